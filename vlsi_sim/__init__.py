@@ -1,0 +1,1 @@
+"""Emulate analog VLSI chips that learn on-chip."""

@@ -1,0 +1,32 @@
+"""What a chip is: frozen components, one to a file."""
+
+from vlsi_sim.devices.chip import Chip
+from vlsi_sim.devices.curve import Curve
+from vlsi_sim.devices.driver import Driver
+from vlsi_sim.devices.eligibility import Eligibility
+from vlsi_sim.devices.layer import Layer
+from vlsi_sim.devices.neuron import Neuron
+from vlsi_sim.devices.perturbation import Perturbation
+from vlsi_sim.devices.pulse import Pulse, SoftBounds
+from vlsi_sim.devices.readout import Readout
+from vlsi_sim.devices.stimulus import Stimulus
+from vlsi_sim.devices.synapse import Synapse
+from vlsi_sim.devices.update import Update
+from vlsi_sim.devices.variation import Variation
+
+__all__ = [
+    "Chip",
+    "Curve",
+    "Driver",
+    "Eligibility",
+    "Layer",
+    "Neuron",
+    "Perturbation",
+    "Pulse",
+    "Readout",
+    "SoftBounds",
+    "Stimulus",
+    "Synapse",
+    "Update",
+    "Variation",
+]

@@ -1,0 +1,154 @@
+"""A whole chip: its size, its periphery and its layers."""
+
+from collections.abc import Mapping
+from itertools import pairwise
+from pathlib import Path
+from typing import Any, Self
+
+from pydantic import (
+    Field,
+    ModelWrapValidatorHandler,
+    PrivateAttr,
+    ValidationError,
+    ValidationInfo,
+    field_validator,
+    model_validator,
+)
+
+from vlsi_sim.devices.catalogue import catalogue_files, read_chip_table
+from vlsi_sim.devices.component import ABSENT, Component, overlay
+from vlsi_sim.devices.driver import Driver
+from vlsi_sim.devices.eligibility import Eligibility
+from vlsi_sim.devices.layer import Layer
+from vlsi_sim.devices.neuron import Neuron
+from vlsi_sim.devices.perturbation import Perturbation
+from vlsi_sim.devices.readout import Readout
+from vlsi_sim.devices.refusal import explain
+from vlsi_sim.devices.stimulus import Stimulus
+from vlsi_sim.devices.synapse import Synapse
+from vlsi_sim.devices.values import Count, Flag, located
+from vlsi_sim.errors import FieldError, suggest
+
+
+class Chip(Component):
+    """A feedforward network of imperfect devices. With no imperfection given, it is ideal."""
+
+    inputs: Count = Field(description="N: the number of inputs")
+    outputs: Count = Field(description="M: the number of outputs")
+    hidden: tuple[Count, ...] = Field((), description="Widths of the hidden layers")
+    bias: Flag = Field(False, description="Gives each neuron one more synapse, on an input of 1")
+    base: str | None = Field(None, description="Catalogue name or chip file to start from")
+    stimulus: Stimulus = Field(Stimulus(), description="Tensors a and c")
+    driver: Driver = Field(Driver(), description="Presents the inputs")
+    synapse: Synapse = Field(Synapse(), description="Stores and multiplies each weight")
+    neuron: Neuron = Field(Neuron(), description="Sums each row")
+    perturbation: Perturbation = Field(Perturbation(), description="Tensors b and e")
+    readout: Readout = Field(Readout(), description="Measures the error difference; tensor d")
+    eligibility: Eligibility = Field(Eligibility(), description="Tensors f and g")
+    layers: tuple[Layer, ...] = Field((), description="Overrides for single layers, from 0")
+
+    # The fields hold what results from `base` and `layers`. A change starts from what was
+    # written instead, so that it reaches whatever inherits it.
+    _written: dict[str, Any] = PrivateAttr()
+
+    @model_validator(mode="wrap")
+    @classmethod
+    def _inherit(
+        cls, given: Any, validate: ModelWrapValidatorHandler[Self], info: ValidationInfo
+    ) -> Self:
+        if not isinstance(given, Mapping):
+            return validate(given)
+        written = dict(given)
+        if written.get("layers"):
+            written["layers"] = _by_index(written["layers"])
+        if written.get("base") in (None, ABSENT):
+            chip = validate(written)
+        else:
+            name, path = _find_base(written["base"], info)
+            written["base"] = name or path
+            chip = validate(overlay(_load_base(path, info), written) | {"base": name})
+        inherits = "base" in written or "layers" in written
+        chip._written = _snapshot(written) if inherits else Component.written(chip)
+        return chip
+
+    @field_validator("layers", mode="before")
+    @classmethod
+    def _apply_overrides(cls, given: Any, info: ValidationInfo) -> Any:
+        if not given or not {"hidden", *Layer.model_fields} <= info.data.keys():
+            return ()
+        overrides, depth = _by_index(given), len(info.data["hidden"]) + 1
+        valid = [str(index) for index in range(depth)]
+        for index, override in overrides.items():
+            if index not in valid:
+                raise FieldError(index, override, f"no such layer. Valid: {', '.join(valid)}")
+        common = {name: info.data[name] for name in Layer.model_fields}
+        return [overlay(common, overrides.get(index, {})) for index in valid]
+
+    def written(self) -> dict[str, Any]:
+        return dict(self._written)
+
+    @property
+    def depth(self) -> int:
+        return len(self.hidden) + 1
+
+    @property
+    def widths(self) -> tuple[int, ...]:
+        return (self.inputs, *self.hidden, self.outputs)
+
+    @property
+    def weight_shapes(self) -> list[tuple[int, int]]:
+        """(neurons, inputs) of each layer. A bias synapse is one more column, the last."""
+        return [(rows, fan_in + self.bias) for fan_in, rows in pairwise(self.widths)]
+
+    @property
+    def weight_count(self) -> int:
+        return sum(rows * columns for rows, columns in self.weight_shapes)
+
+    def layer(self, index: int) -> "Layer | Chip":
+        """What holds the synapse, neuron, perturbation and eligibility of one layer."""
+        return self.layers[index] if self.layers else self
+
+
+def _by_index(layers: Any) -> dict[str, Any]:
+    if isinstance(layers, list | tuple):
+        layers = dict(enumerate(layers))
+    if not isinstance(layers, Mapping):
+        raise FieldError("layers", layers, "must be tables by number, as in [chip.layers.0.neuron]")
+    return {str(index): override for index, override in layers.items()}
+
+
+def _snapshot(written: Any) -> Any:
+    """A copy that the caller's later changes to its dictionaries and arrays cannot reach."""
+    if isinstance(written, Mapping):
+        return {name: _snapshot(value) for name, value in written.items()}
+    if isinstance(written, list):
+        return [_snapshot(value) for value in written]
+    return written.tolist() if hasattr(written, "tolist") else written
+
+
+def _find_base(base: Any, info: ValidationInfo) -> tuple[str | None, Path]:
+    """The catalogue's name for a base, if it has one, and its file."""
+    designs = catalogue_files()
+    if isinstance(base, str) and base in designs:
+        return base, designs[base]
+    if isinstance(base, str | Path) and located(base, info).is_file():
+        return None, located(base, info)
+    problem = f"is neither a file nor in the catalogue. {suggest(base, designs)}"
+    raise FieldError("base", base, problem)
+
+
+def _load_base(path: Path, info: ValidationInfo) -> dict[str, Any]:
+    """A base's settings, checked on their own so that a fault is laid at the right file."""
+    chain = (info.context or {}).get("bases", ())
+    if path in chain:
+        raise FieldError("base", str(path), "leads back to itself")
+    table = read_chip_table(path)
+    sized = {"inputs": 1, "outputs": 1} | table
+    try:
+        base = Chip.model_validate(sized, context={"folder": path.parent, "bases": (*chain, path)})
+    except ValidationError as error:
+        raise FieldError("base", str(path), explain(error, "chip")) from None
+    settings = Component.written(base) | {"layers": base.written().get("layers", ())}
+    for name in {"inputs", "outputs"} - table.keys():
+        del settings[name]
+    return settings

@@ -1,0 +1,33 @@
+"""What the input driver, the neuron and the error readout have in common."""
+
+from typing import Self
+
+from pydantic import Field, model_validator
+
+from vlsi_sim.devices.component import Component
+from vlsi_sim.devices.values import Bits, Range
+from vlsi_sim.devices.variation import UNITY, ZERO, Gain, Offset
+from vlsi_sim.errors import FieldError
+
+NEEDS_RANGE = "needs a `range` beside it, as a number (meaning ±) or [low, high]"
+
+
+class Converter(Component):
+    """An amplifier followed by a converter, which clips to `range` and rounds to `bits`."""
+
+    gain: Gain = Field(UNITY, description="Gain of the amplifier")
+    offset: Offset = Field(ZERO, description="Offset of the amplifier")
+    bits: Bits | None = Field(None, description="2^bits − 1 levels; 1 is a comparator")
+    range: Range | None = Field(None, description="The values that the converter can give")
+
+    @model_validator(mode="after")
+    def _check_converter(self) -> Self:
+        if self.bits is not None and self.range is None:
+            raise FieldError("bits", self.bits, NEEDS_RANGE)
+        return self
+
+
+def level_spacing(bits: int, limits: tuple[float, float]) -> float:
+    """The distance between levels, which include both ends of the range."""
+    intervals: int = max(2**bits - 2, 1)
+    return (limits[1] - limits[0]) / intervals

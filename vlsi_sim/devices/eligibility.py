@@ -1,0 +1,13 @@
+"""Errors of the local copies from which a synapse computes its update."""
+
+from pydantic import Field
+
+from vlsi_sim.devices.component import Component
+from vlsi_sim.devices.variation import ZERO, Offset
+
+
+class Eligibility(Component):
+    """ε = (ζ + g)(x + f)ᵀ under node perturbation, and ζ + g under weight perturbation."""
+
+    input: Offset = Field(ZERO, description="f: error of the input copy, per input")
+    perturbation: Offset = Field(ZERO, description="g: error of the perturbation copy, per site")

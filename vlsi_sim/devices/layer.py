@@ -1,0 +1,18 @@
+"""The devices that every layer of a network has its own of."""
+
+from pydantic import Field
+
+from vlsi_sim.devices.component import Component
+from vlsi_sim.devices.eligibility import Eligibility
+from vlsi_sim.devices.neuron import Neuron
+from vlsi_sim.devices.perturbation import Perturbation
+from vlsi_sim.devices.synapse import Synapse
+
+
+class Layer(Component):
+    """One array of synapses, its neurons and its learning circuits."""
+
+    synapse: Synapse = Field(Synapse(), description="Stores and multiplies each weight")
+    neuron: Neuron = Field(Neuron(), description="Sums each row")
+    perturbation: Perturbation = Field(Perturbation(), description="Tensors b and e")
+    eligibility: Eligibility = Field(Eligibility(), description="Tensors f and g")

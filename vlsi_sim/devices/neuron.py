@@ -1,0 +1,34 @@
+"""The circuit that sums a row of synapses and gives a layer's output."""
+
+from collections.abc import Mapping
+from typing import Annotated, Any, Literal, get_args
+
+from pydantic import BeforeValidator, Field
+
+from vlsi_sim.devices.converter import Converter
+from vlsi_sim.devices.curve import Curve
+from vlsi_sim.errors import suggest
+
+ActivationName = Literal["linear", "tanh", "sigmoid", "relu", "step"]
+TABULATED_SPAN = 8.0
+"""A Python function is tabulated from minus to plus this; `Curve.of` takes any other span."""
+
+
+def _activation(given: Any) -> Any:
+    if callable(given):
+        return Curve.of(given, -TABULATED_SPAN, TABULATED_SPAN)
+    if isinstance(given, Mapping | Curve):
+        return Curve.model_validate(given)
+    if not isinstance(given, str) or given not in get_args(ActivationName):
+        names = suggest(given, get_args(ActivationName))
+        raise ValueError(f"no such activation. {names}, or a curve {{ x = [...], y = [...] }}")
+    return given
+
+
+Activation = Annotated[ActivationName | Curve, BeforeValidator(_activation)]
+
+
+class Neuron(Converter):
+    """y = ADC(φ(gain·(Σ synapses + offset))), with one element per neuron."""
+
+    activation: Activation = Field("linear", description="φ: a name, a curve or a function")

@@ -1,0 +1,7 @@
+"""The circuit that measures how a perturbation changed the error."""
+
+from vlsi_sim.devices.converter import Converter
+
+
+class Readout(Converter):
+    """ADC(gain·ΔE + offset). The offset is the paper's d, and one bit gives sign updates."""

@@ -1,0 +1,37 @@
+"""Turns pydantic's findings into sentences that name the field, the value and what is valid."""
+
+import re
+
+from pydantic import ValidationError
+from pydantic_core import ErrorDetails
+
+from vlsi_sim.errors import FieldError, brief, suggest
+
+_PLAINER = {
+    "model_type": "must be a table",
+    "model_attributes_type": "must be a table",
+    "tuple_type": "must be a list",
+    "bool_type": "must be true or false",
+}
+
+
+def explain(error: ValidationError, root: str = "") -> str:
+    """One line for each fault."""
+    return "\n".join(dict.fromkeys(_sentence(fault, root) for fault in error.errors()))
+
+
+def _sentence(fault: ErrorDetails, root: str) -> str:
+    path = ".".join(str(part) for part in (root, *fault["loc"]) if part != "")
+    cause = fault.get("ctx", {}).get("error")
+    if isinstance(cause, FieldError):
+        return f"{path}.{cause}" if path else str(cause)
+    if fault["type"] == "missing":
+        return f"{path}: is required"
+    return f"{path} = {brief(fault['input'])}: {cause or _problem(fault)}"
+
+
+def _problem(fault: ErrorDetails) -> str:
+    if fault["type"] == "literal_error":
+        choices = re.findall(r"'([^']*)'", fault["ctx"]["expected"])
+        return f"no such choice. {suggest(fault['input'], choices)}"
+    return _PLAINER.get(fault["type"], fault["msg"].replace("Input should", "must"))

@@ -1,0 +1,75 @@
+"""The circuit that stores a weight and multiplies by it."""
+
+from typing import Literal, Self
+
+import numpy as np
+from pydantic import Field, ValidationInfo, field_validator, model_validator
+
+from vlsi_sim.devices.component import Component
+from vlsi_sim.devices.converter import NEEDS_RANGE
+from vlsi_sim.devices.pulse import SoftBounds
+from vlsi_sim.devices.update import Update
+from vlsi_sim.devices.values import Bits, Fraction, Range
+from vlsi_sim.devices.variation import UNITY, ZERO, Gain, Offset, Variation
+from vlsi_sim.errors import FieldError
+
+
+class Synapse(Component):
+    """Reads as gain·Q(w) + offset, and is written as w ← (1 − leak)·round(clip(w + update))."""
+
+    gain: Gain = Field(UNITY, description="Gain of the multiplier, per weight")
+    offset: Offset = Field(ZERO, description="Offset of the weight as read; noise is read noise")
+    range: Range | None = Field(None, description="The rails of the stored weight")
+    bits: Bits | None = Field(None, description="Q: resolution of the weight as read")
+    storage_bits: Bits | None = Field(None, description="Resolution of the stored weight")
+    rounding: Literal["nearest", "stochastic"] = Field(
+        "nearest", description="How a written weight is rounded to a storage level"
+    )
+    leak: Variation = Field(ZERO, description="Fraction of the weight lost in each step")
+    drift: Offset = Field(ZERO, description="Constant change in each step, until a rail stops it")
+    stuck: Fraction = Field(0.0, description="Fraction of cells that never change")
+    stuck_at: Literal["zero", "low", "high", "rail"] = Field(
+        "zero", description="Where stuck cells sit; 'rail' is either end with equal odds"
+    )
+    update: Update = Field(Update(), description="The write circuit")
+
+    @field_validator("update")
+    @classmethod
+    def _tabulate_responses(cls, update: Update, info: ValidationInfo) -> Update:
+        limits = info.data.get("range")
+        if update.pulse is None or limits is None:
+            return update
+        return update.model_copy(update={"pulse": update.pulse.tabulated(*limits)})
+
+    @model_validator(mode="after")
+    def _check_buildable(self) -> Self:
+        if self.leak is not ZERO:
+            self._check_leak()
+        if self.range is None:
+            self._check_unbounded()
+        elif not self.range[0] < 0 < self.range[1]:
+            self._check_one_sided()
+        return self
+
+    def _check_leak(self) -> None:
+        if np.min(self.leak.mean) < 0 or np.max(self.leak.mean) > 1:
+            raise FieldError("leak", self.leak.mean, "is a fraction per step, from 0 to 1")
+
+    def _check_unbounded(self) -> None:
+        for name in ("bits", "storage_bits"):
+            if getattr(self, name) is not None:
+                raise FieldError(name, getattr(self, name), NEEDS_RANGE)
+        if self.stuck_at != "zero":
+            raise FieldError("stuck_at", self.stuck_at, NEEDS_RANGE)
+        if not self.drift.is_always(0):
+            raise FieldError("drift", self.drift.written(), NEEDS_RANGE)
+        if self.update.pulse is not None:
+            problem = "needs the synapse's `range`, whose ends are the bounds of the device"
+            raise FieldError("update.pulse.step", self.update.pulse.step, problem)
+
+    def _check_one_sided(self) -> None:
+        pulse = self.update.pulse
+        responses = (pulse.up, pulse.down) if pulse else ()
+        if any(isinstance(each, SoftBounds) and each.softness for each in responses):
+            problem = "must have 0 inside it for soft bounds; give each response as a curve instead"
+            raise FieldError("range", self.range, problem)

@@ -1,0 +1,29 @@
+"""Reading the TOML and JSON documents that describe studies and chips."""
+
+import json
+import tomllib
+from pathlib import Path
+from typing import Any
+
+from vlsi_sim.errors import InputError
+
+
+def is_json(path: Path) -> bool:
+    return path.suffix.lower() == ".json"
+
+
+def read_document(path: Path) -> dict[str, Any]:
+    """The tables of a JSON file, or of a TOML file under any other suffix."""
+    try:
+        text = path.read_text(encoding="utf-8-sig")
+        tables = json.loads(text) if is_json(path) else tomllib.loads(text)
+    except OSError as error:
+        raise InputError(f"{path}: cannot be read: {error.strerror}") from None
+    except UnicodeDecodeError:
+        raise InputError(f"{path}: is not UTF-8 text. Save it again as UTF-8") from None
+    except (ValueError, RecursionError) as error:
+        language = "JSON" if is_json(path) else "TOML"
+        raise InputError(f"{path}: is not valid {language}: {error}") from None
+    if not isinstance(tables, dict):
+        raise InputError(f"{path}: must hold one object, not a {type(tables).__name__}")
+    return tables

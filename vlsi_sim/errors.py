@@ -1,0 +1,36 @@
+"""What the library raises and warns with, and the wording that those messages share."""
+
+import difflib
+import reprlib
+from collections.abc import Iterable
+
+
+class InputError(ValueError):
+    """Bad input. The message is complete, and fit to show to a user without a traceback."""
+
+
+class FieldError(ValueError):
+    """A refusal of one field, which `field` names by its path below the refusing table."""
+
+    def __init__(self, field: str, value: object, problem: str) -> None:
+        super().__init__(f"{field} = {brief(value)}: {problem}")
+
+
+class StudyWarning(UserWarning):
+    """The study can be run, but probably does not do what its author meant."""
+
+
+def brief(value: object) -> str:
+    """Show a value in a message, however large it is."""
+    shortener = reprlib.Repr()
+    shortener.maxstring = 200
+    shortener.maxlevel = 2
+    return shortener.repr(value)
+
+
+def suggest(name: object, valid: Iterable[str]) -> str:
+    """List the valid names, leading with the nearest one if `name` looks like a misspelling."""
+    names = list(valid)
+    nearest = difflib.get_close_matches(str(name).lower(), names, n=1)
+    guess = f"Did you mean '{nearest[0]}'? " if nearest else ""
+    return f"{guess}Valid: {', '.join(names)}"

@@ -1,0 +1,79 @@
+"""The storage cells of one layer as fabricated: rails, faults, pulse steps and first contents."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from vlsi_sim.devices import Synapse
+from vlsi_sim.devices.converter import level_spacing
+from vlsi_sim.fabrication.wafer import Array, Wafer
+
+# A bound that spread would carry through zero is held just short of it.
+NARROWEST_BOUND = 0.01
+
+
+@dataclass(frozen=True)
+class Cells:
+    """Arrays have the shape (dies or 1, neurons, inputs)."""
+
+    wafer: Wafer
+    layer: int
+
+    @property
+    def synapse(self) -> Synapse:
+        return self.wafer.study.chip.layer(self.layer).synapse
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.wafer.study.chip.weight_shapes[self.layer]
+
+    @cached_property
+    def rails(self) -> tuple[Array, Array]:
+        """The lowest and the highest weight of each cell."""
+        low, high = self.synapse.range or (-np.inf, np.inf)
+        spread = self.synapse.update.pulse.bound_spread if self.synapse.update.pulse else 0.0
+        lows = low * np.maximum(self._scale("low bound", spread), NARROWEST_BOUND)
+        highs = high * np.maximum(self._scale("high bound", spread), NARROWEST_BOUND)
+        return np.minimum(lows, highs), np.maximum(lows, highs)
+
+    def pulse_steps(self) -> Array:
+        """The step of each pulsed cell. One that spread would reverse is dead instead."""
+        pulse = self.synapse.update.pulse
+        assert pulse is not None
+        return pulse.step * np.maximum(self._scale("pulse step", pulse.device_spread), 0.0)
+
+    @cached_property
+    def stuck_weights(self) -> Array:
+        """The weight at which each cell is stuck, and NaN for a cell that works."""
+        stuck_at, (low, high) = self.synapse.stuck_at, self.rails
+        if stuck_at == "rail":
+            weights = np.where(self._uniforms("stuck side") < 0.5, low, high)
+        else:
+            weights = {"zero": np.zeros_like(low), "low": low, "high": high}[stuck_at]
+        return np.where(self._uniforms("stuck") < self.synapse.stuck, weights, np.nan)
+
+    def first_weights(self) -> Array:
+        """The initial weights as the cells hold them."""
+        weights, synapse = self.wafer.initial_weights(self.layer), self.synapse
+        if synapse.range is not None:
+            weights = np.clip(weights, *self.rails)
+            if synapse.storage_bits is not None:
+                weights = _nearest_level(weights, synapse.storage_bits, synapse.range)
+        if synapse.stuck:
+            weights = np.where(np.isnan(self.stuck_weights), weights, self.stuck_weights)
+        return weights
+
+    def _scale(self, effect: str, spread: float) -> Array:
+        if not spread:
+            return np.broadcast_to(1.0, (1, *self.shape))
+        return 1 + spread * self.wafer.normals(effect, self.shape, self.layer)
+
+    def _uniforms(self, effect: str) -> Array:
+        return self.wafer.uniforms(effect, self.shape, self.layer)
+
+
+def _nearest_level(weights: Array, bits: int, limits: tuple[float, float]) -> Array:
+    spacing = level_spacing(bits, limits)
+    levels = np.floor((np.clip(weights, *limits) - limits[0]) / spacing + 0.5)
+    return np.asarray(limits[0] + spacing * levels)

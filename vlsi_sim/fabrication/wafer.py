@@ -1,0 +1,96 @@
+"""Draws what is fixed about each die: its mismatch, its teacher and its initial weights."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+from numpy.typing import NDArray
+
+from vlsi_sim.devices.variation import Sharing
+from vlsi_sim.fabrication.memory import require_memory
+from vlsi_sim.fabrication.seeds import generator
+from vlsi_sim.study import Study
+
+Array = NDArray[np.float64]
+
+
+def draw_shape(shape: tuple[int, ...], sharing: Sharing | None) -> tuple[int, ...]:
+    """The shape of the independent draws behind a quantity; it broadcasts to `shape`."""
+    if sharing == "die":
+        return (1,) * len(shape)
+    if sharing is None:
+        return shape
+    return (shape[0], 1) if sharing == "row" else (1, shape[1])
+
+
+def draw_layer(layer: int, sharing: Sharing | None) -> int:
+    """A draw shared across the die is one draw for all its layers."""
+    return 0 if sharing == "die" else layer
+
+
+@dataclass(frozen=True)
+class Wafer:
+    """Some dies of a study. A die is the same whichever others are fabricated with it.
+
+    Every array has the dies along its first axis, which has length 1 when they are all alike.
+    """
+
+    study: Study
+    dies: Sequence[int]
+
+    def static(self, name: str, layer: int = 0) -> Array:
+        """Mean plus mismatch of a variation, such as "readout.offset", as a read-only view."""
+        placed = self.study.place(name, layer)
+        variation = placed.variation
+        value = np.asarray(variation.mean)
+        if not variation.has_mismatch:
+            return np.broadcast_to(value, (1, *placed.shape))
+        sharing = variation.shared_mismatch
+        draws = self.normals(
+            f"{name}.mismatch", draw_shape(placed.shape, sharing), draw_layer(layer, sharing)
+        )
+        deviation = np.asarray(variation.mismatch) * draws
+        value = value * np.exp(deviation) if variation.lognormal else value + deviation
+        return np.broadcast_to(value, (len(self.dies), *placed.shape))
+
+    def teacher(self) -> list[Array]:
+        """The teacher's weights, layer by layer. A teacher has no bias."""
+        task = self.study.task
+        if task.teacher_weights is not None:
+            return [np.array([weights]) for weights in task.teacher_weights]
+        source = Wafer(self.study, [0]) if task.shared_teacher else self
+        return [
+            _spread(task.teacher_std, fan_in) * source.normals("teacher", (rows, fan_in), layer)
+            for layer, (fan_in, rows) in enumerate(pairwise(task.teacher_widths(self.study.chip)))
+        ]
+
+    def initial_weights(self, layer: int = 0) -> Array:
+        """The weights that are asked for, before a synapse's rails, levels and faults."""
+        chip, run = self.study.chip, self.study.run
+        if run.initial_weights is not None:
+            return np.array([run.initial_weights[layer]])
+        fan_in, rows = chip.widths[layer : layer + 2]
+        draws = self.normals("initial weights", (rows, fan_in), layer)
+        if chip.bias:
+            draws = np.concatenate([draws, self.normals("initial bias", (rows, 1), layer)], axis=2)
+        return _spread(run.initial_std, fan_in) * draws
+
+    def normals(self, effect: str, shape: tuple[int, ...], layer: int = 0) -> Array:
+        return self._draw("standard_normal", effect, shape, layer)
+
+    def uniforms(self, effect: str, shape: tuple[int, ...], layer: int = 0) -> Array:
+        return self._draw("random", effect, shape, layer)
+
+    def _draw(self, method: str, effect: str, shape: tuple[int, ...], layer: int) -> Array:
+        require_memory(8 * len(self.dies) * math.prod(shape), f"Drawing {effect}")
+        draws = np.empty((len(self.dies), *shape))
+        for index, die in enumerate(self.dies):
+            source = generator(self.study.run.seed, int(die), effect, layer)
+            draws[index] = getattr(source, method)(shape)
+        return draws
+
+
+def _spread(given: float | None, fan_in: int) -> float:
+    return 1 / math.sqrt(fan_in) if given is None else given

@@ -1,0 +1,19 @@
+"""How a chip learns: one rule's description to a file."""
+
+from vlsi_sim.learners.delta import DeltaRule
+from vlsi_sim.learners.gradient import GradientDescent
+from vlsi_sim.learners.hebbian import Hebbian
+from vlsi_sim.learners.learner import Learner
+from vlsi_sim.learners.node import NodePerturbation
+from vlsi_sim.learners.perceptron import Perceptron
+from vlsi_sim.learners.weight import WeightPerturbation
+
+__all__ = [
+    "DeltaRule",
+    "GradientDescent",
+    "Hebbian",
+    "Learner",
+    "NodePerturbation",
+    "Perceptron",
+    "WeightPerturbation",
+]

@@ -1,0 +1,13 @@
+"""The delta rule."""
+
+from typing import Literal
+
+from vlsi_sim.learners.learner import Learner
+
+
+class DeltaRule(Learner):
+    """Gradient descent on a single layer. A step neuron is trained as if it gave v + ½."""
+
+    rule: Literal["delta"] = "delta"
+
+    single_layer = True

@@ -1,0 +1,11 @@
+"""Gradient descent."""
+
+from typing import Literal
+
+from vlsi_sim.learners.learner import Learner
+
+
+class GradientDescent(Learner):
+    """Δw = −η·δ·(x + f)ᵀ, where δ is y − target, backpropagated through the nominal chip."""
+
+    rule: Literal["gradient"] = "gradient"

@@ -1,0 +1,74 @@
+"""The settings that all learning rules accept."""
+
+from typing import Any, ClassVar, Literal
+
+from pydantic import Field
+
+from vlsi_sim.devices.component import Component
+from vlsi_sim.devices.placement import Extent
+from vlsi_sim.devices.values import Count, NonNegative, Positive
+
+Baseline = Literal["clean", "two-sided", "running", "none"]
+
+PERTURBATION_SETTINGS = (
+    "learner.sigma",
+    "learner.distribution",
+    "learner.baseline",
+    "learner.baseline_rate",
+    "chip.stimulus.baseline_error",
+    "chip.perturbation",
+    "chip.readout",
+    "chip.eligibility.perturbation",
+)
+"""What only a rule that perturbs makes use of."""
+
+
+class Learner(Component):
+    """How a chip learns. Every rule accepts every field, so that `rule` can be swept."""
+
+    rule: str = Field(description="Which rule")
+    schedule: Literal["parallel", "serial"] = Field(
+        "parallel", description="Whether a step updates all sites, or one drawn uniformly"
+    )
+    eta: Positive | None = Field(None, description="η: the learning rate; the fastest by default")
+    sigma: Positive = Field(1e-3, description="σ: the size of the perturbation")
+    distribution: Literal["gaussian", "binary"] = Field(
+        "gaussian", description="Of the perturbation; binary is ±σ"
+    )
+    baseline: Baseline = Field("clean", description="What the perturbed error is compared with")
+    baseline_rate: Positive = Field(
+        0.1, le=1, description="Weight of the newest error in a running baseline"
+    )
+    batch: Count = Field(1, description="T: the patterns that one step averages over")
+    decay: NonNegative = Field(0.0, description="λ: a Hebbian weight also changes by −η·λ·w")
+
+    perturbs: ClassVar[bool] = False
+    site: ClassVar[Extent] = "weight"
+    """What the rule perturbs, and what a serial step updates one of."""
+    single_layer: ClassVar[bool] = False
+    ignores: ClassVar[tuple[str, ...]] = (*PERTURBATION_SETTINGS, "learner.decay")
+    """The paths of the settings that have no effect under the rule."""
+
+    def written(self) -> dict[str, Any]:
+        return {"rule": self.rule} | super().written()
+
+    @property
+    def passes(self) -> int:
+        """Forward passes in one step."""
+        twice = self.perturbs and self.baseline in ("clean", "two-sided")
+        return self.batch * (2 if twice else 1)
+
+    def unused_settings(self) -> dict[str, str]:
+        """Paths that have no effect, each with the choice that makes it so."""
+        unused = dict.fromkeys(self.ignores, f"rule '{self.rule}'")
+        if self.perturbs:
+            unused |= dict.fromkeys(_UNUSED_BY[self.baseline], f"baseline '{self.baseline}'")
+        return unused
+
+
+_UNUSED_BY = {
+    "clean": ("learner.baseline_rate",),
+    "two-sided": ("learner.baseline_rate", "chip.perturbation.leak"),
+    "running": ("chip.perturbation.leak", "chip.stimulus.baseline_error"),
+    "none": ("learner.baseline_rate", "chip.perturbation.leak", "chip.stimulus.baseline_error"),
+}

@@ -1,0 +1,6 @@
+"""What a chip learns."""
+
+from vlsi_sim.tasks.dataset import Dataset, Patterns
+from vlsi_sim.tasks.task import Task
+
+__all__ = ["Dataset", "Patterns", "Task"]

@@ -1,0 +1,27 @@
+"""A data set as the engine trains on it."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+
+@dataclass(frozen=True)
+class Patterns:
+    """Inputs and their targets, one pattern a row, already scaled and coded."""
+
+    x: NDArray[np.float64]
+    y: NDArray[np.float64]
+
+
+@dataclass(frozen=True)
+class Dataset:
+    """`test` is `train` when nothing is held out. `coding` is None for regression.
+
+    For classes it holds the two target values. With several outputs, the right class's is
+    the higher; a single output tells two classes apart by their midpoint.
+    """
+
+    train: Patterns
+    test: Patterns
+    coding: tuple[float, float] | None = None

@@ -1,0 +1,3 @@
+"""The release that every result records."""
+
+__version__ = "0.1.0"
