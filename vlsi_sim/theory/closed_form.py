@@ -1,0 +1,158 @@
+"""Closed forms for chips on which all directions of W are alike.
+
+There the mean of |W|² obeys a recursion of its own, with p the duty and S the drift:
+
+    |W|² ← (1 − p·η·(2S − η·gain))·|W|² + p·η²·(kick + tilt·⟨μ_g, W⟩) − 2η·S·shift·⟨μ_g, W⟩
+
+The last two terms arise only under parallel weight perturbation, from a mean of g. Nothing here
+is as large as the chip, so the cost does not depend on its size.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from vlsi_sim.theory.die import Array, Die, Numbers, Outcome, Start, is_zero
+from vlsi_sim.theory.powers import Steps, advance, overflow_as_infinity
+from vlsi_sim.theory.probe import Zeta
+
+
+def has_closed_form(die: Die) -> bool:
+    """White inputs, and no mean or unequal noise but in d and, in parallel, g."""
+    even = [die.a, die.b, die.e, die.f, die.output] + [die.g] * die.serial
+    numbers = (die.covariance, die.read_variance, die.write_variance)
+    return all(isinstance(number, float) for number in numbers) and all(
+        is_zero(tensor.mean) and isinstance(tensor.variance, float) for tensor in even
+    )
+
+
+class Coefficients(NamedTuple):
+    """The terms of the recursion, for one die."""
+
+    drift: float
+    gain: float
+    kick: float
+    tilt: float = 0.0
+    shift: float = 0.0
+    """The fixed point is W = −shift·μ_g."""
+    g_norm: float = 0.0
+    """|μ_g|², where it matters."""
+
+
+def _total(value: Numbers, count: int) -> float:
+    return value * count if isinstance(value, float) else float(value.sum())
+
+
+def _number(value: Numbers) -> float:
+    assert isinstance(value, float)
+    return value
+
+
+def coefficients(die: Die) -> Coefficients:
+    white = _number(die.covariance)
+    stimulus, copy = white + _number(die.a.variance), white + _number(die.f.variance)
+    if die.rule == "weight":
+        return _trial(die, die.inputs, stimulus, 3 * stimulus**2)
+    if die.rule == "node":
+        _, gain, kick, *_ = _trial(die, 1, 1.0, 1.0)
+    else:
+        gain, kick = 1.0, die.outputs * (die.label_variance + _number(die.output.variance))
+    spread = die.inputs * stimulus * copy + 2 * white**2
+    return Coefficients(white, gain * spread, kick * die.inputs * copy)
+
+
+def _trial(die: Die, width: int, second: float, fourth: float) -> Coefficients:
+    """`Probe` with every matrix a multiple of I, for `width` inputs of these moments."""
+    zeta, rows, sites = Zeta.of(die), die.outputs, die.sites
+    power, curved = zeta.second, 0.0 if die.two_sided else 1.0
+    label, output, read = (
+        die.label_variance,
+        *map(_number, (die.output.variance, die.read_variance)),
+    )
+    b, e, d = _number(die.b.variance) + read, _number(die.e.variance) + read, _number(die.d.mean)
+    g_norm = _total(die.g.mean**2, sites)
+    eligibility = sites * power + g_norm + _total(die.g.variance, sites)
+    others = (width - 1) * second**2
+    times_norm = fourth + others
+
+    # Moments of h = rest + slope·ζ + the term quadratic in ζ.
+    form = rows * (b - e + (0.0 if die.serial else curved * power)) / 2
+    mean = width * second * form + d
+    square = mean**2 + form**2 * width * (fourth - second**2) + _number(die.d.variance)
+    square += sites * (times_norm * (b**2 + e**2) / 2 + (label + output) * second * (b + e))
+    square += rows * output * (2 * label + output)
+    slope = b * times_norm + (label + output) * second
+    quadratic = slope + curved * (form * times_norm + d * second)
+    own, others = curved * fourth, curved * others
+
+    gain = eligibility * (times_norm * (b + e) + 2 * output * second)
+    if die.serial:
+        g_power = _total(die.g.variance, sites)
+        plain = square + quadratic * power + own * zeta.fourth / 4
+        times_square = square * power + quadratic * zeta.fourth + own * zeta.sixth / 4
+        gain += times_norm * (zeta.fourth + power * g_power / sites)
+        kick = sites * times_square + g_power * plain
+        return Coefficients(second, gain / power**2, kick / power**2)
+    curvature = power**2 * others / 2 + zeta.square_variance * own / 4
+    plain = square + sites * (power * slope + curvature)
+    excess = zeta.square_variance * (quadratic + power * others) + zeta.square_skew * own / 4
+    gain += times_norm * (eligibility * power + zeta.square_variance)
+    kick = eligibility * plain + sites * excess
+    times_rest = form * times_norm + d * second + b * times_norm + output * second
+    tilt = 4 * (power * times_rest + 2 * curvature)
+    scaled = (term / power**2 for term in (gain, kick, tilt))
+    return Coefficients(second, *scaled, mean / (power * second), g_norm)
+
+
+class ClosedForm:
+    """Dies that differ at most in the means of d and g."""
+
+    def __init__(self, dies: Sequence[Die]) -> None:
+        self.dies, die = dies, dies[0]
+        columns = np.array([coefficients(die) for die in dies]).T
+        self.drift, self.gain, self.kick, self.tilt, self.shift, self.g_norm = columns
+        self.eta_max_per_die = 2 * self.drift / self.gain
+        self.single_exponential = not self.g_norm.any()
+        self._duty, self._scale = die.duty, _number(die.covariance) / 2
+        self._weights = die.outputs * die.inputs
+        self._writes = self._weights * _number(die.write_variance)
+        self._floor = self._scale * self._weights * _number(die.read_variance)
+        self._floor += die.outputs * _number(die.output.variance) / 2
+
+    def eta_fastest(self) -> float:
+        """All dies have one drift, so the die with the most gain is the slowest at every η."""
+        return float(self.eta_max_per_die.min()) / 2
+
+    def at(self, eta: float) -> Outcome:
+        decay = self.gain * (self.eta_max_per_die - eta)
+        stable = decay > 0
+        cost = self._scale / np.where(stable, decay, 1.0)
+        kick, bias = self.kick, self._floor + cost * (self._writes / eta)
+        if not self.single_exponential:
+            kick = kick + (self.gain * self.shift - self.tilt) * self.shift * self.g_norm
+            bias = bias + self._scale * self.shift**2 * self.g_norm
+        errors = np.where(stable, (bias, eta * cost * np.maximum(kick, 0.0)), np.inf)
+        return Outcome(self._duty * eta * decay, *errors)
+
+    def curve(self, start: Start, eta: float, steps: Steps) -> Array:
+        """The state is |W|², ⟨μ_g, W⟩ and 1."""
+        rate, duty, pull = self.at(eta).rate, self._duty, eta * self.drift
+        change = np.zeros((len(rate), 3, 3))
+        change[:, 0, 0] = -rate
+        change[:, 0, 2] = duty * (eta**2 * self.kick + self._writes)
+        state = np.tile([self._initial_power(start), 0.0, 1.0], (len(rate), 1))
+        if not self.single_exponential:
+            change[:, 0, 1] = eta**2 * self.tilt - 2 * pull * self.shift
+            change[:, 1, 1] = -pull
+            change[:, 1, 2] = -pull * self.shift * self.g_norm
+            state[:, 1] = [_total(die.g.mean * start.mean, self._weights) for die in self.dies]
+        power = overflow_as_infinity(advance(change, state, steps, rate)[:, 0])
+        with np.errstate(over="ignore"):
+            return self._scale * power + self._floor
+
+    def initial_error(self, start: Start) -> float:
+        return self._scale * self._initial_power(start) + self._floor
+
+    def _initial_power(self, start: Start) -> float:
+        return _total(start.mean**2, self._weights) + _total(start.variance, self._weights)

@@ -1,0 +1,94 @@
+"""Exact results for any dies on which the moment recursion closes."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from vlsi_sim.theory.die import Array, Die, Outcome, Start, fill
+from vlsi_sim.theory.node import NodeRecursion
+from vlsi_sim.theory.powers import Steps
+from vlsi_sim.theory.recursion import Recursion
+from vlsi_sim.theory.subspace import Subspace
+from vlsi_sim.theory.transient import error_at, learning_curve
+from vlsi_sim.theory.weight import WeightRecursion
+
+
+def recursion_of(die: Die) -> Recursion:
+    return WeightRecursion(die) if die.rule == "weight" else NodeRecursion(die)
+
+
+def _unreported(fraction: float) -> None:
+    """Report nothing."""
+
+
+class GeneralSolver:
+    """Every answer starts from a fresh subspace, so none depends on what was asked before."""
+
+    def __init__(self, dies: Sequence[Die], report: Callable[[float], None] = _unreported) -> None:
+        self.dies, bounds = dies, []
+        for index, die in enumerate(dies):
+            report(index / len(dies))
+            bounds.append(Subspace(recursion_of(die)).eta_max())
+        self.eta_max_per_die = np.array(bounds)
+        self.single_exponential = False
+        self._outcomes: dict[float, Outcome] = {}
+
+    def eta_fastest(self) -> float:
+        """Optimise for the dies known to be slowest, and add any die that proves slower."""
+        bound = float(self.eta_max_per_die.min())
+        if bound == 0:
+            return 0.0
+        rivals, slowest = {}, int(self.eta_max_per_die.argmin())
+        while slowest not in rivals:
+            rivals[slowest] = Subspace(recursion_of(self.dies[slowest]))
+            eta = _peak(lambda eta: eta * min(die.decay(eta) for die in rivals.values()), bound)
+            if len(self.dies) > 1:
+                slowest = int(self.at(eta).rate.argmin())
+        return eta
+
+    def at(self, eta: float) -> Outcome:
+        outcome = self._outcomes.get(eta)
+        if outcome is None:
+            columns = np.array([_settle(recursion_of(die), eta) for die in self.dies]).T
+            columns.flags.writeable = False
+            outcome = self._outcomes[eta] = Outcome(*columns)
+        return outcome
+
+    def curve(self, start: Start, eta: float, steps: Steps) -> Array:
+        return np.array([learning_curve(recursion_of(die), start, eta, steps) for die in self.dies])
+
+    def initial_error(self, start: Start) -> float:
+        die = self.dies[0]
+        mean, covariance = fill(start.mean, die.shape), die.covariance_matrix()
+        power = np.sum(mean @ covariance * mean + start.variance * np.diag(covariance))
+        return float(power / 2 + np.mean([die.forward_error() for die in self.dies]))
+
+
+def _settle(recursion: Recursion, eta: float) -> tuple[float, float, float]:
+    """The rate, bias and fluctuation of one die."""
+    die, space = recursion.die, Subspace(recursion)
+    rate = eta * space.decay(eta)
+    if rate <= 0 or recursion.slowest <= 0:
+        return min(rate, 0.0), np.inf, np.inf
+    centre, cost = recursion.fixed_point(), space.accumulated_error(eta)
+    writes = recursion.independent(die.duty * fill(die.write_variance, die.shape))
+    bias = error_at(recursion, centre) + float(cost @ writes) / eta
+    return rate, bias, max(eta * float(cost @ recursion.kick(centre)), 0.0)
+
+
+def _peak(rate: Callable[[float], float], bound: float) -> float:
+    """Where the rate is greatest, between 0 and the bound."""
+    from scipy.optimize import minimize_scalar
+
+    found = minimize_scalar(
+        lambda share: -rate(share * bound), bounds=(0, 1), method="bounded", options={"xatol": 1e-7}
+    )
+    eta, best = float(found.x * bound), float(-found.fun)
+    # A smooth peak is too flat for comparisons to place it finely, but a parabola can.
+    step = 1e-4 * min(eta, bound - eta)
+    below, above = rate(eta - step), rate(eta + step)
+    if below + above < 2 * best:
+        vertex = eta + step * (above - below) / (2 * (2 * best - below - above))
+        if abs(vertex - eta) < step and rate(vertex) >= best * (1 - 1e-11):
+            return vertex
+    return eta

@@ -1,0 +1,38 @@
+"""How large a chip the general solver takes, and how many dies. All from sizes, never the clock."""
+
+from vlsi_sim.theory.die import Die
+from vlsi_sim.theory.sides import Inputs, outputs_of
+from vlsi_sim.theory.subspace import WHOLE_SPACE
+from vlsi_sim.theory.weight import block_count
+
+MOST_LINES = 512
+"""Inputs or outputs."""
+MOST_COORDINATES = 300_000
+MOST_BASIS_MATRICES = 1600
+MOST_BASIS_NUMBERS = 4_200_000
+
+MOST_CLOSED_FORM_DIES = 50_000
+MOST_DRAWN_NUMBERS = 20_000_000
+"""Of mismatch, over all the dies solved."""
+
+
+def cost(die: Die) -> float | None:
+    """Roughly the seconds that the general solver spends on such a die; None if it is too large."""
+    if max(die.shape) > MOST_LINES:
+        return None
+    if die.rule == "weight":
+        coordinates, setup = block_count(die) * die.inputs**2, 0.0
+    else:
+        spans = outputs_of(die).span, Inputs(die).span
+        numbers = [span.size * len(span.matrix) ** 2 for span in spans]
+        if max(numbers) > MOST_BASIS_NUMBERS or spans[1].size > MOST_BASIS_MATRICES:
+            return None
+        coordinates = spans[0].size * spans[1].size
+        setup = sum(
+            held * (1e-7 + 2e-9 * span.size) for held, span in zip(numbers, spans, strict=True)
+        )
+    if coordinates > MOST_COORDINATES:
+        return None
+    if coordinates <= WHOLE_SPACE:
+        return 0.005 + setup + 2e-4 * coordinates
+    return (0.04 + 6e-6 * coordinates) * (3 if die.serial else 1) + setup

@@ -1,0 +1,69 @@
+"""What the general solver needs to know of a learning rule.
+
+A step is W ← W − η·(J·W + k), with J and k random and independent of W. The mean of a quadratic
+form WᵀYW after the step is again a quadratic in W, whose leading part is
+
+    Y − η·(drift(Y) − η·noise(Y)),    drift(Y) = J̄ᵀY + YJ̄,    noise(Y) = E[JᵀYJ].
+
+A rule holds Y as a flat vector of coordinates in an orthonormal basis. The basis spans only as
+much as the error's own form can reach, which is far less than all MN×MN matrices. Second moments
+of W are projected on the same basis, so a dot product of the two is the mean of the form.
+"""
+
+from collections.abc import Callable
+from typing import Protocol
+
+import numpy as np
+
+from vlsi_sim.theory.die import Array, Die
+
+
+class Recursion(Protocol):
+    """The moment recursion of one die. Weights have the shape (outputs, inputs)."""
+
+    die: Die
+    error_form: Array
+    """The Y for which WᵀYW = ½·tr(WΣWᵀ)."""
+    slowest: float
+    """The least real part among the eigenvalues of `drift`."""
+    push: Array
+    """The mean of k."""
+
+    def drift(self, form: Array) -> Array: ...
+
+    def noise(self, form: Array) -> Array: ...
+
+    def symmetric(self, form: Array) -> Array:
+        """(Y + Yᵀ)/2."""
+
+    def relax(self, form: Array, shift: float) -> Array:
+        """About (drift − shift)⁻¹·Y, for a shift below `slowest`. It only steers iterations."""
+
+    def pull(self, weights: Array) -> Array:
+        """J̄·W."""
+
+    def fixed_point(self) -> Array:
+        """The W for which J̄·W + k̄ = 0. Only for a die with `slowest` above 0."""
+
+    def kick(self, weights: Array) -> Array:
+        """The second moment of J·W + k at these weights."""
+
+    def product(self, left: Array, right: Array) -> Array:
+        """The symmetric part of the outer product of two sets of weights."""
+
+    def independent(self, variance: Array) -> Array:
+        """The second moment of independent weights with mean 0."""
+
+
+def slope_of(quadratic: Callable[[Array], Array], at: Array, along: Array, reach: float) -> Array:
+    """The derivative of a quadratic, which a central difference gives exactly at any `reach`.
+
+    Rounding is least where the quadratic has grown by about its own value.
+    """
+    if reach == 0:
+        return np.zeros_like(quadratic(at))
+    return (quadratic(at + reach * along) - quadratic(at - reach * along)) / (2 * reach)
+
+
+def norm(array: Array) -> float:
+    return float(np.sqrt(np.vdot(array, array)))

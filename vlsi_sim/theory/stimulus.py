@@ -1,0 +1,79 @@
+"""Moments of a normal vector u, such as the stimulus x + a, by Isserlis' theorem."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from vlsi_sim.theory.die import Array, Die, Tensor
+
+
+def transposed(matrices: Array) -> Array:
+    return np.swapaxes(matrices, -1, -2)
+
+
+def symmetrised(matrices: Array) -> Array:
+    return (matrices + transposed(matrices)) / 2
+
+
+def outer(left: Array, right: Array) -> Array:
+    return left[..., :, None] * right[..., None, :]
+
+
+def diagonal_of(matrices: Array) -> Array:
+    return np.diagonal(matrices, axis1=-2, axis2=-1)
+
+
+def as_diagonal(entries: Array) -> Array:
+    return entries[..., None] * np.eye(entries.shape[-1])
+
+
+def inner(matrices: Array, matrix: Array) -> Array:
+    """tr(AᵀB) for each A of a stack."""
+    return matrices.reshape(*matrices.shape[:-2], -1) @ matrix.ravel()
+
+
+@dataclass(frozen=True)
+class Normal:
+    """A normal vector u. Methods that take a matrix also take a stack of them."""
+
+    mean: Array
+    covariance: Array
+
+    @classmethod
+    def of_inputs(cls, die: Die, error: Tensor) -> "Normal":
+        """The die's inputs x, plus an error that is independent of them."""
+        mean, variance = error.filled((die.inputs,))
+        return cls(mean, die.covariance_matrix() + np.diag(variance))
+
+    @cached_property
+    def second(self) -> Array:
+        """S = E[u·uᵀ]."""
+        return self.covariance + outer(self.mean, self.mean)
+
+    def fourth(self, form: Array) -> Array:
+        """E[u·uᵀ·(uᵀZu)] for the matrix Z."""
+        second, means = self.second, outer(self.mean, self.mean)
+        paired = second @ (form + transposed(form)) @ second
+        traced = inner(form, second)[..., None, None] * second
+        return paired + traced - 2 * inner(form, means)[..., None, None] * means
+
+    @cached_property
+    def times_norm(self) -> Array:
+        """E[u·uᵀ·|u|²]."""
+        return self.fourth(np.eye(len(self.mean)))
+
+    @cached_property
+    def cubes(self) -> Array:
+        """E[u_j³·u_l]."""
+        second = self.second
+        return 3 * np.diag(second)[:, None] * second - 2 * outer(self.mean**3, self.mean)
+
+    def variance_of(self, form: Array) -> float:
+        """The variance of uᵀZu, for a symmetric Z."""
+        spread, pull = form @ self.covariance, form @ self.mean
+        return float(2 * np.sum(spread * spread.T) + 4 * pull @ self.covariance @ pull)
+
+
+CONSTANT = Normal(np.ones(1), np.zeros((1, 1)))
+"""u = 1. Perturbing a node is like perturbing a weight on this input."""

@@ -1,0 +1,170 @@
+"""Solves for the generator G = drift − η·noise within a subspace that grows until it suffices.
+
+One step multiplies Y by I − η·G. Working with G keeps 1 − α precise however small η is. Each
+answer comes from small projected matrices and is then checked against the true G. What is left
+over, passed through the inverse of the drift, joins the subspace: Davidson's method.
+"""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from vlsi_sim.theory.die import Array
+from vlsi_sim.theory.recursion import Recursion, norm
+
+WHOLE_SPACE = 100
+"""Up to this many coordinates, the subspace is everything from the start."""
+TOLERANCE = 1e-12
+"""Of what is left over, relative to the terms that should cancel."""
+ROUNDING = 1e-15
+MOST_VECTORS = 300
+MOST_BYTES = 650e6
+RESTART_AT, RESTART_WITH = 48, 20
+MOST_ITERATIONS = 1000
+
+
+class UnsolvedError(ArithmeticError):
+    """An answer could not be brought to full accuracy, so there is none."""
+
+
+class _Modes(NamedTuple):
+    """The slowest mode of the projected problem, (drift − eta·noise)·Y = decay·Y, and others."""
+
+    eta: complex
+    decay: complex
+    vectors: NDArray[Any]
+    """Columns of coordinates, slowest first."""
+
+
+class Subspace:
+    """Orthonormal forms, with their images under `drift` and `noise`."""
+
+    def __init__(self, recursion: Recursion) -> None:
+        self.recursion, size = recursion, len(recursion.error_form)
+        self.is_whole = size <= WHOLE_SPACE
+        self.capacity = min(size, MOST_VECTORS, int(MOST_BYTES / (24 * size)))
+        self.count = 0
+        self._forms = np.empty((3, self.capacity, size))
+        self._projected = np.empty((2, self.capacity, self.capacity))
+        if self.is_whole:
+            kept, forms = np.linalg.eigh([recursion.symmetric(axis) for axis in np.eye(size)])
+            for form in forms.T[kept > 0.5]:
+                self._append(form)
+        else:
+            self._add(recursion.error_form)
+
+    @property
+    def basis(self) -> Array:
+        return self._forms[0, : self.count]
+
+    def generator(self, eta: float) -> Array:
+        drift, noise = self._projected[:, : self.count, : self.count]
+        return np.asarray(drift - eta * noise)
+
+    def eta_max(self) -> float:
+        """The η at which G becomes singular, or 0 if the mean of W itself is unstable."""
+        return self._converge(self._marginal_modes).eta.real if self.recursion.slowest > 0 else 0.0
+
+    def decay(self, eta: float, may_forget: bool = True) -> float:
+        """The least eigenvalue of G, so that α = 1 − η·decay. It is real, by Perron's theorem."""
+        return self._converge(lambda: self._modes_at(eta), may_forget).decay.real
+
+    def accumulated_error(self, eta: float) -> Array:
+        """G⁻¹ times the error's form: η times the sum of all later errors. For a stable η."""
+        for _ in range(MOST_ITERATIONS):
+            coordinates, leftover = self._resolve(eta, 0.0)
+            if self._is_negligible(leftover, coordinates, eta):
+                return coordinates @ self.basis
+            self._improve(leftover, eta, 0.0)
+        raise UnsolvedError
+
+    def sample(self, eta: float, shift: float) -> None:
+        """Take in more of (G − shift)⁻¹ times the error's form, for a shift below the decay."""
+        coordinates, leftover = self._resolve(eta, shift)
+        if not self._is_negligible(leftover, coordinates, eta):
+            self._improve(leftover, eta, shift)
+
+    def _resolve(self, eta: float, shift: float) -> tuple[Array, Array]:
+        target = self.recursion.error_form
+        shifted = self.generator(eta) - shift * np.eye(self.count)
+        coordinates = np.linalg.solve(shifted, self.basis @ target).astype(float)
+        forms, drifts, noises = coordinates @ self._forms[:, : self.count]
+        return coordinates, drifts - eta * noises - shift * forms - target
+
+    def _marginal_modes(self) -> _Modes:
+        drift, noise = self._projected[:, : self.count, : self.count]
+        gains, vectors = np.linalg.eig(np.linalg.solve(drift, noise))
+        order = np.argsort(-gains.real)
+        return _Modes(complex(1 / gains[order[0]]), 0j, vectors[:, order])
+
+    def _modes_at(self, eta: float) -> _Modes:
+        decays, vectors = np.linalg.eig(self.generator(eta))
+        order = np.argsort(decays.real)
+        return _Modes(complex(eta), complex(decays[order[0]]), vectors[:, order])
+
+    def _converge(self, find: Callable[[], _Modes], may_forget: bool = True) -> _Modes:
+        for _ in range(MOST_ITERATIONS):
+            modes = find()
+            if self.is_whole:
+                return modes
+            slowest, eta = modes.vectors[:, 0], abs(modes.eta)
+            leftovers = self._leftovers(modes)
+            if all(self._is_negligible(part, slowest.real, eta) for part in leftovers):
+                return modes
+            if may_forget and self.count >= RESTART_AT:
+                self._keep(modes.vectors[:, :RESTART_WITH])
+            for leftover in leftovers:
+                self._improve(leftover, eta, modes.decay.real)
+        raise UnsolvedError
+
+    def _leftovers(self, modes: _Modes) -> list[Array]:
+        """(G − decay)·Y for the slowest mode: its real part, and its imaginary part if any."""
+        weights = np.outer([-modes.decay, 1, -modes.eta], modes.vectors[:, 0])
+        parts = [weights.real, weights.imag] if weights.imag.any() else [weights.real]
+        return [(part.copy()[:, None] @ self._forms[:, : self.count]).sum(0)[0] for part in parts]
+
+    def _is_negligible(self, leftover: Array, coordinates: Array, eta: float) -> bool:
+        if self.is_whole:
+            return True
+        drift, noise = self._projected[:, : self.count, : self.count]
+        cancelled = norm(drift @ coordinates) + eta * norm(noise @ coordinates)
+        rounded = norm((np.abs(drift) + eta * np.abs(noise)) @ np.abs(coordinates))
+        return norm(leftover) <= TOLERANCE * cancelled + ROUNDING * rounded
+
+    def _improve(self, leftover: Array, eta: float, shift: float) -> None:
+        # E[JᵀYJ] is at least J̄ᵀYJ̄, which keeps the true decay this far below `slowest`.
+        slowest = self.recursion.slowest
+        margin = max(eta * slowest**2 / 4, 1e-10 * max(abs(slowest), abs(shift)), 1e-300)
+        if not self._add(self.recursion.relax(leftover, min(shift, slowest - margin))):
+            self._add(leftover)
+
+    def _add(self, form: Array) -> bool:
+        """Append the part of a form that is new, unless that is lost in rounding."""
+        before = norm(form)
+        form = self.recursion.symmetric(form - self.basis @ form @ self.basis)
+        form -= self.basis @ form @ self.basis
+        if not norm(form) > 1e-13 * before:
+            return False
+        self._append(form / norm(form))
+        return True
+
+    def _append(self, form: Array) -> None:
+        new = self.count
+        if new == self.capacity:
+            raise UnsolvedError
+        self._forms[:, new] = form, self.recursion.drift(form), self.recursion.noise(form)
+        self.count += 1
+        for images, projected in zip(self._forms[1:], self._projected, strict=True):
+            projected[: new + 1, new] = self.basis @ images[new]
+            projected[new, :new] = images[:new] @ form
+
+    def _keep(self, vectors: NDArray[Any]) -> None:
+        """Shrink to the span of these coordinates."""
+        directions, strengths, _ = np.linalg.svd(np.hstack([vectors.real, vectors.imag]), False)
+        kept, old = directions[:, strengths > 1e-14], self.count
+        self.count = new = kept.shape[1]
+        for forms in self._forms:
+            forms[:new] = kept.T @ forms[:old]
+        self._projected[:, :new, :new] = kept.T @ self._projected[:, :old, :old] @ kept

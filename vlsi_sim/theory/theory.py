@@ -1,0 +1,106 @@
+"""What the theory says of a study, whichever method found it."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Literal, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from vlsi_sim.theory.die import Array, Outcome, Start
+from vlsi_sim.theory.powers import Steps
+from vlsi_sim.theory.subspace import UnsolvedError
+
+Method = Literal["closed form", "moment recursion", "ideal-chip reference", "none"]
+
+
+class Solver(Protocol):
+    """Exact results for some dies."""
+
+    eta_max_per_die: Array
+    single_exponential: bool
+
+    def eta_fastest(self) -> float: ...
+
+    def at(self, eta: float) -> Outcome: ...
+
+    def curve(self, start: Start, eta: float, steps: Steps) -> Array: ...
+
+    def initial_error(self, start: Start) -> float: ...
+
+
+@dataclass(frozen=True, eq=False)
+class Theory:
+    """Predictions for a study at any η and step. What cannot be predicted is NaN."""
+
+    method: Method
+    reason: str | None
+    """Why the numbers are not exact, and what they are instead."""
+    dies: NDArray[np.int64]
+    """The dies solved: the first few of the study's, or just die 0 when all are alike."""
+    varies: bool
+    """Whether mismatch makes the dies differ."""
+    eta_fastest: float
+    """The one η that makes the slowest die fastest. It is 0 when no η is stable."""
+    _solver: Solver | None = field(default=None, repr=False)
+    _start: Callable[[], Start] | None = field(default=None, repr=False)
+
+    @classmethod
+    def unavailable(cls, reason: str) -> "Theory":
+        return cls("none", reason, np.arange(1), False, np.nan)
+
+    @property
+    def exact(self) -> bool:
+        return self.reason is None
+
+    @property
+    def available(self) -> bool:
+        return self._solver is not None
+
+    @property
+    def eta_max_per_die(self) -> Array:
+        return self._solver.eta_max_per_die.copy() if self._solver else self._unknown()
+
+    @property
+    def eta_max(self) -> float:
+        """The mean error stays bounded on every die solved for any η below this."""
+        return float(self.eta_max_per_die.min())
+
+    @property
+    def single_exponential(self) -> bool:
+        """If so, E[E(t+1) | W] = α·E(t) + (1 − α)·residual. Only a closed form claims it."""
+        return self._solver is not None and self._solver.single_exponential
+
+    @cached_property
+    def initial_error(self) -> float:
+        """The mean reported error before the first step."""
+        if self._solver is None or self._start is None:
+            return np.nan
+        return self._solver.initial_error(self._start())
+
+    def at(self, eta: float) -> Outcome:
+        """The speed and the residual of each die at this η."""
+        if self._solver is not None and eta > 0:
+            try:
+                return self._solver.at(float(eta))
+            except (UnsolvedError, np.linalg.LinAlgError):
+                pass
+        elif self._solver is not None and eta == 0:  # The fastest η of a chip that cannot learn.
+            return Outcome(np.zeros(len(self.dies)), *np.full((2, len(self.dies)), np.inf))
+        return Outcome(self._unknown(), self._unknown(), self._unknown())
+
+    def curve(self, eta: float, steps: Sequence[int] | NDArray[np.integer]) -> Array:
+        """The mean reported error of each die (rows) after each number of steps (columns)."""
+        counts = np.asarray(steps, dtype=np.int64).reshape(-1)
+        if np.any(counts < 0):
+            raise ValueError("steps must be 0 or more")
+        if self._solver is not None and self._start is not None and eta >= 0:
+            try:
+                return self._solver.curve(self._start(), float(eta) or 1.0, counts * (eta > 0))
+            except (UnsolvedError, np.linalg.LinAlgError):
+                pass
+        return np.full((len(self.dies), len(counts)), np.nan)
+
+    def _unknown(self) -> Array:
+        return np.full(len(self.dies), np.nan)
