@@ -86,9 +86,8 @@ class Study(Component):
 
     def placements(self) -> Iterator[Placement]:
         """Every variation that the chip was given and the rule makes use of."""
-        unused = tuple(self.learner.unused_settings())
         for placed in placements(self.chip, self.learner.site):
-            if not f"chip.{placed.name}".startswith(unused):
+            if self.learner.uses(f"chip.{placed.name}"):
                 yield placed
 
     def replace(self, changes: Mapping[str, Any]) -> Self:

@@ -118,7 +118,7 @@ NonNegative = Annotated[float, Field(ge=0), BeforeValidator(number)]
 Fraction = Annotated[float, Field(ge=0, le=1), BeforeValidator(number)]
 Count = Annotated[int, Field(ge=1, le=10**15), BeforeValidator(whole)]
 Index = Annotated[int, Field(ge=0), BeforeValidator(whole)]
-Bits = Annotated[int, Field(ge=1, le=48), BeforeValidator(whole)]
+Bits = Annotated[int, Field(ge=1, le=32), BeforeValidator(whole)]
 Flag = StrictBool
 Range = Annotated[tuple[float, float], BeforeValidator(interval)]
 Values = Annotated[Frozen, BeforeValidator(values)]

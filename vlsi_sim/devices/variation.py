@@ -70,7 +70,8 @@ class Variation(Component):
 def _with_unit_mean(gain: Variation) -> Variation:
     if "mean" in gain.model_fields_set:
         return gain
-    return Variation.model_construct(gain.model_fields_set, **gain.__dict__ | {"mean": 1.0})
+    fields: dict[str, Any] = gain.__dict__ | {"mean": 1.0}
+    return Variation.model_construct(gain.model_fields_set, **fields)
 
 
 def _normal(offset: Variation) -> Variation:

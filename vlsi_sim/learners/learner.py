@@ -65,6 +65,10 @@ class Learner(Component):
             unused |= dict.fromkeys(_UNUSED_BY[self.baseline], f"baseline '{self.baseline}'")
         return unused
 
+    def uses(self, path: str) -> bool:
+        """Whether the setting at a path, such as "chip.readout.offset", has an effect."""
+        return not path.startswith(tuple(self.unused_settings()))
+
 
 _UNUSED_BY = {
     "clean": ("learner.baseline_rate",),
