@@ -1,0 +1,83 @@
+"""What the text of one cell is: a number, the trace of a failed run, or a word."""
+
+import re
+from functools import lru_cache
+
+from vlsi_sim.tables.options import DecimalMark
+from vlsi_sim.tables.quantity import parse_suffix, plain, split_quantity
+
+_MISSING = r"[+-]?(?:nan|inf|infinity|∞|1\.#\w+)|n/?a|<na>|null|#[a-z/0]+[!?]|#n/a|#{2,}|\?+"
+_FAILED = (
+    r"-+|none|fail(?:ed|ure)?!?|(?:eval|sim|calc)\w* ?err(?:or)?|err:\d+|error\s*[:(#]\s*\w*[-\d].*"
+    r"|ovld|overflow|overload|time ?out|no (?:data|value|convergence)|aborted|cancell?ed"
+)
+_IS_MISSING = re.compile(_MISSING, re.IGNORECASE)
+_IS_FAILURE = re.compile(f"{_MISSING}|{_FAILED}", re.IGNORECASE)
+_GROUPED = {
+    ".": re.compile(r"[+-]?[1-9]\d{0,2}(?:[,'’_]\d{3})+(?![\d,])"),
+    ",": re.compile(r"[+-]?[1-9]\d{0,2}(?:[.'’_]\d{3})+(?![\d.])"),
+}
+_MARKS: tuple[DecimalMark, ...] = (".", ",")
+# An ordinary space may part two columns, but these only ever group digits.
+_DIGIT_SPACE = re.compile(r"(?<=\d)[\u00a0\u202f\u2009](?=\d{3})")
+
+Parts = tuple[str, int, str]
+"""A number's digits with a decimal point, its power of ten, and its suffix."""
+
+
+def read_as(cell: str, decimal: DecimalMark) -> Parts | None:
+    """The number that a cell holds if `decimal` is the decimal mark."""
+    text = cell if cell.isascii() else plain(_DIGIT_SPACE.sub("_", cell))
+    if grouped := _GROUPED[decimal].match(text):
+        text = re.sub(r"[^\d+-]", "", grouped[0]) + text[grouped.end() :]
+    if decimal == ",":
+        if "." in text:
+            return None
+        text = text.replace(",", ".")
+    parts = split_quantity(text)
+    return parts if parts and _is_suffix(parts[2]) else None
+
+
+@lru_cache(maxsize=256)
+def _is_suffix(text: str) -> bool:
+    return text in ("°C", "dB", "ppm") or parse_suffix(text, "spice") is not None
+
+
+def is_number(cell: str) -> bool:
+    return any(read_as(cell, mark) for mark in _MARKS)
+
+
+def decimal_mark(cell: str) -> DecimalMark | None:
+    """The only decimal mark under which the cell is a number, if there is just one."""
+    marks = [mark for mark in _MARKS if read_as(cell, mark)]
+    return marks[0] if len(marks) == 1 else None
+
+
+def is_missing(cell: str) -> bool:
+    """Empty, or what software writes for no value. Unlike "fail", never a class's name."""
+    return not cell or _IS_MISSING.fullmatch(cell) is not None
+
+
+def is_failure(cell: str) -> bool:
+    """What simulators, instruments and spreadsheets are known to leave in place of a number."""
+    return _IS_FAILURE.fullmatch(cell) is not None
+
+
+def is_damaged_number(cell: str) -> bool:
+    """Such as (1.5), 1.5- or "about 1.5": neither a name nor a run to leave out as failed."""
+    looks_numeric = re.match(r"\W{0,3}\d|[a-z]+\.? [-+]?\d+[.,]\d+$", cell)
+    return bool(looks_numeric) and not is_failure(cell) and not is_number(cell)
+
+
+def is_text(cell: str) -> bool:
+    """Anything that does not belong among the numbers of a column."""
+    return bool(cell) and not is_number(cell) and not is_failure(cell)
+
+
+def is_word(cell: str) -> bool:
+    return is_text(cell) and not is_damaged_number(cell)
+
+
+def mostly_numbers(cells: list[str]) -> bool:
+    """Whether numbers hold their own against text. Failed runs count for neither."""
+    return sum(map(is_number, cells)) >= max(1, sum(map(is_text, cells)))

@@ -1,0 +1,185 @@
+"""Tells titles, the header, the data and the footer apart, and asks where it cannot."""
+
+import re
+from dataclasses import dataclass
+
+from vlsi_sim.errors import InputError
+from vlsi_sim.tables.cells import is_damaged_number, is_number, is_word
+from vlsi_sim.tables.headings import are_units, parse_heading
+from vlsi_sim.tables.options import LineError, TableOptions
+from vlsi_sim.tables.quantity import is_unit
+from vlsi_sim.tables.rows import Row, sample
+from vlsi_sim.tables.shape import Shape
+
+_SUMMARY = re.compile(
+    r"(?:mean|average|avg|median|min(?:imum)?|max(?:imum)?|total|sum|count|sigma|sd"
+    r"|st(?:d|andard)?[. _]*(?:dev(?:iation)?)?)[.:]?",
+    re.IGNORECASE,
+)
+
+
+@dataclass(frozen=True)
+class Parts:
+    body: list[Row]
+    header: Row | None = None
+    units: Row | None = None
+
+
+def find_parts(rows: list[Row], shape: Shape, options: TableOptions) -> Parts:
+    first = next((index for index, row in enumerate(rows) if shape.is_data(row)), len(rows))
+    at = _header_index(rows, first, shape, options)
+    if at is None:
+        parts = Parts(rows[_headerless_start(rows, first, shape, options) :])
+    elif at + 1 < len(rows) and _is_units_row(rows[at + 1], shape):
+        parts = Parts(rows[at + 2 :], rows[at], rows[at + 1])
+    else:
+        parts = Parts(rows[at + 1 :], rows[at])
+    # Long listings repeat their header on every page.
+    repeated = [row.cells for row in (parts.header, parts.units) if row]
+    body = _without_footer([row for row in parts.body if row.cells not in repeated], shape)
+    if not body:
+        raise InputError("holds no rows of numbers")
+    _refuse_inner_summary(body, shape)
+    if options.header is None:
+        _refuse_later_header(body, parts.header, shape, options)
+        if parts.header is None:
+            _refuse_numbered_header(body, options)
+    return Parts(body, parts.header, parts.units)
+
+
+def _header_index(rows: list[Row], first: int, shape: Shape, options: TableOptions) -> int | None:
+    if options.header is False:
+        return None
+    if options.header and options.skip is not None:
+        return 0
+    named = [index for index in range(first) if shape.is_names(rows[index])]
+    named = [i for i in named if not (i - 1 in named and _is_units_row(rows[i], shape))]
+    if len(named) > 1:
+        # One word all along a row is what a failed run leaves.
+        named = [i for i in named if shape.width == 1 or len(set(rows[i].cells)) > 1] or named
+    if named:
+        at = max(reversed(named), key=lambda index: min(rows[index].filled, shape.width))
+        if shape.width == 1 and at > 0:
+            _refuse_lost_unit(rows[at - 1], rows[at], options)
+        return at
+    if options.header:
+        wide = (index for index, row in enumerate(rows) if row.extent >= shape.width)
+        return next(wide, 0)
+    return None
+
+
+def _is_units_row(row: Row, shape: Shape) -> bool:
+    if row.filled > 1 and set(row.cells) <= {"-", ""}:
+        return True
+    return not shape.has_numbers(row) and shape.has_text(row) and are_units(row.cells)
+
+
+def _states_unit(row: Row) -> bool:
+    return any(is_unit(parse_heading(cell).unit) for cell in row.cells)
+
+
+def _refuse_lost_unit(above: Row, header: Row, options: TableOptions) -> None:
+    if _states_unit(above) and not _states_unit(header):
+        raise LineError(
+            above.line,
+            f"either {above.shown()} or {header.shown()} below it may be the header. "
+            f"Set {options.spell('header', True)}, with {options.spell('skip', above.line - 1)} "
+            f"for the first or {options.spell('skip', header.line - 1)} for the second",
+        )
+
+
+def _headerless_start(rows: list[Row], first: int, shape: Shape, options: TableOptions) -> int:
+    """Pass over titles, but over nothing that might be data or the columns' names."""
+    if options.header is False and options.skip is not None:
+        return 0
+    for index, row in enumerate(rows[:first]):
+        is_wide = len(row.cells) >= shape.width and (row.filled > 1 or shape.width == 1)
+        if is_wide and (options.header is False or not shape.has_text(row)):
+            return index
+        if not _is_title(row, shape, is_last=index == first - 1, options=options):
+            count = f"has {row.extent} cells over rows of {shape.width}, and " * (not is_wide)
+            raise LineError(
+                row.line,
+                f"{row.shown()} {count}may be a title, a header or data. "
+                f"Set {options.spell('skip', row.line)} for a title, "
+                f"{options.spell('header', True)} for a header, or {options.spell('header', False)}"
+                f" with {options.spell('skip', row.line - 1)} for data",
+            )
+    return first
+
+
+def _is_title(row: Row, shape: Shape, is_last: bool, options: TableOptions) -> bool:
+    label = row.cells[0]
+    if label.endswith((":", "=")) or row.cell(1) in (":", "="):
+        return True
+    if is_last and _states_unit(row):
+        return False
+    if row.filled == 1:
+        return shape.width > 1 and not (is_last and is_damaged_number(label))
+    if shape.has_numbers(row):
+        return shape.has_text(row) and is_word(label) and len(row.cells) != shape.width
+    return not is_last or options.delimiter == "space" or options.header is False
+
+
+def _without_footer(body: list[Row], shape: Shape) -> list[Row]:
+    """Drop closing remarks, and the mean or total that would pass for one more sample."""
+    end = len(body)
+    while end and _is_footer(body[end - 1], shape):
+        end -= 1
+    labels = {row.cells[0] for row in body[:end]}
+    is_class = 0 not in shape.numeric and any(row.cells[0] in labels for row in body[end:])
+    return body if is_class or (not end and 0 not in shape.numeric) else body[:end]
+
+
+def _refuse_inner_summary(body: list[Row], shape: Shape) -> None:
+    """Its figures, and those below it, would pass for samples."""
+    if 0 not in shape.numeric and not is_number(body[0].cells[0]):
+        return
+    for row in body:
+        if _SUMMARY.fullmatch(row.cells[0]):
+            problem = "looks like a summary, but other rows follow. Delete all that is not data"
+            raise LineError(row.line, f"{row.shown()} {problem}")
+
+
+def _is_footer(row: Row, shape: Shape) -> bool:
+    label = next((cell for cell in row.cells if cell), "")
+    if row.filled > 1 and _SUMMARY.fullmatch(label):
+        return True
+    is_remark = row.filled == 1 and is_word(row.cells[0]) and 0 in shape.numeric
+    return is_remark and len(row.cells) < shape.width
+
+
+def _refuse_later_header(
+    body: list[Row], header: Row | None, shape: Shape, options: TableOptions
+) -> None:
+    """What stands above such a row may be metadata, or another table."""
+    for row in body:
+        if not shape.is_names(row):
+            continue
+        words = {row.cell(index) for index in shape.numeric}
+        if header is None or (row.filled > 1 and (len(words) > 1 or len(shape.numeric) == 1)):
+            raise LineError(
+                row.line,
+                f"{row.shown()} looks like a header, but there are rows of data above it. "
+                f"Set {options.spell('skip', row.line - 1)} if the table starts here, "
+                f"or {options.spell('header', header is not None)} if this is a failed run",
+            )
+
+
+def _refuse_numbered_header(body: list[Row], options: TableOptions) -> None:
+    """A data frame without names is saved under 0, 1, 2, which reads as a pattern."""
+    top = body[0].cells[: body[0].extent]
+    is_indexed = not top[0]
+    names = top[is_indexed:]
+    from_zero = names == [str(number) for number in range(len(names))]
+    from_one = len(names) > 2 and names == [str(number + 1) for number in range(len(names))]
+    if not from_zero and not from_one:
+        return
+    below = [cell for row in sample(body[1:]) for cell in row.cells[is_indexed:]]
+    has_fractions = any(is_number(cell) and not cell.lstrip("-").isdigit() for cell in below)
+    if has_fractions or (from_zero and (is_indexed or len(names) > 2)):
+        raise LineError(
+            body[0].line,
+            f"{body[0].shown()} may be data or the columns' numbers. Set "
+            f"{options.spell('header', False)} for data, or {options.spell('header', True)}",
+        )

@@ -1,0 +1,115 @@
+"""Numbers with a prefix and a unit, such as 2mV, 350u and 1meg. Standard library only."""
+
+import math
+import re
+import unicodedata
+from typing import Literal, NamedTuple
+
+from vlsi_sim.errors import InputError, brief
+
+Suffixes = Literal["si", "spice", "cadence"]
+"""Whose suffixes: M is milli only in SPICE, K is kelvin only in SI, F is femto only in SPICE."""
+
+UNITS = ("V", "A", "F", "s", "J", "C", "K", "Ohm", "S", "m", "Hz", "W")
+_PREFIXES = {"a": -18, "f": -15, "p": -12, "n": -9, "u": -6, "m": -3, "k": 3, "G": 9, "T": 12}
+_PREFIXES |= {"P": -12, "N": -9, "U": -6, "K": 3, "M": 6, "meg": 6, "": 0}
+_SPELLINGS = {unit: unit for unit in UNITS} | {"v": "V", "ohm": "Ohm", "hz": "Hz", "HZ": "Hz"}
+_LOWER_CASE = {"a": "A", "f": "F", "j": "J", "c": "C", "w": "W"}
+"""Units only behind a prefix, as in ua and pf."""
+_QUANTITY = re.compile(r"([+-]?(?:\d+(?:\.\d*)?|\.\d+))(?:[eE]([+-]?\d{1,4}))?\s*(\D*)", re.ASCII)
+
+
+class Scale(NamedTuple):
+    """What a suffix stands for: a power of ten, and an SI unit or ""."""
+
+    exponent: int
+    unit: str
+
+
+class AmbiguousSuffixError(InputError):
+    """A capital M that may be milli or mega."""
+
+
+def parse_quantity(text: str, suffixes: Suffixes | None = None) -> tuple[float, str]:
+    """The SI value and the unit: "2mV" gives (0.002, "V"), and "350u" gives (0.00035, "").
+
+    A bare m is milli, so a length needs a prefix, as in "2um".
+    """
+    parts = split_quantity(plain(text))
+    scale = parse_suffix(parts[2], suffixes) if parts else None
+    if parts is None or scale is None:
+        raise InputError(
+            f"{brief(text)} is not a number with a unit, such as '2mV' or '1.5 kOhm'. "
+            f"Prefixes: a, f, p, n, u, m, k, meg, G, T. Units: {', '.join(UNITS)}"
+        )
+    value = shifted(parts[0], parts[1] + scale.exponent)
+    if not math.isfinite(value):
+        raise InputError(f"{brief(text)} is too large")
+    return value, scale.unit
+
+
+def plain(text: str) -> str:
+    """Fold typographic forms, such as − and full-width digits, into the typed ones."""
+    if not text.isascii():
+        # NFKC would turn 10³ into 103.
+        text = re.sub("[⁰¹²³⁴-⁹]+", r"^\g<0>", text)
+        text = unicodedata.normalize("NFKC", text).replace("−", "-")
+    return text.strip()
+
+
+def split_quantity(text: str) -> tuple[str, int, str] | None:
+    """The digits, the power of ten and whatever follows them."""
+    match = _QUANTITY.fullmatch(text)
+    return (match[1], int(match[2] or 0), match[3]) if match else None
+
+
+def shifted(digits: str, exponent: int) -> float:
+    """Rounded once, so that 350u equals 350e-6 to the last bit."""
+    return float(f"{digits}e{exponent}")
+
+
+def parse_suffix(suffix: str, suffixes: Suffixes | None = None) -> Scale | None:
+    """What follows a number: a prefix, a unit, both or neither. None for anything else."""
+    written, suffix = suffix, _respelled(suffix)
+    if suffix == "%":
+        return Scale(-2, "")
+    if suffix == "K" and suffixes in ("spice", "cadence"):
+        return Scale(3, "")
+    if suffixes == "spice" and suffix in ("F", "g", "t"):
+        return Scale(_PREFIXES[suffix.swapcase()], "")
+    if suffix in _PREFIXES and suffix != "K":
+        return Scale(_exponent(suffix, "", suffixes), "")
+    return parse_unit(written, suffixes)
+
+
+def parse_unit(text: str, suffixes: Suffixes | None = None) -> Scale | None:
+    """A unit with or without a prefix, such as "kOhm". None if it is not a known one."""
+    shouted = text.startswith("MOHM")
+    text = _respelled(text)
+    if text in _SPELLINGS:
+        return Scale(0, _SPELLINGS[text])
+    prefix = "meg" if text.startswith("meg") else text[:1]
+    unit = (_SPELLINGS | _LOWER_CASE).get(text.removeprefix(prefix))
+    if unit is None or prefix not in _PREFIXES:
+        return None
+    return Scale(_exponent(prefix, "" if shouted else unit, suffixes), unit)
+
+
+def is_unit(text: str) -> bool:
+    return parse_unit(text, "si") is not None
+
+
+def _respelled(text: str) -> str:
+    if len(text) < 2 and text.isascii():
+        return text
+    text = re.sub(r"(?i:ohms?)$|Ω$", "Ohm", text.replace("μ", "u"))
+    return re.sub(r"(?i)^meg", "meg", text)
+
+
+def _exponent(prefix: str, unit: str, suffixes: Suffixes | None) -> int:
+    if prefix == "M" and suffixes == "spice":
+        return -3
+    # A chip has megohms and megahertz, but MV is more likely a millivolt in capitals.
+    if prefix == "M" and suffixes is None and unit not in ("Ohm", "Hz"):
+        raise AmbiguousSuffixError("M is milli in SPICE and mega elsewhere. Write m or meg")
+    return _PREFIXES[prefix]
