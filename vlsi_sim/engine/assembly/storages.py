@@ -1,0 +1,77 @@
+"""Wires the write path of a layer's synapses."""
+
+import math
+
+import numpy as np
+
+from vlsi_sim.devices import Curve, Pulse, SoftBounds
+from vlsi_sim.engine.assembly.parts import Parts, constant, table
+from vlsi_sim.engine.kernels.pulses import Pulsing
+from vlsi_sim.engine.kernels.storage import Storage
+from vlsi_sim.engine.kernels.streams import UNIFORM
+from vlsi_sim.engine.machine.blocks import OFF, Vector
+from vlsi_sim.fabrication import Cells
+
+RANGES_PER_TRAIN = 4
+"""How many times the longest pulse train could cross the range, unless the device says."""
+
+_LEVEL = Curve(x=(0.0, 1.0), y=(1.0, 1.0))
+
+
+def storage(parts: Parts, cells: Cells, scatter: Vector) -> Storage:
+    synapse, layer, size = cells.synapse, cells.layer, math.prod(cells.shape)
+    gain, asymmetry, offset, leak, drift = (
+        parts.varying(f"synapse.{name}", layer)
+        for name in ("update.gain", "update.asymmetry", "update.offset", "leak", "drift")
+    )
+    if not (gain or asymmetry or offset or leak or synapse.range or synapse.stuck):
+        return OFF  # type: ignore[no-any-return]
+    pulse, bits = synapse.update.pulse, synapse.storage_bits
+    stochastic = bits is not None and synapse.rounding == "stochastic"
+    return Storage(
+        imperfect=True,
+        changes=parts.buffer(size),
+        gain=gain,
+        asymmetry=asymmetry,
+        pulsing=_pulsing(parts, cells, pulse, scatter) if pulse else OFF,
+        offset=offset,
+        lows=constant(cells.rails[0]) if synapse.range else OFF,
+        highs=constant(cells.rails[1]) if synapse.range else OFF,
+        levels=parts.quantiser("storage", bits, synapse.range) if bits else OFF,
+        stochastic=stochastic,
+        rounding=parts.stream("storage rounding", layer, size, UNIFORM) if stochastic else OFF,
+        previous=parts.buffer(size) if bits else OFF,
+        leak=leak,
+        drift=drift,
+        stuck=constant(cells.stuck_weights) if synapse.stuck else OFF,
+    )
+
+
+def _pulsing(parts: Parts, cells: Cells, pulse: Pulse, scatter: Vector) -> Pulsing:
+    layer, size, steps = cells.layer, math.prod(cells.shape), cells.pulse_steps()
+    low, high = cells.synapse.range or (0, 0)
+    responses = (pulse.down, pulse.up)
+    curves = [each if isinstance(each, Curve) else _LEVEL for each in responses]
+    down, up = (each if isinstance(each, SoftBounds) else SoftBounds() for each in responses)
+    softness = [
+        response.softness / rail if response.softness else np.zeros_like(rail)
+        for response, rail in zip((down, up), cells.rails, strict=True)
+    ]
+    return Pulsing(
+        on=True,
+        step=pulse.step,
+        max_pulses=pulse.max_pulses or math.ceil(RANGES_PER_TRAIN * (high - low) / pulse.step),
+        sizes=constant(np.stack([-down.scale * steps, up.scale * steps], axis=-1)),
+        softness=constant(np.stack(softness, axis=-1)),
+        tabulated=any(isinstance(each, Curve) for each in responses),
+        responses=[table(curve) for curve in curves],
+        rounding=parts.stream("pulse rounding", layer, size, UNIFORM),
+        cycle_spread=pulse.cycle_spread,
+        cycles=parts.stream("pulse cycles", layer, size) if pulse.cycle_spread else OFF,
+        scatter_spread=pulse.scatter * pulse.step,
+        scatters=parts.stream("pulse scatter", layer, size) if pulse.scatter else OFF,
+        scatter=scatter,
+        counts=parts.buffer(size),
+        queue=parts.buffer(size, np.uint32),
+        tally=parts.tally("pulses"),
+    )

@@ -1,0 +1,141 @@
+"""Trains all dies of a study, lot by lot, on several threads."""
+
+import math
+import os
+from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from vlsi_sim.engine.entry import POLL_SECONDS, compiled_engine
+from vlsi_sim.engine.kernels.training import ALIVE
+from vlsi_sim.engine.lot import Lot
+from vlsi_sim.engine.machine.blocks import Integers, Vector
+from vlsi_sim.errors import InputError
+from vlsi_sim.fabrication.memory import require_memory
+from vlsi_sim.progress import Progress, silent
+from vlsi_sim.study import Study
+
+LOT_BYTES = 16e6
+LOTS_PER_THREAD = 3
+"""Several, so that a thread that finishes early finds more to do."""
+
+
+@dataclass(frozen=True)
+class Trained:
+    """What became of each die. Curves are NaN from where a die has diverged."""
+
+    checkpoints: Integers
+    errors: Vector
+    accuracies: Vector
+    weights: list[Vector]
+    diverged_at: Integers
+    tallies: dict[str, Integers] = field(default_factory=dict)
+
+    @property
+    def survived(self) -> np.ndarray:
+        return np.asarray(self.diverged_at == ALIVE)
+
+
+def thread_count(threads: int | None) -> int:
+    """All cores that the process may use, unless a number is given."""
+    if threads is None:
+        affinity = getattr(os, "sched_getaffinity", None)
+        return len(affinity(0)) if affinity else os.cpu_count() or 1
+    if threads < 1:
+        raise InputError(f"threads = {threads}: must be 1 or more")
+    return threads
+
+
+def working_bytes(study: Study) -> float:
+    """A generous estimate of the memory that one die takes while it trains."""
+    chip = study.chip
+    effects = list(study.placements())
+    pulsed = any(chip.layer(index).synapse.update.pulse for index in range(chip.depth))
+    arrays = 9 + 12 * pulsed + 4 * sum(placed.extent == "weight" for placed in effects)
+    widths = study.task.teacher_widths(chip)
+    teacher = sum(math.prod(widths[index : index + 2]) for index in range(len(widths) - 1))
+    return 8 * (arrays * chip.weight_count + 2 * teacher) + 16e3 * (2 * chip.depth + len(effects))
+
+
+def require_room(study: Study, checkpoints: int, threads: int) -> None:
+    """Refuse at once a study whose results and working memory would pass the limit."""
+    dies, weights = study.run.dies, study.chip.weight_count
+    results = 8 * dies * (weights + 4 * checkpoints)
+    working = min(threads, dies) * max(working_bytes(study), LOT_BYTES)
+    require_memory(results + working, f"Simulating {dies:,} dies of {weights:,} weights")
+
+
+def train(
+    study: Study,
+    checkpoints: Integers,
+    threads: int | None = None,
+    progress: Progress = silent,
+    first_die: int = 0,
+) -> Trained:
+    """Train `run.dies` dies, measuring at each checkpoint. The first checkpoint must be 0."""
+    threads, dies = thread_count(threads), study.run.dies
+    require_room(study, len(checkpoints), threads)
+    study.task.dataset(study.chip)  # Bad data is refused before a compilation, not after.
+    compiled_engine(progress)
+    batch = _Batch(study, checkpoints, first_die)
+    size = min(math.ceil(dies / (threads * LOTS_PER_THREAD)), LOT_BYTES / working_bytes(study))
+    size = max(int(size), 1)
+    with ThreadPoolExecutor(threads) as pool:
+        try:
+            pending = {
+                pool.submit(batch.train_lot, range(first, min(first + size, dies)))
+                for first in range(0, dies, size)
+            }
+            while pending:
+                done, pending = wait(pending, POLL_SECONDS, FIRST_EXCEPTION)
+                for future in done:
+                    future.result()
+                progress("Training", min(batch.fraction_done(), 0.999) if pending else 1.0)
+        except BaseException:
+            batch.stop[0] = True
+            pool.shutdown(cancel_futures=True)
+            raise
+    return batch.trained
+
+
+class _Batch:
+    """What the threads share. Each writes only to the rows of its own dies."""
+
+    def __init__(self, study: Study, checkpoints: Integers, first_die: int) -> None:
+        dies = study.run.dies
+        self.study, self.first_die = study, first_die
+        self.stop = np.zeros(1, np.int64)
+        self.trained = Trained(
+            checkpoints,
+            errors=np.empty((dies, len(checkpoints))),
+            accuracies=np.empty((dies, len(checkpoints))),
+            weights=[np.empty((dies, *shape)) for shape in study.chip.weight_shapes],
+            diverged_at=np.empty(dies, np.int64),
+        )
+        self._running: dict[int, Lot] = {}
+        self._finished: list[int] = []
+
+    def train_lot(self, dies: range) -> None:
+        trained, rows = self.trained, slice(dies.start, dies.stop)
+        numbers = range(self.first_die + dies.start, self.first_die + dies.stop)
+        lot = self._running[dies.start] = Lot(self.study, numbers, self.stop)
+        first = lot.train_to(trained.checkpoints[:1])
+        lot.watch_for_divergence(first.errors[:, 0])
+        rest = lot.train_to(trained.checkpoints[1:])
+        trained.errors[rows] = np.hstack([first.errors, rest.errors])
+        trained.accuracies[rows] = np.hstack([first.accuracies, rest.accuracies])
+        trained.diverged_at[rows] = lot.diverged_at
+        for kept, weights in zip(trained.weights, lot.weights, strict=True):
+            kept[rows] = weights
+        for name, counts in lot.tallies().items():
+            trained.tallies.setdefault(name, np.zeros((len(trained.errors), 2), np.int64))[rows] = (
+                counts
+            )
+        del self._running[dies.start]
+        self._finished.append(len(dies))
+
+    def fraction_done(self) -> float:
+        steps = max(int(self.trained.checkpoints[-1]), 1)
+        under_way = sum(int(lot.steps.sum()) for lot in list(self._running.values())) / steps
+        return (sum(self._finished) + under_way) / self.study.run.dies

@@ -1,0 +1,72 @@
+"""What a neuron makes of its pre-activation, and the slope that gradient descent assumes."""
+
+import math
+
+from vlsi_sim.engine.kernels.converters import clip
+from vlsi_sim.engine.kernels.curves import Table, look_up, segment_at
+from vlsi_sim.engine.kernels.elementary import expm1
+from vlsi_sim.engine.machine.blocks import OFF, Vector, block
+from vlsi_sim.engine.machine.lanes import use_wide_vectors
+from vlsi_sim.engine.machine.options import inlined, kernel
+
+NAMES = ("linear", "tanh", "sigmoid", "relu", "step")
+LINEAR, TANH, SIGMOID, RELU, STEP, TABLE = range(len(NAMES) + 1)
+
+SATURATED = 100.0
+"""Beyond this argument the exponential no longer changes a saturating activation."""
+
+
+@block
+class Activation:
+    kind: int
+    table: Table = OFF
+
+
+@inlined
+def tanh(z: float) -> float:
+    growth = expm1(clip(2 * abs(z), 0.0, SATURATED))
+    return math.copysign(growth / (growth + 2), z)
+
+
+@inlined
+def sigmoid(z: float) -> float:
+    return 1 / (expm1(clip(-z, -SATURATED, SATURATED)) + 2)
+
+
+@kernel
+def activate(outputs: Vector, activation: Activation, sums: Vector) -> None:
+    """One loop for each kind, so that each vectorises."""
+    use_wide_vectors()
+    if activation.kind == TANH:
+        for k in range(len(sums)):
+            outputs[k] = tanh(sums[k])
+    elif activation.kind == SIGMOID:
+        for k in range(len(sums)):
+            outputs[k] = sigmoid(sums[k])
+    elif activation.kind == TABLE:
+        for k in range(len(sums)):
+            outputs[k] = look_up(activation.table, sums[k])
+    else:
+        for k in range(len(sums)):
+            passed = 1.0 if activation.kind == STEP else sums[k]
+            outputs[k] = 0.0 if sums[k] < 0 else passed
+
+
+@inlined
+def _slope(kind: int, output: float) -> float:
+    if kind == TANH:
+        return 1 - output * output
+    if kind == SIGMOID:
+        return output * (1 - output)
+    return 1.0 if kind == RELU and output > 0 else 0.0
+
+
+@kernel
+def scale_by_slope(errors: Vector, activation: Activation, sums: Vector, outputs: Vector) -> None:
+    """φ′ follows from the chip's own outputs. A table need not be invertible, so it takes sums."""
+    if activation.kind == TABLE:
+        for k in range(len(errors)):
+            errors[k] *= activation.table.slopes[segment_at(activation.table, sums[k])]
+    elif activation.kind != LINEAR:
+        for k in range(len(errors)):
+            errors[k] *= _slope(activation.kind, outputs[k])

@@ -1,0 +1,46 @@
+"""Clipping to a range and rounding to levels."""
+
+import numpy as np
+
+from vlsi_sim.engine.machine.blocks import OFF, Integers, Vector, block
+from vlsi_sim.engine.machine.lanes import use_wide_vectors
+from vlsi_sim.engine.machine.options import inlined, kernel
+
+EVENTS, LOSSES = range(2)
+"""A tally counts events, and those among them that were clipped or rounded away."""
+
+
+@block
+class Quantiser:
+    on: bool
+    low: float
+    high: float
+    spacing: float
+    """Between levels; 0 for one that only clips."""
+    tally: Integers = OFF
+
+
+@inlined
+def clip(value: float, low: float, high: float) -> float:
+    """Lets NaN through, so that a rail cannot hide a divergence."""
+    value = low if value < low else value
+    return high if value > high else value
+
+
+@inlined
+def level(value: float, quantiser: Quantiser, lift: float) -> float:
+    """The level below value + lift·spacing: the nearest for a lift of ½."""
+    position = (value - quantiser.low) * (1 / quantiser.spacing)
+    return float(quantiser.low + quantiser.spacing * np.floor(position + lift))
+
+
+@kernel
+def convert(values: Vector, quantiser: Quantiser) -> None:
+    use_wide_vectors()
+    clipped, rounds = 0, quantiser.spacing > 0
+    for k in range(len(values)):
+        within = clip(values[k], quantiser.low, quantiser.high)
+        clipped += within != values[k]
+        values[k] = level(within, quantiser, 0.5) if rounds else within
+    quantiser.tally[EVENTS] += len(values)
+    quantiser.tally[LOSSES] += clipped

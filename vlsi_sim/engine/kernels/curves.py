@@ -1,0 +1,35 @@
+"""Lookup tables: straight lines between unevenly spaced points."""
+
+import numpy as np
+
+from vlsi_sim.engine.machine.blocks import Vector, Words, block
+from vlsi_sim.engine.machine.options import inlined
+
+
+@block
+class Table:
+    """Segment s ends at `ends[s]`. The first and the last are level, and the last never ends."""
+
+    ends: Vector
+    intercepts: Vector
+    slopes: Vector
+    start: float
+    density: float
+    guide: Words
+    """The first segment in each cell of an even grid, which spares a search."""
+
+
+@inlined
+def segment_at(table: Table, x: float) -> np.uint64:
+    cell = (x - table.start) * table.density
+    cell = min(cell, len(table.guide) - 1.0) if cell > 0 else 0.0
+    segment = np.uint64(table.guide[np.uint64(np.int64(cell))])
+    while x > table.ends[segment]:
+        segment += np.uint64(1)
+    return segment
+
+
+@inlined
+def look_up(table: Table, x: float) -> float:
+    segment = segment_at(table, x)
+    return float(table.intercepts[segment] + table.slopes[segment] * x)

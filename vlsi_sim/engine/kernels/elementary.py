@@ -1,0 +1,57 @@
+"""Branch-free logarithm, sine, cosine and exponential. Calls to libm would not vectorise."""
+
+import math
+
+import numpy as np
+from numpy.polynomial import Chebyshev, Polynomial
+
+from vlsi_sim.engine.machine.options import inlined
+
+_LN2 = math.log(2)
+_ROOT_HALF_BITS = int(np.float32(math.sqrt(0.5)).view(np.int32))
+
+
+def _series(coefficients: list[float], precision: type) -> tuple[np.floating, ...]:
+    return tuple(precision(coefficient) for coefficient in reversed(coefficients))
+
+
+_log_ratio = Chebyshev.interpolate(lambda f: np.log1p(f) / f, 8, [0.5**0.5 - 1, 2**0.5 - 1])
+_LOG = _series(list(_log_ratio.convert(kind=Polynomial).coef), np.float32)
+_SINE = _series([(-1) ** n / math.factorial(2 * n + 1) for n in range(6)], np.float32)
+_COSINE = _series([(-1) ** n / math.factorial(2 * n) for n in range(7)], np.float32)
+_EXPM1 = _series([1 / math.factorial(n + 1) for n in range(13)], np.float64)
+
+
+@inlined
+def _horner(coefficients: tuple[np.floating, ...], x: np.floating) -> np.floating:
+    value = coefficients[0]
+    for coefficient in coefficients[1:]:
+        value = value * x + coefficient
+    return value
+
+
+@inlined
+def log32(x: np.float32) -> np.floating:
+    """ln x to single precision, from x = 2^exponent·(1 + f) with 1 + f between √½ and √2."""
+    bits = np.float32(x).view(np.int32)
+    exponent = np.int32(np.int32(bits - _ROOT_HALF_BITS) >> 23)
+    f = np.int32(bits - (exponent << 23)).view(np.float32) - np.float32(1)
+    return f * _horner(_LOG, f) + np.float32(exponent) * np.float32(_LN2)
+
+
+@inlined
+def sine_cosine32(angle: np.float32) -> tuple[np.floating, np.floating]:
+    """To single precision, for an angle within ±π/2."""
+    square = angle * angle
+    return angle * _horner(_SINE, square), _horner(_COSINE, square)
+
+
+@inlined
+def expm1(x: float) -> float:
+    """eˣ − 1 to double precision, for |x| up to 700."""
+    doublings = np.floor(x * (1 / _LN2) + 0.5)
+    rest = x - doublings * _LN2
+    power = np.int64((np.int64(np.int32(doublings)) + 1023) << 52).view(np.float64)
+    small = rest * _horner(_EXPM1, rest)
+    # Kept apart so that no reordering of the sum can round a tiny result away.
+    return float(small if doublings == 0 else power * small + (power - 1.0))

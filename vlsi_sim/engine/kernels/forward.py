@@ -1,0 +1,147 @@
+"""The forward path.
+
+u = DAC(driver.gain·x + driver.offset)
+v = Σ (synapse.gain·Q(w) + synapse.offset)·u + neuron.offset
+y = ADC(φ(neuron.gain·v))
+"""
+
+from vlsi_sim.engine.kernels.activations import LINEAR, Activation, activate
+from vlsi_sim.engine.kernels.algebra import add_scaled, copy, product
+from vlsi_sim.engine.kernels.converters import Quantiser, convert
+from vlsi_sim.engine.kernels.variations import Varying, add_offset, apply_gain
+from vlsi_sim.engine.machine.blocks import OFF, Integers, Vector, block
+from vlsi_sim.engine.machine.options import inlined, kernel
+from vlsi_sim.engine.machine.references import part
+
+UNPERTURBED = 0.0
+"""The sign of ζ in a baseline pass. A perturbed pass has +1 or −1."""
+
+
+@block
+class Amplifier:
+    on: bool
+    gain: Varying
+    offset: Varying
+    converter: Quantiser
+
+
+@block
+class Injection:
+    on: bool
+    zeta: Vector
+    error: Varying
+    leak: Varying
+
+
+@block
+class Reading:
+    """How the multipliers see the stored weights."""
+
+    imperfect: bool
+    repeatable: bool
+    """Without noise, one reading holds until the weights are written."""
+    quantiser: Quantiser
+    gain: Varying
+    offset: Varying
+    scatter: Vector
+    weights: Vector
+    is_current: Integers
+
+
+@block
+class Layer:
+    weights: Vector
+    inputs: Vector
+    """Ends in a constant 1 where there is a bias synapse."""
+    sums: Vector
+    outputs: Vector
+    """The front of the next layer's inputs, and the same memory as `sums` in a linear layer."""
+    activation: Activation
+    reading: Reading = OFF
+    neuron: Amplifier = OFF
+    at_weights: Injection = OFF
+    at_neurons: Injection = OFF
+
+
+@block
+class Network:
+    inputs: Vector
+    layers: list[Layer]
+    outputs: Vector
+    driver: Amplifier = OFF
+
+
+@kernel
+def amplify(values: Vector, amplifier: Amplifier) -> None:
+    """convert(gain·values + offset)"""
+    apply_gain(values, amplifier.gain, 0)
+    add_offset(values, amplifier.offset, 0)
+    if amplifier.converter.on:
+        convert(values, amplifier.converter)
+
+
+@inlined
+def _injects(injection: Injection, sign: float) -> bool:
+    return injection.leak.on if sign == UNPERTURBED else injection.on
+
+
+@kernel
+def _inject(values: Vector, injection: Injection, sign: float) -> None:
+    """Add ±ζ + b in a perturbed pass, and e in a baseline pass."""
+    if sign != UNPERTURBED:
+        add_scaled(values, sign, injection.zeta)
+    add_offset(values, injection.leak if sign == UNPERTURBED else injection.error, 0)
+
+
+@kernel
+def _read_weights(layer: Layer, sign: float) -> None:
+    """gain·Q(w + ζ + b) + offset"""
+    reading, perturbed = layer.reading, _injects(layer.at_weights, sign)
+    if reading.is_current[0] and not perturbed:
+        return
+    copy(reading.weights, layer.weights)
+    if len(reading.scatter):
+        add_scaled(reading.weights, 1.0, reading.scatter)
+    if perturbed:
+        _inject(reading.weights, layer.at_weights, sign)
+    if reading.quantiser.on:
+        convert(reading.weights, reading.quantiser)
+    apply_gain(reading.weights, reading.gain, 0)
+    add_offset(reading.weights, reading.offset, 0)
+    reading.is_current[0] = reading.repeatable and not perturbed
+
+
+@inlined
+def _respond(layer: Layer, sign: float) -> None:
+    """ADC(φ(gain·(sums + offset) + ζ + b))"""
+    add_offset(layer.sums, layer.neuron.offset, 0)
+    apply_gain(layer.sums, layer.neuron.gain, 0)
+    if _injects(layer.at_neurons, sign):
+        _inject(layer.sums, layer.at_neurons, sign)
+    if layer.activation.kind != LINEAR:
+        activate(layer.outputs, layer.activation, layer.sums)
+    if layer.neuron.converter.on:
+        convert(layer.outputs, layer.neuron.converter)
+
+
+@kernel
+def forward(network: Network, stimulus: Vector, sign: float) -> None:
+    """One pass, into `network.outputs`."""
+    copy(network.inputs, stimulus)
+    if network.driver.on:
+        amplify(part(network.inputs, 0, len(stimulus)), network.driver)
+    for index in range(len(network.layers)):
+        layer = network.layers[index]
+        weights = layer.weights
+        if layer.reading.imperfect or _injects(layer.at_weights, sign):
+            _read_weights(layer, sign)
+            weights = layer.reading.weights
+        product(layer.sums, weights, layer.inputs)
+        _respond(layer, sign)
+
+
+@inlined
+def forget_readings(network: Network) -> None:
+    """To be called whenever the stored weights may have changed."""
+    for index in range(len(network.layers)):
+        network.layers[index].reading.is_current[0] = False

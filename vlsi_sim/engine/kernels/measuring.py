@@ -1,0 +1,70 @@
+"""The reported error: that of the chip in use, on clean inputs, against the noise-free target."""
+
+import math
+
+from vlsi_sim.engine.kernels.algebra import half_squared_distance
+from vlsi_sim.engine.kernels.forward import UNPERTURBED, Network, forward
+from vlsi_sim.engine.kernels.patterns import Source, consult_teacher, next_pattern
+from vlsi_sim.engine.machine.blocks import OFF, Vector, block
+from vlsi_sim.engine.machine.options import inlined, kernel
+from vlsi_sim.engine.machine.references import part
+
+
+@block
+class Gauge:
+    """Has its own noise streams, so that measuring leaves training as it would have been."""
+
+    network: Network
+    source: Source
+    patterns: int
+    """Per measurement; 0 where the error has a formula."""
+    classifies: bool = OFF
+    threshold: float = OFF
+
+
+@kernel
+def _error_by_formula(weights: Vector, teacher: Vector, source: Source) -> float:
+    """½·tr(WΣWᵀ), for one ideal linear layer."""
+    inputs, squares = len(source.x), 0.0
+    if not len(source.scales) and not len(source.mixing):
+        return half_squared_distance(weights, teacher)
+    for first in range(0, len(weights), inputs):
+        row, ideal = part(weights, first, inputs), part(teacher, first, inputs)
+        for j in range(inputs):
+            response = (row[j] - ideal[j]) * source.scales[j] if len(source.scales) else 0.0
+            for k in range(j, inputs if len(source.mixing) else j):
+                response += (row[k] - ideal[k]) * source.mixing[k * inputs + j]
+            squares += response * response
+    return 0.5 * squares
+
+
+@inlined
+def _is_right_class(outputs: Vector, target: Vector, threshold: float) -> bool:
+    """With several outputs the right one must be the highest; a tie is no decision."""
+    if len(outputs) == 1:
+        return bool((outputs[0] > threshold) == (target[0] > threshold))
+    right, best_other = -math.inf, -math.inf
+    for k in range(len(outputs)):
+        if target[k] > threshold:
+            right = outputs[k]
+        else:
+            best_other = max(best_other, outputs[k])
+    return right > best_other
+
+
+@kernel
+def measure(gauge: Gauge) -> tuple[float, float]:
+    """The error, and the accuracy (NaN without classes)."""
+    network, source = gauge.network, gauge.source
+    if not gauge.patterns:
+        weights, teacher = network.layers[0].weights, source.teacher.layers[0].weights
+        return _error_by_formula(weights, teacher, source), math.nan
+    error, right = 0.0, 0
+    for _ in range(gauge.patterns):
+        next_pattern(source)
+        consult_teacher(source, source.x)
+        forward(network, source.x, UNPERTURBED)
+        error += half_squared_distance(network.outputs, source.target)
+        if gauge.classifies:
+            right += _is_right_class(network.outputs, source.target, gauge.threshold)
+    return error / gauge.patterns, right / gauge.patterns if gauge.classifies else math.nan

@@ -1,0 +1,66 @@
+"""Where inputs and targets come from: a table of rows, or Gaussian draws and a teacher."""
+
+from vlsi_sim.engine.kernels.algebra import copy, copy_scaled, multiply, product
+from vlsi_sim.engine.kernels.forward import UNPERTURBED, Network, forward
+from vlsi_sim.engine.kernels.streams import Stream, choose, take
+from vlsi_sim.engine.machine.blocks import OFF, Integers, Vector, block
+from vlsi_sim.engine.machine.options import inlined, kernel
+from vlsi_sim.engine.machine.references import part
+
+
+@block
+class Source:
+    x: Vector
+    """The current clean input."""
+    target: Vector
+    """The current noise-free target: the teacher's outputs, if there is a teacher."""
+    stream: Stream = OFF
+
+    rows: int = OFF
+    """How many rows there are; 0 for Gaussian inputs."""
+    cyclic: bool = OFF
+    next_row: Integers = OFF
+    row_inputs: Vector = OFF
+    row_targets: Vector = OFF
+
+    scales: Vector = OFF
+    """The standard deviation of each input, unless all are 1."""
+    mixing: Vector = OFF
+    """L with Σ = LLᵀ, for correlated inputs."""
+    white: Vector = OFF
+
+    has_teacher: bool = OFF
+    teacher: Network = OFF
+
+
+@kernel
+def _fetch_row(source: Source) -> None:
+    if source.cyclic:
+        row = source.next_row[0]
+        source.next_row[0] = row + 1 if row + 1 < source.rows else 0
+    else:
+        row = choose(source.stream, source.rows)
+    inputs, outputs = len(source.x), len(source.target)
+    copy(source.x, part(source.row_inputs, row * inputs, inputs))
+    if not source.has_teacher:
+        copy(source.target, part(source.row_targets, row * outputs, outputs))
+
+
+@kernel
+def next_pattern(source: Source) -> None:
+    if source.rows:
+        _fetch_row(source)
+        return
+    correlated = len(source.mixing) > 0
+    copy_scaled(source.white if correlated else source.x, 1.0, take(source.stream, len(source.x)))
+    if correlated:
+        product(source.x, source.mixing, source.white)
+    elif len(source.scales):
+        multiply(source.x, source.scales)
+
+
+@inlined
+def consult_teacher(source: Source, stimulus: Vector) -> None:
+    """Set the target for this stimulus. A data set's target stays as it is."""
+    if source.has_teacher:
+        forward(source.teacher, stimulus, UNPERTURBED)

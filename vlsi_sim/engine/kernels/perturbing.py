@@ -1,0 +1,125 @@
+"""Node and weight perturbation: Δw = −(η/σ²)·(E(x + a, ζ + b) − E(x + c, e) + d)·ε."""
+
+import math
+
+from vlsi_sim.engine.kernels.algebra import clear, copy_scaled, half_squared_distance
+from vlsi_sim.engine.kernels.forward import UNPERTURBED, Amplifier, Network, amplify, forward
+from vlsi_sim.engine.kernels.lesson import Lesson, present, present_next
+from vlsi_sim.engine.kernels.plasticity import ALL_SITES, Plasticity, active_sites, correlate
+from vlsi_sim.engine.kernels.streams import Stream, take
+from vlsi_sim.engine.kernels.variations import Varying, add_offset
+from vlsi_sim.engine.machine.blocks import Vector, block
+from vlsi_sim.engine.machine.options import inlined, kernel
+from vlsi_sim.engine.machine.references import part
+
+BASELINES = ("clean", "two-sided", "running", "none")
+CLEAN, TWO_SIDED, RUNNING, NO_BASELINE = range(len(BASELINES))
+
+
+@block
+class Dither:
+    """One layer's perturbation. Once the passes are done, ζ + g takes the place of ζ.
+
+    That memory is then the layer's postsynaptic factor, or under weight perturbation its
+    whole eligibility.
+    """
+
+    zeta: Vector
+    stream: Stream
+    copy_error: Varying
+
+
+@block
+class Perturber:
+    on: bool
+    at_neurons: bool
+    sigma: float
+    dithers: list[Dither]
+    baseline: int
+    baseline_rate: float
+    running_error: Vector
+    """NaN until the first step."""
+    readout: Amplifier
+    difference: Vector
+
+
+@kernel
+def _perturb(perturber: Perturber, layers: list[Plasticity], site: int) -> None:
+    for index in range(len(layers)):
+        dither = perturber.dithers[index]
+        first, count = active_sites(layers[index], site)
+        if site != ALL_SITES:
+            clear(dither.zeta)
+        copy_scaled(part(dither.zeta, first, count), perturber.sigma, take(dither.stream, count))
+
+
+@inlined
+def _pass_error(network: Network, lesson: Lesson, sign: float) -> float:
+    forward(network, lesson.stimulus, sign)
+    return half_squared_distance(network.outputs, lesson.target)
+
+
+@inlined
+def _error_difference(perturber: Perturber, network: Network, lesson: Lesson) -> float:
+    """ΔE for one pattern, or E itself where there is no second pass."""
+    perturbed = _pass_error(network, lesson, 1.0)
+    if perturber.baseline in (RUNNING, NO_BASELINE):
+        return perturbed
+    if lesson.has_own_baseline:
+        present(lesson, lesson.baseline_error)
+    if perturber.baseline == TWO_SIDED:
+        return 0.5 * (perturbed - _pass_error(network, lesson, -1.0))
+    return perturbed - _pass_error(network, lesson, UNPERTURBED)
+
+
+@inlined
+def _above_running_mean(perturber: Perturber, error: float) -> float:
+    """The mean is of earlier steps only, so that it says nothing about this step's ζ."""
+    mean = error if math.isnan(perturber.running_error[0]) else perturber.running_error[0]
+    perturber.running_error[0] = mean + perturber.baseline_rate * (error - mean)
+    return error - mean
+
+
+@inlined
+def _read_out(perturber: Perturber, difference: float) -> float:
+    """ADC(gain·ΔE + d)"""
+    if perturber.baseline == RUNNING:
+        difference = _above_running_mean(perturber, difference)
+    if not perturber.readout.on:
+        return difference
+    perturber.difference[0] = difference
+    amplify(perturber.difference, perturber.readout)
+    return float(perturber.difference[0])
+
+
+@kernel
+def _note_eligibility(
+    perturber: Perturber, layers: list[Plasticity], site: int, pattern: int
+) -> None:
+    for index in range(len(layers)):
+        dither = perturber.dithers[index]
+        first, count = active_sites(layers[index], site)
+        add_offset(part(dither.zeta, first, count), dither.copy_error, first)
+        if perturber.at_neurons:
+            correlate(layers[index], pattern == 0)
+
+
+@kernel
+def probe_error(
+    perturber: Perturber,
+    network: Network,
+    layers: list[Plasticity],
+    lesson: Lesson,
+    batch: int,
+    site: int,
+) -> float:
+    """Run one step's passes, leave ε in each layer, and give the ΔE as read out, over σ²."""
+    difference = 0.0
+    for pattern in range(batch):
+        if perturber.at_neurons or pattern == 0:
+            _perturb(perturber, layers, site)
+        present_next(lesson)
+        difference += _error_difference(perturber, network, lesson)
+        if perturber.at_neurons or pattern == batch - 1:
+            _note_eligibility(perturber, layers, site, pattern)
+    return _read_out(perturber, difference / batch) / (perturber.sigma * perturber.sigma)

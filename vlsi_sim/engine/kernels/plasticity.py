@@ -1,0 +1,72 @@
+"""What all rules share: a step changes each layer by a scale times its eligibility."""
+
+from vlsi_sim.engine.kernels.algebra import add_outer, add_scaled, clear, copy
+from vlsi_sim.engine.kernels.storage import Storage, hold, write
+from vlsi_sim.engine.kernels.variations import Varying, add_offset
+from vlsi_sim.engine.machine.blocks import Vector, block
+from vlsi_sim.engine.machine.options import inlined, kernel
+from vlsi_sim.engine.machine.references import part
+
+ALL_SITES = -1
+"""Stands in for the site of a serial step when the schedule is parallel."""
+
+
+@block
+class Plasticity:
+    """One layer's learning circuit."""
+
+    weights: Vector
+    storage: Storage
+    first_site: int
+    """The number of sites in the layers before this one."""
+    sites: int
+    weights_per_site: int
+    activity: Vector
+    """The layer's inputs as the eligibility knows them: for the first, from before the driver."""
+    input_error: Varying
+    presynaptic: Vector
+    postsynaptic: Vector
+    eligibility: Vector
+    """Empty when a step's eligibility is just one product, postsynaptic·presynapticᵀ."""
+
+
+@inlined
+def active_sites(plasticity: Plasticity, site: int) -> tuple[int, int]:
+    """The first of the layer's sites that this step works on, and how many."""
+    if site == ALL_SITES:
+        return 0, plasticity.sites
+    local = site - plasticity.first_site
+    return (local, 1) if 0 <= local < plasticity.sites else (0, 0)
+
+
+@kernel
+def correlate(plasticity: Plasticity, is_first_pattern: bool) -> None:
+    """Add this pattern's postsynaptic·(x + f)ᵀ to the eligibility."""
+    copy(plasticity.presynaptic, plasticity.activity)
+    inputs = part(plasticity.presynaptic, 0, len(plasticity.activity))
+    add_offset(inputs, plasticity.input_error, 0)
+    if len(plasticity.eligibility):
+        if is_first_pattern:
+            clear(plasticity.eligibility)
+        add_outer(plasticity.eligibility, 1.0, plasticity.postsynaptic, plasticity.presynaptic)
+
+
+@kernel
+def update(plasticity: Plasticity, site: int, scale: float, decay: float) -> None:
+    """Δw = scale·eligibility − decay·w. Ideal storage takes it with no buffer in between."""
+    first, count = active_sites(plasticity, site)
+    first, count = first * plasticity.weights_per_site, count * plasticity.weights_per_site
+    storage, weights = plasticity.storage, plasticity.weights
+    target = part(storage.changes if storage.imperfect else weights, first, count)
+    if storage.imperfect:
+        clear(target)
+    if decay:
+        add_scaled(target, -decay, part(weights, first, count))
+    if len(plasticity.eligibility):
+        add_scaled(target, scale, part(plasticity.eligibility, first, count))
+    else:
+        add_outer(target, scale, plasticity.postsynaptic, plasticity.presynaptic)
+    if storage.imperfect:
+        if count:
+            write(storage, weights, first, count)
+        hold(storage, weights)

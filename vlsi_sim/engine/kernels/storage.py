@@ -1,0 +1,113 @@
+"""Writing and holding a weight: w ← (1 − leak)·round(clip(w + gain·Δw + offset))."""
+
+import math
+
+from vlsi_sim.engine.kernels.algebra import add_scaled, copy
+from vlsi_sim.engine.kernels.converters import EVENTS, LOSSES, Quantiser, clip, level
+from vlsi_sim.engine.kernels.pulses import Pulsing, pulse_cells
+from vlsi_sim.engine.kernels.streams import Stream, take
+from vlsi_sim.engine.kernels.variations import Varying, add_offset, apply_gain, draw
+from vlsi_sim.engine.machine.blocks import Vector, block
+from vlsi_sim.engine.machine.lanes import use_wide_vectors
+from vlsi_sim.engine.machine.options import kernel
+from vlsi_sim.engine.machine.references import part
+
+NEGLIGIBLE = 1e-9
+"""A change below this share of a level is floating-point rounding, not an update."""
+
+
+@block
+class Storage:
+    imperfect: bool
+    changes: Vector
+    """The wanted Δw."""
+    gain: Varying
+    asymmetry: Varying
+    pulsing: Pulsing
+    offset: Varying
+    lows: Vector
+    highs: Vector
+    levels: Quantiser
+    stochastic: bool
+    rounding: Stream
+    previous: Vector
+    leak: Varying
+    drift: Varying
+    stuck: Vector
+    """The weight at which each cell is stuck, and NaN where it works."""
+
+
+@kernel
+def _favour_rises(changes: Vector, asymmetry: Vector) -> None:
+    for k in range(len(changes)):
+        changes[k] += asymmetry[k] * abs(changes[k])
+
+
+@kernel
+def _stop_at_rails(weights: Vector, storage: Storage, first: int) -> None:
+    use_wide_vectors()
+    lows, highs = part(storage.lows, first, len(weights)), part(storage.highs, first, len(weights))
+    for k in range(len(lows)):
+        weights[k] = clip(weights[k], lows[k], highs[k])
+
+
+@kernel
+def _round_to_levels(weights: Vector, storage: Storage) -> None:
+    use_wide_vectors()
+    levels, previous = storage.levels, storage.previous
+    lifts = take(storage.rounding, len(weights)) if storage.stochastic else storage.rounding.buffer
+    wanted, lost = 0, 0
+    for k in range(len(weights)):
+        moved = abs(weights[k] - previous[k]) > NEGLIGIBLE * levels.spacing
+        within = clip(weights[k], levels.low, levels.high)
+        weights[k] = level(within, levels, lifts[k] if storage.stochastic else 0.5)
+        wanted += moved
+        lost += moved & (abs(weights[k] - previous[k]) < 0.5 * levels.spacing)
+    levels.tally[EVENTS] += wanted
+    levels.tally[LOSSES] += lost
+
+
+@kernel
+def write(storage: Storage, all_weights: Vector, first: int, count: int) -> None:
+    """Apply the wanted change to the `count` cells from `first` on."""
+    weights, changes = part(all_weights, first, count), part(storage.changes, first, count)
+    if storage.levels.on:
+        copy(storage.previous, weights)
+    apply_gain(changes, storage.gain, first)
+    if storage.asymmetry.on:
+        _favour_rises(changes, draw(storage.asymmetry, first, count))
+    if storage.pulsing.on:
+        pulse_cells(storage.pulsing, all_weights, storage.lows, storage.highs, changes, first)
+    else:
+        add_scaled(weights, 1.0, changes)
+    add_offset(weights, storage.offset, first)
+    if len(storage.lows):
+        _stop_at_rails(weights, storage, first)
+    if storage.levels.on:
+        _round_to_levels(weights, storage)
+
+
+@kernel
+def _leak(weights: Vector, fractions: Vector) -> None:
+    use_wide_vectors()
+    for k in range(len(weights)):
+        weights[k] *= 1 - clip(fractions[k], 0.0, 1.0)
+
+
+@kernel
+def _restore_stuck(weights: Vector, stuck: Vector) -> None:
+    use_wide_vectors()
+    for k in range(len(stuck)):
+        weights[k] = weights[k] if math.isnan(stuck[k]) else stuck[k]
+
+
+@kernel
+def hold(storage: Storage, weights: Vector) -> None:
+    """What one step's time does to every cell, written or not."""
+    if storage.leak.on:
+        _leak(weights, draw(storage.leak, 0, len(weights)))
+    if storage.drift.on:
+        add_offset(weights, storage.drift, 0)
+        _stop_at_rails(weights, storage, 0)
+    if len(storage.stuck):
+        _restore_stuck(weights, storage.stuck)

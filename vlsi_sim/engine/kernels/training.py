@@ -1,0 +1,67 @@
+"""One die, from step to step and from checkpoint to checkpoint."""
+
+from vlsi_sim.engine.kernels.direct import gather_deltas
+from vlsi_sim.engine.kernels.forward import Network, forget_readings
+from vlsi_sim.engine.kernels.lesson import Lesson
+from vlsi_sim.engine.kernels.measuring import Gauge, measure
+from vlsi_sim.engine.kernels.perturbing import Perturber, probe_error
+from vlsi_sim.engine.kernels.plasticity import ALL_SITES, Plasticity, update
+from vlsi_sim.engine.kernels.streams import Stream, choose
+from vlsi_sim.engine.machine.blocks import Integers, Vector, block
+from vlsi_sim.engine.machine.options import inlined
+
+ALIVE = -1
+"""Stands in for the step at which a die was found diverged."""
+
+
+@block
+class Die:
+    network: Network
+    layers: list[Plasticity]
+    lesson: Lesson
+    gauge: Gauge
+
+    perturber: Perturber
+    direct_rule: int
+    eta: float
+    decay: float
+    batch: int
+    serial_sites: int
+    """0 for a parallel schedule."""
+    site_stream: Stream
+
+    step: Integers
+    error_limit: Vector
+    diverged_at: Integers
+
+
+@inlined
+def _step(die: Die) -> None:
+    site = choose(die.site_stream, die.serial_sites) if die.serial_sites else ALL_SITES
+    if die.perturber.on:
+        signal = probe_error(die.perturber, die.network, die.layers, die.lesson, die.batch, site)
+    else:
+        gather_deltas(die.direct_rule, die.network, die.layers, die.lesson, die.batch)
+        signal = 1 / die.batch
+    for index in range(len(die.layers)):
+        update(die.layers[index], site, -die.eta * signal, die.eta * die.decay)
+    forget_readings(die.network)
+
+
+@inlined
+def train(
+    die: Die, checkpoints: Integers, errors: Vector, accuracies: Vector, stop: Integers
+) -> None:
+    """Measure at each checkpoint, until the last, a divergence, or another thread sets `stop`."""
+    forget_readings(die.network)
+    for index in range(len(checkpoints)):
+        if stop[0] or die.diverged_at[0] != ALIVE:
+            return
+        while die.step[0] < checkpoints[index] and not stop[0]:
+            _step(die)
+            die.step[0] += 1
+        error, accuracy = measure(die.gauge)
+        if error <= die.error_limit[0]:
+            errors[index], accuracies[index] = error, accuracy
+        else:
+            die.diverged_at[0] = die.step[0]

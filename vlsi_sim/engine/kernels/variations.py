@@ -1,0 +1,71 @@
+"""A gain or an offset on one die: its fabricated value, and its noise at each use."""
+
+from vlsi_sim.engine.kernels.algebra import add_scaled, multiply
+from vlsi_sim.engine.kernels.streams import Stream, take
+from vlsi_sim.engine.machine.blocks import OFF, Vector, block
+from vlsi_sim.engine.machine.lanes import use_wide_vectors
+from vlsi_sim.engine.machine.options import inlined, kernel, view
+from vlsi_sim.engine.machine.references import part
+
+
+@block
+class Varying:
+    on: bool
+    static: Vector
+    """Mean plus mismatch."""
+    drawn: Vector
+    """The latest values: the same memory as `static` where there is no noise."""
+    noise: Vector = OFF
+    stream: Stream = OFF
+    shared_draws: int = OFF
+    """How many draws all elements share in one use; 0 if each has its own."""
+    shared_run: int = OFF
+    """How many consecutive elements take the same draw before the next takes over."""
+
+
+@kernel
+def _draw_independent(varying: Varying, first: int, count: int) -> None:
+    use_wide_vectors()
+    static, noise = part(varying.static, first, count), part(varying.noise, first, count)
+    drawn, normals = part(varying.drawn, first, count), take(varying.stream, count)
+    for k in range(count):
+        drawn[k] = static[k] + noise[k] * normals[k]
+
+
+@kernel
+def _draw_shared(varying: Varying, first: int, count: int) -> None:
+    normals, run = take(varying.stream, varying.shared_draws), varying.shared_run
+    source, position = first // run % len(normals), first % run
+    for k in range(first, first + count):
+        varying.drawn[k] = varying.static[k] + varying.noise[k] * normals[source]
+        position += 1
+        if position == run:
+            source, position = (source + 1 if source + 1 < len(normals) else 0), 0
+
+
+@inlined
+def _renew(varying: Varying, first: int, count: int) -> None:
+    if varying.shared_draws:
+        _draw_shared(varying, first, count)
+    elif len(varying.noise):
+        _draw_independent(varying, first, count)
+
+
+@view
+def draw(varying: Varying, first: int, count: int) -> Vector:
+    """The values, for this use, of `count` elements from `first` on."""
+    _renew(varying, first, count)
+    values: Vector = part(varying.drawn, first, count)
+    return values
+
+
+@inlined
+def add_offset(values: Vector, offset: Varying, first: int) -> None:
+    if offset.on:
+        add_scaled(values, 1.0, draw(offset, first, len(values)))
+
+
+@inlined
+def apply_gain(values: Vector, gain: Varying, first: int) -> None:
+    if gain.on:
+        multiply(values, draw(gain, first, len(values)))

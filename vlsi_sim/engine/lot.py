@@ -1,0 +1,80 @@
+"""A lot: some dies of a study, assembled in memory and trained together on one thread."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from vlsi_sim.engine.assembly.dies import assemble
+from vlsi_sim.engine.assembly.parts import Parts
+from vlsi_sim.engine.entry import compiled_engine
+from vlsi_sim.engine.machine.blocks import Integers, Packed, Vector
+from vlsi_sim.fabrication import Cells, Wafer
+from vlsi_sim.study import Study
+
+DIVERGENCE_FACTOR = 1e6
+RAIL_TOLERANCE = 1e-9
+
+
+class Measurements(NamedTuple):
+    """By die and checkpoint, and NaN from where a die has diverged."""
+
+    errors: Vector
+    accuracies: Vector
+
+
+class Lot:
+    """Trains in as many instalments as wanted, with the same result as in one.
+
+    `study.learner.eta` must be given. `weights` are the very arrays that the kernels use, so
+    they may be changed between instalments. Setting `stop[0]` from another thread abandons
+    the one that is running.
+    """
+
+    def __init__(self, study: Study, dies: Sequence[int], stop: Integers | None = None) -> None:
+        wafer = Wafer(study, dies)
+        self.stop = np.zeros(1, np.int64) if stop is None else stop
+        self._parts = Parts(wafer)
+        self._cells = [Cells(wafer, layer) for layer in range(study.chip.depth)]
+        self._die = assemble(self._parts, self._cells)
+        self._packed = Packed(self._die, len(dies))
+        self.weights: list[Vector] = [
+            layer.weights.reshape(len(dies), *cells.shape)
+            for layer, cells in zip(self._die.layers, self._cells, strict=True)
+        ]
+        self.steps: Integers = self._die.step[:, 0]
+        self.diverged_at: Integers = self._die.diverged_at[:, 0]
+
+    def train_to(self, checkpoints: ArrayLike) -> Measurements:
+        """Train up to each of these rising step counts in turn, and measure there."""
+        steps = np.array(checkpoints, np.int64, ndmin=1)
+        errors, accuracies = np.full((2, len(self.steps), len(steps)), np.nan)
+        compiled_engine()(self._packed.addresses, steps, errors, accuracies, self.stop)
+        return Measurements(errors, accuracies)
+
+    def watch_for_divergence(self, initial_errors: Vector) -> None:
+        """From now on a die stops once its error exceeds 10⁶ × max(its initial error, 1)."""
+        self._die.error_limit[:, 0] = DIVERGENCE_FACTOR * np.maximum(initial_errors, 1)
+
+    def tallies(self) -> dict[str, Integers]:
+        """Per die, (events, losses) of each converter and rounding stage, and (weights, railed)."""
+        counts = {name: np.sum(each, axis=0) for name, each in self._parts.tallies.items()}
+        railed = [
+            _at_rails(weights, cells)
+            for weights, cells in zip(self.weights, self._cells, strict=True)
+            if cells.synapse.range
+        ]
+        if railed:
+            flags = np.concatenate(railed, axis=1)
+            counts["rails"] = np.stack([np.ones_like(flags).sum(1), flags.sum(1)], axis=1)
+        return counts
+
+
+def _at_rails(weights: Vector, cells: Cells) -> NDArray[np.bool_]:
+    """A weight that has leaked for one step since it was clipped still counts."""
+    low, high = cells.rails
+    leak = np.clip(cells.wafer.static("synapse.leak", cells.layer), 0, 1)
+    margin = RAIL_TOLERANCE * (high - low) + leak * np.maximum(-low, high)
+    railed = (weights <= low + margin) | (weights >= high - margin)
+    return np.asarray(railed.reshape(len(weights), -1))

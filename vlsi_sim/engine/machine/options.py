@@ -1,0 +1,49 @@
+"""The one set of options under which every kernel is compiled."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+import numba
+from numba.extending import intrinsic
+
+from vlsi_sim.engine.machine.linking import FragmentCompiler, ProgramCompiler
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+_OPTIONS: dict[str, Any] = {
+    # Reference counts would cost many times the arithmetic. Without them nothing may allocate.
+    "_nrt": False,
+    # Checks for division by zero would stop loops from vectorising.
+    "error_model": "numpy",
+    # Not the blanket flag, which assumes that nothing is NaN and so hides divergence.
+    "fastmath": {"contract", "reassoc"},
+    "no_cfunc_wrapper": True,
+}
+_INNER = _OPTIONS | {"no_cpython_wrapper": True, "pipeline_class": FragmentCompiler}
+
+
+def entry_point(function: Function, signature: str | None = None, cache: bool = False) -> Function:
+    """Compile a function that Python calls. It releases the GIL."""
+    options = _OPTIONS | {"nogil": True, "cache": cache, "pipeline_class": ProgramCompiler}
+    return cast(Function, numba.njit(signature, **options)(function))
+
+
+def kernel(function: Function) -> Function:
+    """Compile a function that only other kernels call."""
+    # Unless told otherwise, it would inherit `forceinline` from the first caller that has it.
+    return cast(Function, numba.njit(**_INNER, forceinline=False)(function))
+
+
+def inlined(function: Function) -> Function:
+    """Compile a kernel that is cheaper than a call, or sits inside a loop that must vectorise."""
+    return cast(Function, numba.njit(**_INNER, forceinline=True)(function))
+
+
+def view(function: Function) -> Function:
+    """Paste a function into its callers, the only way to return part of an array uncounted."""
+    return cast(Function, numba.njit(**_INNER, inline="always")(function))
+
+
+def primitive(definition: Callable[..., Any]) -> Callable[..., Any]:
+    """Define a function by the LLVM instructions that it stands for."""
+    return cast(Callable[..., Any], intrinsic(definition))
