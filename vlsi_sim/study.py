@@ -1,19 +1,20 @@
 """A study: a chip, a learner, a task and a run, with its file form."""
 
 import json
-import os
 from collections.abc import Iterator, Mapping
 from itertools import pairwise
 from pathlib import Path
 from typing import Any, Self
 
-import numpy as np
 from pydantic import Field, ValidationError, model_validator
 
-from vlsi_sim.devices import Chip, Variation
-from vlsi_sim.devices.component import ABSENT, Component, as_table
+from vlsi_sim.devices import Chip
+from vlsi_sim.devices.component import Component
+from vlsi_sim.devices.cost import NEEDS_STEP_TIME, Seconds
 from vlsi_sim.devices.placement import Placement, place, placements
+from vlsi_sim.devices.quantities import Dimensioned
 from vlsi_sim.devices.refusal import explain
+from vlsi_sim.devices.resolution import Operation, resolve_chip, resolve_sigma
 from vlsi_sim.devices.values import (
     Count,
     Fraction,
@@ -24,12 +25,14 @@ from vlsi_sim.devices.values import (
     shape_of,
 )
 from vlsi_sim.documents import is_json, read_document
+from vlsi_sim.editing import as_toml, plain, with_changes
 from vlsi_sim.errors import FieldError, InputError
 from vlsi_sim.learners.rules import AnyLearner
+from vlsi_sim.sweep_table import Sweep
 from vlsi_sim.tasks import Task
 
 
-class Run(Component):
+class Run(Dimensioned):
     """How many dies are trained, for how long, and from where."""
 
     steps: Count | None = Field(None, description="Updates per die; enough to settle by default")
@@ -39,6 +42,7 @@ class Run(Component):
         None, description="Standard deviation of the initial weights; 1/√fan-in by default"
     )
     initial_weights: Matrices | None = Field(None, description="Given weights, not random ones")
+    hold: Seconds = Field(0.0, description="How long a trained die waits to be judged, in s")
 
 
 class Spec(Component):
@@ -51,24 +55,48 @@ class Spec(Component):
 class Study(Component):
     """Everything that fixes a result. Studies compare, hash and round-trip through files."""
 
-    chip: Chip
-    learner: AnyLearner
-    task: Task = Task()
-    run: Run = Run()
-    spec: Spec = Spec()
+    chip: Chip = Field(description="The silicon")
+    learner: AnyLearner = Field(description="How it learns")
+    task: Task = Field(Task(), description="What it learns")
+    run: Run = Field(Run(), description="How many dies, and for how long")
+    spec: Spec = Field(Spec(), description="What it must achieve")
+    sweep: Sweep = Field(Sweep(), description="What a sweep varies; nothing else reads it")
 
     @model_validator(mode="after")
     def _check_parts_fit(self) -> Self:
         if self.learner.single_layer and self.chip.hidden:
             problem = f"rule '{self.learner.rule}' trains one layer. Use 'gradient' for more"
             raise FieldError("chip.hidden", list(self.chip.hidden), problem)
+        self._resolve()
         for placed in self.placements():
             meaning = "(outputs, inputs)" if placed.extent == "weight" else f"per {placed.extent}"
             if self.chip.hidden:
                 meaning += f" in layer {placed.layer}"
             placed.variation.check_fits(placed.path, placed.shape, meaning)
         self._check_given_arrays()
+        if self.run.hold:
+            self._check_hold()
         return self
+
+    def _resolve(self) -> None:
+        """Put normalised numbers in place of whatever was written in physical terms."""
+        chip, learner = self.chip, self.learner.unresolved()
+        site = learner.site if learner.perturbs else None
+        operation = Operation(site, chip.cost.time_per_step(learner.passes))
+        if isinstance(sigma := learner.given("sigma"), str):
+            learner = learner.resolved({"sigma": resolve_sigma(sigma, chip, operation)})
+        self.__dict__.update(chip=resolve_chip(chip, operation), learner=learner)
+
+    def _check_hold(self) -> None:
+        hold = self.run.given("hold")
+        for placed in self.placements():
+            if placed.name not in ("synapse.leak", "synapse.drift") or placed.is_ideal:
+                continue
+            if self.chip.cost.time_per_step(self.learner.passes) is None:
+                raise FieldError("run.hold", hold, f"{NEEDS_STEP_TIME}. {placed.path} is per step")
+            if placed.name == "synapse.leak" and placed.variation.has_noise:
+                problem = f"cannot age a leak that has noise. Remove {placed.path}.noise"
+                raise FieldError("run.hold", hold, problem)
 
     def _check_given_arrays(self) -> None:
         inputs, task = self.chip.inputs, self.task
@@ -92,30 +120,26 @@ class Study(Component):
 
     def replace(self, changes: Mapping[str, Any]) -> Self:
         """A copy with new values at dotted paths, such as "learner.sigma", checked again."""
-        tables: Any = self
-        for path, value in changes.items():
-            tables = _with_value(tables, path.split("."), value)
         try:
-            return self.model_validate(tables)
+            return self.model_validate(with_changes(self, changes))
         except ValidationError as error:
             raise InputError(explain(error)) from None
 
     def save(self, path: str | Path) -> None:
         """Write the study as it was given, as JSON for a .json path and as TOML otherwise."""
-        import tomli_w
-
         path = Path(path)
-        tables = _plain(self, path.resolve().parent)
-        text = json.dumps(tables, indent=2) if is_json(path) else tomli_w.dumps(tables)
-        path.write_text(text, encoding="utf-8")
+        tables = plain(self, path.resolve().parent)
+        text = json.dumps(tables, indent=2) if is_json(path) else as_toml(tables)
+        try:
+            path.write_text(text, encoding="utf-8")
+        except OSError as error:
+            raise InputError(f"{path}: cannot be written: {error.strerror}") from None
 
 
 def load(path: str | Path, changes: Mapping[str, Any] | None = None) -> Study:
     """Read a study from TOML or JSON. `changes` are made before anything is checked."""
     path = Path(path)
-    tables = read_document(path)
-    for field, value in (changes or {}).items():
-        tables = _with_value(tables, field.split("."), value)
+    tables = with_changes(read_document(path), changes or {})
     try:
         return Study.model_validate(tables, context={"folder": path.parent})
     except ValidationError as error:
@@ -131,36 +155,3 @@ def _check_layers(path: str, weights: tuple[Any, ...], shapes: list[tuple[int, i
     given = [shape_of(matrix) for matrix in weights]
     if given != shapes:
         raise FieldError(path, weights, f"has shapes {given}, but the layers need {shapes}")
-
-
-def _with_value(parent: Any, path: list[str], value: Any) -> Any:
-    """Only the tables along the path are taken apart, so only they are checked again."""
-    if not path:
-        return value
-    name, *rest = path
-    table = as_table(parent)
-    if table is None and isinstance(parent, list | tuple) and name.isdecimal():
-        items = list(parent)
-        items += [{}] * (int(name) == len(items))
-        if int(name) < len(items):
-            items[int(name)] = _with_value(items[int(name)], rest, value)
-            return items
-        table = {str(index): item for index, item in enumerate(parent)}
-    elif table is None:
-        is_bare_mean = isinstance(parent, int | float | list) and name != "mean"
-        table = {"mean": parent} if is_bare_mean and name in Variation.model_fields else {}
-    return table | {name: _with_value(table.get(name), rest, value)}
-
-
-def _plain(value: Any, folder: Path) -> Any:
-    """What TOML and JSON can hold, with paths made relative to the file."""
-    table = as_table(value)
-    if table is not None:
-        return {name: _plain(item, folder) for name, item in table.items()}
-    if isinstance(value, list | tuple):
-        return [_plain(item, folder) for item in value]
-    if isinstance(value, Path):
-        return Path(os.path.relpath(value, folder)).as_posix()
-    if isinstance(value, np.ndarray | np.generic):
-        return value.tolist()
-    return ABSENT if value is None else value

@@ -1,6 +1,8 @@
 """What a chip is: frozen components, one to a file."""
 
+from vlsi_sim.devices.capacitor import Capacitor
 from vlsi_sim.devices.chip import Chip
+from vlsi_sim.devices.cost import Cost
 from vlsi_sim.devices.curve import Curve
 from vlsi_sim.devices.driver import Driver
 from vlsi_sim.devices.eligibility import Eligibility
@@ -11,11 +13,14 @@ from vlsi_sim.devices.pulse import Pulse, SoftBounds
 from vlsi_sim.devices.readout import Readout
 from vlsi_sim.devices.stimulus import Stimulus
 from vlsi_sim.devices.synapse import Synapse
+from vlsi_sim.devices.transistors import Transistors
 from vlsi_sim.devices.update import Update
 from vlsi_sim.devices.variation import Variation
 
 __all__ = [
+    "Capacitor",
     "Chip",
+    "Cost",
     "Curve",
     "Driver",
     "Eligibility",
@@ -27,6 +32,7 @@ __all__ = [
     "SoftBounds",
     "Stimulus",
     "Synapse",
+    "Transistors",
     "Update",
     "Variation",
 ]

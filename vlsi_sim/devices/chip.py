@@ -17,6 +17,7 @@ from pydantic import (
 
 from vlsi_sim.devices.catalogue import catalogue_files, read_chip_table
 from vlsi_sim.devices.component import ABSENT, Component, overlay
+from vlsi_sim.devices.cost import Cost
 from vlsi_sim.devices.driver import Driver
 from vlsi_sim.devices.eligibility import Eligibility
 from vlsi_sim.devices.layer import Layer
@@ -45,6 +46,7 @@ class Chip(Component):
     perturbation: Perturbation = Field(Perturbation(), description="Tensors b and e")
     readout: Readout = Field(Readout(), description="Measures the error difference; tensor d")
     eligibility: Eligibility = Field(Eligibility(), description="Tensors f and g")
+    cost: Cost = Field(Cost(), description="Time, energy and area")
     layers: tuple[Layer, ...] = Field((), description="Overrides for single layers, from 0")
 
     # The fields hold what results from `base` and `layers`. A change starts from what was
@@ -68,7 +70,7 @@ class Chip(Component):
             written["base"] = name or path
             chip = validate(overlay(_load_base(path, info), written) | {"base": name})
         inherits = "base" in written or "layers" in written
-        chip._written = _snapshot(written) if inherits else Component.written(chip)
+        chip._written = _snapshot(written, chip) if inherits else Component.written(chip)
         return chip
 
     @field_validator("layers", mode="before")
@@ -86,6 +88,11 @@ class Chip(Component):
 
     def written(self) -> dict[str, Any]:
         return dict(self._written)
+
+    def model_copy(self, *, update: Mapping[str, Any] | None = None, deep: bool = False) -> Self:
+        copy = super().model_copy(update=update, deep=deep)
+        copy._written = copy._written | dict(update or {})
+        return copy
 
     @property
     def depth(self) -> int:
@@ -117,12 +124,20 @@ def _by_index(layers: Any) -> dict[str, Any]:
     return {str(index): override for index, override in layers.items()}
 
 
-def _snapshot(written: Any) -> Any:
-    """A copy that the caller's later changes to its dictionaries and arrays cannot reach."""
+def _snapshot(written: Any, checked: Any = None) -> Any:
+    """A copy that the caller's later changes to its dictionaries and arrays cannot reach.
+
+    A Python function, which no file can hold, gives way to the curve that it became.
+    """
     if isinstance(written, Mapping):
-        return {name: _snapshot(value) for name, value in written.items()}
+        fields = (
+            _by_index(checked) if isinstance(checked, tuple) else getattr(checked, "__dict__", {})
+        )
+        return {name: _snapshot(value, fields.get(name)) for name, value in written.items()}
     if isinstance(written, list):
         return [_snapshot(value) for value in written]
+    if callable(written) and checked is not None:
+        return checked
     return written.tolist() if hasattr(written, "tolist") else written
 
 

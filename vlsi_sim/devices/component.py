@@ -1,20 +1,25 @@
 """The frozen model that every table of a study is built on."""
 
-from collections.abc import Iterator, Mapping
-from typing import Any
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any, Self
 
-from pydantic import BaseModel, ConfigDict, model_validator
+from pydantic import BaseModel, ConfigDict, PrivateAttr, model_validator
 
 from vlsi_sim.errors import FieldError, suggest
 
 ABSENT = "none"
 """Stands for None, which TOML lacks, so that a file can switch off what it inherits."""
 
+_BESIDE_A_MEAN = frozenset({"mismatch", "noise", "shared_mismatch", "shared_noise", "lognormal"})
+
 
 class Component(BaseModel):
     """An immutable table of settings that refuses unknown names."""
 
     model_config = ConfigDict(frozen=True, extra="forbid")
+
+    # What was written for each field that now holds a number derived from it.
+    _given: dict[str, Any] | None = PrivateAttr(None)
 
     @model_validator(mode="before")
     @classmethod
@@ -32,7 +37,42 @@ class Component(BaseModel):
 
     def written(self) -> dict[str, Any]:
         """The fields that were given, from which an equal component can be built."""
-        return {name: value for name, value in self if name in self.model_fields_set}
+        fields, given = self.__dict__ | self._originals, self.model_fields_set
+        return {name: value for name, value in fields.items() if name in given}
+
+    @property
+    def _originals(self) -> dict[str, Any]:
+        # Several times faster than `self._given`, and every `Study.replace` comes this way.
+        return (self.__pydantic_private__ or {}).get("_given") or {}
+
+    def given(self, name: str) -> Any:
+        """One field as it was written, or its default."""
+        return self._originals.get(name, self.__dict__[name])
+
+    def resolved(self, derived: Mapping[str, Any]) -> Self:
+        """A copy that holds these derived values, and remembers what they stand in for."""
+        if not derived:
+            return self
+        return self._holding(
+            derived, {name: self.given(name) for name in derived} | self._originals
+        )
+
+    def unresolved(self) -> Self:
+        """The component from before `resolved`."""
+        originals = self._originals
+        return self._holding(originals, None) if originals else self
+
+    def _holding(self, fields: Mapping[str, Any], originals: dict[str, Any] | None) -> Self:
+        copy = self.__copy__()
+        copy.__dict__.update(fields)
+        copy._given = originals
+        return copy
+
+    def model_copy(self, *, update: Mapping[str, Any] | None = None, deep: bool = False) -> Self:
+        copy = super().model_copy(update=update, deep=deep)
+        if update and copy._originals:
+            copy._given = {k: v for k, v in copy._originals.items() if k not in update}
+        return copy
 
     def departures(self, prefix: str = "") -> Iterator[tuple[str, Any]]:
         """Each setting that differs from its default, with its dotted path."""
@@ -72,9 +112,17 @@ def as_table(value: Any) -> dict[Any, Any] | None:
     return dict(value) if isinstance(value, Mapping) else None
 
 
+def as_variation_table(value: Any, names: Iterable[Any]) -> dict[str, Any] | None:
+    """A bare mean as a table, if `names` are other parts of a variation that are to join it."""
+    is_bare = value is not None and not _means_absent(value)
+    return {"mean": value} if is_bare and not _BESIDE_A_MEAN.isdisjoint(names) else None
+
+
 def overlay(inherited: Any, given: Any) -> Any:
     """`given`, with whatever it leaves out taken from `inherited`, table by table."""
     below, above = as_table(inherited), as_table(given)
+    if below is None and above is not None:
+        below = as_variation_table(inherited, above)
     if below is None or above is None:
         return given
     if isinstance(inherited, Component) and _is_another_kind(inherited, above):

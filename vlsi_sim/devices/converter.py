@@ -5,6 +5,7 @@ from typing import Self
 from pydantic import Field, model_validator
 
 from vlsi_sim.devices.component import Component
+from vlsi_sim.devices.full_scale import DESCRIPTION, FullScale, Scale, scale_of
 from vlsi_sim.devices.values import Bits, Range
 from vlsi_sim.devices.variation import UNITY, ZERO, Gain, Offset
 from vlsi_sim.errors import FieldError
@@ -19,12 +20,20 @@ class Converter(Component):
     offset: Offset = Field(ZERO, description="Offset of the amplifier")
     bits: Bits | None = Field(None, description="2^bits − 1 levels; 1 is a comparator")
     range: Range | None = Field(None, description="The values that the converter can give")
+    full_scale: FullScale | None = Field(None, description=DESCRIPTION)
 
     @model_validator(mode="after")
     def _check_converter(self) -> Self:
         if self.bits is not None and self.range is None:
             raise FieldError("bits", self.bits, NEEDS_RANGE)
+        if self.full_scale is not None:
+            scale_of(self.full_scale, self.range)
         return self
+
+    @property
+    def scale(self) -> Scale | None:
+        """What a normalised 1 stands for in this block."""
+        return scale_of(self.full_scale, self.range) if self.full_scale else None
 
 
 def level_spacing(bits: int, limits: tuple[float, float]) -> float:

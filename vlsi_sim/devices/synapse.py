@@ -5,13 +5,18 @@ from typing import Literal, Self
 import numpy as np
 from pydantic import Field, ValidationInfo, field_validator, model_validator
 
+from vlsi_sim.devices.capacitor import Capacitor
 from vlsi_sim.devices.component import Component
 from vlsi_sim.devices.converter import NEEDS_RANGE
+from vlsi_sim.devices.full_scale import DESCRIPTION, FullScale, Scale, scale_of
 from vlsi_sim.devices.pulse import SoftBounds
+from vlsi_sim.devices.quantities import has_unit, rounded, sizes_and_unit
 from vlsi_sim.devices.update import Update
 from vlsi_sim.devices.values import Bits, Fraction, Range
 from vlsi_sim.devices.variation import UNITY, ZERO, Gain, Offset, Variation
 from vlsi_sim.errors import FieldError
+
+NEEDS_SYNAPSE_RANGE = "needs the synapse's `range`: the weights that it spans"
 
 
 class Synapse(Component):
@@ -20,18 +25,20 @@ class Synapse(Component):
     gain: Gain = Field(UNITY, description="Gain of the multiplier, per weight")
     offset: Offset = Field(ZERO, description="Offset of the weight as read; noise is read noise")
     range: Range | None = Field(None, description="The rails of the stored weight")
+    full_scale: FullScale | None = Field(None, description=DESCRIPTION)
     bits: Bits | None = Field(None, description="Q: resolution of the weight as read")
     storage_bits: Bits | None = Field(None, description="Resolution of the stored weight")
     rounding: Literal["nearest", "stochastic"] = Field(
         "nearest", description="How a written weight is rounded to a storage level"
     )
     leak: Variation = Field(ZERO, description="Fraction of the weight lost in each step")
-    drift: Offset = Field(ZERO, description="Constant change in each step, until a rail stops it")
+    drift: Variation = Field(ZERO, description="Constant change in each step, as far as a rail")
     stuck: Fraction = Field(0.0, description="Fraction of cells that never change")
     stuck_at: Literal["zero", "low", "high", "rail"] = Field(
         "zero", description="Where stuck cells sit; 'rail' is either end with equal odds"
     )
     update: Update = Field(Update(), description="The write circuit")
+    capacitor: Capacitor | None = Field(None, description="Holds the weight as a voltage")
 
     @field_validator("update")
     @classmethod
@@ -49,10 +56,35 @@ class Synapse(Component):
             self._check_unbounded()
         elif not self.range[0] < 0 < self.range[1]:
             self._check_one_sided()
+        if self.capacitor is not None:
+            self._check_capacitor(self.capacitor)
+        elif self.full_scale is not None:
+            scale_of(self.full_scale, self.range)
         return self
 
+    @property
+    def scale(self) -> Scale | None:
+        """What a weight of 1 stands for."""
+        if self.capacitor and self.range:
+            return Scale(rounded(self.capacitor.swing / (self.range[1] - self.range[0])), "V")
+        return scale_of(self.full_scale, self.range) if self.full_scale else None
+
+    def _check_capacitor(self, capacitor: Capacitor) -> None:
+        if self.range is None:
+            raise FieldError("capacitor.swing", capacitor.given("swing"), NEEDS_SYNAPSE_RANGE)
+        if self.full_scale is not None:
+            problem = "cannot be given with a capacitor, whose swing is what the range stands for"
+            raise FieldError("full_scale", self.full_scale, problem)
+        if capacitor.leakage and not self.given("drift").is_always(0):
+            problem = "cannot be given with capacitor.leakage, which sets the drift"
+            raise FieldError("drift", self.drift.written(), problem)
+        if sharing := self.update.offset.shared_noise:
+            problem = "cannot be given with a capacitor, whose kT/C noise is each cell's own"
+            raise FieldError("update.offset.shared_noise", sharing, problem)
+
     def _check_leak(self) -> None:
-        if np.min(self.leak.mean) < 0 or np.max(self.leak.mean) > 1:
+        mean = sizes_and_unit(self.leak.mean)[0] if has_unit(self.leak.mean) else self.leak.mean
+        if np.min(mean) < 0 or np.max(mean) > 1:
             raise FieldError("leak", self.leak.mean, "is a fraction per step, from 0 to 1")
 
     def _check_unbounded(self) -> None:

@@ -4,14 +4,39 @@ from collections.abc import Iterator, Mapping
 from typing import Annotated, Any, Literal, Self
 
 import numpy as np
-from pydantic import AfterValidator, Field, model_validator
+from pydantic import AfterValidator, Field, PlainValidator, model_validator
 
 from vlsi_sim.devices.component import Component
-from vlsi_sim.devices.values import Flag, Spreads, Values, is_zero, shape_of, values
+from vlsi_sim.devices.quantities import frozen_texts, has_unit, sizes_and_unit
+from vlsi_sim.devices.transistors import Transistors
+from vlsi_sim.devices.values import Flag, Frozen, is_zero, shape_of, spreads, values
 from vlsi_sim.errors import FieldError
 
 Sharing = Literal["row", "column", "die"]
 PARTS = ("mean", "mismatch", "noise")
+
+
+def _mean(given: Any) -> Any:
+    if not has_unit(given):
+        return values(given)
+    sizes_and_unit(given)
+    return frozen_texts(given)
+
+
+def _noise(given: Any) -> Any:
+    if not has_unit(given):
+        return spreads(given)
+    spreads(sizes_and_unit(given)[0])
+    return frozen_texts(given)
+
+
+def _mismatch(given: Any) -> Any:
+    is_geometry = isinstance(given, Mapping | Transistors)
+    return Transistors.model_validate(given) if is_geometry else _noise(given)
+
+
+def _is_number(part: object) -> bool:
+    return isinstance(part, float) or (isinstance(part, tuple) and not has_unit(part))
 
 
 class Variation(Component):
@@ -19,31 +44,45 @@ class Variation(Component):
 
     Each part is a number, or an array with one entry per element. A bare number or array
     in place of a variation is its mean.
+
+    A part may also be text such as "2mV", and a mismatch may be `Transistors`. These stay as
+    written until a `Study` takes the chip: in a study's chip, every part is a normalised number.
     """
 
-    mean: Values = Field(0.0, description="The value on average; 1 by default for a gain")
-    mismatch: Spreads = Field(0.0, description="Standard deviation fixed at fabrication")
-    noise: Spreads = Field(0.0, description="Standard deviation from one use to the next")
+    mean: Annotated[Frozen, PlainValidator(_mean)] = Field(
+        0.0, description="The value on average, normalised; 1 by default for a gain"
+    )
+    mismatch: Annotated[Frozen, PlainValidator(_mismatch)] = Field(
+        0.0, description="Standard deviation fixed at fabrication, normalised"
+    )
+    noise: Annotated[Frozen, PlainValidator(_noise)] = Field(
+        0.0, description="Standard deviation from one use to the next, normalised"
+    )
     shared_mismatch: Sharing | None = Field(None, description="Elements with one mismatch draw")
     shared_noise: Sharing | None = Field(None, description="Elements with one noise draw")
-    lognormal: Flag = Field(False, description="A gain is mean·exp(mismatch·normal) instead")
+    lognormal: Flag = Field(False, description="The value is mean·exp(mismatch·normal) instead")
 
     @model_validator(mode="before")
     @classmethod
     def _bare_mean(cls, given: Any) -> Any:
-        return given if isinstance(given, Mapping | Variation) else {"mean": values(given)}
+        return given if isinstance(given, Mapping | Variation) else {"mean": _mean(given)}
+
+    @property
+    def is_normalised(self) -> bool:
+        """Whether every part is a plain number or an array of them."""
+        return _is_number(self.mean) and _is_number(self.mismatch) and _is_number(self.noise)
 
     @property
     def has_mismatch(self) -> bool:
-        return not is_zero(self.mismatch)
+        return not (_is_number(self.mismatch) and is_zero(self.mismatch))
 
     @property
     def has_noise(self) -> bool:
-        return not is_zero(self.noise)
+        return not (_is_number(self.noise) and is_zero(self.noise))
 
     def is_always(self, value: float) -> bool:
         """Whether every element has this value on every die and at every use."""
-        if self.has_mismatch or self.has_noise:
+        if self.has_mismatch or self.has_noise or not _is_number(self.mean):
             return False
         if isinstance(self.mean, float):
             return self.mean == value
@@ -70,13 +109,12 @@ class Variation(Component):
 def _with_unit_mean(gain: Variation) -> Variation:
     if "mean" in gain.model_fields_set:
         return gain
-    fields: dict[str, Any] = gain.__dict__ | {"mean": 1.0}
-    return Variation.model_construct(gain.model_fields_set, **fields)
+    return gain._holding({"mean": 1.0}, gain._originals)
 
 
 def _normal(offset: Variation) -> Variation:
     if offset.lognormal:
-        raise FieldError("lognormal", True, "only a gain or a leak can be log-normal")
+        raise FieldError("lognormal", True, "only a gain, a leak or a drift can be log-normal")
     return offset
 
 

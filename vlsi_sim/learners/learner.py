@@ -1,12 +1,13 @@
 """The settings that all learning rules accept."""
 
-from typing import Any, ClassVar, Literal
+from typing import Annotated, Any, ClassVar, Literal
 
-from pydantic import Field
+from pydantic import Field, PlainValidator
 
 from vlsi_sim.devices.component import Component
 from vlsi_sim.devices.placement import Extent
-from vlsi_sim.devices.values import Count, NonNegative, Positive
+from vlsi_sim.devices.quantities import sizes_and_unit
+from vlsi_sim.devices.values import Count, NonNegative, Positive, positive
 
 Baseline = Literal["clean", "two-sided", "running", "none"]
 
@@ -23,6 +24,14 @@ PERTURBATION_SETTINGS = (
 """What only a rule that perturbs makes use of."""
 
 
+def _sigma(given: object) -> object:
+    """Text such as "2mV" stays as written until a study has a chip to measure it by."""
+    if not isinstance(given, str):
+        return positive(given)
+    positive(sizes_and_unit(given)[0])
+    return given
+
+
 class Learner(Component):
     """How a chip learns. Every rule accepts every field, so that `rule` can be swept."""
 
@@ -31,7 +40,9 @@ class Learner(Component):
         "parallel", description="Whether a step updates all sites, or one drawn uniformly"
     )
     eta: Positive | None = Field(None, description="η: the learning rate; the fastest by default")
-    sigma: Positive = Field(1e-3, description="σ: the size of the perturbation")
+    sigma: Annotated[float, PlainValidator(_sigma)] = Field(
+        1e-3, description="σ: the size of the perturbation, normalised or as text such as '2mV'"
+    )
     distribution: Literal["gaussian", "binary"] = Field(
         "gaussian", description="Of the perturbation; binary is ±σ"
     )

@@ -30,8 +30,12 @@ _SETTINGS = frozenset(
         *(f"task.{name}" for name in ("test_patterns", "order")),
         *(f"task.{name}" for name in ("teacher_hidden", "teacher_activation")),
         *(f"chip.synapse.{name}" for name in ("rounding", "stuck_at")),
+        "run.hold",
+        *(f"chip.{name}.full_scale" for name in ("driver", "synapse", "neuron", "readout")),
     ]
 )
+_BESIDE_THE_POINT = ("spec.", "sweep.", "chip.cost.", "chip.synapse.capacitor.")
+"""Tables that change no equation. A capacitor's effects are settings in their own right."""
 
 _STATIC = frozenset({"mean", "mismatch"})
 _NOISE = frozenset({"noise"})
@@ -84,7 +88,8 @@ def obstacle(study: Study) -> str | None:
 def cover(study: Study) -> Coverage:
     """For a study with no `obstacle`."""
     learner = study.learner
-    parts, unused = _PARTS[RULES[learner.rule]], tuple(learner.unused_settings())
+    parts = _PARTS[RULES[learner.rule]]
+    unused = (*learner.unused_settings(), *study.task.unused_settings(), *_BESIDE_THE_POINT)
     variations, left_out = {}, []
     for path, value in _departures(study):
         if path in _SETTINGS or path.startswith(unused) or _is_idle(study, path, value):
@@ -110,7 +115,7 @@ def _departures(study: Study) -> Iterator[tuple[str, Any]]:
     for path, value in study.departures():
         if path == "chip.layers":
             yield from value[0].departures("chip.")
-        elif not path.startswith(("spec.", *overridden)):
+        elif not path.startswith(overridden):
             yield path, value
 
 

@@ -1,0 +1,50 @@
+"""What reading and writing the array cost in time and energy, and a cell in area."""
+
+from typing import Annotated, Self
+
+from pydantic import Field, model_validator
+
+from vlsi_sim.devices.quantities import Dimensioned, si, spelled
+from vlsi_sim.devices.values import NonNegative, Positive
+from vlsi_sim.errors import FieldError
+
+Seconds = Annotated[float, Field(ge=0), si("s", "10us")]
+Joules = Annotated[float, Field(ge=0), si("J", "5fJ", 1e-3)]
+
+NEEDS_STEP_TIME = "needs the time of a step: chip.cost.step_time, or read_time and write_time"
+
+
+class Cost(Dimensioned):
+    """Times are for the whole array, which works at once. Energies and area are for one cell."""
+
+    read_time: Seconds | None = Field(None, description="One pass through all layers, in s")
+    write_time: Seconds | None = Field(None, description="The update that ends a step, in s")
+    step_time: Annotated[Positive, si("s", "10us")] | None = Field(
+        None, description="From one update to the next, in s; its reads and its write by default"
+    )
+    read_energy: Joules | None = Field(None, description="Per cell and pass, in J")
+    write_energy: Joules | None = Field(None, description="Per cell that a step writes, in J")
+    cell_area: NonNegative | None = Field(
+        None, description="Per cell, without its storage capacitor, in µm²"
+    )
+
+    @model_validator(mode="after")
+    def _check_complete(self) -> Self:
+        for read, write in (("read_time", "write_time"), ("read_energy", "write_energy")):
+            for name, other in ((read, write), (write, read)):
+                if getattr(self, name) is not None and getattr(self, other) is None:
+                    problem = f"needs `{other}` beside it; write 0 if that is negligible"
+                    raise FieldError(name, self.given(name), problem)
+        if self.read_time == self.write_time == 0:
+            raise FieldError("read_time", 0, "and write_time cannot both be 0")
+        return self
+
+    def time_per_step(self, passes: int) -> float | None:
+        """In s, for a step of this many forward passes. None where no time is given."""
+        if self.read_time is None or self.write_time is None:
+            return self.step_time
+        busy = passes * self.read_time + self.write_time
+        if self.step_time is not None and self.step_time < busy * (1 - 1e-12):
+            problem = f"is less than the {spelled(busy, 's')} of {passes} × read_time + write_time"
+            raise FieldError("chip.cost.step_time", self.given("step_time"), problem)
+        return self.step_time or busy

@@ -1,0 +1,120 @@
+"""Two matched transistors, whose size gives a mismatch by Pelgrom's law."""
+
+import math
+from typing import Annotated, Any, Self
+
+from pydantic import BeforeValidator, Field, model_validator
+
+from vlsi_sim.devices.processes import PROCESSES, Coefficients
+from vlsi_sim.devices.quantities import Dimensioned, in_unit, rounded
+from vlsi_sim.devices.values import Flag, NonNegative, Positive, number
+from vlsi_sim.errors import FieldError, suggest
+
+# Between these values of gm/Id, in 1/V, a device is in moderate inversion.
+STRONG_INVERSION = 10.0
+WEAK_INVERSION = 20.0
+# Beyond these, the figure was surely meant in another unit.
+SHORTEST, LONGEST = 0.005, 1e5
+LEAST_MILLIVOLTS = 0.05
+
+
+def _micrometres(given: object) -> float:
+    size = rounded(1e6 * in_unit(given, "m", "2um")) if isinstance(given, str) else number(given)
+    if not SHORTEST <= size <= LONGEST:
+        raise ValueError(f"must be from {SHORTEST:g} to {LONGEST:g} µm, written as 2 or '2um'")
+    return size
+
+
+def _millivolt_micrometres(given: object) -> float:
+    size = number(given)
+    if size and size < LEAST_MILLIVOLTS:
+        raise ValueError(f"is in mV·µm, as in 3.5, and must be 0 or at least {LEAST_MILLIVOLTS}")
+    return size
+
+
+def _process(given: Any) -> str:
+    if not isinstance(given, str) or given.lower() not in PROCESSES:
+        raise ValueError(f"no such process. {suggest(given, PROCESSES)}, or give your own a_vt")
+    return given.lower()
+
+
+Micrometres = Annotated[float, BeforeValidator(_micrometres)]
+VoltageCoefficient = Annotated[float, BeforeValidator(_millivolt_micrometres)]
+Process = Annotated[str, BeforeValidator(_process)]
+
+
+class Transistors(Dimensioned):
+    """Stands in for a mismatch: as a differential pair in an offset, and as a mirror in a gain."""
+
+    width: Micrometres = Field(description="W of each of the two, over all its fingers, in µm")
+    length: Micrometres = Field(description="L of each of the two, in µm")
+    process: Process | None = Field(None, description="sky130, gf180mcu or sg13g2")
+    device: str | None = Field(None, description="nmos or pmos, or the kit's name for either")
+    gm_id: Positive | None = Field(None, description="gm/Id at the bias point, in 1/V")
+    weak_inversion: Flag | None = Field(
+        None, description="Whether V_off mismatch acts; by default, from a gm_id of 20 up"
+    )
+    a_vt: VoltageCoefficient | None = Field(
+        None, description="Threshold mismatch of one device, in mV·µm; the process's by default"
+    )
+    a_beta: NonNegative | None = Field(
+        None, description="Current-factor mismatch of one device, in %·µm; the process's by default"
+    )
+    a_voff: VoltageCoefficient | None = Field(
+        None, description="V_off mismatch of one device, in mV·µm; the process's by default"
+    )
+
+    @model_validator(mode="after")
+    def _check_known(self) -> Self:
+        kit = self.coefficients
+        if self.length + kit.extra_length <= 0:
+            problem = f"must be above {-kit.extra_length:g} µm in {self.process}"
+            raise FieldError("length", self.length, problem)
+        is_moderate = STRONG_INVERSION < (self.gm_id or 0) < WEAK_INVERSION
+        if is_moderate and kit.a_voff and self.weak_inversion is None:
+            problem = (
+                "is moderate inversion, where V_off mismatch acts in part. Add "
+                "weak_inversion = true for the upper bound, or false for the lower"
+            )
+            raise FieldError("gm_id", self.gm_id, problem)
+        return self
+
+    @property
+    def coefficients(self) -> Coefficients:
+        """The process's, with the user's own in their place where given."""
+        own = {name: getattr(self, name) for name in ("a_vt", "a_beta", "a_voff")}
+        return self._kit()._replace(**{name: a for name, a in own.items() if a is not None})
+
+    def _kit(self) -> Coefficients:
+        if self.process is None:
+            if self.a_vt is None:
+                problem = f"is needed, unless you give your own a_vt. Valid: {', '.join(PROCESSES)}"
+                raise FieldError("process", None, problem)
+            return Coefficients("", self.a_vt)
+        devices = PROCESSES[self.process]
+        devices = devices | {each.kit_name: each for each in devices.values()}
+        if self.device not in devices:
+            problem = f"must be a device of {self.process}. {suggest(self.device, devices)}"
+            raise FieldError("device", self.device, problem)
+        return devices[self.device]
+
+    def pair_offset(self) -> float:
+        """Standard deviation of the pair's input offset, in V. β counts only with a gm_id."""
+        gate, current_factor = self._differences()
+        return math.hypot(gate, current_factor / self.gm_id) if self.gm_id else gate
+
+    def mirror_spread(self) -> float:
+        """Standard deviation of the logarithm of a 1:1 mirror's current ratio."""
+        if self.gm_id is None:
+            raise ValueError("is a current mirror here, which needs gm_id: its gm/Id in 1/V")
+        return self.gm_id * self.pair_offset()
+
+    def _differences(self) -> tuple[float, float]:
+        """Spreads between the two devices: of gate voltage in V, and of β as a fraction."""
+        kit, is_weak = self.coefficients, self.weak_inversion
+        if is_weak is None:
+            is_weak = (self.gm_id or 0) >= WEAK_INVERSION
+        area = (self.width + kit.extra_width) * (self.length + kit.extra_length)
+        of_two = math.sqrt(2 / area)
+        gate = math.hypot(kit.a_vt, kit.a_voff if is_weak else 0)
+        return 1e-3 * gate * of_two, 1e-2 * kit.a_beta * of_two
