@@ -1,0 +1,46 @@
+"""What holding a trained die for `run.hold` seconds does to its weights."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from vlsi_sim.costs import step_time
+from vlsi_sim.fabrication.cells import Cells
+from vlsi_sim.fabrication.wafer import Array, Wafer, draw_layer, draw_shape
+
+
+def aged_weights(wafer: Wafer, weights: Sequence[Array]) -> list[Array]:
+    """New arrays for these weights, one a layer and each (dies, neurons, inputs)."""
+    hold, seconds = wafer.study.run.hold, step_time(wafer.study)
+    # A study is held without a step time only if nothing in it leaks or drifts.
+    steps = hold / seconds if seconds else 0.0
+    return [_aged(Cells(wafer, layer), each, steps) for layer, each in enumerate(weights)]
+
+
+def _aged(cells: Cells, weights: Array, steps: float) -> Array:
+    """w ← (1 − leak)·w + drift, repeated `steps` times, which need not be a whole number."""
+    wafer, layer, drift = cells.wafer, cells.layer, cells.synapse.drift
+    if not steps:
+        return np.array(weights, np.float64)
+    with np.errstate(divide="ignore"):
+        log_kept = np.log1p(-np.clip(wafer.static("synapse.leak", layer), 0, 1))
+    moves = wafer.static("synapse.drift", layer) * _geometric_sum(log_kept, steps)
+    if drift.has_noise:
+        sharing = drift.shared_noise
+        draws = wafer.normals("hold", draw_shape(cells.shape, sharing), draw_layer(layer, sharing))
+        moves = moves + draws * drift.noise * np.sqrt(_geometric_sum(2 * log_kept, steps))
+    # Without noise a weight moves one way only, so one clip at the end is exact. One that
+    # has already leaked past a rail is not pulled back to it.
+    low, high = cells.rails
+    aged = weights * np.exp(steps * log_kept) + moves
+    aged = np.clip(aged, np.minimum(low, weights), np.maximum(high, weights))
+    if cells.synapse.stuck:
+        aged = np.where(np.isnan(cells.stuck_weights), aged, cells.stuck_weights)
+    return np.asarray(aged)
+
+
+def _geometric_sum(log_ratio: Array, terms: float) -> Array:
+    """1 + r + r² + …, accurate for a ratio as near 1 as a slow leak's."""
+    total = np.full(log_ratio.shape, terms)
+    np.divide(np.expm1(terms * log_ratio), np.expm1(log_ratio), out=total, where=log_ratio != 0)
+    return total
