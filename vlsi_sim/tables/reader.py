@@ -19,17 +19,21 @@ _EXCEL_HINTS: dict[str, Delimiter] = {"sep=,": ",", "sep=;": ";", "sep=|": "|", 
 
 def read_table(path: str | Path, options: TableOptions | None = None) -> Table:
     """Read a text file of numbers. Raises `InputError` for what is wrong or ambiguous."""
+    return parse_table(read_text(path), options, source=str(path))
+
+
+def read_text(path: str | Path) -> str:
+    """The text of a table's file, for `parse_table`."""
     try:
         with Path(path).open("rb") as file:
             content = file.read(MAX_BYTES + 1)
         if len(content) > MAX_BYTES:
             raise InputError(f"{path}: is larger than the limit of {MAX_BYTES // 10**6} MB")
-        text = content.decode("utf-8-sig")
+        return content.decode("utf-8-sig")
     except OSError as error:
         raise InputError(f"{path}: cannot be read: {error.strerror}") from None
     except UnicodeDecodeError:
         raise InputError(f"{path}: is not UTF-8 text. Save it again as CSV in UTF-8") from None
-    return parse_table(text, options, source=str(path))
 
 
 def parse_table(text: str, options: TableOptions | None = None, source: str = "text") -> Table:

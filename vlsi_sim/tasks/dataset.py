@@ -25,3 +25,5 @@ class Dataset:
     train: Patterns
     test: Patterns
     coding: tuple[float, float] | None = None
+    classes: tuple[str, ...] = ()
+    """Their names, in the order of the outputs. A single output is high for the second."""

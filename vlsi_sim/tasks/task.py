@@ -1,20 +1,23 @@
 """What a chip is asked to learn."""
 
-from typing import Literal, Self
+from pathlib import Path
+from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field, model_validator
 
 from vlsi_sim.devices import Chip
-from vlsi_sim.devices.component import Component
 from vlsi_sim.devices.neuron import Activation
 from vlsi_sim.devices.values import Count, Flag, Matrices, Matrix, NonNegative, Spreads
 from vlsi_sim.errors import FieldError
 from vlsi_sim.tasks.dataset import Dataset
+from vlsi_sim.tasks.files import read_data
+from vlsi_sim.tasks.preparation import prepare
+from vlsi_sim.tasks.settings import DataSettings
 
 
-class Task(Component):
+class Task(DataSettings):
     """Imitating a teacher network on Gaussian inputs, or fitting a data set."""
 
     teacher_std: NonNegative | None = Field(
@@ -34,8 +37,6 @@ class Task(Component):
     test_patterns: Count = Field(
         100, le=10**6, description="Inputs per measurement, where the error has no formula"
     )
-    data: None = Field(None, description="A data set, in place of the teacher")
-    order: Literal["random", "cyclic"] = Field("random", description="Of a data set's patterns")
 
     @model_validator(mode="after")
     def _check_inputs(self) -> Self:
@@ -71,8 +72,39 @@ class Task(Component):
         return own if depth == chip.depth else [own[0]] * (depth - 1) + [own[-1]]
 
     def dataset(self, chip: Chip) -> Dataset | None:
-        """The patterns to learn, or None for a teacher."""
-        return None
+        """The patterns to learn, or None for a teacher. The arrays are read-only."""
+        if self.data is None:
+            return None
+        neuron = chip.layer(chip.depth - 1).neuron
+        task = self.self_contained()
+        return prepare(task, chip.inputs, chip.outputs, neuron.activation, neuron.range)
+
+    def self_contained(self) -> Self:
+        """An equivalent task that holds what its file holds now, for use on another machine."""
+        if isinstance(self.data, Path):
+            return self.model_copy(update={"data": read_data(self.data)})
+        return self
+
+    def data_digest(self) -> str | None:
+        """Changes with the data's content, wherever it lies. A named data set gives its name."""
+        data = read_data(self.data) if isinstance(self.data, Path) else self.data
+        return data if data is None or isinstance(data, str) else data.digest
+
+    def unused_settings(self) -> dict[str, str]:
+        """Paths that have no effect, each with the choice that makes it so."""
+        for_data = DataSettings.model_fields
+        if self.data is None:
+            return {f"task.{name}": "a teacher" for name in for_data if name != "data"}
+        for_teacher = [name for name in Task.model_fields if name not in (*for_data, "label_noise")]
+        unused = dict.fromkeys(for_teacher, "a data set")
+        if not self.reads_table:
+            for_table = ("input_columns", "target_columns", "table")
+            unused |= dict.fromkeys(for_table, "data that is not a table")
+        if not self.held_out:
+            unused["split_seed"] = "test_fraction 0"
+        if self.kind == "regression":
+            unused["coding"] = "kind 'regression'"
+        return {f"task.{name}": cause for name, cause in unused.items()}
 
 
 def _is_covariance(matrix: NDArray[np.float64]) -> bool:

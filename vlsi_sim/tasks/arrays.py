@@ -1,0 +1,127 @@
+"""A data set held as two arrays, from Python or from an NPZ file."""
+
+import hashlib
+from collections.abc import Iterator
+from functools import partial
+from typing import Annotated, Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import Field, PlainSerializer, PlainValidator, PrivateAttr, model_validator
+
+from vlsi_sim.devices.component import Component
+from vlsi_sim.errors import FieldError, InputError, brief
+from vlsi_sim.tasks.samples import Samples, check_values
+
+MAX_VALUES = 100_000_000
+
+
+def _rows(given: Any) -> NDArray[Any]:
+    try:
+        array = np.asarray(given)
+    except ValueError:
+        raise ValueError("must have rows of equal length") from None
+    if array.ndim not in (1, 2) or array.size == 0 or array.dtype.kind not in "biufOSUT":
+        raise ValueError(
+            f"must hold real numbers, one pattern a row, not {array.dtype} of shape {array.shape}"
+        )
+    if array.size > MAX_VALUES:
+        raise ValueError(f"has more than the limit of {MAX_VALUES:,} values")
+    if np.ma.is_masked(given):
+        array = np.where(given.mask, None, array)  # type: ignore[call-overload]
+    return array.reshape(len(array), -1)
+
+
+def _sealed(array: NDArray[Any]) -> NDArray[Any]:
+    array.flags.writeable = False
+    return array
+
+
+def _numbers(given: Any) -> NDArray[np.float64]:
+    """A copy, which the caller's later changes cannot reach."""
+    rows = _rows(given)
+    try:
+        return _sealed(np.array(rows, dtype=np.float64, order="C"))
+    except (TypeError, ValueError):
+        index = next(index for index, cell in enumerate(rows.flat) if not _is_number(cell))
+    row, column = divmod(index, rows.shape[1])
+    cell = brief(rows.item(index))
+    raise ValueError(f"row {row + 1}, column {column + 1}: {cell} is not a number")
+
+
+def _is_number(cell: Any) -> bool:
+    try:
+        return np.ndim(np.float64(cell)) == 0
+    except (TypeError, ValueError):
+        return False
+
+
+def _numbers_or_names(given: Any) -> NDArray[Any]:
+    rows = _rows(given)
+    if rows.dtype.kind in "biuf" or rows.shape[1] > 1:
+        return _numbers(rows)
+    # A few words among numbers are faults, not classes.
+    if 2 * sum(map(_is_number, rows.flat)) > len(rows):
+        return _numbers(rows)
+    names = [cell.decode() if isinstance(cell, bytes) else cell for cell in rows.flat]
+    return _sealed(np.array([["" if name is None else str(name)] for name in names]))
+
+
+_AS_LISTS = PlainSerializer(lambda array: array.tolist())
+
+
+class Arrays(Component):
+    """Compared and hashed by a digest taken once, so that size costs nothing afterwards."""
+
+    x: Annotated[NDArray[np.float64], PlainValidator(_numbers), _AS_LISTS] = Field(
+        description="The inputs, one pattern a row"
+    )
+    y: Annotated[NDArray[Any], PlainValidator(_numbers_or_names), _AS_LISTS] = Field(
+        description="The targets, or one class for each pattern"
+    )
+    source: str = Field("task.data", description="What messages call the data")
+
+    _digest: str = PrivateAttr("")
+
+    @model_validator(mode="after")
+    def _take_digest(self) -> Self:
+        if len(self.y) != len(self.x):
+            problem = f"has {len(self.y)} rows, but x has {len(self.x)}"
+            raise FieldError("y", self.y[:10].tolist(), problem)
+        if not self._digest:
+            digest = hashlib.sha256()
+            for array in (self.x, self.y):
+                digest.update(f"{array.dtype.str}{array.shape}".encode())
+                digest.update(array.data)
+            self._digest = digest.hexdigest()
+        return self
+
+    @property
+    def digest(self) -> str:
+        return self._digest
+
+    def samples(self, inputs: int) -> Samples:
+        if self.x.shape[1] != inputs:
+            raise InputError(
+                f"{self.source}: x has {len(self.x)} rows of {self.x.shape[1]} columns, "
+                f"but chip.inputs = {inputs}. It needs one pattern a row, and one column an input"
+            )
+        check_values(self.x, partial(self._place, "x"))
+        if self.y.dtype.kind == "f":
+            check_values(self.y, partial(self._place, "y"))
+        return Samples(self.source, self.x, self.y, partial(self._place, "y"))
+
+    def _place(self, name: str, row: int, column: int) -> str:
+        return f"{self.source}: {name}, row {row + 1}, column {column + 1}"
+
+    def _departures_under(self, path: str) -> Iterator[tuple[str, Any]]:
+        yield path, self
+
+    def __repr_args__(self) -> Iterator[tuple[str, Any]]:
+        yield from (("x_shape", self.x.shape), ("y_shape", self.y.shape))
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Arrays) and self.digest == other.digest
+
+    def __hash__(self) -> int:
+        return hash(self.digest)

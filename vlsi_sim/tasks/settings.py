@@ -1,0 +1,113 @@
+"""The settings of a task that name a data set and say how to use it."""
+
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Any, Literal, get_args
+
+from pydantic import BeforeValidator, Field, PlainSerializer, PlainValidator, ValidationInfo
+
+from vlsi_sim.devices.component import Component
+from vlsi_sim.devices.values import Flag, Index, NonNegative, Range, located, whole
+from vlsi_sim.errors import suggest
+from vlsi_sim.tables import DecimalMark, Delimiter, Layout, Suffixes, TableOptions
+from vlsi_sim.tasks.arrays import Arrays
+from vlsi_sim.tasks.builtin import Builtin
+from vlsi_sim.tasks.files import TableText, is_npz
+
+Kind = Literal["regression", "classes"]
+Scale = Literal["centre", "standard", "range"]
+Data = Builtin | Path | Arrays | TableText | None
+
+DIGITS_HELD_OUT = 0.25
+
+
+def _data(given: Any, info: ValidationInfo) -> Any:
+    names = get_args(Builtin)
+    if given is None or isinstance(given, Arrays | TableText):
+        return given
+    if isinstance(given, str) and given in names:
+        return given
+    if isinstance(given, str | os.PathLike):
+        path = located(Path(given), info)
+        if path.suffix or path.is_file():
+            return path
+        raise ValueError(f"no such data set. {suggest(given, names)}, or a CSV or NPZ file")
+    if isinstance(given, Mapping):
+        return (TableText if "text" in given else Arrays).model_validate(dict(given))
+    if isinstance(given, tuple | list) and len(given) == 2:
+        return Arrays(x=given[0], y=given[1])
+    raise ValueError(f"must be {', '.join(names)}, a CSV or NPZ file, or two arrays (x, y)")
+
+
+def _dumped(data: Data) -> Any:
+    if isinstance(data, Component):
+        return data.model_dump()
+    return str(data) if isinstance(data, Path) else data
+
+
+def _columns(given: Any) -> tuple[str | int, ...]:
+    keys = given if isinstance(given, list | tuple | range) else [given]
+    try:
+        checked = tuple(key if isinstance(key, str) else whole(key) for key in keys)
+    except ValueError:
+        checked = ()
+    if not checked or any(isinstance(key, int) and key < 1 for key in checked):
+        raise ValueError("must be a column's name or its number from 1, or a list of them")
+    return checked
+
+
+Columns = Annotated[tuple[str | int, ...], BeforeValidator(_columns)]
+
+
+class TableFormat(Component):
+    """How to read a table, where the file itself leaves doubt."""
+
+    delimiter: Delimiter | None = Field(None, description="What parts the cells")
+    decimal: DecimalMark | None = Field(None, description="The decimal mark")
+    header: Flag | None = Field(None, description="Whether a row of names comes first")
+    skip: Index | None = Field(None, description="Lines to pass over at the top")
+    suffixes: Suffixes | None = Field(None, description="Whose meaning M, K and F have")
+    layout: Layout | None = Field(None, description="Rows of cells, or `name = value` lines")
+
+    def options(self) -> TableOptions:
+        return TableOptions(**dict(self), spelling="task.table.{name} = {value}")
+
+
+class DataSettings(Component):
+    """The half of a task that concerns a data set."""
+
+    data: Annotated[Data, PlainValidator(_data), PlainSerializer(_dumped)] = Field(
+        None, description="digits, xor, parity, a CSV or NPZ file, or (x, y); else a teacher"
+    )
+    test_fraction: NonNegative | None = Field(
+        None, lt=1, description="The share of patterns held out; 0 by default, and ¼ of digits"
+    )
+    split_seed: Index = Field(0, description="Fixes which patterns are held out")
+    order: Literal["random", "cyclic"] = Field("random", description="Of a data set's patterns")
+    scale: Scale | None = Field(
+        None, description="Of each input, by the training patterns; as given by default"
+    )
+    kind: Kind | None = Field(None, description="What the targets are; as they show by default")
+    coding: Range | None = Field(
+        None, description="The targets for a wrong and the right class; by activation by default"
+    )
+    input_columns: Columns | None = Field(
+        None, description="A table's inputs; all but the targets by default"
+    )
+    target_columns: Columns | None = Field(
+        None, description="A table's targets; those after the inputs by default"
+    )
+    table: TableFormat = Field(TableFormat(), description="Settles what a table leaves in doubt")
+
+    @property
+    def held_out(self) -> float:
+        """`test_fraction`, or its default."""
+        if self.test_fraction is not None:
+            return self.test_fraction
+        return DIGITS_HELD_OUT if self.data == "digits" else 0.0
+
+    @property
+    def reads_table(self) -> bool:
+        data = self.data
+        return isinstance(data, TableText) or (isinstance(data, Path) and not is_npz(data))
