@@ -43,7 +43,7 @@ class Span:
         order = len(self.matrix)
         identity = np.eye(order)
         if self.kind == "identity" or order == 1:
-            return identity[None] / np.sqrt(order)
+            return np.asarray(identity[None] / np.sqrt(order))
         if self.kind == "all":
             return np.eye(order**2).reshape(-1, order, order)
         if self.kind == "eigen":

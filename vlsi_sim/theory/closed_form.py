@@ -101,8 +101,8 @@ def _trial(die: Die, width: int, second: float, fourth: float) -> Coefficients:
     kick = eligibility * plain + sites * excess
     times_rest = form * times_norm + d * second + b * times_norm + output * second
     tilt = 4 * (power * times_rest + 2 * curvature)
-    scaled = (term / power**2 for term in (gain, kick, tilt))
-    return Coefficients(second, *scaled, mean / (power * second), g_norm)
+    gain, kick, tilt = (term / power**2 for term in (gain, kick, tilt))
+    return Coefficients(second, gain, kick, tilt, mean / (power * second), g_norm)
 
 
 class ClosedForm:
@@ -140,10 +140,10 @@ class ClosedForm:
         rate, duty, pull = self.at(eta).rate, self._duty, eta * self.drift
         change = np.zeros((len(rate), 3, 3))
         change[:, 0, 0] = -rate
-        change[:, 0, 2] = duty * (eta**2 * self.kick + self._writes)
+        change[:, 0, 2] = duty * (eta * (eta * self.kick) + self._writes)  # η² alone may underflow.
         state = np.tile([self._initial_power(start), 0.0, 1.0], (len(rate), 1))
         if not self.single_exponential:
-            change[:, 0, 1] = eta**2 * self.tilt - 2 * pull * self.shift
+            change[:, 0, 1] = eta * (eta * self.tilt) - 2 * pull * self.shift
             change[:, 1, 1] = -pull
             change[:, 1, 2] = -pull * self.shift * self.g_norm
             state[:, 1] = [_total(die.g.mean * start.mean, self._weights) for die in self.dies]

@@ -33,6 +33,7 @@ def cost(die: Die) -> float | None:
         )
     if coordinates > MOST_COORDINATES:
         return None
+    # Fitted to timings, but only ever used to choose a number of dies, the same on any machine.
     if coordinates <= WHOLE_SPACE:
         return 0.005 + setup + 2e-4 * coordinates
     return (0.04 + 6e-6 * coordinates) * (3 if die.serial else 1) + setup

@@ -188,7 +188,8 @@ class Probe:
         noise = np.sum(self.b_variance - self.e_variance, axis=0)
         if not self.die.serial:
             noise += self.curved * self.die.outputs * self.zeta.second
-        return (symmetrised(self.delta.T @ (2 * weights + self.b + self.e)) + np.diag(noise)) / 2
+        means = symmetrised(self.delta.T @ (2 * weights + self.b + self.e))
+        return np.asarray((means + np.diag(noise)) / 2)
 
     @cached_property
     def _noise_moments(self) -> tuple[Array, Array]:

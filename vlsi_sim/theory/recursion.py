@@ -15,6 +15,7 @@ from typing import Protocol
 
 import numpy as np
 
+from vlsi_sim.theory.accuracy import UnsolvedError
 from vlsi_sim.theory.die import Array, Die
 
 
@@ -66,4 +67,7 @@ def slope_of(quadratic: Callable[[Array], Array], at: Array, along: Array, reach
 
 
 def norm(array: Array) -> float:
-    return float(np.sqrt(np.vdot(array, array)))
+    length = float(np.sqrt(np.vdot(array, array)))
+    if not np.isfinite(length):  # NumPy does not report an overflow in `vdot`.
+        raise UnsolvedError
+    return length

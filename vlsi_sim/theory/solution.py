@@ -12,11 +12,11 @@ import numpy as np
 from vlsi_sim.progress import Progress, silent
 from vlsi_sim.study import Study
 from vlsi_sim.theory import limits
+from vlsi_sim.theory.accuracy import FAILURES, strictly
 from vlsi_sim.theory.closed_form import ClosedForm, has_closed_form
 from vlsi_sim.theory.coverage import Coverage, cover, obstacle, why_inexact
 from vlsi_sim.theory.die import Die
 from vlsi_sim.theory.general import GeneralSolver
-from vlsi_sim.theory.subspace import UnsolvedError
 from vlsi_sim.theory.theory import Method, Solver, Theory
 from vlsi_sim.theory.translation import dies_of, has_white_inputs, mismatched, start_of
 
@@ -96,28 +96,18 @@ def _solve_afresh(study: Study, coverage: Coverage, progress: Progress) -> Theor
         return Theory.unavailable(
             f"At {size} this chip is too large for the general solver, {ADVICE}"
         )
-    try:
-        return _theory(study, coverage, plan, progress, keeps_the_rest)
-    except (UnsolvedError, np.linalg.LinAlgError):
-        return Theory.unavailable(f"The moment recursion is too ill-conditioned to solve, {ADVICE}")
+    return _theory(study, coverage, plan, progress, keeps_the_rest)
 
 
 def _theory(
     study: Study, coverage: Coverage, plan: Plan, progress: Progress, keeps_the_rest: bool = True
 ) -> Theory:
-    solver: Solver
-    method: Method
-    if plan.is_closed:
-        method, solver = "closed form", ClosedForm(plan.dies)
-        eta_fastest = solver.eta_fastest()
-    else:
-        try:
-            method = "moment recursion"
-            solver = GeneralSolver(plan.dies, lambda done: progress(ACTIVITY, done / 2))
-            progress(ACTIVITY, 0.5)
-            eta_fastest = solver.eta_fastest()
-        finally:
-            progress(ACTIVITY, 1.0)
+    try:
+        with strictly():
+            solver, eta_fastest = _solver(plan, progress)
+    except FAILURES:
+        return Theory.unavailable(f"The moment recursion is too ill-conditioned to solve, {ADVICE}")
+    method: Method = "closed form" if plan.is_closed else "moment recursion"
     reason = None
     if coverage.left_out:
         method, reason = "ideal-chip reference", why_inexact(coverage.left_out, keeps_the_rest)
@@ -125,3 +115,16 @@ def _theory(
     return Theory(
         method, reason, dies, varies, eta_fastest, solver, partial(start_of, study, coverage)
     )
+
+
+def _solver(plan: Plan, progress: Progress) -> tuple[Solver, float]:
+    """With its fastest η."""
+    if plan.is_closed:
+        closed = ClosedForm(plan.dies)
+        return closed, closed.eta_fastest()
+    try:
+        general = GeneralSolver(plan.dies, lambda done: progress(ACTIVITY, done / 2))
+        progress(ACTIVITY, 0.5)
+        return general, general.eta_fastest()
+    finally:
+        progress(ACTIVITY, 1.0)

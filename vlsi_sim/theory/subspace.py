@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from vlsi_sim.theory.accuracy import UnsolvedError
 from vlsi_sim.theory.die import Array
 from vlsi_sim.theory.recursion import Recursion, norm
 
@@ -19,14 +20,13 @@ WHOLE_SPACE = 100
 TOLERANCE = 1e-12
 """Of what is left over, relative to the terms that should cancel."""
 ROUNDING = 1e-15
+"""Of what is left over, relative to the fastest mode: no iteration gets below this."""
+WORST_CONDITION = 1e9
+"""Past this, rounding reaches the seventh digit of the slowest mode."""
 MOST_VECTORS = 300
 MOST_BYTES = 650e6
 RESTART_AT, RESTART_WITH = 48, 20
 MOST_ITERATIONS = 1000
-
-
-class UnsolvedError(ArithmeticError):
-    """An answer could not be brought to full accuracy, so there is none."""
 
 
 class _Modes(NamedTuple):
@@ -65,7 +65,16 @@ class Subspace:
 
     def eta_max(self) -> float:
         """The η at which G becomes singular, or 0 if the mean of W itself is unstable."""
-        return self._converge(self._marginal_modes).eta.real if self.recursion.slowest > 0 else 0.0
+        bound = self._converge(self._marginal_modes).eta.real if self.recursion.slowest > 0 else 0.0
+        if self.condition > WORST_CONDITION:
+            raise UnsolvedError
+        return bound
+
+    @property
+    def condition(self) -> float:
+        """About how many times faster the fastest mode drifts than the slowest."""
+        slowest = abs(self.recursion.slowest)
+        return float(np.linalg.norm(self.generator(0.0), 2)) / slowest if slowest else 1.0
 
     def decay(self, eta: float, may_forget: bool = True) -> float:
         """The least eigenvalue of G, so that α = 1 − η·decay. It is real, by Perron's theorem."""
@@ -130,7 +139,7 @@ class Subspace:
             return True
         drift, noise = self._projected[:, : self.count, : self.count]
         cancelled = norm(drift @ coordinates) + eta * norm(noise @ coordinates)
-        rounded = norm((np.abs(drift) + eta * np.abs(noise)) @ np.abs(coordinates))
+        rounded = (norm(drift) + eta * norm(noise)) * norm(coordinates)
         return norm(leftover) <= TOLERANCE * cancelled + ROUNDING * rounded
 
     def _improve(self, leftover: Array, eta: float, shift: float) -> None:

@@ -1,6 +1,7 @@
 """What the theory says of a study, whichever method found it."""
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal, Protocol
@@ -8,9 +9,10 @@ from typing import Literal, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
+from vlsi_sim.errors import InputError
+from vlsi_sim.theory.accuracy import FAILURES, strictly
 from vlsi_sim.theory.die import Array, Outcome, Start
 from vlsi_sim.theory.powers import Steps
-from vlsi_sim.theory.subspace import UnsolvedError
 
 Method = Literal["closed form", "moment recursion", "ideal-chip reference", "none"]
 
@@ -75,17 +77,16 @@ class Theory:
     @cached_property
     def initial_error(self) -> float:
         """The mean reported error before the first step."""
-        if self._solver is None or self._start is None:
-            return np.nan
-        return self._solver.initial_error(self._start())
+        if self._solver is not None and self._start is not None:
+            with suppress(InputError):  # A shared teacher that is too large to draw.
+                return self._solver.initial_error(self._start())
+        return np.nan
 
     def at(self, eta: float) -> Outcome:
         """The speed and the residual of each die at this η."""
         if self._solver is not None and eta > 0:
-            try:
+            with suppress(*FAILURES), strictly():
                 return self._solver.at(float(eta))
-            except (UnsolvedError, np.linalg.LinAlgError):
-                pass
         elif self._solver is not None and eta == 0:  # The fastest η of a chip that cannot learn.
             return Outcome(np.zeros(len(self.dies)), *np.full((2, len(self.dies)), np.inf))
         return Outcome(self._unknown(), self._unknown(), self._unknown())
@@ -96,10 +97,10 @@ class Theory:
         if np.any(counts < 0):
             raise ValueError("steps must be 0 or more")
         if self._solver is not None and self._start is not None and eta >= 0:
-            try:
-                return self._solver.curve(self._start(), float(eta) or 1.0, counts * (eta > 0))
-            except (UnsolvedError, np.linalg.LinAlgError):
-                pass
+            if eta == 0:  # The fastest η of a chip that cannot learn: it stays where it starts.
+                eta, counts = 1.0, np.zeros_like(counts)
+            with suppress(InputError, *FAILURES), strictly():
+                return self._solver.curve(self._start(), float(eta), counts)
         return np.full((len(self.dies), len(counts)), np.nan)
 
     def _unknown(self) -> Array:

@@ -8,16 +8,18 @@ import itertools
 
 import numpy as np
 
+from vlsi_sim.theory.accuracy import UnsolvedError
 from vlsi_sim.theory.die import Array, Start, fill
 from vlsi_sim.theory.powers import Steps, advance, overflow_as_infinity
 from vlsi_sim.theory.recursion import Recursion, norm, slope_of
-from vlsi_sim.theory.subspace import MOST_VECTORS, Subspace, UnsolvedError
+from vlsi_sim.theory.subspace import MOST_VECTORS, ROUNDING, Subspace
 
 TOLERANCE = 1e-9
 """The subspace grows until a round of new forms moves the curve by less than this fraction."""
-ROUND = 8
+SAMPLES_PER_ROUND = 8
 TIME_CONSTANTS = 15
 GOLDEN = (5**0.5 - 1) / 2
+"""Its multiples, modulo 1, spread evenly however many are taken."""
 
 
 def learning_curve(recursion: Recursion, start: Start, eta: float, steps: Steps) -> Array:
@@ -39,12 +41,12 @@ def _grow(space: Subspace, transient: "_Transient", decay: float) -> None:
         space.accumulated_error(eta)
     for _ in range(MOST_VECTORS):
         fast = max(np.abs(np.linalg.eigvals(space.generator(eta))).max(), slow)
-        for fraction in itertools.islice(fractions, ROUND):
+        for fraction in itertools.islice(fractions, SAMPLES_PER_ROUND):
             space.sample(eta, decay - slow / 4 * (4 * fast / slow) ** fraction)
         # This also purges any false mode of the projection that would outlast the slowest.
         space.decay(eta, may_forget=False)
         errors = transient.errors(space, decay, checks)
-        if np.allclose(errors, previous, rtol=TOLERANCE, atol=0):
+        if np.allclose(errors, previous, rtol=TOLERANCE + ROUNDING * space.condition, atol=0):
             return
         previous = errors
     raise UnsolvedError
@@ -93,11 +95,11 @@ class _Transient:
         reach = np.sqrt(norm(kick) * norm(form) / norm(recursion.noise(form)))
         sources = np.empty((len(self.directions) + 1, len(kick)))
         for source, direction in zip(sources, self.directions, strict=False):
-            source[:] = eta**2 * slope_of(recursion.kick, self.centre, direction, reach)
+            source[:] = eta * (eta * slope_of(recursion.kick, self.centre, direction, reach))
             if force.any():
                 source -= 2 * eta * recursion.product(force, direction)
         writes = recursion.independent(die.duty * fill(die.write_variance, die.shape))
-        sources[-1] = eta**2 * kick + writes
+        sources[-1] = eta * (eta * kick) + writes  # η² alone may underflow.
         return sources
 
     def errors(self, space: Subspace, decay: float, steps: Steps) -> Array:

@@ -53,12 +53,12 @@ class WeightRecursion:
         return form.reshape(-1, self.die.inputs, self.die.inputs)
 
     def _turned(self, matrices: Array) -> Array:
-        return self.axes.T @ matrices @ self.axes
+        return np.asarray(self.axes.T @ matrices @ self.axes)
 
     def _pairs(self, left: Array, right: Array) -> Array:
         """The blocks of left·rightᵀ + right·leftᵀ."""
         firsts = np.stack([left[self.rows], right[self.rows]], axis=2) * self.scales[..., None]
-        return firsts @ np.stack([right[self.columns], left[self.columns]], axis=1)
+        return np.asarray(firsts @ np.stack([right[self.columns], left[self.columns]], axis=1))
 
     def _times(self, blocks: Array, vector: Array) -> Array:
         """Y·vector."""

@@ -1,0 +1,175 @@
+"""The residual against log₁₀ σ, which is called the decade here, and the search for its bottom."""
+
+import math
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from vlsi_sim.progress import Progress
+from vlsi_sim.theory.accuracy import FAILURES, UnsolvedError, strictly
+from vlsi_sim.theory.closed_form import ClosedForm
+from vlsi_sim.theory.die import Tensor
+from vlsi_sim.theory.general import GeneralSolver
+from vlsi_sim.theory.solution import Plan
+
+ACTIVITY = "Searching for the best σ"
+MARGIN = 2
+"""Decades searched on either side of the imperfections' own scales."""
+MOST_DECADES = 12
+"""How far past that the search may walk."""
+LEVEL = 1e-6
+"""Residuals that differ by less than this fraction count as equal."""
+FAINT = 1e-3
+"""A residual that changes by less than this fraction in a decade is on a plateau."""
+
+
+class Point(NamedTuple):
+    """What one σ gives: the mean residual of the dies, and 1 − α of the slowest."""
+
+    residual: float
+    eta: float
+    rate: float
+
+
+class Landscape:
+    """At the given η, or at each σ's fastest if that is None."""
+
+    def __init__(self, plan: Plan, eta: float | None, progress: Progress) -> None:
+        self.plan, self.eta, self.progress = plan, eta, progress
+        self.points: dict[float, Point] = {}
+        is_cheap = plan.is_closed and len(plan.dies) <= 100
+        self.step = 0.125 if is_cheap else 0.5
+
+    def __call__(self, decade: float) -> float:
+        if decade not in self.points:
+            self.progress(ACTIVITY, None)
+            with strictly():
+                self.points[decade] = self._solve(10.0**decade)
+        return self.points[decade].residual
+
+    def _solve(self, sigma: float) -> Point:
+        dies = [replace(die, sigma=sigma) for die in self.plan.dies]
+        solver = ClosedForm(dies) if self.plan.is_closed else GeneralSolver(dies)
+        eta = self.eta or solver.eta_fastest()
+        if eta == 0:
+            return Point(math.inf, 0.0, 0.0)
+        outcome = solver.at(eta)
+        return Point(float(outcome.residual.mean()), eta, float(outcome.rate.min()))
+
+    def solves(self, decade: float) -> bool:
+        """A σ far below the means of b and g can be too ill-conditioned."""
+        try:
+            self(decade)
+        except FAILURES:
+            return False
+        return True
+
+    def lowest(self, default: float) -> float | None:
+        """The decade of the least residual, or None if that lies at σ → 0 or σ → ∞."""
+        scales = self._scales() or [default]
+        grid = self._scan(min(scales), max(scales))
+        best = self._deepest_dip(grid)
+        if best is None and grid[0] > min(scales) and math.isfinite(self(grid[0])):
+            raise UnsolvedError  # The residual may yet turn, where it could not be solved.
+        return best
+
+    def _scales(self) -> list[float]:
+        """Each decade at which an imperfection is as large as the perturbation's own effect."""
+        die = self.plan.dies[0]
+        input_power = die.inputs * float(np.mean(np.diag(np.atleast_2d(die.covariance))))
+        per_site = input_power if die.rule == "weight" else 1.0
+        powers = [*_powers(die.b), *_powers(die.e), *_powers(die.g)]
+        powers += [
+            float(np.mean(die.read_variance)),
+            float(np.mean(die.output.variance)) / per_site,
+        ]
+        if self.eta is not None:  # These make a small σ unstable, the later the smaller η is.
+            load = self.eta * input_power * die.sites * die.duty
+            powers += [power * min(load, 1.0) for power in powers]
+        else:  # These slow a small σ, so that write noise piles up.
+            write = float(np.mean(die.write_variance))
+            powers += [math.sqrt(power * write) for power in powers]
+        readout = math.sqrt(sum(_powers(die.d)))
+        powers.append(readout / (per_site * (1 if die.serial else die.outputs)))
+        return [math.log10(power) / 2 for power in powers if power > 0]
+
+    def _scan(self, low: float, high: float) -> list[float]:
+        """A grid over the scales, extended at either end until no better σ can lie beyond it."""
+        step, grid = self.step, multiples(self.step, low - MARGIN, high + MARGIN)
+        grid = [decade for decade in grid if self.solves(decade)]
+        if len(grid) < 2:
+            raise UnsolvedError
+        while grid[-1] < high + MARGIN + MOST_DECADES and self._may_dip_above(*grid[-2:]):
+            grid.append(grid[-1] + step)
+        while self._may_dip_below(grid, low - MARGIN - grid[0]) and self.solves(grid[0] - step):
+            grid.insert(0, grid[0] - step)
+        return grid
+
+    def _falls(self, start: float, end: float) -> bool:
+        return self(end) < self(start) * (1 - FAINT * self.step)
+
+    def _may_dip_above(self, inside: float, end: float) -> bool:
+        """A one-sided readout's residual rises as σ² in the end, however long its plateau."""
+        if self.plan.dies[0].two_sided:
+            return math.isinf(self(end)) or self._falls(inside, end)
+        return not self._falls(end, inside) or math.isinf(self(end))
+
+    def _may_dip_below(self, grid: list[float], walked: float) -> bool:
+        """Far below every scale only d can turn the residual, after a plateau of any length."""
+        if any(_powers(self.plan.dies[0].d)):
+            least = min(map(self, grid))
+            return walked < MOST_DECADES and self(grid[0]) < least * (1 + FAINT)
+        return walked <= 1 and self._falls(grid[1], grid[0])
+
+    def _deepest_dip(self, grid: list[float]) -> float | None:
+        """None unless it is truly below both ends."""
+        residuals = [self(decade) for decade in grid]
+        best, least = None, min(residuals[0], residuals[-1]) * (1 - LEVEL)
+        for index in range(1, len(grid) - 1):
+            left, middle, right = residuals[index - 1 : index + 2]
+            is_dip = middle <= min(left, right) and middle < max(left, right) * (1 - LEVEL)
+            # A wide valley is level between neighbours, yet still below the ends.
+            if is_dip or middle == min(residuals) < least:
+                decade = self._bottom(grid[index])
+                if self(decade) < least:
+                    best, least = decade, self(decade)
+        return best
+
+    def _bottom(self, centre: float) -> float:
+        """The lowest point within a step of the centre."""
+        from scipy.optimize import minimize_scalar
+
+        scale = self(centre)
+        if scale == 0:
+            return centre
+        # The reciprocal stays finite where a die is unstable.
+        found = minimize_scalar(
+            lambda offset: -scale / (self(centre + offset) + 1e-9 * scale),
+            bounds=(-self.step, self.step),
+            method="bounded",
+            options={"xatol": 1e-8 if self.plan.is_closed else 1e-5},
+        )
+        return min(centre + float(found.x), centre, key=self)
+
+    def why_no_bottom(self) -> str:
+        residuals = [self(decade) for decade in sorted(self.points)]
+        if math.isinf(min(residuals)):
+            return "No σ is stable at this η." if self.eta else "No σ has a stable η."
+        if max(residuals) <= min(residuals) * (1 + LEVEL):
+            return "The residual does not depend on σ."
+        if residuals[-1] < residuals[0]:
+            return (
+                "The residual keeps falling as σ grows, so only the chip's linear range limits σ."
+            )
+        return "The residual keeps falling as σ → 0, so there is no optimum."
+
+
+def _powers(tensor: Tensor) -> tuple[float, float]:
+    """Of its mean and of its noise, apart, since the means of b and e may cancel."""
+    return float(np.mean(tensor.mean**2)), float(np.mean(tensor.variance))
+
+
+def multiples(step: float, low: float, high: float) -> list[float]:
+    """Those that cover an interval. Grids made of them share their points."""
+    return [index * step for index in range(math.floor(low / step), math.ceil(high / step) + 1)]
