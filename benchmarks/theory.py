@@ -1,0 +1,121 @@
+"""Times the theory: the general solver, the closed forms, and a study that is too large.
+
+Run it as `python benchmarks/theory.py`. It exits with 1 if a requirement is missed.
+"""
+
+import resource
+import sys
+import time
+import timeit
+from concurrent.futures import ProcessPoolExecutor
+from functools import partial
+from itertools import product
+from typing import Any
+
+import numpy as np
+
+from vlsi_sim.study import Study
+from vlsi_sim.theory import Theory, solve
+
+GENERAL_SECONDS, GENERAL_BYTES, CLOSED_FORM_SECONDS = 5.0, 1e9, 1e-3
+RULES, SCHEDULES = ("gradient", "node", "weight"), ("parallel", "serial")
+SIGMA = 0.01
+SCALES = {
+    "stimulus.error": 0.1,
+    "perturbation.error": 0.2 * SIGMA,
+    "perturbation.leak": 0.2 * SIGMA,
+    "readout.offset": SIGMA**2,
+    "eligibility.input": 0.1,
+    "eligibility.perturbation": 0.2 * SIGMA,
+}
+
+
+def even_study(rule: str, schedule: str, outputs: int, inputs: int, **chip: Any) -> Study:
+    learner = {"rule": rule, "schedule": schedule, "sigma": SIGMA}
+    chip |= {"outputs": outputs, "inputs": inputs}
+    return Study.model_validate({"chip": chip, "learner": learner})
+
+
+def uneven_study(rule: str, schedule: str, outputs: int, inputs: int) -> Study:
+    """Every tensor on, every element different, label noise and correlated inputs."""
+    study, random = even_study(rule, schedule, outputs, inputs), np.random.default_rng(0)
+    mixing = random.normal(size=(inputs, 4 * inputs))
+    changes = {"task.input_covariance": mixing @ mixing.T / (4 * inputs), "task.label_noise": 0.01}
+    for name, scale in SCALES.items():
+        shape = study.place(name).shape
+        mean, noise = random.uniform(-1, 1, shape), random.uniform(0.5, 1.5, shape)
+        changes[f"chip.{name}"] = {"mean": scale * mean, "noise": scale * noise}
+    return study.replace(changes)
+
+
+def predict(study: Study) -> Theory:
+    """The η bound, the fastest η, and α and the residual there."""
+    theory = solve(study)
+    if not (theory.exact and np.isfinite(theory.at(theory.eta_fastest).residual).all()):
+        raise RuntimeError(f"Nothing was solved: {theory.reason}")
+    return theory
+
+
+def one_die(rule: str, schedule: str) -> tuple[float, float, float]:
+    """Seconds to predict, seconds for a curve, and the peak bytes of the whole process."""
+    study = uneven_study(rule, schedule, 25, 20)
+    start = time.perf_counter()
+    theory = predict(study)
+    solved = time.perf_counter()
+    theory.curve(theory.eta_fastest, np.geomspace(1, 1e6, 200).astype(int))
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    unit = 1 if sys.platform == "darwin" else 1024
+    return solved - start, time.perf_counter() - solved, peak * unit
+
+
+def general_solver() -> bool:
+    print("One 25×20 die, all tensors on and all elements different (under 5 s and 1 GB)")
+    print(f"{'':20}{'predict':>10}{'curve':>10}{'peak memory':>14}")
+    passed = True
+    for rule, schedule in product(RULES, SCHEDULES):
+        # A process for each, so that its peak is its own and its time includes importing SciPy.
+        with ProcessPoolExecutor(1) as process:
+            seconds, curve_seconds, peak = process.submit(one_die, rule, schedule).result()
+        print(f"{rule:10}{schedule:10}{seconds:8.2f} s{curve_seconds:8.2f} s{peak / 1e6:11.0f} MB")
+        passed &= seconds < GENERAL_SECONDS and peak < GENERAL_BYTES
+    return passed
+
+
+def closed_forms() -> bool:
+    print("\nClosed forms with d and g, the slowest rule and schedule (under 1 ms)")
+    faults = {
+        "readout": {"offset": {"noise": 1e-3}},
+        "eligibility": {"perturbation": {"noise": 1e-3}},
+    }
+    passed = True
+    for outputs, inputs in ((2, 3), (25, 20), (1000, 1000), (10**6, 10**6)):
+        studies = [
+            even_study(rule, schedule, outputs, inputs, **faults)
+            for rule, schedule in product(RULES, SCHEDULES)
+        ]
+        seconds = max(
+            np.median(timeit.repeat(partial(predict, study), number=1, repeat=200))
+            for study in studies
+        )
+        print(f"{f'{outputs}×{inputs}':20}{seconds * 1e3:8.2f} ms")
+        passed &= bool(seconds < CLOSED_FORM_SECONDS)
+    return passed
+
+
+def declined() -> bool:
+    print("\nDeclining a study that is too large for the general solver")
+    leaky = {"perturbation": {"leak": {"mean": 1e-3, "mismatch": 1e-3}}}
+    studies = [uneven_study(rule, "parallel", 250, 200) for rule in RULES]
+    studies.append(even_study("weight", "parallel", 10**6, 10**6, **leaky))
+    passed = True
+    for study in studies:
+        start = time.perf_counter()
+        theory = solve(study)
+        seconds, size = time.perf_counter() - start, f"{study.chip.outputs}×{study.chip.inputs}"
+        print(f"{study.learner.rule:10}{size:18}{seconds * 1e3:8.2f} ms")
+        passed &= not theory.available
+    return passed
+
+
+if __name__ == "__main__":
+    sys.exit(0 if all([general_solver(), closed_forms(), declined()]) else 1)
