@@ -1,0 +1,44 @@
+"""When a run is measured."""
+
+import math
+
+import numpy as np
+from numpy.typing import NDArray
+
+from vlsi_sim.study import Study
+
+Steps = NDArray[np.int64]
+
+BLOCKS = 16
+"""A run is judged in this many equal parts."""
+MOST_INTERVALS = 12 * BLOCKS
+FEWEST_INTERVALS = 3 * BLOCKS
+EARLY_GROWTH = 1.25
+
+
+def checkpoints(steps: int, intervals: int = MOST_INTERVALS) -> Steps:
+    """Even intervals from step 0, with closer points early on, where the error falls fastest."""
+    even = np.linspace(0, steps, intervals + 1)
+    early = EARLY_GROWTH ** np.arange(math.log(max(steps / 8, 1), EARLY_GROWTH))
+    early = early[early * (EARLY_GROWTH - 1) < steps / intervals]
+    return np.unique(np.concatenate([even, early]).round().astype(np.int64))
+
+
+def checkpoints_of(study: Study) -> Steps:
+    """As many as possible while measuring takes no more passes than training."""
+    from vlsi_sim.engine.gauging import gauging
+
+    steps, patterns = study.run.steps, gauging(study)[1]
+    assert steps is not None, "only a resolved study is run"
+    affordable = steps * study.learner.passes // max(patterns, 1) if patterns else MOST_INTERVALS
+    intervals = min(max(affordable // BLOCKS * BLOCKS, FEWEST_INTERVALS), MOST_INTERVALS)
+    return checkpoints(steps, intervals)
+
+
+def window(steps: Steps, start: float, end: float = 1.0) -> NDArray[np.bool_]:
+    """The checkpoints after one fraction of the run, up to and including another."""
+    return np.asarray((steps > round(start * steps[-1])) & (steps <= round(end * steps[-1])))
+
+
+def last_quarter(steps: Steps) -> NDArray[np.bool_]:
+    return np.asarray(window(steps, 0.75) | (steps == steps[-1]))

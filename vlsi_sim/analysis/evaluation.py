@@ -1,0 +1,69 @@
+"""Theory and simulation, side by side."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+from vlsi_sim.analysis.comparison import Check, check_residual, check_speed
+from vlsi_sim.analysis.concerns import announce, concerns
+from vlsi_sim.analysis.planning import resolve
+from vlsi_sim.analysis.prediction import Prediction, prediction_of
+from vlsi_sim.analysis.result import StudyResult
+from vlsi_sim.analysis.simulation import Simulation, simulation_of
+from vlsi_sim.analysis.verdict import advice, verdict
+from vlsi_sim.progress import Progress, silent
+from vlsi_sim.study import Study
+
+
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class Evaluation(StudyResult):
+    """What theory predicted, what the dies did, and whether the two agree."""
+
+    predicted: Prediction
+    measured: Simulation
+
+    reporter = "evaluation"
+    keys = ("verdict", "advice", "agrees", "checks", "predicted", "measured")
+
+    @cached_property
+    def checks(self) -> tuple[Check, ...]:
+        """The residual and the speed. There is nothing to check without exact theory."""
+        if not self.predicted.exact:
+            return ()
+        return tuple(
+            check(self.predicted, self.measured) for check in (check_residual, check_speed)
+        )
+
+    @property
+    def agrees(self) -> bool | None:
+        """None without exact theory, or when the run cannot decide."""
+        if any(check.agrees is False for check in self.checks):
+            return False
+        if not self.checks or self.checks[0].agrees is None:
+            return None
+        return True
+
+    @property
+    def verdict(self) -> str:
+        """What happened, in a sentence."""
+        return verdict(self.measured)
+
+    @property
+    def advice(self) -> tuple[str, ...]:
+        """What to try next."""
+        return advice(self.measured, self.predicted)
+
+    @property
+    def meets_spec(self) -> bool | None:
+        return self.measured.meets_spec
+
+
+def evaluate(
+    study: Study, *, threads: int | None = None, progress: Progress = silent
+) -> Evaluation:
+    """Predict and simulate a study, and compare the two."""
+    warnings = announce(concerns(study))
+    plan = resolve(study, threads, progress)
+    warnings += announce(plan.warnings)
+    measured = simulation_of(plan, warnings, threads, progress)
+    predicted = prediction_of(plan.study, warnings, plan.eta_source, progress)
+    return Evaluation(study=plan.study, warnings=warnings, predicted=predicted, measured=measured)

@@ -1,0 +1,123 @@
+"""Which σ gives the least residual?"""
+
+import math
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+
+from vlsi_sim.analysis.concerns import announce, concerns
+from vlsi_sim.analysis.planning import Plan, settling_steps
+from vlsi_sim.analysis.result import StudyResult
+from vlsi_sim.analysis.simulation import simulation_of
+from vlsi_sim.analysis.statistics import Array
+from vlsi_sim.analysis.work import affordable_steps, step_cost
+from vlsi_sim.progress import Progress, silent
+from vlsi_sim.study import Study
+from vlsi_sim.theory import best_sigma, solve
+
+POINTS = 5
+POINT_WORK = 2e9
+"""What one simulated point may cost, which sets its dies; see `work.step_cost`."""
+FEWEST_DIES = 4
+
+
+@dataclass(frozen=True)
+class SigmaCurve:
+    """The residual at several σ, each with the η used there."""
+
+    sigma: Array
+    residual: Array
+    eta: Array
+    time_constant: Array
+    residual_sem: Array | None = None
+    """For simulated points."""
+
+
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class OptimalSigma(StudyResult):
+    """`sigma` is None where there is no optimum. `reason` then says why."""
+
+    sigma: float | None
+    eta: float
+    residual: float
+    method: str
+    reason: str | None
+    curve: SigmaCurve
+    threads: int | None = None
+    progress: Progress = field(default=silent)
+
+    reporter = "sigma"
+    keys = ("sigma", "eta", "holds_eta", "residual", "method", "reason", "curve")
+
+    @property
+    def holds_eta(self) -> bool:
+        """Whether the study's η was held at every σ."""
+        return self.study.learner.eta is not None
+
+    @property
+    def meets_spec(self) -> bool | None:
+        limit = self.study.spec.error
+        return None if limit is None or self.sigma is None else self.residual <= limit
+
+    @cached_property
+    def simulated(self) -> SigmaCurve:
+        """A few points of the curve, simulated when first asked for, as the plot does."""
+        if self.curve.residual_sem is not None:
+            return self.curve
+        points = [self._simulate(index) for index in _spread_over(self.curve)]
+        self.progress(_ACTIVITY, 1.0)
+        return SigmaCurve(*np.reshape([each for each in points if each], (-1, 5)).T)
+
+    def _simulate(self, index: int) -> tuple[float, ...]:
+        """Nothing for a point that would not settle in reasonable time, or that diverged."""
+        sigma, eta = float(self.curve.sigma[index]), float(self.curve.eta[index])
+        self.progress(_ACTIVITY, index / len(self.curve.sigma))
+        study = self.study.replace({"learner.sigma": sigma, "learner.eta": eta})
+        theory = solve(study)
+        steps = settling_steps(theory, eta)
+        if steps > affordable_steps(study, 5 * POINT_WORK, FEWEST_DIES):
+            return ()
+        dies = max(int(POINT_WORK / step_cost(study) / steps), FEWEST_DIES)
+        dies = min(dies, len(theory.dies) if theory.varies else study.run.dies)
+        plan = Plan(study.replace({"run.steps": steps, "run.dies": dies}))
+        run = simulation_of(plan, threads=self.threads)
+        # Few dies are a poor sample of the mismatch, so their spread is part of the error bar.
+        return (
+            () if run.diverged else (sigma, run.residual, eta, run.time_constant, run.residual_sem)
+        )
+
+
+_ACTIVITY = "Simulating points on the curve"
+
+
+def _spread_over(curve: SigmaCurve) -> list[int]:
+    """The indices of evenly spaced stable points, within the stretch that the dies can show."""
+    usable = np.flatnonzero(curve.residual < 1e4)
+    if not len(usable):
+        return []
+    decades = np.log10(curve.sigma[usable])
+    wanted = np.linspace(decades[0], decades[-1], POINTS + 2)[1:-1]
+    return sorted({int(usable[np.abs(decades - each).argmin()]) for each in wanted})
+
+
+def optimal_sigma(
+    study: Study, *, threads: int | None = None, progress: Progress = silent
+) -> OptimalSigma:
+    """Holds `learner.eta` if it is given, and otherwise uses each σ's fastest η."""
+    warnings = announce(each for each in concerns(study) if not each.startswith("learner.sigma"))
+    best = best_sigma(study, progress)
+    with np.errstate(divide="ignore", invalid="ignore"):
+        time_constants = np.where(best.rates > 0, -1 / np.log1p(-best.rates), math.inf)
+    return OptimalSigma(
+        study=study if best.sigma is None else study.replace({"learner.sigma": best.sigma}),
+        warnings=warnings,
+        sigma=best.sigma,
+        eta=best.eta,
+        residual=best.residual,
+        method=best.method,
+        reason=best.reason,
+        curve=SigmaCurve(best.sigmas, best.residuals, best.etas, time_constants),
+        threads=threads,
+        progress=progress,
+    )

@@ -1,0 +1,244 @@
+"""What do the dies do?"""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Literal
+
+import numpy as np
+
+from vlsi_sim.analysis.checkpoints import Steps, checkpoints_of, last_quarter
+from vlsi_sim.analysis.concerns import announce, concerns
+from vlsi_sim.analysis.cost import CostToTarget, cost_of, measured_steps_to
+from vlsi_sim.analysis.decay import decay_rate
+from vlsi_sim.analysis.diagnostics import Diagnostics, diagnose
+from vlsi_sim.analysis.planning import Plan, resolve
+from vlsi_sim.analysis.prediction import time_constant
+from vlsi_sim.analysis.result import StudyResult
+from vlsi_sim.analysis.statistics import Array, Estimate, mean_of
+from vlsi_sim.analysis.trend import Trend, die_noise, trend
+from vlsi_sim.progress import Progress, silent
+from vlsi_sim.study import Study
+
+if TYPE_CHECKING:
+    import xarray as xr
+
+    from vlsi_sim.engine import Trained
+
+Status = Literal["settled", "still falling", "still rising", "did not learn", "diverged"]
+
+UNLEARNED = 0.8
+"""A run that ends above this share of its initial error, and is not falling, did not learn."""
+
+
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class Simulation(StudyResult):
+    """The trained dies. If any diverged, every mean here is that of the survivors."""
+
+    eta_source: str
+    steps_source: str
+    trained: "Trained"
+
+    reporter = "simulation"
+    keys = (
+        *("status", "settled", "dies", "diverged", "survivors_only"),
+        *("eta", "eta_source", "steps", "steps_source", "passes"),
+        *("initial_error", "residual", "residual_sem", "accuracy", "accuracy_sem"),
+        *("alpha", "alpha_sem", "time_constant", "diagnostics", "cost", "step", "error"),
+    )
+
+    @property
+    def eta(self) -> float:
+        return self.study.learner.eta or math.nan
+
+    @property
+    def steps(self) -> int:
+        return int(self.step[-1])
+
+    @property
+    def passes(self) -> int:
+        """The forward passes that each die made in training."""
+        return self.steps * self.study.learner.passes
+
+    @property
+    def dies(self) -> int:
+        return self.study.run.dies
+
+    @property
+    def diverged(self) -> int:
+        return self.dies - int(self.trained.survived.sum())
+
+    @property
+    def survivors_only(self) -> bool:
+        return self.diverged > 0
+
+    @property
+    def step(self) -> Steps:
+        """The steps after which the dies were measured."""
+        return self.trained.checkpoints
+
+    @cached_property
+    def error(self) -> Array:
+        """The mean learning curve."""
+        curves = self._surviving_curves
+        return curves.mean(axis=0) if len(curves) else np.full(len(self.step), np.nan)
+
+    @property
+    def initial_error(self) -> float:
+        return float(self.trained.errors[:, 0].mean())
+
+    @cached_property
+    def die_residuals(self) -> Array:
+        """Each die's mean error over the last quarter of the run, and NaN if it diverged."""
+        return np.asarray(self.trained.errors[:, last_quarter(self.step)].mean(axis=1))
+
+    @cached_property
+    def die_accuracies(self) -> Array:
+        """The same for the accuracy, which is NaN without classes."""
+        return np.asarray(self.trained.accuracies[:, last_quarter(self.step)].mean(axis=1))
+
+    @property
+    def die_noise(self) -> float:
+        """The relative standard deviation that its own noise gives one die's residual."""
+        curves = self._surviving_curves
+        return die_noise(self.step, curves) if len(curves) else math.nan
+
+    @property
+    def residual(self) -> float:
+        return self._over_survivors(self.die_residuals).value
+
+    @property
+    def residual_sem(self) -> float:
+        return self._over_survivors(self.die_residuals).sem
+
+    @property
+    def accuracy(self) -> float | None:
+        """From 0 to 1. None without classes."""
+        accuracy = self._over_survivors(self.die_accuracies).value
+        return None if math.isnan(accuracy) else accuracy
+
+    @property
+    def accuracy_sem(self) -> float | None:
+        return None if self.accuracy is None else self._over_survivors(self.die_accuracies).sem
+
+    @cached_property
+    def rate(self) -> Estimate:
+        """1 − α while the error is far above the residual, and NaN if it hardly ever is."""
+        return decay_rate(self.step, self.trained.errors, np.full(self.dies, self._floor))
+
+    @property
+    def alpha(self) -> float:
+        return 1 - self.rate.value
+
+    @property
+    def alpha_sem(self) -> float:
+        return self.rate.sem
+
+    @property
+    def time_constant(self) -> float:
+        return time_constant(self.rate.value)
+
+    @cached_property
+    def trend(self) -> Trend:
+        curves = self._surviving_curves
+        return trend(self.step, curves) if len(curves) else "rising"
+
+    @property
+    def settled(self) -> bool:
+        """No die diverged, and the error is level at the end of the run."""
+        return not self.diverged and self.trend == "level"
+
+    @property
+    def status(self) -> Status:
+        if self.diverged:
+            return "diverged"
+        if self.trend == "falling":
+            return "still falling"
+        if self.residual > UNLEARNED * self.initial_error:
+            return "did not learn"
+        return "settled" if self.trend == "level" else "still rising"
+
+    @cached_property
+    def diagnostics(self) -> Diagnostics:
+        return diagnose(self.trained)
+
+    @property
+    def meets_spec(self) -> bool | None:
+        """Judged on the means over the dies. A diverged die misses any specification."""
+        spec, checks = self.study.spec, []
+        if spec.error is not None:
+            checks.append(self.residual <= spec.error)
+        if spec.accuracy is not None:
+            checks.append(self.accuracy is not None and self.accuracy >= spec.accuracy)
+        return all(checks) and not self.diverged if checks else None
+
+    @property
+    def cost(self) -> CostToTarget:
+        """Of first reaching `[spec]`, if the run ends within it, or else of the whole run."""
+        spec, shortfalls = self.study.spec, []
+        if not self.meets_spec:
+            has_target = self.meets_spec is not None
+            return cost_of(self.study, None if has_target else self.steps, has_target)
+        if spec.error is not None:
+            shortfalls.append(np.log(np.maximum(self.error / spec.error, 1e-300)))
+        if spec.accuracy is not None:
+            shortfalls.append(spec.accuracy - self.trained.accuracies.mean(axis=0))
+        steps = measured_steps_to(self.step, np.max(shortfalls, axis=0))
+        return cost_of(self.study, steps, has_target=True)
+
+    @cached_property
+    def data(self) -> "xr.Dataset":
+        """Each die's curve and final weights, with the study, seed and version as attributes."""
+        from vlsi_sim.analysis.labelled import simulation_data
+
+        return simulation_data(self)
+
+    @property
+    def curves(self) -> "xr.DataArray":
+        """The error by die and step, which is NaN from where a die has diverged."""
+        return self.data["error"]
+
+    @property
+    def weights(self) -> list["xr.DataArray"]:
+        """The final weights of each layer, by die, neuron and input."""
+        return [self.data[f"weights_{layer}"] for layer in range(self.study.chip.depth)]
+
+    @property
+    def _surviving_curves(self) -> Array:
+        return self.trained.errors[self.trained.survived] if self.diverged else self.trained.errors
+
+    @property
+    def _floor(self) -> float:
+        return self.residual if self.settled else 0.0
+
+    def _over_survivors(self, values: Array) -> Estimate:
+        return mean_of(values[self.trained.survived])
+
+
+def simulate(
+    study: Study, *, threads: int | None = None, progress: Progress = silent
+) -> Simulation:
+    """Fabricate the study's dies and train them. The result does not depend on `threads`."""
+    warnings = announce(concerns(study))
+    plan = resolve(study, threads, progress)
+    return simulation_of(plan, warnings + announce(plan.warnings), threads, progress)
+
+
+def simulation_of(
+    plan: Plan,
+    warnings: tuple[str, ...] = (),
+    threads: int | None = None,
+    progress: Progress = silent,
+    first_die: int = 0,
+) -> Simulation:
+    """`simulate`, for callers that have planned. A later `first_die` gives fresh dies."""
+    from vlsi_sim.engine import train
+
+    trained = train(plan.study, checkpoints_of(plan.study), threads, progress, first_die)
+    return Simulation(
+        study=plan.study,
+        warnings=warnings,
+        eta_source=plan.eta_source,
+        steps_source=plan.steps_source,
+        trained=trained,
+    )

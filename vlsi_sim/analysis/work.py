@@ -1,0 +1,24 @@
+"""How much computing a run takes. It goes by sizes, never the clock, so that results repeat."""
+
+import math
+
+from vlsi_sim.study import Study
+
+LAYER_OVERHEAD = 150
+"""What a layer costs however small it is, in weights."""
+
+
+def step_cost(study: Study) -> int:
+    """One unit is one weight in one pattern: about a nanosecond or two of a core."""
+    chip = study.chip
+    return (chip.weight_count + LAYER_OVERHEAD * chip.depth) * study.learner.batch
+
+
+def affordable_steps(study: Study, work: float, dies: int | None = None) -> int:
+    return round_up(max(work / step_cost(study) / (dies or study.run.dies), 1))
+
+
+def round_up(steps: float) -> int:
+    """To two significant digits."""
+    unit: int = 10 ** max(math.floor(math.log10(steps)) - 1, 0)
+    return math.ceil(steps / unit) * unit

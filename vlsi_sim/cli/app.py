@@ -1,0 +1,59 @@
+"""Lists the commands, and runs one."""
+
+import io
+import os
+import sys
+from typing import Annotated
+
+import typer
+
+from vlsi_sim.cli import evaluating, starting
+from vlsi_sim.cli.running import INTERRUPTED
+from vlsi_sim.version import __version__
+
+GROUPS = {
+    "Start": (starting.init,),
+    "Evaluate a design": (
+        evaluating.predict,
+        evaluating.simulate,
+        evaluating.evaluate,
+        evaluating.optimal_sigma,
+    ),
+}
+
+app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+for group, commands in GROUPS.items():
+    for command in commands:
+        app.command(command.__name__.strip("_").replace("_", "-"), rich_help_panel=group)(command)
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        print(__version__)
+        raise typer.Exit
+
+
+@app.callback()
+def _program(
+    version: Annotated[
+        bool, typer.Option("--version", help="Show the version.", callback=_show_version)
+    ] = False,
+) -> None:
+    """Emulate analog VLSI chips that learn on-chip.
+
+    Exit status: 0 for an answer, 1 when the study's spec is missed, 2 for bad input.
+    """
+
+
+def main() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8")  # A redirected stream may have no σ otherwise.
+    try:
+        app()
+    except SystemExit as stop:
+        if stop.code == INTERRUPTED:
+            # An orderly exit would wait for a compilation, which cannot be interrupted.
+            sys.stderr.flush()
+            os._exit(INTERRUPTED)
+        raise

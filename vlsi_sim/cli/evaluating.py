@@ -1,0 +1,74 @@
+"""The commands that evaluate one design."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from vlsi_sim.analysis import evaluation, prediction, sigma, simulation
+from vlsi_sim.cli.options import Force, Json, Plot, Sets, StudyFile, Threads, changes
+from vlsi_sim.cli.running import answer, check_output, writing
+from vlsi_sim.progress import Progress
+from vlsi_sim.study import load
+
+Out = Annotated[
+    Path | None, typer.Option(metavar="FILE", help="Save each die's curve and weights as netCDF.")
+]
+
+
+def predict(study: StudyFile, sets: Sets = None, as_json: Json = False, plot: Plot = None) -> None:
+    """What does theory say?"""
+    answer(lambda bar: prediction.predict(load(study, changes(sets)), progress=bar), as_json, plot)
+
+
+def simulate(
+    study: StudyFile,
+    sets: Sets = None,
+    as_json: Json = False,
+    threads: Threads = None,
+    plot: Plot = None,
+    out: Out = None,
+    force: Force = False,
+) -> None:
+    """What do the dies do?"""
+
+    def ask(progress: Progress) -> simulation.Simulation:
+        if out is not None:
+            check_output(out, force)
+        result = simulation.simulate(load(study, changes(sets)), threads=threads, progress=progress)
+        if out is not None:
+            with writing(out):
+                result.data.to_netcdf(out, engine="h5netcdf")
+        return result
+
+    answer(ask, as_json, plot)
+
+
+def evaluate(
+    study: StudyFile,
+    sets: Sets = None,
+    as_json: Json = False,
+    threads: Threads = None,
+    plot: Plot = None,
+) -> None:
+    """Theory and simulation, side by side."""
+
+    def ask(progress: Progress) -> evaluation.Evaluation:
+        return evaluation.evaluate(load(study, changes(sets)), threads=threads, progress=progress)
+
+    answer(ask, as_json, plot)
+
+
+def optimal_sigma(
+    study: StudyFile,
+    sets: Sets = None,
+    as_json: Json = False,
+    threads: Threads = None,
+    plot: Plot = None,
+) -> None:
+    """Which σ gives the least residual?"""
+
+    def ask(progress: Progress) -> sigma.OptimalSigma:
+        return sigma.optimal_sigma(load(study, changes(sets)), threads=threads, progress=progress)
+
+    answer(ask, as_json, plot)

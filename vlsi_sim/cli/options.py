@@ -1,0 +1,43 @@
+"""The arguments that commands share."""
+
+import tomllib
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from vlsi_sim.errors import InputError
+
+StudyFile = Annotated[Path, typer.Argument(metavar="STUDY", help="A study, in TOML or JSON.")]
+Sets = Annotated[
+    list[str] | None,
+    typer.Option("--set", metavar="PATH=VALUE", help="Change a field, as in learner.sigma=0.01."),
+]
+Json = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
+Threads = Annotated[int | None, typer.Option(min=1, help="All cores by default.")]
+Plot = Annotated[Path | None, typer.Option(metavar="FILE", help="Save a plot (.png, .svg, .pdf).")]
+Force = Annotated[bool, typer.Option("--force", help="Overwrite the output file.")]
+
+
+def changes(sets: list[str] | None) -> dict[str, Any]:
+    """Each `--set`, in order. A later one for the same path replaces an earlier one."""
+    found: dict[str, Any] = {}
+    for setting in sets or ():
+        path, equals, text = (part.strip() for part in setting.partition("="))
+        if not (path and equals and text):
+            raise InputError(f"--set {setting}: must be PATH=VALUE, as in --set learner.sigma=0.01")
+        found.pop(path, None)
+        found[path] = _value(text)
+    return found
+
+
+def _value(text: str) -> Any:
+    """As in a study file, except that a word needs no quotes and a number may be .5 or 1."""
+    try:
+        return tomllib.loads(f"value = {text}")["value"]
+    except tomllib.TOMLDecodeError:
+        pass
+    try:
+        return float(text)
+    except ValueError:
+        return text

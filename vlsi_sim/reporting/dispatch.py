@@ -1,0 +1,66 @@
+"""Finds the module that presents a result."""
+
+from importlib import import_module
+from pathlib import Path
+from types import ModuleType
+from typing import TYPE_CHECKING
+
+from vlsi_sim.analysis.result import Result
+from vlsi_sim.errors import InputError, suggest
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+PLOT_FORMATS = ("png", "svg", "pdf", "jpg", "jpeg", "eps")
+
+
+def text_of(result: Result) -> str:
+    return str(_reporter(result).describe(result))
+
+
+def figure_of(result: Result, path: str | Path | None = None) -> "Figure":
+    """Only a figure that is not saved goes through pyplot, so saving needs no screen."""
+    if path is None:
+        from matplotlib import pyplot
+
+        return drawn(result, pyplot.figure())
+    from matplotlib.figure import Figure
+
+    check_plot_path(Path(path))
+    figure = drawn(result, Figure())
+    try:
+        figure.savefig(path, dpi=130)
+    except OSError as error:
+        raise InputError(f"{path}: cannot be written: {error.strerror}") from None
+    return figure
+
+
+def drawn(result: Result, figure: "Figure") -> "Figure":
+    from matplotlib import rc_context
+
+    from vlsi_sim.reporting.style import SETTINGS, SIZE
+
+    with rc_context(SETTINGS):
+        figure.set_size_inches(SIZE)
+        figure.set_layout_engine("constrained")
+        _reporter(result).draw(result, figure)
+    return figure
+
+
+def check_plot_path(path: Path) -> None:
+    """Called before the work too, so that a slip in the name does not cost a long run."""
+    kind = path.suffix.removeprefix(".").lower()
+    if kind not in PLOT_FORMATS:
+        raise InputError(f"{path}: the ending must name a format. {suggest(kind, PLOT_FORMATS)}")
+    check_folder(path)
+
+
+def check_folder(path: Path) -> None:
+    if not path.parent.is_dir():
+        raise InputError(f"{path}: cannot be written: there is no folder {path.parent}")
+    if path.is_dir():
+        raise InputError(f"{path}: cannot be written: it is a folder")
+
+
+def _reporter(result: Result) -> ModuleType:
+    return import_module(f"vlsi_sim.reporting.{result.reporter}")

@@ -1,0 +1,55 @@
+"""Numbers, tables and paragraphs as plain text."""
+
+import math
+import textwrap
+from collections.abc import Iterable, Sequence
+
+WIDTH = 96
+UNKNOWN = "–"
+
+Row = Sequence[str]
+
+
+def number(value: float | None, digits: int = 4) -> str:
+    if value is None or math.isnan(value):
+        return UNKNOWN
+    if math.isinf(value):
+        return "∞" if value > 0 else "−∞"
+    return f"{value:,.0f}" if 10**digits <= abs(value) < 1e9 else f"{value:.{digits}g}"
+
+
+def with_error(value: float | None, sem: float | None) -> str:
+    """A mean ± its standard error."""
+    if value is None or sem is None or not math.isfinite(sem + value):
+        return number(value)
+    return f"{number(value)} ± {number(sem, 2)}"
+
+
+def percent(share: float | None, sem: float | None = None) -> str:
+    if share is None or math.isnan(share):
+        return UNKNOWN
+    error = f" ± {100 * sem:.1f}" if sem is not None and math.isfinite(sem) else ""
+    return f"{100 * share:.1f}{error}%"
+
+
+def table(rows: Iterable[Row]) -> str:
+    """Columns aligned on the left. A row's last cell may run on, and does not widen its column."""
+    rows = list(rows)
+    columns = range(max(map(len, rows), default=0))
+    widths = [max((len(row[k]) for row in rows if k < len(row) - 1), default=0) for k in columns]
+    lines = ("   ".join(map(str.ljust, row, widths)) for row in rows)
+    return "\n".join(f"  {line}".rstrip() for line in lines)
+
+
+def paragraph(text: str | None) -> str:
+    return textwrap.fill(text or "", WIDTH, break_on_hyphens=False)
+
+
+def section(title: str, rows: Iterable[Row]) -> str:
+    body = table(rows)
+    return f"{title}\n{body}" if body else ""
+
+
+def page(*blocks: str) -> str:
+    """The blocks that are not empty, with a blank line between them."""
+    return "\n\n".join(block for block in blocks if block)

@@ -1,0 +1,94 @@
+"""Presents the search for the best σ."""
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from vlsi_sim.analysis.sigma import OptimalSigma
+from vlsi_sim.reporting.cost import spec_line
+from vlsi_sim.reporting.layout import Row, number, page, paragraph, section
+from vlsi_sim.reporting.settings import both_forms, headline, settings
+from vlsi_sim.reporting.style import BLACK, BLUE, RED, WIDE, limit_log_axis, show_message
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+
+ROWS = 7
+
+
+def describe(result: OptimalSigma) -> str:
+    title = "Around it" if result.sigma else "The trade between residual and speed"
+    return page(
+        paragraph(summary(result)),
+        spec_line(result),
+        section(f"{title}, {_eta_policy(result)}", _rows(result)),
+        settings(result.study, "held"),
+    )
+
+
+def summary(result: OptimalSigma) -> str:
+    if result.sigma is None:
+        return f"No optimal σ. {result.reason}"
+    return (
+        f"The best σ is {both_forms(result.study, 'learner.sigma', result.sigma, 5)}. It leaves a "
+        f"residual of {number(result.residual, 5)} at η = {number(result.eta)}, by {result.method}."
+    )
+
+
+def _eta_policy(result: OptimalSigma) -> str:
+    return "at the given η" if result.holds_eta else "each σ at its fastest η"
+
+
+def _rows(result: OptimalSigma) -> Iterator[Row]:
+    curve = result.curve
+    if not len(curve.sigma):
+        return
+    yield "σ", "residual", "η", "time constant, steps"
+    decades = np.log10(curve.sigma)
+    wanted = np.linspace(decades[0], decades[-1], ROWS)
+    if result.sigma:
+        wanted = np.log10(result.sigma) + np.linspace(-1, 1, ROWS - 2)
+    for index in sorted({int(np.abs(decades - each).argmin()) for each in wanted}):
+        sigma = both_forms(result.study, "learner.sigma", float(curve.sigma[index]), 3)
+        figures = (curve.residual, curve.eta, curve.time_constant)
+        yield sigma, *(number(each[index]) for each in figures)
+
+
+def draw(result: OptimalSigma, figure: "Figure") -> None:
+    curve = result.curve
+    speeds = curve.time_constant[np.isfinite(curve.time_constant)]
+    shows_speed = len(speeds) > 0 and bool(
+        result.sigma is None or speeds.max() > 1.01 * speeds.min()
+    )
+    axes = figure.add_subplot(1, 1 + shows_speed, 1)
+    if not np.isfinite(curve.residual).any():
+        show_message(axes, summary(result))
+        return
+    _draw_residual(axes, result)
+    if shows_speed:
+        figure.set_size_inches(WIDE)
+        speed = figure.add_subplot(1, 2, 2, sharex=axes)
+        limit_log_axis(speed, speeds)
+        speed.plot(curve.sigma, curve.time_constant, color=BLACK)
+        speed.set(xlabel="σ", ylabel="time constant, steps", title="Speed")
+
+
+def _draw_residual(axes: "Axes", result: OptimalSigma) -> None:
+    curve, points = result.curve, result.simulated
+    limit_log_axis(axes, np.append(curve.residual, points.residual))
+    if curve is not points:
+        axes.plot(curve.sigma, curve.residual, color=BLACK, label=f"theory ({result.method})")
+    if len(points.sigma):
+        style = {"fmt": "o", "color": BLUE, "capsize": 3, "label": "simulated"}
+        axes.errorbar(points.sigma, points.residual, points.residual_sem, **style)  # type: ignore[arg-type]
+    unstable = curve.sigma[np.isinf(curve.residual)]
+    if len(unstable):
+        axes.axvspan(unstable.min(), unstable.max(), color=RED, alpha=0.12, lw=0, label="unstable")
+    if result.sigma is not None:
+        best = f"best σ = {both_forms(result.study, 'learner.sigma', result.sigma, 3)}"
+        axes.axvline(result.sigma, color=RED, linestyle=":", label=best)
+    axes.set(xscale="log", xlabel="σ", ylabel="residual")
+    axes.set_title(f"{headline(result.study)}\n{_eta_policy(result)}")
+    axes.legend()
