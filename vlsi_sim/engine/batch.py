@@ -51,8 +51,12 @@ def working_bytes(study: Study) -> float:
     """A generous estimate of the memory that one die takes while it trains."""
     chip = study.chip
     effects = list(study.placements())
-    pulsed = any(chip.layer(index).synapse.update.pulse for index in range(chip.depth))
-    arrays = 9 + 12 * pulsed + 4 * sum(placed.extent == "weight" for placed in effects)
+    synapses = [chip.layer(index).synapse for index in range(chip.depth)]
+    stored = any(synapse.range or synapse.stuck for synapse in synapses)
+    pulsed = any(synapse.update.pulse for synapse in synapses)
+    varied = {placed.name for placed in effects if placed.extent == "weight"}
+    measured = varied & {"synapse.gain", "synapse.offset"}
+    arrays = 9 + 14 * stored + 12 * pulsed + 4 * (len(varied) + len(measured))
     widths = study.task.teacher_widths(chip)
     teacher = sum(math.prod(widths[index : index + 2]) for index in range(len(widths) - 1))
     return 8 * (arrays * chip.weight_count + 2 * teacher) + 16e3 * (2 * chip.depth + len(effects))

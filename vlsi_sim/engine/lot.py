@@ -49,6 +49,9 @@ class Lot:
     def train_to(self, checkpoints: ArrayLike) -> Measurements:
         """Train up to each of these rising step counts in turn, and measure there."""
         steps = np.array(checkpoints, np.int64, ndmin=1)
+        reached = self.steps.max()
+        if np.any(np.diff(steps, prepend=reached) < 0):
+            raise ValueError(f"checkpoints {steps} must rise from step {reached}, which is reached")
         errors, accuracies = np.full((2, len(self.steps), len(steps)), np.nan)
         compiled_engine()(self._packed.addresses, steps, errors, accuracies, self.stop)
         return Measurements(errors, accuracies)
@@ -72,9 +75,13 @@ class Lot:
 
 
 def _at_rails(weights: Vector, cells: Cells) -> NDArray[np.bool_]:
-    """A weight that has leaked for one step since it was clipped still counts."""
+    """A weight that has leaked or drifted for one step since it was clipped still counts."""
     low, high = cells.rails
     leak = np.clip(cells.wafer.static("synapse.leak", cells.layer), 0, 1)
-    margin = RAIL_TOLERANCE * (high - low) + leak * np.maximum(-low, high)
-    railed = (weights <= low + margin) | (weights >= high - margin)
+    drift = cells.wafer.static("synapse.drift", cells.layer)
+    margin = RAIL_TOLERANCE * (high - low)
+    floor, ceiling = (rail * (1 - leak) + drift for rail in (low, high))
+    railed = (weights <= np.maximum(low, floor) + margin) | (
+        weights >= np.minimum(high, ceiling) - margin
+    )
     return np.asarray(railed.reshape(len(weights), -1))

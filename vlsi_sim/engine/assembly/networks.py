@@ -95,6 +95,8 @@ def _reading(parts: Parts, layer: int, size: int) -> Reading:
 
 
 def _reading_again(parts: Parts, layer: int, reading: Reading) -> Reading:
+    if reading.quantiser:
+        reading = replace(reading, quantiser=replace(reading.quantiser, tally=parts.tally("read")))
     if reading.repeatable:
         return reading
     gain, offset = parts.varying("synapse.gain", layer), parts.varying("synapse.offset", layer)

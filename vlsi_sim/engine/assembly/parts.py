@@ -109,11 +109,13 @@ class Parts:
             return Varying(on=True, static=static, drawn=static)
         sharing, size = variation.shared_noise, math.prod(placed.shape)
         draws = math.prod(draw_shape(placed.shape, sharing))
+        # Every layer reads its own copy of a die-wide stream, which is not the first layer's own.
+        effect = f"{name} shared" if sharing == "die" else name
         return Varying(
             on=True,
             static=static,
             noise=constant([np.broadcast_to(variation.noise, placed.shape)]),
-            stream=self.stream(name, draw_layer(layer, sharing), draws),
+            stream=self.stream(effect, draw_layer(layer, sharing), draws),
             drawn=self.buffer(size),
             shared_draws=draws if sharing else 0,
             shared_run=1 if sharing == "column" else size // draws,
@@ -125,7 +127,10 @@ class Parts:
         if limits is None:
             return OFF  # type: ignore[no-any-return]
         spacing = level_spacing(bits, limits) if bits else 0.0
-        return Quantiser(True, *limits, spacing, self.tally(name))
+        origin = limits[0] / spacing if bits else 0.0
+        if math.isclose(origin, round(origin), rel_tol=1e-14):
+            origin = round(origin)
+        return Quantiser(True, *limits, spacing, origin, self.tally(name))
 
     def amplifier(self, name: str, device: Converter, layer: int = 0) -> Amplifier:
         stages = (

@@ -15,7 +15,11 @@ from vlsi_sim.engine.kernels.patterns import Source
 from vlsi_sim.engine.kernels.streams import UNIFORM
 from vlsi_sim.engine.kernels.variations import Varying
 from vlsi_sim.engine.machine.blocks import OFF, Vector
+from vlsi_sim.fabrication.memory import require_memory
 from vlsi_sim.tasks import Patterns
+
+AXES_MATRICES = 7
+"""The N×N matrices that exist at once while the principal inputs are worked out."""
 
 
 def lesson(parts: Parts) -> Lesson:
@@ -51,7 +55,9 @@ def gauge(parts: Parts, training: Network, lesson_source: Source) -> Gauge:
     if method is Gauging.FORMULA:
         return Gauge(network, lesson_source, patterns)
     if method is Gauging.AXES:
-        axes = _principal_inputs(study.task.covariance(study.chip.inputs))
+        inputs = study.chip.inputs
+        require_memory(AXES_MATRICES * 8 * inputs**2, f"Measuring along {inputs:,} inputs")
+        axes = _principal_inputs(study.task.covariance(inputs))
         return Gauge(network, _with_rows(parts, lesson_source, axes, cyclic=True), patterns)
     stream = parts.stream("inputs", 0, study.chip.inputs)
     return Gauge(network, replace(lesson_source, stream=stream), patterns)

@@ -48,7 +48,8 @@ def activate(outputs: Vector, activation: Activation, sums: Vector) -> None:
             outputs[k] = look_up(activation.table, sums[k])
     else:
         for k in range(len(sums)):
-            passed = 1.0 if activation.kind == STEP else sums[k]
+            # NaN gets through a step too, which would otherwise hide a divergence.
+            passed = 1.0 if activation.kind == STEP and sums[k] >= 0 else sums[k]
             outputs[k] = 0.0 if sums[k] < 0 else passed
 
 

@@ -17,6 +17,8 @@ class Quantiser:
     high: float
     spacing: float
     """Between levels; 0 for one that only clips."""
+    origin: float
+    """`low`, in spacings. Counting levels from zero keeps a level at zero exactly there."""
     tally: Integers = OFF
 
 
@@ -30,8 +32,8 @@ def clip(value: float, low: float, high: float) -> float:
 @inlined
 def level(value: float, quantiser: Quantiser, lift: float) -> float:
     """The level below value + lift·spacing: the nearest for a lift of ½."""
-    position = (value - quantiser.low) * (1 / quantiser.spacing)
-    return float(quantiser.low + quantiser.spacing * np.floor(position + lift))
+    index = np.floor(value * (1 / quantiser.spacing) + (lift - quantiser.origin))
+    return clip(quantiser.spacing * (index + quantiser.origin), quantiser.low, quantiser.high)
 
 
 @kernel

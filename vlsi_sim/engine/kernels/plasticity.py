@@ -67,6 +67,6 @@ def update(plasticity: Plasticity, site: int, scale: float, decay: float) -> Non
     else:
         add_outer(target, scale, plasticity.postsynaptic, plasticity.presynaptic)
     if storage.imperfect:
-        if count:
-            write(storage, weights, first, count)
+        # Even with no cell to write, so that noise shared by the layers stays in step.
+        write(storage, weights, first, count)
         hold(storage, weights)

@@ -102,6 +102,12 @@ def _restore_stuck(weights: Vector, stuck: Vector) -> None:
 
 
 @kernel
+def _steady_stuck(scatter: Vector, stuck: Vector) -> None:
+    for k in range(len(scatter)):
+        scatter[k] = scatter[k] if math.isnan(stuck[k]) else 0.0
+
+
+@kernel
 def hold(storage: Storage, weights: Vector) -> None:
     """What one step's time does to every cell, written or not."""
     if storage.leak.on:
@@ -111,3 +117,4 @@ def hold(storage: Storage, weights: Vector) -> None:
         _stop_at_rails(weights, storage, 0)
     if len(storage.stuck):
         _restore_stuck(weights, storage.stuck)
+        _steady_stuck(storage.pulsing.scatter, storage.stuck)

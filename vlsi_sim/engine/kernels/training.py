@@ -60,7 +60,10 @@ def train(
         while die.step[0] < checkpoints[index] and not stop[0]:
             _step(die)
             die.step[0] += 1
+        if die.step[0] < checkpoints[index]:
+            return
         error, accuracy = measure(die.gauge)
+        forget_readings(die.network)
         if error <= die.error_limit[0]:
             errors[index], accuracies[index] = error, accuracy
         else:

@@ -34,13 +34,18 @@ def block(cls: type[_Class]) -> type[_Class]:
     return dataclass(frozen=True, eq=False)(cls)
 
 
+def _is_list(kind: Any) -> bool:
+    origin: object = get_origin(kind)
+    return origin is list
+
+
 @cache
 def layout(cls: type) -> tuple[dict[str, tuple[int, Any]], int]:
     """Each field's first word and annotation, and the number of words in all."""
     fields, size = {}, 0
     for name, kind in cls.__annotations__.items():
         fields[name] = (size, kind)
-        is_span = kind in ELEMENTS or get_origin(kind) is list
+        is_span = kind in ELEMENTS or _is_list(kind)
         size += 1 if kind in SCALARS else 2 if is_span else layout(kind)[1]
     return fields, size
 
@@ -54,14 +59,14 @@ class Packed:
         self.addresses = self._addresses(self._table([root]))
 
     def _table(self, blocks: list[Any]) -> Integers:
-        table = np.zeros((self._dies, len(blocks), layout(type(blocks[0]))[1]), np.int64)
+        table = np.zeros((self._dies, len(blocks), layout(blocks[0].__class__)[1]), np.int64)
         for index, each in enumerate(blocks):
             self._fill(table[:, index], each)
         self._kept.append(table)
         return table
 
     def _fill(self, words: Integers, source: Any) -> None:
-        for name, (first, kind) in layout(type(source))[0].items():
+        for name, (first, kind) in layout(source.__class__)[0].items():
             value = getattr(source, name)
             if value is OFF:
                 continue
@@ -71,7 +76,7 @@ class Packed:
                 if value.dtype != ELEMENTS[kind] or not value[0].flags.c_contiguous:
                     raise TypeError(f"{name} must be contiguous {ELEMENTS[kind].__name__}")
                 words[:, first], words[:, first + 1] = self._addresses(value), value[0].size
-            elif get_origin(kind) is list:
+            elif _is_list(kind):
                 words[:, first] = self._addresses(self._table(value))
                 words[:, first + 1] = len(value)
             else:
