@@ -1,0 +1,193 @@
+"""The task, the learning rules and the reported error of one die, in plain NumPy."""
+
+from itertools import count
+
+import numpy as np
+
+from tests.engine.plain.cells import PlainCells
+from tests.engine.plain.silicon import Silicon, activate
+from vlsi_sim.devices import Curve
+from vlsi_sim.engine.gauging import Gauging, gauging
+from vlsi_sim.engine.kernels.streams import NORMAL, SIGN
+
+SLOPES = {
+    "linear": np.ones_like,
+    "tanh": lambda y: 1 - y**2,
+    "sigmoid": lambda y: y * (1 - y),
+    "relu": lambda y: 1.0 * (y > 0),
+    "step": np.zeros_like,
+}
+
+
+def slope(activation, v, y):
+    if isinstance(activation, Curve):
+        segments = np.diff(activation.y) / np.diff(activation.x)
+        return np.pad(segments, 1)[np.searchsorted(activation.x, v)]
+    return SLOPES[activation](y)
+
+
+def half_square(difference):
+    return 0.5 * np.sum(difference**2)
+
+
+class PlainDie:
+    def __init__(self, study, die):
+        self.study, self.chip, self.learner = study, study.chip, study.learner
+        self.silicon, self.in_use = Silicon(study, die), Silicon(study, die, "measuring ")
+        self.draws, self.layers = self.silicon.draws, range(study.chip.depth)
+        self.cells = [PlainCells(self.silicon, layer) for layer in self.layers]
+        self.teacher = [weights[0] for weights in self.silicon.wafer.teacher()]
+        self.data, self.turn = study.task.dataset(study.chip), count()
+        self.mixing = np.linalg.cholesky(study.task.covariance(study.chip.inputs))
+        self.running = None
+
+    def step(self):
+        sites = self._sites()
+        wanted = self._by_perturbing(sites) if self.learner.perturbs else self._directly()
+        for cells, change, active in zip(self.cells, wanted, sites, strict=True):
+            cells.write(change, np.broadcast_to(active.reshape(len(active), -1), change.shape))
+
+    def error(self):
+        """Mean E over clean inputs, with the forward path as fabricated."""
+        method, patterns = gauging(self.study)
+        inputs = self.chip.inputs
+        if method is Gauging.FORMULA:
+            return half_square((self.cells[0].weights - self.teacher[0]) @ self.mixing)
+        if method is Gauging.DATA:
+            pairs = zip(self.data.test.x, self.data.test.y, strict=True)
+        else:
+            if method is Gauging.AXES:
+                axes = np.sqrt(inputs) * np.vstack([np.eye(inputs), -np.eye(inputs)])
+                white = np.resize(axes, (patterns, inputs))
+            else:
+                white = self.in_use.draws.take("inputs", patterns * inputs).reshape(-1, inputs)
+            pairs = [(x, self._teach(x)) for x in white @ self.mixing.T]
+        read = self._as_read()
+        return np.mean([half_square(self.in_use.forward(read, x)[1][-1] - y) for x, y in pairs])
+
+    def _as_read(self):
+        return [cells.weights + cells.scatter for cells in self.cells]
+
+    def _sites(self):
+        """A mask over each layer's sites, set where this step works."""
+        shapes = [s[:1] if self.learner.rule == "node" else s for s in self.chip.weight_shapes]
+        ends = np.cumsum([np.prod(shape) for shape in shapes])
+        active = np.ones(ends[-1], bool)
+        if self.learner.schedule == "serial":
+            active = np.arange(ends[-1]) == self.draws.choose("sites", ends[-1])
+        return [a.reshape(s) for a, s in zip(np.split(active, ends[:-1]), shapes, strict=True)]
+
+    def _teach(self, x):
+        activations = self.study.task.teacher_activations(self.chip)
+        for weights, activation in zip(self.teacher, activations, strict=True):
+            x = activate(activation, weights @ x)
+        return x
+
+    def _pattern(self):
+        """A clean input, and the noisy target as a function of the stimulus."""
+        noise = self.study.task.label_noise * self.draws.take("labels", self.chip.outputs)
+        if self.data is None:
+            x = self.mixing @ self.draws.take("inputs", self.chip.inputs)
+            return x, lambda stimulus: self._teach(stimulus) + noise
+        rows, cyclic = len(self.data.train.x), self.study.task.order == "cyclic"
+        row = next(self.turn) % rows if cyclic else self.draws.choose("rows", rows)
+        return self.data.train.x[row], lambda stimulus: self.data.train.y[row] + noise
+
+    def _presynaptic(self, x, outputs, layer):
+        activity = outputs[layer - 1] if layer else x
+        return self.silicon.with_bias(activity + self.silicon.use("eligibility.input", layer))
+
+    def _directly(self):
+        """Δw = −η·δ·(x + f)ᵀ, averaged over the batch."""
+        learner = self.learner
+        decay = learner.decay if learner.rule == "hebbian" else 0
+        wanted = [-learner.eta * decay * cells.weights for cells in self.cells]
+        for _ in range(learner.batch):
+            x, target = self._pattern()
+            stimulus = x + self.silicon.use("stimulus.error")
+            sums, outputs = self.silicon.forward(self._as_read(), stimulus)
+            for layer, delta in enumerate(self._deltas(sums, outputs, target(stimulus))):
+                product = np.outer(delta, self._presynaptic(x, outputs, layer))
+                wanted[layer] -= learner.eta * product / learner.batch
+        return wanted
+
+    def _deltas(self, sums, outputs, target):
+        rule = self.learner.rule
+        activations = [self.chip.layer(layer).neuron.activation for layer in self.layers]
+        if rule == "hebbian":
+            return [-y for y in outputs]
+        if rule == "perceptron":
+            return [outputs[0] - target]
+        if rule == "delta" and activations[0] == "step":
+            return [sums[0] + 0.5 - target]
+        deltas, error = [], outputs[-1] - target
+        for layer in reversed(self.layers):
+            deltas.insert(0, error * slope(activations[layer], sums[layer], outputs[layer]))
+            error = (deltas[0] @ self.cells[layer].weights)[: self.chip.widths[layer]]
+        return deltas
+
+    def _by_perturbing(self, sites):
+        """Δw = −(η/σ²)·ADC(gain·ΔE + d)·ε"""
+        learner, use = self.learner, self.silicon.use
+
+        def copies(zeta):
+            return [z + use("eligibility.perturbation", k, sites[k]) for k, z in enumerate(zeta)]
+
+        if learner.rule == "weight":
+            zeta = self._zeta(sites)
+            differences = [self._probe(zeta)[0] for _ in range(learner.batch)]
+            eligibility = copies(zeta)
+        else:
+            differences, eligibility = [], [0.0 for _ in self.layers]
+            for _ in range(learner.batch):
+                zeta = self._zeta(sites)
+                difference, x, outputs = self._probe(zeta)
+                differences.append(difference)
+                for layer, copy in enumerate(copies(zeta)):
+                    eligibility[layer] += np.outer(copy, self._presynaptic(x, outputs, layer))
+        signal = self.silicon.amplify("readout", self._less_running_mean(np.mean(differences)))
+        return [-learner.eta / learner.sigma**2 * signal * each for each in eligibility]
+
+    def _zeta(self, sites):
+        kind = SIGN if self.learner.distribution == "binary" else NORMAL
+        return [
+            self.learner.sigma * self.draws.scattered("perturbation", active, layer, kind)
+            for layer, active in enumerate(sites)
+        ]
+
+    def _probe(self, zeta):
+        """ΔE on one pattern, its clean input, and the activations of the pass that stands as
+        the baseline: the −ζ pass if two-sided, and the only pass if there is no second."""
+        use, baseline = self.silicon.use, self.learner.baseline
+        x, target = self._pattern()
+
+        def run(stimulus, injected):
+            if self.learner.rule == "node":
+                outputs = self.silicon.forward(self._as_read(), stimulus, injected)[1]
+            else:
+                weights = [w + z for w, z in zip(self._as_read(), injected, strict=True)]
+                outputs = self.silicon.forward(weights, stimulus)[1]
+            return half_square(outputs[-1] - target(stimulus)), outputs
+
+        def with_error(sign):
+            return [sign * z + use("perturbation.error", k) for k, z in enumerate(zeta)]
+
+        stimulus = x + use("stimulus.error")
+        perturbed, outputs = run(stimulus, with_error(+1))
+        if baseline in ("running", "none"):
+            return perturbed, x, outputs
+        if self.chip.stimulus.baseline_error is not None:
+            stimulus = x + use("stimulus.baseline_error")
+        if baseline == "two-sided":
+            opposite, outputs = run(stimulus, with_error(-1))
+            return (perturbed - opposite) / 2, x, outputs
+        clean, outputs = run(stimulus, [use("perturbation.leak", k) for k in self.layers])
+        return perturbed - clean, x, outputs
+
+    def _less_running_mean(self, error):
+        if self.learner.baseline != "running":
+            return error
+        earlier = error if self.running is None else self.running
+        rate = self.learner.baseline_rate
+        self.running = (1 - rate) * earlier + rate * error
+        return error - earlier

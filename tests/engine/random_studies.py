@@ -1,0 +1,148 @@
+"""Seeded random studies with many effects on at once."""
+
+import numpy as np
+
+from vlsi_sim.study import Study
+
+SIZES = (1, 2, 3, 7, 8, 9, 17)
+CURVE = {"x": [-2.1, -0.7, -0.69, 0.2, 1.9], "y": [-0.9, -0.5, -0.47, 0.3, 0.8]}
+ACTIVATIONS = ("linear", "tanh", "sigmoid", "relu", "step", CURVE)
+RULES = ("gradient", "node", "weight", "hebbian", "perceptron", "delta")
+BASELINES = ("clean", "two-sided", "running", "none")
+
+
+class Designer:
+    """Switches each effect on with the given chance."""
+
+    def __init__(self, seed, chance):
+        self.rng, self.chance = np.random.default_rng(seed), chance
+
+    def pick(self, *options):
+        return options[self.rng.integers(len(options))]
+
+    def some(self, **settings):
+        return {name: value for name, value in settings.items() if self.rng.random() < self.chance}
+
+    def variation(self, size, shape=(), gain=False):
+        def part(centre=0.0):
+            return centre + size * self.rng.uniform(0.3, 1, self.pick((), shape))
+
+        parts = {"mean": part(float(gain)), "mismatch": part(), "noise": part()}
+        sharings = (None, None, "die", *(("row", "column") if len(shape) == 2 else ()))
+        return {name: value for name, value in parts.items() if self.rng.random() < 0.7} | {
+            "shared_mismatch": self.pick(*sharings),
+            "shared_noise": self.pick(*sharings),
+            "lognormal": gain and self.pick(False, True),
+        }
+
+    def limits(self, size):
+        low, high = size * self.rng.uniform(0.6, 1.4, 2)
+        return self.pick([-low, high], [-high, high])
+
+    def converter(self, size, shape):
+        amplifier = self.some(
+            gain=self.variation(0.1, shape, gain=True), offset=self.variation(0.05 * size, shape)
+        )
+        converter = self.some(range=self.limits(size))
+        return amplifier | converter | (self.some(bits=self.pick(1, 2, 5, 9)) if converter else {})
+
+    def response(self):
+        soft = {"scale": self.rng.uniform(0.5, 1.5), "softness": self.pick(0, 0.4, 1)}
+        return self.pick(soft, {"x": [-0.6, 0.1, 0.5], "y": self.rng.uniform(0.2, 1.5, 3)})
+
+    def synapse(self, shape):
+        update = self.some(
+            gain=self.variation(0.2, shape, gain=True),
+            offset=self.variation(0.003, shape),
+            asymmetry=self.variation(0.2, shape),
+        )
+        synapse = self.some(
+            gain=self.variation(0.1, shape, gain=True),
+            offset=self.variation(0.02, shape),
+            leak=self.variation(0.01, shape),
+            stuck=0.2,
+            range=self.limits(0.7),
+        )
+        if "range" in synapse:
+            synapse |= self.some(
+                bits=self.pick(1, 3, 8),
+                storage_bits=self.pick(1, 4, 7, 16),
+                rounding="stochastic",
+                drift=self.variation(0.004, shape),
+                stuck_at=self.pick("low", "high", "rail"),
+            )
+            if synapse.get("bits") == 1 and "storage_bits" in synapse:
+                # A middle storage level would sit on the comparator's very threshold.
+                synapse["storage_bits"] = 1
+            spreads = self.some(device_spread=0.3, cycle_spread=0.3, bound_spread=0.2, scatter=0.5)
+            train = self.some(up=self.response(), down=self.response(), max_pulses=3)
+            if self.rng.random() < 0.5:
+                update["pulse"] = {"step": self.pick(0.02, 0.1)} | spreads | train
+        return synapse | {"update": update}
+
+    def layer(self, rule, inputs, neurons, bias):
+        shape = (neurons, inputs + bias)
+        site = (neurons,) if rule == "node" else shape
+        activation = self.some(activation=self.pick(*ACTIVATIONS))
+        neuron = self.converter(1.0, (neurons,)) | activation
+        if activation:
+            # Quantised sums can cancel, and rounding would then decide a step or a slope.
+            neuron["offset"] = self.variation(0.05, (neurons,)) | {"mismatch": 0.02}
+        return {
+            "synapse": self.synapse(shape),
+            "neuron": neuron,
+            "perturbation": self.some(
+                error=self.variation(0.02, site), leak=self.variation(0.02, site)
+            ),
+            "eligibility": self.some(
+                input=self.variation(0.1, (inputs,)), perturbation=self.variation(0.02, site)
+            ),
+        }
+
+    def teacher_task(self, inputs):
+        root = self.rng.normal(size=(inputs, inputs + 3)) / np.sqrt(inputs + 3)
+        spreads = self.rng.uniform(0.5, 1.5, self.pick((), inputs))
+        task = self.pick({}, {"input_std": spreads}, {"input_covariance": root @ root.T})
+        if self.rng.random() < self.chance / 2:
+            task |= {"teacher_hidden": self.pick([], [3]), "teacher_activation": "tanh"}
+        return task | {"test_patterns": 3}
+
+    def data_task(self, inputs, outputs):
+        data = (self.rng.normal(size=(7, inputs)), self.rng.uniform(0.1, 0.5, (7, outputs)))
+        order = self.pick("random", "cyclic")
+        return {"data": data, "kind": "regression", "order": order, "test_fraction": 0.3}
+
+
+def random_study(seed, chance=0.6, data=False, **learner):
+    designer = Designer(seed, chance)
+    pick = designer.pick
+    learner = {
+        "rule": pick(*RULES, "node", "weight"),
+        "schedule": pick("parallel", "serial"),
+        "distribution": pick("gaussian", "binary"),
+        "baseline": pick(*BASELINES),
+        "batch": pick(1, 1, 3),
+        "eta": 2e-3,
+        "sigma": 0.1,
+        "baseline_rate": 0.3,
+        "decay": pick(0, 2),
+    } | learner
+    depth = 1 if learner["rule"] in ("perceptron", "delta") else pick(1, 1, 2, 3)
+    widths, bias = [pick(*SIZES) for _ in range(depth + 1)], pick(False, True)
+    inputs, outputs = widths[0], widths[-1]
+    chip = {
+        "inputs": inputs,
+        "hidden": widths[1:-1],
+        "outputs": outputs,
+        "bias": bias,
+        "stimulus": designer.some(
+            error=designer.variation(0.05, (inputs,)),
+            baseline_error=designer.variation(0.05, (inputs,)),
+        ),
+        "driver": designer.converter(1.5, (inputs,)),
+        "readout": designer.converter(0.3, ()),
+        "layers": [designer.layer(learner["rule"], *widths[k : k + 2], bias) for k in range(depth)],
+    }
+    task = designer.data_task(inputs, outputs) if data else designer.teacher_task(inputs)
+    task |= designer.some(label_noise=0.1)
+    return Study(chip=chip, learner=learner, task=task, run={"seed": seed, "dies": 7})

@@ -1,0 +1,103 @@
+"""The engine against the equations in plain NumPy, step by step on the same random numbers."""
+
+import numpy as np
+import pytest
+
+from tests.engine.bench import SEED, study
+from tests.engine.plain.die import PlainDie
+from tests.engine.random_studies import ACTIVATIONS, BASELINES, RULES, random_study
+from vlsi_sim.engine import Lot
+
+DIE, DIVERGED = 5, 1e6
+SCHEDULES = ("parallel", "serial")
+
+
+def assert_same_steps(described, steps=5):
+    """Returns how far the weights moved."""
+    lot, plain = Lot(described, [0, DIE]), PlainDie(described, DIE)
+    start = plain.cells[-1].weights
+    for step in range(1, steps + 1):
+        plain.step()
+        error = lot.train_to(step).errors[1, 0]
+        for weights, cells in zip(lot.weights, plain.cells, strict=True):
+            np.testing.assert_allclose(weights[1], cells.weights, rtol=1e-10, atol=1e-11)
+        assert error == pytest.approx(plain.error(), rel=1e-9, abs=1e-12)
+        if error > DIVERGED:
+            break
+    for name, counts in plain.silicon.tallies.items():
+        assert lot.tallies()[name][1].tolist() == counts.tolist()
+    return np.abs(plain.cells[-1].weights - start).max()
+
+
+def every_tensor(inputs, outputs, rule, **learner):
+    def tensor(size):
+        return {"mean": size, "mismatch": 0.7 * size, "noise": 1.3 * size}
+
+    return study(
+        inputs,
+        outputs,
+        rule,
+        eta=1e-3,
+        learner={"sigma": 0.05} | learner,
+        task={"label_noise": 0.1},
+        stimulus={"error": tensor(0.02), "baseline_error": tensor(0.03)},
+        perturbation={"error": tensor(0.01), "leak": tensor(0.015)},
+        readout={"offset": tensor(0.004)},
+        eligibility={"input": tensor(0.1), "perturbation": tensor(0.012)},
+    )
+
+
+@pytest.mark.parametrize("batch", [1, 3])
+@pytest.mark.parametrize("baseline", BASELINES)
+@pytest.mark.parametrize("distribution", ["gaussian", "binary"])
+@pytest.mark.parametrize("schedule", SCHEDULES)
+@pytest.mark.parametrize("rule", ["node", "weight"])
+def test_perturbing_rules_with_all_seven_tensors(rule, schedule, distribution, baseline, batch):
+    learner = {"schedule": schedule, "distribution": distribution, "baseline": baseline}
+    assert assert_same_steps(every_tensor(9, 3, rule, batch=batch, **learner)) > 0
+
+
+@pytest.mark.parametrize("activation", ACTIVATIONS, ids=lambda each: str(each)[:7])
+@pytest.mark.parametrize("schedule", SCHEDULES)
+@pytest.mark.parametrize("rule", ["gradient", "hebbian", "perceptron", "delta"])
+def test_direct_rules_with_every_activation(rule, schedule, activation):
+    described = every_tensor(7, 9, rule, schedule=schedule, batch=2, decay=0.5)
+    assert_same_steps(described.replace({"chip.neuron.activation": activation}))
+
+
+@pytest.mark.parametrize("inputs", [1, 3, 7, 8, 9, 15, 16, 17, 33])
+@pytest.mark.parametrize("rule", RULES[:3])
+def test_ideal_chips_of_sizes_that_leave_a_tail_of_lanes(rule, inputs):
+    ideal = study(inputs, 34 - inputs, rule, eta=1e-4, learner={"sigma": 0.05})
+    assert assert_same_steps(ideal, steps=3) > 0
+
+
+@pytest.mark.parametrize("rule", RULES[:3])
+def test_a_run_long_enough_to_refill_its_streams(rule):
+    assert assert_same_steps(every_tensor(17, 9, rule), steps=130) > 0
+
+
+@pytest.mark.parametrize("baseline", BASELINES)
+@pytest.mark.parametrize("schedule", SCHEDULES)
+@pytest.mark.parametrize("rule", ["node", "weight"])
+def test_deep_noisy_chips_under_every_baseline(rule, schedule, baseline):
+    described = every_tensor(3, 2, rule, schedule=schedule, baseline=baseline, batch=2)
+    changes = {
+        "chip.hidden": [9, 7],
+        "chip.bias": True,
+        "chip.neuron": {"activation": "tanh", "offset": {"noise": 0.01, "shared_noise": "die"}},
+        "chip.synapse.offset.noise": 0.01,
+        "task.test_patterns": 2,
+    }
+    assert_same_steps(described.replace(changes))
+
+
+@pytest.mark.parametrize("number", range(40))
+@pytest.mark.parametrize("chance", [0.15, 0.5, 0.9])
+def test_random_chips(chance, number):
+    assert_same_steps(random_study(1000 * SEED + int(100 * chance) * 10 + number, chance))
+
+
+@pytest.mark.parametrize("number", range(30))
+def test_random_chips_on_data_sets(number):
+    assert_same_steps(random_study(1000 * SEED + number, chance=0.4, data=True), steps=7)
