@@ -67,7 +67,7 @@ def check_speed(predicted: Prediction, measured: Simulation) -> Check:
         rates, residuals = predicted.outcome.rate, predicted.outcome.residual
         if predicted.stable and np.ptp(rates) <= 1e-9 * predicted.rate:
             floors = np.broadcast_to(residuals, measured.dies)
-            rate = decay_rate(measured.step, measured.trained.errors, floors)
+            rate = decay_rate(measured.step, measured.trained.errors, floors, floors)
             check = Check("decay per step", predicted.rate, rate.value, rate.sem, None)
             if not math.isnan(rate.value):
                 return _judged(check, STANDARD_ERRORS)

@@ -9,20 +9,21 @@ from vlsi_sim.analysis.statistics import Array, Estimate
 from vlsi_sim.analysis.trend import ROUNDING_LEVEL
 
 FAR_ABOVE = 10.0
-"""The error must be this many times the residual."""
+"""The error must be this many times its floor."""
 LONGEST_INTERVAL = 0.5
 """In time constants. Over longer intervals rare runs would carry the mean ratio."""
 FEWEST_RATIOS = 30
 _UNKNOWN = Estimate(math.nan, math.nan)
 
 
-def decay_rate(steps: Steps, errors: Array, residuals: Array) -> Estimate:
+def decay_rate(steps: Steps, errors: Array, residuals: Array, floors: Array) -> Estimate:
     """1 − α, from the mean of (E(t + Δ) − β)/(E(t) − β) = α^Δ over checkpoints and dies.
 
+    Each die has its β in `residuals`, and counts while it is far above its entry in `floors`.
     A fit to the mean curve would not do, since that follows αᵗ only for a few time constants.
     """
     excess = errors - residuals[:, None]
-    floors = np.maximum(FAR_ABOVE * residuals, ROUNDING_LEVEL * errors[:, 0])
+    floors = np.maximum(FAR_ABOVE * floors, ROUNDING_LEVEL * errors[:, 0])
     # Each die counts until it first comes near, a choice that looks only at its past.
     is_far = np.logical_and.accumulate(errors[:, :-1] > floors[:, None], axis=1)
     is_far &= np.isfinite(errors[:, 1:])

@@ -11,6 +11,8 @@ from typing import TYPE_CHECKING, Any, ClassVar
 import numpy as np
 from pydantic import BaseModel
 
+from vlsi_sim.devices.variation import PARTS
+from vlsi_sim.physical import physical_form
 from vlsi_sim.study import Study
 from vlsi_sim.version import __version__
 
@@ -65,8 +67,18 @@ class StudyResult(Result):
     def seed(self) -> int:
         return self.study.run.seed
 
+    @property
+    def physical(self) -> dict[str, str]:
+        """σ and each variation's parts in volts or amperes, where the block has a full scale."""
+        values = {"learner.sigma": self.study.learner.sigma}
+        for placed in self.study.placements():
+            values |= {f"{placed.path}.{part}": getattr(placed.variation, part) for part in PARTS}
+        scalars = ((path, value) for path, value in values.items() if isinstance(value, float))
+        forms = {path: physical_form(self.study, path, value) for path, value in scalars}
+        return {path: form for path, form in forms.items() if form}
+
     def _provenance(self) -> tuple[str, ...]:
-        return ("meets_spec", "warnings", "study", "seed", "version")
+        return ("meets_spec", "warnings", "study", "physical", "seed", "version")
 
 
 def plain(value: Any) -> Any:

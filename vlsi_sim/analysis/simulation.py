@@ -124,7 +124,12 @@ class Simulation(StudyResult):
     @cached_property
     def rate(self) -> Estimate:
         """1 − α while the error is far above the residual, and NaN if it hardly ever is."""
-        return decay_rate(self.step, self.trained.errors, np.full(self.dies, self._floor))
+        errors, ends, zeros = self.trained.errors, self.die_residuals, np.zeros(self.dies)
+        if self.settled:
+            return decay_rate(self.step, errors, ends, ends)
+        # The residual is unknown, but lies below where the run ended.
+        rate = decay_rate(self.step, errors, zeros, ends)
+        return decay_rate(self.step, errors, zeros, zeros) if math.isnan(rate.value) else rate
 
     @property
     def alpha(self) -> float:
@@ -206,10 +211,6 @@ class Simulation(StudyResult):
     @property
     def _surviving_curves(self) -> Array:
         return self.trained.errors[self.trained.survived] if self.diverged else self.trained.errors
-
-    @property
-    def _floor(self) -> float:
-        return self.residual if self.settled else 0.0
 
     def _over_survivors(self, values: Array) -> Estimate:
         return mean_of(values[self.trained.survived])

@@ -54,7 +54,8 @@ def label(axes: "Axes", study: Study, outcome: str = "") -> None:
 
 def _draw_measured(axes: "Axes", measured: Simulation) -> None:
     errors, survived = measured.trained.errors, measured.trained.survived
-    shown = [measured.error, [measured.initial_error, measured.study.spec.error or np.nan]]
+    levels = np.array([measured.initial_error, measured.study.spec.error or np.nan])
+    shown = [measured.error, levels]
     if survived.sum() > 1:
         low, high = np.percentile(errors[survived], [10, 90], axis=0)
         band = "middle 80% of dies"

@@ -1,0 +1,149 @@
+import json
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import xarray as xr
+
+import vlsi_sim as vs
+from tests.studies import at_share_of_bound, study
+
+NOISY = {"chip.readout.offset.noise": 1e-3, "learner.sigma": 0.02}
+
+
+def test_a_wrong_prediction_is_called_a_disagreement():
+    result = vs.evaluate(at_share_of_bound(study(NOISY | {"run.dies": 1000}), 0.1))
+    for wrong in (
+        {"chip.readout.offset.noise": 1.1e-3},
+        {"learner.eta": 1.1 * result.measured.eta},
+    ):
+        mistaken = replace(result, predicted=vs.predict(result.study.replace(wrong)))
+        assert mistaken.agrees is False
+        assert "DISAGREES" in str(mistaken)
+
+
+def test_correct_runs_near_the_fastest_eta_are_never_called_disagreements():
+    small = study(rule="weight", schedule="serial", outputs=2, inputs=3)
+    verdicts = [vs.evaluate(small.replace({"run.seed": seed})).agrees for seed in range(30)]
+    assert False not in verdicts
+
+
+def test_a_short_run_is_still_falling_and_inconclusive():
+    result = vs.evaluate(study(NOISY | {"run.steps": 100, "learner.eta": 0.005}))
+    assert result.measured.status == "still falling"
+    assert not result.measured.settled
+    assert result.agrees is None
+    assert result.checks[1].agrees is True
+    steps = int(result.advice[0].split("= ")[1].split(",")[0].rstrip("."))
+    assert vs.evaluate(result.study.replace({"run.steps": steps})).measured.settled
+
+
+def test_an_eta_above_the_bound_is_a_result():
+    result = vs.evaluate(
+        at_share_of_bound(study(outputs=25, inputs=20).replace({"run.dies": 5}), 2)
+    )
+    assert result.measured.diverged == 5
+    assert result.predicted.stable is False
+    assert result.agrees is True
+    assert result.verdict == "Diverged on all 5 dies."
+    document = json.loads(result.to_json())
+    assert document["predicted"]["residual"] is None
+    assert document["measured"]["residual"] is None
+
+
+def test_means_are_those_of_the_survivors_and_say_so():
+    result = vs.simulate(
+        study({"chip.readout.gain.mismatch": 1.5, "learner.eta": 0.01, "run.steps": 3000})
+    )
+    assert 0 < result.diverged < result.dies
+    survivors = result.data["residual"][~result.data["diverged"]]
+    assert result.residual == pytest.approx(float(survivors.mean()))
+    assert result.survivors_only
+    assert not result.settled
+    assert "survivors" in str(result)
+
+
+def test_a_chip_that_ends_no_better_did_not_learn():
+    result = vs.evaluate(study({"chip.readout.offset.noise": 0.01, "learner.sigma": 1e-3}))
+    assert result.measured.status == "did not learn"
+    assert result.verdict.startswith("Did not learn")
+
+
+@pytest.mark.parametrize(
+    "changes",
+    [
+        {"chip.stimulus.baseline_error.noise": 1e-4},
+        {"chip.synapse.gain.mismatch": 0.05},
+        {"learner.baseline": "running"},
+        {"chip.neuron.activation": "tanh"},
+    ],
+    ids=str,
+)
+def test_no_agreement_is_claimed_without_exact_theory(changes):
+    result = vs.evaluate(study(changes | {"run.steps": 300, "run.dies": 8, "learner.eta": 1e-3}))
+    assert not result.predicted.exact
+    assert result.agrees is None
+    assert "No exact theory covers this chip" in str(result)
+
+
+def test_one_die_cannot_confirm_a_residual():
+    result = vs.evaluate(study(NOISY | {"run.dies": 1}))
+    assert result.agrees is None
+    assert np.isnan(result.measured.residual_sem)
+
+
+def test_a_result_carries_a_study_that_repeats_it(tmp_path):
+    result = vs.simulate(study(NOISY | {"run.dies": 6, "run.seed": 7}))
+    result.data.to_netcdf(tmp_path / "run.nc")
+    with xr.open_dataset(tmp_path / "run.nc") as data:
+        assert (data.attrs["seed"], data.attrs["version"]) == (7, vs.__version__)
+        again = vs.simulate(vs.Study.model_validate_json(data.attrs["study"]), threads=1)
+        assert np.array_equal(again.curves, data["error"])
+        assert np.array_equal(again.weights[0], data["weights_0"])
+    assert result.weights[0].shape == (6, 3, 4)
+    spelled_out = result.to_dict()["study"]["chip"]["readout"]["offset"]
+    assert (spelled_out["mean"], spelled_out["mismatch"], spelled_out["noise"]) == (0, 0, 1e-3)
+
+
+def test_trained_weights_can_start_another_run():
+    teacher = {"task.shared_teacher": True, "run.dies": 2}
+    first = vs.simulate(study(NOISY | teacher))
+    weights = [layer.sel(die=1) for layer in first.weights]
+    second = vs.simulate(first.study.replace({"run.initial_weights": weights}))
+    assert second.initial_error == pytest.approx(float(first.curves[1, -1]))
+
+
+@pytest.mark.parametrize("question", [vs.predict, vs.simulate, vs.evaluate, vs.optimal_sigma])
+@pytest.mark.parametrize(
+    "changes",
+    [
+        NOISY,
+        {"learner.eta": 10.0},
+        {"learner.rule": "gradient", "run.steps": 1},
+        {"chip.perturbation.leak": 0.1, "chip.eligibility.perturbation": 0.1, "run.steps": 50},
+    ],
+    ids=str,
+)
+def test_every_result_prints_plots_and_is_strict_json(question, changes, tmp_path):
+    result = question(study(changes | {"run.dies": 4}))
+    document = json.loads(result.to_json(), parse_constant=pytest.fail)
+    assert all(hasattr(result, key) for key in document)
+    assert "nan" not in str(result)
+    result.plot(tmp_path / "plot.svg")
+    assert "<path" in (tmp_path / "plot.svg").read_text()
+
+
+def test_the_optimal_sigma_is_confirmed_by_its_simulated_points():
+    best = vs.optimal_sigma(study(NOISY | {"learner.eta": 0.005, "run.dies": 200}))
+    points = best.simulated
+    expected = [vs.predict(best.study.replace({"learner.sigma": s})).residual for s in points.sigma]
+    assert np.all(np.abs(points.residual - expected) < 4 * points.residual_sem)
+    assert points.sigma[points.residual.argmin()] == pytest.approx(best.sigma, rel=0.2)
+    assert best.eta == 0.005
+
+
+def test_an_ideal_chip_has_no_optimal_sigma():
+    best = vs.optimal_sigma(study())
+    assert best.sigma is None
+    assert "keeps falling as σ → 0" in str(best)
+    assert "The trade between residual and speed" in str(best)
