@@ -9,7 +9,9 @@ from numpy.testing import assert_allclose
 from tests.theory.brute_force import BruteForce
 from tests.theory.formulas import Formulas
 from tests.theory.studies import PERTURBING, random_study, seeded, study_of
-from vlsi_sim.theory import best_sigma, solve
+from vlsi_sim.theory import best_sigma, landscape, solve
+from vlsi_sim.theory.accuracy import UnsolvedError
+from vlsi_sim.theory.closed_form import ClosedForm
 
 PARALLEL = [(rule, "parallel", "gaussian") for rule in ("node", "weight")]
 each_parallel = pytest.mark.parametrize("kind", PARALLEL, ids="-".join)
@@ -130,6 +132,18 @@ def test_g_at_the_fastest_eta_trades_residual_for_speed(kind):
     assert best.sigma is None
     assert "falling as σ → 0" in best.reason
     assert np.all(np.diff([best.residuals, best.rates, best.etas]) > 0)
+
+
+def test_it_claims_nothing_of_a_sigma_too_small_to_solve(monkeypatch):
+    def fragile(dies):
+        if dies[0].sigma < 0.9e-3:
+            raise UnsolvedError
+        return ClosedForm(dies)
+
+    monkeypatch.setattr(landscape, "ClosedForm", fragile)
+    best = best_sigma(study_of("node", 3, 4, g={"noise": 0.01}))
+    assert best.sigma is None
+    assert "falling down to σ = 0.001," in best.reason
 
 
 @pytest.mark.parametrize(

@@ -38,6 +38,7 @@ class Landscape:
     def __init__(self, plan: Plan, eta: float | None, progress: Progress) -> None:
         self.plan, self.eta, self.progress = plan, eta, progress
         self.points: dict[float, Point] = {}
+        self._unsolved = -math.inf
         is_cheap = plan.is_closed and len(plan.dies) <= 100
         self.step = 0.125 if is_cheap else 0.5
 
@@ -58,21 +59,18 @@ class Landscape:
         return Point(float(outcome.residual.mean()), eta, float(outcome.rate.min()))
 
     def solves(self, decade: float) -> bool:
-        """A σ far below the means of b and g can be too ill-conditioned."""
-        try:
-            self(decade)
-        except FAILURES:
-            return False
-        return True
+        """A σ far below the means of b and g can be too ill-conditioned. None below is tried."""
+        if decade > self._unsolved:
+            try:
+                self(decade)
+            except FAILURES:
+                self._unsolved = decade
+        return decade in self.points
 
     def lowest(self, default: float) -> float | None:
-        """The decade of the least residual, or None if that lies at σ → 0 or σ → ∞."""
+        """The decade of the least residual, or None if that lies at either end."""
         scales = self._scales() or [default]
-        grid = self._scan(min(scales), max(scales))
-        best = self._deepest_dip(grid)
-        if best is None and grid[0] > min(scales) and math.isfinite(self(grid[0])):
-            raise UnsolvedError  # The residual may yet turn, where it could not be solved.
-        return best
+        return self._deepest_dip(self._scan(min(scales), max(scales)))
 
     def _scales(self) -> list[float]:
         """Each decade at which an imperfection is as large as the perturbation's own effect."""
@@ -97,7 +95,7 @@ class Landscape:
     def _scan(self, low: float, high: float) -> list[float]:
         """A grid over the scales, extended at either end until no better σ can lie beyond it."""
         step, grid = self.step, multiples(self.step, low - MARGIN, high + MARGIN)
-        grid = [decade for decade in grid if self.solves(decade)]
+        grid = [decade for decade in reversed(grid) if self.solves(decade)][::-1]
         if len(grid) < 2:
             raise UnsolvedError
         while grid[-1] < high + MARGIN + MOST_DECADES and self._may_dip_above(*grid[-2:]):
@@ -161,6 +159,11 @@ class Landscape:
         if residuals[-1] < residuals[0]:
             return (
                 "The residual keeps falling as σ grows, so only the chip's linear range limits σ."
+            )
+        if math.isfinite(self._unsolved):
+            return (
+                f"The residual keeps falling down to σ = {10 ** min(self.points):.2g}, below "
+                "which the moment recursion is too ill-conditioned to solve."
             )
         return "The residual keeps falling as σ → 0, so there is no optimum."
 

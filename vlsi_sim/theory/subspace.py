@@ -20,13 +20,18 @@ WHOLE_SPACE = 100
 TOLERANCE = 1e-12
 """Of what is left over, relative to the terms that should cancel."""
 ROUNDING = 1e-15
-"""Of what is left over, relative to the fastest mode: no iteration gets below this."""
+"""Of what is left over, relative to the largest images: no iteration gets below this."""
 WORST_CONDITION = 1e9
 """Past this, rounding reaches the seventh digit of the slowest mode."""
 MOST_VECTORS = 300
 MOST_BYTES = 650e6
 RESTART_AT, RESTART_WITH = 48, 20
 MOST_ITERATIONS = 1000
+STALLED_AFTER, HOPELESS_AFTER = 8, 100
+"""Iterations in which the leftover has not halved."""
+STALLED_TOLERANCE, STEADY = 1e-6, 1e-7
+"""Means of b and g far above σ magnify rounding twice over, so the leftover stalls. It is then
+allowed to be this large, if the answer has moved by no more than this fraction meanwhile."""
 
 
 class _Modes(NamedTuple):
@@ -48,6 +53,8 @@ class Subspace:
         self.count = 0
         self._forms = np.empty((3, self.capacity, size))
         self._projected = np.empty((2, self.capacity, self.capacity))
+        self._stretches = np.zeros(2)
+        """The norm of all images under `drift` and `noise`, which is how they magnify rounding."""
         if self.is_whole:
             kept, forms = np.linalg.eigh([recursion.symmetric(axis) for axis in np.eye(size)])
             for form in forms.T[kept > 0.5]:
@@ -114,19 +121,35 @@ class Subspace:
         return _Modes(complex(eta), complex(decays[order[0]]), vectors[:, order])
 
     def _converge(self, find: Callable[[], _Modes], may_forget: bool = True) -> _Modes:
+        least = np.inf
+        stalled: list[_Modes] = []
         for _ in range(MOST_ITERATIONS):
             modes = find()
             if self.is_whole:
                 return modes
             slowest, eta = modes.vectors[:, 0], abs(modes.eta)
             leftovers = self._leftovers(modes)
-            if all(self._is_negligible(part, slowest.real, eta) for part in leftovers):
+            if (size := max(map(norm, leftovers))) < least / 2:
+                least, stalled = size, []
+            stalled.append(modes)
+            tolerance = STALLED_TOLERANCE if self._is_steady(stalled) else TOLERANCE
+            if all(self._is_negligible(part, slowest.real, eta, tolerance) for part in leftovers):
                 return modes
+            if len(stalled) > HOPELESS_AFTER:
+                break
             if may_forget and self.count >= RESTART_AT:
                 self._keep(modes.vectors[:, :RESTART_WITH])
             for leftover in leftovers:
                 self._improve(leftover, eta, modes.decay.real)
         raise UnsolvedError
+
+    def _is_steady(self, history: list[_Modes]) -> bool:
+        etas, decays = np.array([modes[:2] for modes in history[-STALLED_AFTER:]]).T
+        return (
+            len(history) >= STALLED_AFTER
+            and np.allclose(etas, etas[-1], rtol=STEADY, atol=0)
+            and np.allclose(decays, decays[-1], STEADY, STEADY * abs(self.recursion.slowest))
+        )
 
     def _leftovers(self, modes: _Modes) -> list[Array]:
         """(G − decay)·Y for the slowest mode: its real part, and its imaginary part if any."""
@@ -134,13 +157,15 @@ class Subspace:
         parts = [weights.real, weights.imag] if weights.imag.any() else [weights.real]
         return [(part.copy()[:, None] @ self._forms[:, : self.count]).sum(0)[0] for part in parts]
 
-    def _is_negligible(self, leftover: Array, coordinates: Array, eta: float) -> bool:
+    def _is_negligible(
+        self, leftover: Array, coordinates: Array, eta: float, tolerance: float = TOLERANCE
+    ) -> bool:
         if self.is_whole:
             return True
         drift, noise = self._projected[:, : self.count, : self.count]
         cancelled = norm(drift @ coordinates) + eta * norm(noise @ coordinates)
-        rounded = (norm(drift) + eta * norm(noise)) * norm(coordinates)
-        return norm(leftover) <= TOLERANCE * cancelled + ROUNDING * rounded
+        rounded = float(self._stretches @ [1, eta]) * norm(coordinates)
+        return norm(leftover) <= tolerance * cancelled + ROUNDING * rounded
 
     def _improve(self, leftover: Array, eta: float, shift: float) -> None:
         # E[JᵀYJ] is at least J̄ᵀYJ̄, which keeps the true decay this far below `slowest`.
@@ -164,6 +189,7 @@ class Subspace:
         if new == self.capacity:
             raise UnsolvedError
         self._forms[:, new] = form, self.recursion.drift(form), self.recursion.noise(form)
+        self._stretches = np.hypot(self._stretches, [norm(image) for image in self._forms[1:, new]])
         self.count += 1
         for images, projected in zip(self._forms[1:], self._projected, strict=True):
             projected[: new + 1, new] = self.basis @ images[new]
