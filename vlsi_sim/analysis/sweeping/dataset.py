@@ -1,0 +1,69 @@
+"""Lays a sweep's records out over its dimensions, with what a file must carry."""
+
+import hashlib
+import json
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from vlsi_sim.analysis.labelled import provenance
+from vlsi_sim.analysis.sweeping.figures import Table, variables
+from vlsi_sim.analysis.sweeping.grid import Grid, document
+from vlsi_sim.analysis.sweeping.result import SweepResult
+from vlsi_sim.sweep_table import Axis
+
+
+def labelled(grid: Grid, table: Table, warnings: tuple[str, ...]) -> SweepResult:
+    sweep = grid.study.sweep
+    coordinates: dict[str, Any] = {}
+    if sweep.corners:
+        coordinates["corner"] = np.array([corner.name for corner in sweep.corners], object)
+    coordinates |= {axis.path: (axis.path, *_coordinate(axis)) for axis in sweep.axes}
+    data = {}
+    for name, (_, meaning, unit) in variables(grid.theory_only).items():
+        notes = {"description": meaning} | ({"units": unit} if unit else {})
+        data[name] = (tuple(coordinates), table.columns[name].reshape(grid.shape), notes)
+    result = SweepResult(data, coordinates, provenance(grid.study, "sweep"))
+    result.attrs |= {
+        "study_as_written": json.dumps(document(grid.study)),
+        "mode": "theory only" if grid.theory_only else "simulated",
+        "warnings": json.dumps(warnings),
+        "identity": grid.identity(),
+        "checksum": checksum(result),
+    }
+    result.encoding["study"] = grid.study
+    return result
+
+
+def checksum(data: xr.Dataset) -> str:
+    """Of all the numbers, so that a file that was cut or edited is not taken for the sweep."""
+    digest = hashlib.sha256()
+    for name in sorted(map(str, data.variables)):
+        if data[name].dtype.kind in "bif":
+            values = data[name].to_numpy().astype("<f8")
+            values[np.isnan(values)] = np.nan  # There is more than one NaN.
+            digest.update(name.encode() + values.tobytes())
+    return digest.hexdigest()
+
+
+def _coordinate(axis: Axis) -> tuple[Any, dict[str, str]]:
+    """Numbers where the values are, in SI units if they have one, and otherwise labels."""
+    values, notes = axis.values, {"scale": "log"} if axis.logarithmic else {}
+    if all(isinstance(value, bool) for value in values):
+        return np.array(values), {}
+    if all(isinstance(value, int) for value in values):
+        if max(map(abs, values)) < 2**63:
+            return np.array(values, np.int64), notes
+    elif (numbers := axis.numbers()) is not None:
+        sizes, unit = numbers
+        return np.array(sizes), notes | ({"units": unit} if unit else {})
+    labels = [_label(document(value, lambda path: path.name)) for value in values]
+    if len(set(labels)) < len(labels):
+        labels = [_label(document(value, Path.as_posix)) for value in values]
+    return np.array(labels, object), {}
+
+
+def _label(value: Any) -> str:
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)

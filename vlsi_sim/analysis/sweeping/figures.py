@@ -1,0 +1,145 @@
+"""What is kept of each point. A figure that cannot be vouched for goes under another name."""
+
+import math
+import sys
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from vlsi_sim.analysis.planning import FASTEST, GIVEN, resolve
+from vlsi_sim.analysis.prediction import Prediction, prediction_of
+from vlsi_sim.analysis.simulation import Simulation, simulation_of
+from vlsi_sim.costs import chip_area
+from vlsi_sim.progress import Progress
+from vlsi_sim.study import Study
+from vlsi_sim.theory import solve
+
+Record = list[Any]
+"""One point's figures, in the order of `variables`. None is undefined."""
+
+
+class Variable(NamedTuple):
+    kind: type
+    meaning: str
+    unit: str = ""
+
+
+_ALWAYS = {
+    "eta": Variable(float, "the learning rate used"),
+    "eta_source": Variable(object, "how eta was chosen"),
+    "within_spec": Variable(float, "1 if the point meets the spec, and 0 if it misses"),
+    "exact": Variable(bool, "whether exact theory covers the point"),
+    "method": Variable(object, "the theory's method"),
+    "reason": Variable(object, "why the theory is not exact"),
+    "dies_solved": Variable(int, "the dies that the theory's figures are for"),
+    "predicted_residual": Variable(float, "residual by exact theory"),
+    "predicted_alpha": Variable(float, "decay factor per step by exact theory"),
+    "eta_max": Variable(float, "bound on eta by exact theory"),
+    "eta_fastest": Variable(float, "fastest eta by exact theory"),
+    "stable": Variable(float, "1 if exact theory finds eta below its bound, and 0 if not"),
+    "reference_residual": Variable(float, "residual of a reference chip, NOT of this one"),
+    "reference_eta_max": Variable(float, "bound on eta of a reference chip, NOT of this one"),
+    "time": Variable(float, "time to reach the spec, or of the whole run", "s"),
+    "energy": Variable(float, "energy to reach the spec, or of the whole run", "J"),
+    "area": Variable(float, "area of the synapse arrays", "µm²"),
+}
+_PREDICTED = {"residual": Variable(float, "residual by exact theory")}
+_MEASURED = {
+    "residual": Variable(float, "measured residual, where no die diverged"),
+    "residual_sem": Variable(float, "its standard error"),
+    "accuracy": Variable(float, "measured accuracy, where no die diverged"),
+    "accuracy_sem": Variable(float, "its standard error"),
+    "status": Variable(object, "how the run ended"),
+    "settled": Variable(bool, "whether no die diverged and the error levelled off"),
+    "dies": Variable(int, "the dies trained"),
+    "diverged": Variable(int, "the dies that diverged"),
+    "survivors_residual": Variable(float, "residual of the survivors, where some dies diverged"),
+    "survivors_accuracy": Variable(float, "accuracy of the survivors, where some dies diverged"),
+    "initial_error": Variable(float, "measured error before the first step"),
+    "steps": Variable(int, "the steps run"),
+    "steps_source": Variable(object, "how the steps were chosen"),
+}
+_VARIABLES = {True: _PREDICTED | _ALWAYS, False: _MEASURED | _ALWAYS}
+
+
+def variables(theory_only: bool) -> dict[str, Variable]:
+    return _VARIABLES[theory_only]
+
+
+def record_of(study: Study, theory_only: bool, threads: int, progress: Progress) -> Record:
+    figures = _by_theory(study, progress) if theory_only else _by_both(study, threads, progress)
+    return [figures.get(name) for name in variables(theory_only)]
+
+
+def _by_theory(study: Study, progress: Progress) -> dict[str, Any]:
+    # Not `prediction_of`, whose copy of the study with η filled in would add a fifth to the time.
+    theory, eta, source = solve(study, progress), study.learner.eta, GIVEN
+    if eta is None:
+        eta = theory.eta_fastest
+        found = FASTEST if theory.exact else "the fastest for the reference chip"
+        source = found if eta > 0 else "none found"
+    predicted = Prediction(study=study, eta=eta, eta_source=source, theory=theory)
+    figures = _predicted(predicted)
+    figures |= {"residual": figures.get("predicted_residual"), "area": chip_area(study)}
+    if study.chip.cost.model_fields_set:
+        figures |= {"time": predicted.cost.time, "energy": predicted.cost.energy}
+    if study.spec.error is not None:
+        figures["within_spec"] = predicted.meets_spec
+    if study.spec.accuracy is not None and figures.get("within_spec"):
+        del figures["within_spec"]  # Theory says nothing of accuracy.
+    return figures
+
+
+def _by_both(study: Study, threads: int, progress: Progress) -> dict[str, Any]:
+    plan = resolve(study, threads, progress)
+    measured = _measured(simulation_of(plan, threads=threads, progress=progress))
+    return measured | _predicted(prediction_of(plan.study, (), plan.eta_source, progress))
+
+
+def _predicted(predicted: Prediction) -> dict[str, Any]:
+    figures = _pick(predicted, "eta", "eta_source", "exact", "method", "reason", "dies_solved")
+    residual, eta_max = predicted.residual, predicted.eta_max
+    if not predicted.exact:
+        return figures | {"reference_residual": residual, "reference_eta_max": eta_max}
+    figures |= {"predicted_residual": residual, "predicted_alpha": predicted.alpha}
+    return figures | {"eta_max": eta_max} | _pick(predicted, "eta_fastest", "stable")
+
+
+def _measured(measured: Simulation) -> dict[str, Any]:
+    figures = _pick(measured, "status", "settled", "dies", "diverged", "initial_error")
+    figures |= _pick(measured, "steps", "steps_source") | {"within_spec": measured.meets_spec}
+    figures |= _pick(measured.cost, "time", "energy", "area")
+    if measured.diverged:
+        survivors = _pick(measured, "residual", "accuracy")
+        return figures | {f"survivors_{name}": value for name, value in survivors.items()}
+    return figures | _pick(measured, "residual", "residual_sem", "accuracy", "accuracy_sem")
+
+
+def _pick(source: object, *names: str) -> dict[str, Any]:
+    return {name: getattr(source, name) for name in names}
+
+
+class Table:
+    """The records of all points, as one flat array for each variable."""
+
+    def __init__(self, size: int, theory_only: bool) -> None:
+        self.columns: dict[str, NDArray[Any]] = {
+            name: np.zeros(size, variable.kind) for name, variable in variables(theory_only).items()
+        }
+        self._blanks = ["" if each.dtype == object else math.nan for each in self.columns.values()]
+        self._is_done = np.zeros(size, bool)
+
+    def add(self, index: int, record: Record) -> None:
+        for column, blank, value in zip(self.columns.values(), self._blanks, record, strict=True):
+            value = blank if value is None else value
+            column[index] = sys.intern(value) if isinstance(value, str) else value
+        self._is_done[index] = True
+
+    def missing(self) -> NDArray[np.intp]:
+        return np.flatnonzero(~self._is_done)
+
+    def warnings(self) -> tuple[str, ...]:
+        count = np.count_nonzero(self.columns.get("steps_source") == "cut short")
+        advice = "Give run.steps to run longer, or lower run.dies"
+        return (f"{count:,} of the points were cut short before settling. {advice}",) * bool(count)

@@ -1,0 +1,81 @@
+"""Writes a sweep as netCDF or CSV, and reads it back."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import xarray as xr
+
+from vlsi_sim.analysis.labelled import FORMAT_VERSION
+from vlsi_sim.analysis.sweeping.result import SweepResult
+from vlsi_sim.analysis.sweeping.spreadsheet import read_csv, write_csv
+from vlsi_sim.errors import InputError, suggest
+
+ENDINGS = (".nc", ".nc4", ".netcdf", ".csv")
+
+
+def check_path(path: Path) -> None:
+    if path.suffix.lower() not in ENDINGS:
+        raise InputError(f"{path}: the ending must name a format. {suggest(path.suffix, ENDINGS)}")
+    if not path.parent.is_dir():
+        raise InputError(f"{path}: cannot be written: there is no folder {path.parent}")
+    if path.is_dir():
+        raise InputError(f"{path}: cannot be written: it is a folder")
+
+
+@contextmanager
+def writing(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise InputError(f"{path}: cannot be written: {error.strerror or error}") from None
+
+
+def write(result: SweepResult, path: Path) -> None:
+    """All at once, so that a crash leaves either the old file or the new one."""
+    draft = path.with_name(f".{path.name}.draft")
+    with writing(path):
+        try:
+            if _is_csv(path):
+                write_csv(result, draft)
+            else:
+                result.to_netcdf(draft, engine="h5netcdf")
+            with draft.open("r+b") as file:
+                os.fsync(file.fileno())
+            draft.replace(path)
+        finally:
+            draft.unlink(missing_ok=True)
+
+
+def read(path: Path) -> SweepResult:
+    if not path.is_file():
+        if path.with_name(f"{path.name}.partial").is_file():
+            raise InputError(f"{path}: its sweep is unfinished. Run it again to finish it")
+        raise InputError(f"{path}: cannot be read: there is no such file")
+    try:
+        data = read_csv(path) if _is_csv(path) else xr.load_dataset(path, engine="h5netcdf")
+    except InputError:
+        raise
+    except PermissionError as error:
+        raise InputError(f"{path}: cannot be read: {error.strerror}") from None
+    except (OSError, ValueError, LookupError, TypeError):
+        raise InputError(f"{path}: is damaged, or is not a file that `sweep` wrote") from None
+    if data.attrs.get("kind") != "sweep":
+        raise InputError(f"{path}: is not a file that `sweep` wrote")
+    if (found := data.attrs.get("format_version", 1)) > FORMAT_VERSION:
+        raise InputError(
+            f"{path}: has format version {found}, and this vlsi-sim reads up to {FORMAT_VERSION}. "
+            "Upgrade with: pip install -U vlsi-sim"
+        )
+    # NumPy's integers would not go into JSON.
+    notes = {
+        k: v.item() if hasattr(v, "item") and v.size == 1 else v for k, v in data.attrs.items()
+    }
+    result = SweepResult(data.data_vars, data.coords, notes)
+    result.encoding["source"] = str(path)
+    return result
+
+
+def _is_csv(path: Path) -> bool:
+    return path.suffix.lower() == ".csv"

@@ -1,0 +1,140 @@
+"""A sweep's result: an xarray Dataset that also prints, plots and turns into JSON."""
+
+import json
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import xarray as xr
+from pydantic import ValidationError
+from xarray.plot.accessor import DatasetPlotAccessor
+
+from vlsi_sim.analysis.result import Result, plain
+from vlsi_sim.devices.refusal import explain
+from vlsi_sim.errors import InputError
+from vlsi_sim.study import Study
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+_CORE = frozenset({"residual", "predicted_residual", "reference_residual", "exact", "stable"})
+
+
+class SweepResult(xr.Dataset):  # type: ignore[no-untyped-call]
+    """Every variable lies over the dimensions swept. A selection is a sweep in its own right.
+
+    It is no `Result`, whose `keys` and `to_dict` mean something else to xarray; `summary` is.
+    """
+
+    __slots__ = ()
+
+    @property
+    def points(self) -> int:
+        return int(self["residual"].size)
+
+    @property
+    def computed(self) -> int:
+        """The points that this call computed, and did not find in its output."""
+        return int(self.encoding.get("computed", 0))
+
+    @property
+    def theory_only(self) -> bool:
+        return self.attrs.get("mode") == "theory only"
+
+    @property
+    def dimensions(self) -> tuple[str, ...]:
+        return tuple(map(str, self["residual"].dims))
+
+    @property
+    def coordinates(self) -> dict[str, Any]:
+        return {name: self[name].to_numpy() for name in self.dimensions}
+
+    @property
+    def best(self) -> dict[str, Any] | None:
+        """The point of least residual, among those where no die diverged and η is not too high."""
+        residual = self["residual"].where(self["stable"] != 0).to_numpy()
+        if not np.isfinite(residual).any():
+            return None
+        position = np.unravel_index(np.nanargmin(residual), residual.shape)
+        point = self.isel(dict(zip(self.dimensions, position, strict=True)))
+        names = (*self.dimensions, "residual", "residual_sem", "eta", "status")
+        return {name: point[name].item() for name in names if name in point.variables}
+
+    @property
+    def meets_spec(self) -> bool | None:
+        """False if any point misses the specification, and True if every point meets it."""
+        within = self["within_spec"].to_numpy()
+        return False if (within == 0).any() else True if (within == 1).all() else None
+
+    @property
+    def warnings(self) -> tuple[str, ...]:
+        return tuple(json.loads(self.attrs.get("warnings", "[]")))
+
+    @property
+    def study(self) -> Study:
+        """As it was written, with its `[sweep]`."""
+        try:
+            known = self.encoding.get("study")
+            return known or Study.model_validate(json.loads(self.attrs["study_as_written"]))
+        except ValidationError as error:
+            raise InputError(f"the sweep's study cannot be rebuilt: {explain(error)}") from None
+
+    @property
+    def summary(self) -> "Summary":
+        return Summary(self)
+
+    @property
+    def plot(self) -> "_Plots":  # type: ignore[override]
+        """`plot()` draws the sweep, and `plot(path)` saves it. `plot.scatter` is still xarray's."""
+        return _Plots(self)
+
+    def to_json(self) -> str:
+        return self.summary.to_json()
+
+    def __str__(self) -> str:
+        return str(self.summary) if self._is_sweep() else repr(self)
+
+    def _is_sweep(self) -> bool:
+        """False once a reduction or a choice of variables has dropped what qualifies a figure."""
+        kept = self.data_vars.keys()
+        return {*_CORE, "method"} <= kept and self["exact"].dtype == bool and self.points > 0
+
+
+class _Plots(DatasetPlotAccessor):
+    __slots__ = ()
+
+    def __call__(self, path: str | Path | None = None) -> "Figure":  # type: ignore[override]
+        assert isinstance(self._ds, SweepResult)
+        if not self._ds._is_sweep():
+            advice = "Select points with `sel`, or plot one variable, as in result.residual.plot()"
+            raise InputError(f"only a sweep with all its variables can be plotted. {advice}")
+        return self._ds.summary.plot(path)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Summary(Result):
+    """A sweep as the command line reports it."""
+
+    data: SweepResult
+
+    reporter = "sweep"
+    keys = ("points", "computed", "theory_only", "dimensions", "coordinates", "best")
+
+    def __getattr__(self, name: str) -> Any:
+        if name not in (*self.keys, "warnings", "seed"):
+            raise AttributeError(name)
+        return getattr(self.data, name)
+
+    @property
+    def meets_spec(self) -> bool | None:
+        return self.data.meets_spec
+
+    def to_dict(self) -> dict[str, Any]:
+        data = self.data
+        figures = {str(name): plain(data[name].to_numpy()) for name in data.data_vars}
+        origin = {"study": json.loads(data.attrs["study"]), "version": data.attrs["version"]}
+        return super().to_dict() | figures | origin
+
+    def _provenance(self) -> tuple[str, ...]:
+        return ("meets_spec", "warnings", "seed")

@@ -1,0 +1,72 @@
+"""Checks a sweep, computes the points that are missing, and keeps the result."""
+
+from concurrent.futures import Executor
+from contextlib import ExitStack, closing
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from vlsi_sim.analysis.concerns import announce
+from vlsi_sim.analysis.sweeping.figures import Table
+from vlsi_sim.analysis.sweeping.grid import Grid
+from vlsi_sim.analysis.sweeping.scheduling import compute
+from vlsi_sim.analysis.sweeping.workers import workers_for
+from vlsi_sim.progress import Progress, silent
+from vlsi_sim.study import Study
+
+if TYPE_CHECKING:
+    from vlsi_sim.analysis.sweeping.result import SweepResult
+
+
+def sweep(
+    study: Study,
+    *,
+    out: str | Path | None = None,
+    theory_only: bool = False,
+    force: bool = False,
+    threads: int | None = None,
+    executor: Executor | None = None,
+    scheduler: str | None = None,
+    progress: Progress = silent,
+) -> "SweepResult":
+    """Predict and simulate the study at every point of its `[sweep]`, as an xarray Dataset.
+
+    With `out`, a netCDF or CSV file, points are kept as they arrive, and the same call computes
+    only those that are missing. `force` replaces whatever else lies there. The points run on
+    threads, on an `executor`, or on the Dask cluster whose `scheduler` address is given.
+    """
+    from vlsi_sim.analysis.sweeping.dataset import labelled
+    from vlsi_sim.analysis.sweeping.output import Output
+
+    workers = workers_for(threads, executor, scheduler)
+    output = None if out is None else Output(Path(out), force)
+    grid = Grid(study, theory_only)
+    grid.check(threads, progress)
+    announce(grid.warnings)
+    table = Table(grid.size, theory_only)
+    with ExitStack() as stack:
+        if output is not None:
+            stack.enter_context(output.claimed(grid))
+            if (finished := output.finished()) is not None:
+                return finished
+            for index, record in output.journal.records():
+                table.add(index, record)
+        missing = table.missing()
+        if len(missing):
+            batches = compute(grid, missing, stack.enter_context(workers), progress)
+            for batch in stack.enter_context(closing(batches)):
+                if output is not None:
+                    output.keep(batch)
+                for index, record in batch:
+                    table.add(index, record)
+        result = labelled(grid, table, grid.warnings + announce(table.warnings()))
+        result.encoding["computed"] = len(missing)
+        if output is not None:
+            output.finish(result)
+    return result
+
+
+def load_sweep(path: str | Path) -> "SweepResult":
+    """Read a sweep back from its netCDF or CSV file."""
+    from vlsi_sim.analysis.sweeping.files import read
+
+    return read(Path(path))

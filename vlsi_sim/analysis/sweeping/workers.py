@@ -1,0 +1,81 @@
+"""Where a sweep's points run: this process's threads, a caller's executor, or a Dask cluster."""
+
+import math
+import os
+from collections.abc import Iterator
+from concurrent.futures import Executor, ThreadPoolExecutor
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from typing import NamedTuple
+
+from vlsi_sim.errors import InputError, brief
+
+CONNECT_SECONDS = 10
+FEWEST_IN_FLIGHT = 16
+"""For an executor that does not tell its size, or may yet grow."""
+
+
+class Workers(NamedTuple):
+    executor: Executor
+    slots: int
+    """The threads here, or elsewhere the jobs that may be under way at once."""
+    threads_per_job: int | None = None
+    """None for this process's threads, which are shared out by the size of each point."""
+
+
+def workers_for(
+    threads: int | None, executor: Executor | None, scheduler: str | None
+) -> AbstractContextManager[Workers]:
+    """Checks the choice now, and starts or connects only when entered."""
+    if threads is not None and threads < 1:
+        raise InputError(f"threads = {threads}: must be 1 or more")
+    if executor is not None and scheduler is not None:
+        raise InputError("give either an executor or a scheduler, not both")
+    if scheduler is not None:
+        if not isinstance(scheduler, str) or not scheduler.strip():
+            example = "as in tcp://127.0.0.1:8786"
+            raise InputError(f"scheduler = {brief(scheduler)}: must be an address, {example}")
+        return _cluster(scheduler, threads or 1)
+    if executor is None:
+        return _threads(threads or _cores())
+    if not isinstance(executor, Executor):
+        problem = "must be a concurrent.futures.Executor. For Dask, pass client.get_executor()"
+        raise InputError(f"executor = {brief(executor)}: {problem}")
+    size = getattr(executor, "_max_workers", None) or 4 * FEWEST_IN_FLIGHT
+    return nullcontext(Workers(executor, math.ceil(1.5 * size), threads or 1))
+
+
+def _cores() -> int:
+    # As the engine counts them, whose import a theory-only sweep must not wait for.
+    affinity = getattr(os, "sched_getaffinity", None)
+    return len(affinity(0)) if affinity else os.cpu_count() or 1
+
+
+@contextmanager
+def _threads(count: int) -> Iterator[Workers]:
+    pool = ThreadPoolExecutor(count, "sweep")
+    try:
+        yield Workers(pool, count)
+    finally:
+        # Ctrl-C must not wait for a trial run or a solver to notice it.
+        pool.shutdown(wait=False, cancel_futures=True)
+
+
+@contextmanager
+def _cluster(address: str, threads: int) -> Iterator[Workers]:
+    try:
+        from distributed import Client, KilledWorker
+    except ImportError:
+        advice = "Install it with: pip install 'vlsi-sim[cluster]'"
+        raise InputError(f"scheduler = {brief(address)}: needs Dask. {advice}") from None
+    try:
+        client = Client(address, timeout=CONNECT_SECONDS, set_as_default=False)  # type: ignore[no-untyped-call]
+    except (OSError, ValueError, RuntimeError) as error:
+        raise InputError(f"scheduler = {brief(address)}: cannot be reached: {error}") from None
+    with client:
+        size = sum(client.nthreads().values())  # type: ignore[no-untyped-call]
+        executor = client.get_executor(pure=False)  # type: ignore[no-untyped-call]
+        try:
+            yield Workers(executor, max(2 * size, FEWEST_IN_FLIGHT), threads)
+        except KilledWorker:
+            problem = "a point killed several workers in turn. They may need more memory"
+            raise InputError(f"scheduler = {brief(address)}: {problem}") from None

@@ -1,0 +1,56 @@
+"""The command that sweeps a study."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from vlsi_sim.analysis import sweeping
+from vlsi_sim.analysis.result import Result
+from vlsi_sim.cli.options import Force, Json, Plot, Sets, StudyFile, Threads, changes
+from vlsi_sim.cli.running import answer
+from vlsi_sim.errors import InputError
+from vlsi_sim.progress import Progress
+from vlsi_sim.study import load
+
+Out = Annotated[
+    Path | None,
+    typer.Option(metavar="FILE", help="Save as netCDF (.nc) or CSV. Run again to resume."),
+]
+TheoryOnly = Annotated[bool, typer.Option("--theory-only", help="Skip the simulation.")]
+Scheduler = Annotated[
+    str | None, typer.Option(metavar="ADDRESS", help="Run the points on this Dask cluster.")
+]
+
+
+def sweep(
+    study: StudyFile,
+    out: Out = None,
+    theory_only: TheoryOnly = False,
+    scheduler: Scheduler = None,
+    force: Force = False,
+    sets: Sets = None,
+    as_json: Json = False,
+    threads: Threads = None,
+    plot: Plot = None,
+) -> None:
+    """What if? The study at every point of its sweep table."""
+
+    def ask(progress: Progress) -> Result:
+        loaded = load(study, changes(sets))
+        try:
+            return sweeping.sweep(
+                loaded,
+                out=out,
+                theory_only=theory_only,
+                force=force,
+                threads=threads,
+                scheduler=scheduler,
+                progress=progress,
+            ).summary
+        except InputError as error:
+            if str(error).startswith(("sweep:", "sweep point ")):
+                raise InputError(f"{study}: {error}") from None
+            raise
+
+    answer(ask, as_json, plot)
