@@ -1,5 +1,6 @@
 """What the input driver, the neuron and the error readout have in common."""
 
+import math
 from typing import Self
 
 from pydantic import Field, model_validator
@@ -40,3 +41,9 @@ def level_spacing(bits: int, limits: tuple[float, float]) -> float:
     """The distance between levels, which include both ends of the range."""
     intervals: int = max(2**bits - 2, 1)
     return (limits[1] - limits[0]) / intervals
+
+
+def level_origin(bits: int, limits: tuple[float, float]) -> float:
+    """The lowest level, in spacings. Counting from it keeps a level at zero exactly there."""
+    origin = limits[0] / level_spacing(bits, limits)
+    return round(origin) if math.isclose(origin, round(origin), rel_tol=1e-14) else origin

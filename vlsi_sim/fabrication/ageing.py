@@ -6,7 +6,7 @@ import numpy as np
 
 from vlsi_sim.costs import step_time
 from vlsi_sim.fabrication.cells import Cells
-from vlsi_sim.fabrication.wafer import Array, Wafer, draw_layer, draw_shape
+from vlsi_sim.fabrication.wafer import Array, Wafer, draw_shape, draw_source
 
 
 def aged_weights(wafer: Wafer, weights: Sequence[Array]) -> list[Array]:
@@ -26,8 +26,8 @@ def _aged(cells: Cells, weights: Array, steps: float) -> Array:
         log_kept = np.log1p(-np.clip(wafer.static("synapse.leak", layer), 0, 1))
     moves = wafer.static("synapse.drift", layer) * _geometric_sum(log_kept, steps)
     if drift.has_noise:
-        sharing = drift.shared_noise
-        draws = wafer.normals("hold", draw_shape(cells.shape, sharing), draw_layer(layer, sharing))
+        effect, source = draw_source("hold", layer, drift.shared_noise)
+        draws = wafer.normals(effect, draw_shape(cells.shape, drift.shared_noise), source)
         moves = moves + draws * drift.noise * np.sqrt(_geometric_sum(2 * log_kept, steps))
     # Without noise a weight moves one way only, so one clip at the end is exact. One that
     # has already leaked past a rail is not pulled back to it.

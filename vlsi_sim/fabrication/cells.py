@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from vlsi_sim.devices import Synapse
-from vlsi_sim.devices.converter import level_spacing
+from vlsi_sim.devices.converter import level_origin, level_spacing
 from vlsi_sim.fabrication.wafer import Array, Wafer
 
 # A bound that spread would carry through zero is held just short of it.
@@ -74,6 +74,6 @@ class Cells:
 
 
 def _nearest_level(weights: Array, bits: int, limits: tuple[float, float]) -> Array:
-    spacing = level_spacing(bits, limits)
-    levels = np.floor((np.clip(weights, *limits) - limits[0]) / spacing + 0.5)
-    return np.asarray(limits[0] + spacing * levels)
+    spacing, origin = level_spacing(bits, limits), level_origin(bits, limits)
+    levels = np.floor(weights / spacing - origin + 0.5) + origin
+    return np.clip(spacing * levels, *limits)

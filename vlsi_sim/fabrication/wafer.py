@@ -25,9 +25,9 @@ def draw_shape(shape: tuple[int, ...], sharing: Sharing | None) -> tuple[int, ..
     return (shape[0], 1) if sharing == "row" else (1, shape[1])
 
 
-def draw_layer(layer: int, sharing: Sharing | None) -> int:
-    """A draw shared across the die is one draw for all its layers."""
-    return 0 if sharing == "die" else layer
+def draw_source(effect: str, layer: int, sharing: Sharing | None) -> tuple[str, int]:
+    """A draw shared across the die is one for all its layers, and is no single layer's own."""
+    return (f"{effect} shared", 0) if sharing == "die" else (effect, layer)
 
 
 @dataclass(frozen=True)
@@ -48,9 +48,8 @@ class Wafer:
         if not variation.has_mismatch:
             return np.broadcast_to(value, (1, *placed.shape))
         sharing = variation.shared_mismatch
-        draws = self.normals(
-            f"{name}.mismatch", draw_shape(placed.shape, sharing), draw_layer(layer, sharing)
-        )
+        effect, layer = draw_source(f"{name}.mismatch", layer, sharing)
+        draws = self.normals(effect, draw_shape(placed.shape, sharing), layer)
         deviation = np.asarray(variation.mismatch) * draws
         value = value * np.exp(deviation) if variation.lognormal else value + deviation
         return np.broadcast_to(value, (len(self.dies), *placed.shape))

@@ -59,7 +59,20 @@ def training_network(parts: Parts, weights: list[Vector]) -> Network:
                 at_weights=_injection(parts, index, layer.weights) if at_weights else OFF,
             )
         )
-    return replace(ideal, layers=layers, driver=parts.amplifier("driver", chip.driver))
+    return replace(
+        ideal,
+        layers=layers,
+        driver=parts.amplifier("driver", chip.driver),
+        first_sums=parts.buffer(chip.widths[1]) if _sums_repeat(parts, layers[0]) else OFF,
+    )
+
+
+def _sums_repeat(parts: Parts, first: Layer) -> bool:
+    """Whether both passes of a step give the first layer's neurons the same sums."""
+    chip, learner = parts.wafer.study.chip, parts.wafer.study.learner
+    is_steady = not (chip.driver.gain.has_noise or chip.driver.offset.has_noise)
+    has_one_stimulus = chip.stimulus.baseline_error is None
+    return learner.rule == "node" and first.reading.repeatable and is_steady and has_one_stimulus
 
 
 def measuring_network(parts: Parts, training: Network) -> Network:

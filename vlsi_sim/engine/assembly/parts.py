@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from vlsi_sim.devices import Curve
-from vlsi_sim.devices.converter import Converter, level_spacing
+from vlsi_sim.devices.converter import Converter, level_origin, level_spacing
 from vlsi_sim.engine.kernels.converters import Quantiser
 from vlsi_sim.engine.kernels.curves import Table
 from vlsi_sim.engine.kernels.forward import Amplifier
@@ -17,7 +17,7 @@ from vlsi_sim.engine.kernels.streams import GENERATORS, NORMAL, ROUND, Stream
 from vlsi_sim.engine.kernels.variations import Varying
 from vlsi_sim.engine.machine.blocks import OFF, Integers, Vector, Words
 from vlsi_sim.fabrication.seeds import seed_sequence
-from vlsi_sim.fabrication.wafer import Wafer, draw_layer, draw_shape
+from vlsi_sim.fabrication.wafer import Wafer, draw_shape, draw_source
 
 CACHE_LINE = 64
 REFILL = 1024
@@ -59,6 +59,7 @@ def table(curve: Curve) -> Table:
         slopes=constant([slopes]),
         start=x[0],
         density=cells / (x[-1] - x[0]),
+        last_cell=cells,
         guide=np.searchsorted(x, grid).astype(np.uint32)[None],
     )
 
@@ -109,13 +110,11 @@ class Parts:
             return Varying(on=True, static=static, drawn=static)
         sharing, size = variation.shared_noise, math.prod(placed.shape)
         draws = math.prod(draw_shape(placed.shape, sharing))
-        # Every layer reads its own copy of a die-wide stream, which is not the first layer's own.
-        effect = f"{name} shared" if sharing == "die" else name
         return Varying(
             on=True,
             static=static,
             noise=constant([np.broadcast_to(variation.noise, placed.shape)]),
-            stream=self.stream(effect, draw_layer(layer, sharing), draws),
+            stream=self.stream(*draw_source(name, layer, sharing), draws),
             drawn=self.buffer(size),
             shared_draws=draws if sharing else 0,
             shared_run=1 if sharing == "column" else size // draws,
@@ -127,9 +126,7 @@ class Parts:
         if limits is None:
             return OFF  # type: ignore[no-any-return]
         spacing = level_spacing(bits, limits) if bits else 0.0
-        origin = limits[0] / spacing if bits else 0.0
-        if math.isclose(origin, round(origin), rel_tol=1e-14):
-            origin = round(origin)
+        origin = level_origin(bits, limits) if bits else 0.0
         return Quantiser(True, *limits, spacing, origin, self.tally(name))
 
     def amplifier(self, name: str, device: Converter, layer: int = 0) -> Amplifier:

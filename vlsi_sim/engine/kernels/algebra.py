@@ -1,16 +1,24 @@
-"""Flat passes and matrix products. Matrices are flat too, one row after another."""
+"""Flat passes and matrix products. Matrices are flat too, one row after another.
+
+Each loop takes whole groups of lanes, and then the few elements that are left.
+"""
+
+from typing import Any
 
 from vlsi_sim.engine.machine.blocks import Singles, Vector
 from vlsi_sim.engine.machine.lanes import (
     LANES,
     load,
+    load_some,
     multiply_add,
     repeat,
     store,
     total,
+    totals,
     use_wide_vectors,
 )
 from vlsi_sim.engine.machine.options import inlined, kernel
+from vlsi_sim.engine.machine.references import part
 
 
 @inlined
@@ -19,14 +27,14 @@ def clear(values: Vector) -> None:
         values[k] = 0.0
 
 
-@kernel
+@inlined
 def copy(target: Vector, source: Vector) -> None:
     """Fill the front of `target`, so that a bias input behind it stays."""
     whole = len(source) & -LANES
     for k in range(0, whole, LANES):
-        store(target, k, LANES, load(source, k, LANES))
-    rest = len(source) - whole
-    store(target, whole, rest, load(source, whole, rest))
+        store(target, k, load(source, k))
+    for k in range(whole, len(source)):
+        target[k] = source[k]
 
 
 @kernel
@@ -44,42 +52,92 @@ def multiply(values: Vector, factors: Vector) -> None:
 
 
 @inlined
-def _add_row(target: Vector, at: int, scale: float, source: Vector, first: int, count: int) -> None:
-    whole, factor = count & -LANES, repeat(scale)
+def _combine(target: Vector, base: Vector, scale: float, source: Vector) -> None:
+    whole, factor = len(source) & -LANES, repeat(scale)
     for k in range(0, whole, LANES):
-        sums = multiply_add(factor, load(source, first + k, LANES), load(target, at + k, LANES))
-        store(target, at + k, LANES, sums)
-    rest = count - whole
-    sums = multiply_add(factor, load(source, first + whole, rest), load(target, at + whole, rest))
-    store(target, at + whole, rest, sums)
+        store(target, k, multiply_add(factor, load(source, k), load(base, k)))
+    for k in range(whole, len(source)):
+        target[k] = base[k] + scale * source[k]
 
 
 @kernel
+def combine(target: Vector, base: Vector, scale: float, source: Vector) -> None:
+    """target = base + scale·source"""
+    _combine(target, base, scale, source)
+
+
+@inlined
 def add_scaled(target: Vector, scale: float, source: Vector) -> None:
-    _add_row(target, 0, scale, source, 0, len(source))
+    combine(target, target, scale, source)
+
+
+@inlined
+def _add_to(matrix: Vector, at: int, factor: Any, values: Any) -> None:
+    store(matrix, at, multiply_add(factor, values, load(matrix, at)))
 
 
 @kernel
 def add_outer(matrix: Vector, scale: float, left: Vector, right: Vector) -> None:
-    """matrix += scale·left·rightᵀ"""
-    columns = len(right)
-    for row in range(len(left)):
-        _add_row(matrix, row * columns, scale * left[row], right, 0, columns)
+    """matrix += scale·left·rightᵀ, four rows at a time."""
+    rows, columns = len(left), len(right)
+    whole = columns & -LANES
+    for row in range(0, rows & -LANES, LANES):
+        factors, block = part(left, row, LANES), part(matrix, row * columns, LANES * columns)
+        a, b, c, d = scale * factors[0], scale * factors[1], scale * factors[2], scale * factors[3]
+        for k in range(0, whole, LANES):
+            values = load(right, k)
+            _add_to(block, k, repeat(a), values)
+            _add_to(block, k + columns, repeat(b), values)
+            _add_to(block, k + 2 * columns, repeat(c), values)
+            _add_to(block, k + 3 * columns, repeat(d), values)
+        for k in range(whole, columns):
+            block[k] += a * right[k]
+            block[k + columns] += b * right[k]
+            block[k + 2 * columns] += c * right[k]
+            block[k + 3 * columns] += d * right[k]
+    for row in range(rows & -LANES, rows):
+        target = part(matrix, row * columns, columns)
+        _combine(target, target, scale * left[row], right)
+
+
+@inlined
+def _four_products(block: Vector, vector: Vector) -> Any:
+    columns = len(vector)
+    whole, rest = columns & -LANES, columns & (LANES - 1)
+    a = b = c = d = repeat(0.0)
+    for k in range(0, whole, LANES):
+        values = load(vector, k)
+        a = multiply_add(load(block, k), values, a)
+        b = multiply_add(load(block, k + columns), values, b)
+        c = multiply_add(load(block, k + 2 * columns), values, c)
+        d = multiply_add(load(block, k + 3 * columns), values, d)
+    if rest:
+        values = load_some(vector, whole, rest)
+        a = multiply_add(load_some(block, whole, rest), values, a)
+        b = multiply_add(load_some(block, whole + columns, rest), values, b)
+        c = multiply_add(load_some(block, whole + 2 * columns, rest), values, c)
+        d = multiply_add(load_some(block, whole + 3 * columns, rest), values, d)
+    return totals(a, b, c, d)
+
+
+@inlined
+def _dot(row: Vector, vector: Vector) -> float:
+    whole, rest, sums = len(vector) & -LANES, len(vector) & (LANES - 1), repeat(0.0)
+    for k in range(0, whole, LANES):
+        sums = multiply_add(load(row, k), load(vector, k), sums)
+    if rest:
+        sums = multiply_add(load_some(row, whole, rest), load_some(vector, whole, rest), sums)
+    return float(total(sums))
 
 
 @kernel
 def product(result: Vector, matrix: Vector, vector: Vector) -> None:
-    """result = matrix·vector"""
-    columns = len(vector)
-    whole = columns & -LANES
-    rest = columns - whole
-    tail = load(vector, whole, rest)
-    for row in range(len(result)):
-        first = row * columns
-        sums = multiply_add(load(matrix, first + whole, rest), tail, repeat(-0.0))
-        for k in range(0, whole, LANES):
-            sums = multiply_add(load(matrix, first + k, LANES), load(vector, k, LANES), sums)
-        result[row] = total(sums)
+    """result = matrix·vector, four rows at a time."""
+    rows, columns = len(result), len(vector)
+    for row in range(0, rows & -LANES, LANES):
+        store(result, row, _four_products(part(matrix, row * columns, LANES * columns), vector))
+    for row in range(rows & -LANES, rows):
+        result[row] = _dot(part(matrix, row * columns, columns), vector)
 
 
 @kernel
@@ -88,12 +146,17 @@ def transposed_product(result: Vector, matrix: Vector, vector: Vector) -> None:
     columns = len(matrix) // len(vector)
     clear(result)
     for row in range(len(vector)):
-        _add_row(result, 0, vector[row], matrix, row * columns, len(result))
+        _combine(result, result, vector[row], part(matrix, row * columns, len(result)))
 
 
 @kernel
 def half_squared_distance(values: Vector, targets: Vector) -> float:
-    squares = 0.0
-    for k in range(len(values)):
-        squares += (values[k] - targets[k]) * (values[k] - targets[k])
-    return 0.5 * squares
+    whole = len(values) & -LANES
+    minus, squares = repeat(-1.0), repeat(0.0)
+    for k in range(0, whole, LANES):
+        misses = multiply_add(minus, load(targets, k), load(values, k))
+        squares = multiply_add(misses, misses, squares)
+    last = 0.0
+    for k in range(whole, len(values)):
+        last += (values[k] - targets[k]) * (values[k] - targets[k])
+    return 0.5 * (float(total(squares)) + last)

@@ -15,6 +15,7 @@ class Table:
     slopes: Vector
     start: float
     density: float
+    last_cell: float
     guide: Words
     """The first segment in each cell of an even grid, which spares a search."""
 
@@ -22,8 +23,11 @@ class Table:
 @inlined
 def segment_at(table: Table, x: float) -> np.uint64:
     cell = (x - table.start) * table.density
-    cell = min(cell, len(table.guide) - 1.0) if cell > 0 else 0.0
+    cell = cell if cell > 0 else 0.0
+    cell = cell if cell < table.last_cell else table.last_cell
     segment = np.uint64(table.guide[np.uint64(np.int64(cell))])
+    # One cell in many holds the end of a segment, and a branch on that would be mispredicted.
+    segment += np.uint64(x > table.ends[segment])
     while x > table.ends[segment]:
         segment += np.uint64(1)
     return segment

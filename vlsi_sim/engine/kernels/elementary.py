@@ -1,10 +1,13 @@
 """Branch-free logarithm, sine, cosine and exponential. Calls to libm would not vectorise."""
 
 import math
+from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 from numpy.polynomial import Chebyshev, Polynomial
 
+from vlsi_sim.engine.machine.lanes import polynomial
 from vlsi_sim.engine.machine.options import inlined
 
 _LN2 = math.log(2)
@@ -15,19 +18,16 @@ def _series(coefficients: list[float], precision: type) -> tuple[np.floating, ..
     return tuple(precision(coefficient) for coefficient in reversed(coefficients))
 
 
-_log_ratio = Chebyshev.interpolate(lambda f: np.log1p(f) / f, 8, [0.5**0.5 - 1, 2**0.5 - 1])
-_LOG = _series(list(_log_ratio.convert(kind=Polynomial).coef), np.float32)
-_SINE = _series([(-1) ** n / math.factorial(2 * n + 1) for n in range(6)], np.float32)
-_COSINE = _series([(-1) ** n / math.factorial(2 * n) for n in range(7)], np.float32)
+def _fit32(function: Callable[[Any], Any], degree: int, *span: float) -> tuple[np.floating, ...]:
+    """Through Chebyshev points, which takes fewer terms than a Taylor series."""
+    fit = Chebyshev.interpolate(function, degree, span)
+    return _series(list(fit.convert(kind=Polynomial).coef), np.float32)
+
+
+_LOG = _fit32(lambda f: np.log1p(f) / f, 8, 0.5**0.5 - 1, 2**0.5 - 1)
+_SINE = _fit32(lambda square: np.sinc(np.sqrt(square) / math.pi), 4, 0, math.pi**2 / 4)
+_COSINE = _fit32(lambda square: np.cos(np.sqrt(square)), 4, 0, math.pi**2 / 4)
 _EXPM1 = _series([1 / math.factorial(n + 1) for n in range(13)], np.float64)
-
-
-@inlined
-def _horner(coefficients: tuple[np.floating, ...], x: np.floating) -> np.floating:
-    value = coefficients[0]
-    for coefficient in coefficients[1:]:
-        value = value * x + coefficient
-    return value
 
 
 @inlined
@@ -36,14 +36,14 @@ def log32(x: np.float32) -> np.floating:
     bits = np.float32(x).view(np.int32)
     exponent = np.int32(np.int32(bits - _ROOT_HALF_BITS) >> 23)
     f = np.int32(bits - (exponent << 23)).view(np.float32) - np.float32(1)
-    return f * _horner(_LOG, f) + np.float32(exponent) * np.float32(_LN2)
+    return np.float32(f * polynomial(_LOG, f) + np.float32(exponent) * np.float32(_LN2))
 
 
 @inlined
 def sine_cosine32(angle: np.float32) -> tuple[np.floating, np.floating]:
     """To single precision, for an angle within ±π/2."""
     square = angle * angle
-    return angle * _horner(_SINE, square), _horner(_COSINE, square)
+    return angle * polynomial(_SINE, square), polynomial(_COSINE, square)
 
 
 @inlined
@@ -52,6 +52,6 @@ def expm1(x: float) -> float:
     doublings = np.floor(x * (1 / _LN2) + 0.5)
     rest = x - doublings * _LN2
     power = np.int64((np.int64(np.int32(doublings)) + 1023) << 52).view(np.float64)
-    small = rest * _horner(_EXPM1, rest)
+    small = rest * polynomial(_EXPM1, rest)
     # Kept apart so that no reordering of the sum can round a tiny result away.
     return float(small if doublings == 0 else power * small + (power - 1.0))

@@ -6,7 +6,7 @@ y = ADC(φ(neuron.gain·v))
 """
 
 from vlsi_sim.engine.kernels.activations import LINEAR, Activation, activate
-from vlsi_sim.engine.kernels.algebra import add_scaled, copy, product
+from vlsi_sim.engine.kernels.algebra import add_scaled, combine, copy, product
 from vlsi_sim.engine.kernels.converters import Quantiser, convert
 from vlsi_sim.engine.kernels.variations import Varying, add_offset, apply_gain
 from vlsi_sim.engine.machine.blocks import OFF, Integers, Vector, block
@@ -69,6 +69,8 @@ class Network:
     layers: list[Layer]
     outputs: Vector
     driver: Amplifier = OFF
+    first_sums: Vector = OFF
+    """Keeps the first layer's sums, where a second pass would only work out the same again."""
 
 
 @kernel
@@ -85,12 +87,11 @@ def _injects(injection: Injection, sign: float) -> bool:
     return injection.leak.on if sign == UNPERTURBED else injection.on
 
 
-@kernel
-def _inject(values: Vector, injection: Injection, sign: float) -> None:
-    """Add ±ζ + b in a perturbed pass, and e in a baseline pass."""
-    if sign != UNPERTURBED:
-        add_scaled(values, sign, injection.zeta)
-    add_offset(values, injection.leak if sign == UNPERTURBED else injection.error, 0)
+@inlined
+def _inject(target: Vector, values: Vector, injection: Injection, sign: float) -> None:
+    """The values plus ±ζ + b in a perturbed pass, and plus e in a baseline pass."""
+    combine(target, values, sign, injection.zeta)
+    add_offset(target, injection.leak if sign == UNPERTURBED else injection.error, 0)
 
 
 @kernel
@@ -99,11 +100,12 @@ def _read_weights(layer: Layer, sign: float) -> None:
     reading, perturbed = layer.reading, _injects(layer.at_weights, sign)
     if reading.is_current[0] and not perturbed:
         return
-    copy(reading.weights, layer.weights)
+    if perturbed:
+        _inject(reading.weights, layer.weights, layer.at_weights, sign)
+    else:
+        copy(reading.weights, layer.weights)
     if len(reading.scatter):
         add_scaled(reading.weights, 1.0, reading.scatter)
-    if perturbed:
-        _inject(reading.weights, layer.at_weights, sign)
     if reading.quantiser.on:
         convert(reading.weights, reading.quantiser)
     apply_gain(reading.weights, reading.gain, 0)
@@ -117,11 +119,29 @@ def _respond(layer: Layer, sign: float) -> None:
     add_offset(layer.sums, layer.neuron.offset, 0)
     apply_gain(layer.sums, layer.neuron.gain, 0)
     if _injects(layer.at_neurons, sign):
-        _inject(layer.sums, layer.at_neurons, sign)
+        _inject(layer.sums, layer.sums, layer.at_neurons, sign)
     if layer.activation.kind != LINEAR:
         activate(layer.outputs, layer.activation, layer.sums)
     if layer.neuron.converter.on:
         convert(layer.outputs, layer.neuron.converter)
+
+
+@inlined
+def _sum_synapses(layer: Layer, sign: float) -> None:
+    weights = layer.weights
+    if layer.reading.imperfect or _injects(layer.at_weights, sign):
+        _read_weights(layer, sign)
+        weights = layer.reading.weights
+    product(layer.sums, weights, layer.inputs)
+
+
+@kernel
+def _propagate(network: Network, sign: float) -> None:
+    """The rest of a pass, from the first layer's sums."""
+    for index in range(len(network.layers)):
+        if index:
+            _sum_synapses(network.layers[index], sign)
+        _respond(network.layers[index], sign)
 
 
 @kernel
@@ -130,14 +150,20 @@ def forward(network: Network, stimulus: Vector, sign: float) -> None:
     copy(network.inputs, stimulus)
     if network.driver.on:
         amplify(part(network.inputs, 0, len(stimulus)), network.driver)
-    for index in range(len(network.layers)):
-        layer = network.layers[index]
-        weights = layer.weights
-        if layer.reading.imperfect or _injects(layer.at_weights, sign):
-            _read_weights(layer, sign)
-            weights = layer.reading.weights
-        product(layer.sums, weights, layer.inputs)
-        _respond(layer, sign)
+    _sum_synapses(network.layers[0], sign)
+    if len(network.first_sums):
+        copy(network.first_sums, network.layers[0].sums)
+    _propagate(network, sign)
+
+
+@inlined
+def forward_again(network: Network, stimulus: Vector, sign: float) -> None:
+    """The second pass of a step."""
+    if len(network.first_sums):
+        copy(network.layers[0].sums, network.first_sums)
+        _propagate(network, sign)
+    else:
+        forward(network, stimulus, sign)
 
 
 @inlined

@@ -3,7 +3,14 @@
 import math
 
 from vlsi_sim.engine.kernels.algebra import clear, copy_scaled, half_squared_distance
-from vlsi_sim.engine.kernels.forward import UNPERTURBED, Amplifier, Network, amplify, forward
+from vlsi_sim.engine.kernels.forward import (
+    UNPERTURBED,
+    Amplifier,
+    Network,
+    amplify,
+    forward,
+    forward_again,
+)
 from vlsi_sim.engine.kernels.lesson import Lesson, present, present_next
 from vlsi_sim.engine.kernels.plasticity import ALL_SITES, Plasticity, active_sites, correlate
 from vlsi_sim.engine.kernels.streams import Stream, take
@@ -54,22 +61,18 @@ def _perturb(perturber: Perturber, layers: list[Plasticity], site: int) -> None:
 
 
 @inlined
-def _pass_error(network: Network, lesson: Lesson, sign: float) -> float:
-    forward(network, lesson.stimulus, sign)
-    return half_squared_distance(network.outputs, lesson.target)
-
-
-@inlined
 def _error_difference(perturber: Perturber, network: Network, lesson: Lesson) -> float:
     """ΔE for one pattern, or E itself where there is no second pass."""
-    perturbed = _pass_error(network, lesson, 1.0)
+    forward(network, lesson.stimulus, 1.0)
+    perturbed = half_squared_distance(network.outputs, lesson.target)
     if perturber.baseline in (RUNNING, NO_BASELINE):
         return perturbed
     if lesson.has_own_baseline:
         present(lesson, lesson.baseline_error)
-    if perturber.baseline == TWO_SIDED:
-        return 0.5 * (perturbed - _pass_error(network, lesson, -1.0))
-    return perturbed - _pass_error(network, lesson, UNPERTURBED)
+    two_sided = perturber.baseline == TWO_SIDED
+    forward_again(network, lesson.stimulus, -1.0 if two_sided else UNPERTURBED)
+    difference = perturbed - half_squared_distance(network.outputs, lesson.target)
+    return 0.5 * difference if two_sided else difference
 
 
 @inlined
@@ -122,4 +125,4 @@ def probe_error(
         difference += _error_difference(perturber, network, lesson)
         if perturber.at_neurons or pattern == batch - 1:
             _note_eligibility(perturber, layers, site, pattern)
-    return _read_out(perturber, difference / batch) / (perturber.sigma * perturber.sigma)
+    return _read_out(perturber, difference * (1 / batch)) * (1 / perturber.sigma**2)

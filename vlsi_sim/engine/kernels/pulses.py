@@ -7,7 +7,7 @@ from vlsi_sim.engine.kernels.curves import Table, look_up
 from vlsi_sim.engine.kernels.streams import Stream, take
 from vlsi_sim.engine.machine.blocks import OFF, Integers, Vector, Words, block
 from vlsi_sim.engine.machine.lanes import use_wide_vectors
-from vlsi_sim.engine.machine.options import inlined, kernel
+from vlsi_sim.engine.machine.options import kernel
 from vlsi_sim.engine.machine.references import part
 
 DOWN, UP = range(2)
@@ -23,8 +23,9 @@ class Pulsing:
     sizes: Vector
     softness: Vector
     tabulated: bool
-    """Whether the response comes from `responses`, or is 1."""
-    responses: list[Table]
+    curves: list[Table]
+    responses: Vector
+    """Of each queued cell: from the curves if `tabulated`, and otherwise 1."""
     rounding: Stream
     cycle_spread: float
     cycles: Stream
@@ -61,11 +62,13 @@ def _queue_cells(pulsing: Pulsing, first: int, count: int) -> int:
     return int(waiting)
 
 
-@inlined
-def _pulse_move(pulsing: Pulsing, cell: np.uint64, rises: bool, weight: float) -> float:
-    pulse = np.uint64(2) * cell + np.uint64(rises)
-    response = look_up(pulsing.responses[int(rises)], weight) if pulsing.tabulated else 1.0
-    return float(pulsing.sizes[pulse] * (response - pulsing.softness[pulse] * weight))
+@kernel
+def _look_up_responses(pulsing: Pulsing, weights: Vector, queued: int) -> None:
+    """In a short loop of its own, the processor overlaps the lookups of many cells."""
+    for k in range(queued):
+        cell = np.uint64(pulsing.queue[k])
+        curve = pulsing.curves[UP if pulsing.counts[cell] > 0 else DOWN]
+        pulsing.responses[k] = look_up(curve, weights[cell])
 
 
 @kernel
@@ -79,7 +82,8 @@ def _fire_round(pulsing: Pulsing, weights: Vector, lows: Vector, highs: Vector, 
     for k in range(queued):
         cell = np.uint64(pulsing.queue[k])
         count, weight = pulsing.counts[cell], weights[cell]
-        move = _pulse_move(pulsing, cell, count > 0, weight)
+        pulse = np.uint64(2) * cell + np.uint64(count > 0)
+        move = pulsing.sizes[pulse] * (pulsing.responses[k] - pulsing.softness[pulse] * weight)
         if pulsing.cycle_spread:
             move *= 1 + pulsing.cycle_spread * normals[k]
         weights[cell] = clip(weight + move, lows[cell], highs[cell])
@@ -106,4 +110,6 @@ def pulse_cells(
     if pulsing.scatter_spread:
         _scatter_readings(pulsing, queued)
     while queued:
+        if pulsing.tabulated:
+            _look_up_responses(pulsing, weights, queued)
         queued = _fire_round(pulsing, weights, lows, highs, queued)

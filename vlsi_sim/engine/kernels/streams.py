@@ -57,10 +57,15 @@ def _centred_fraction(word: np.uint32, bits: int) -> np.float32:
 
 @kernel
 def _fill_normal(values: Singles, state: Words) -> None:
+    """In three short loops, whose constants fit in registers and whose turns overlap."""
     use_wide_vectors()
     for lane in range(GENERATORS):
-        radius = np.sqrt(np.float32(-2) * log32(_centred_fraction(_next_word(state, lane), 31)))
-        word = _next_word(state, lane)
+        values[lane] = _centred_fraction(_next_word(state, lane), 31)
+        values[GENERATORS + lane] = np.uint32(_next_word(state, lane)).view(np.float32)
+    for lane in range(GENERATORS):
+        values[lane] = np.float32(-2) * log32(values[lane])
+    for lane in range(GENERATORS):
+        radius, word = np.sqrt(values[lane]), np.float32(values[GENERATORS + lane]).view(np.int32)
         sine, cosine = sine_cosine32(np.float32(np.int32(word)) * np.float32(math.pi / 2**32))
         # The angle covers half the circle, and the lowest bit chooses which half.
         values[lane] = -radius * cosine if word & 1 else radius * cosine

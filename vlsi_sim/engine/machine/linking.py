@@ -8,7 +8,7 @@ Here a kernel stays unoptimised LLVM code, and the work is done once, for the en
 from types import SimpleNamespace
 from typing import Any
 
-from llvmlite.binding import Linkage
+from llvmlite.binding import Linkage, create_pass_builder, create_pipeline_tuning_options
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler
 
@@ -36,7 +36,12 @@ class _Program(JITCodeLibrary):  # type: ignore[misc]
         for function in self._final_module.functions:
             if function.linkage == Linkage.linkonce_odr:
                 function.linkage = Linkage.internal
-        super()._optimize_final_module()
+        tuning = create_pipeline_tuning_options(speed_level=3)
+        # Rows are short, so an unrolled loop would spend its time on entering and leaving.
+        tuning.loop_unrolling = tuning.loop_interleaving = False
+        tuning.loop_vectorization = True
+        passes = create_pass_builder(self._codegen._tm, tuning)
+        passes.getModulePassManager().run(self._final_module, passes)
 
 
 class _Pipeline(Compiler):  # type: ignore[misc]
