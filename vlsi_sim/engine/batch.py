@@ -124,9 +124,11 @@ class _Batch:
         trained, rows = self.trained, slice(dies.start, dies.stop)
         numbers = range(self.first_die + dies.start, self.first_die + dies.stop)
         lot = self._running[dies.start] = Lot(self.study, numbers, self.stop)
-        first = lot.train_to(trained.checkpoints[:1])
+        first = lot.train_and_hold(trained.checkpoints[:1])
         lot.watch_for_divergence(first.errors[:, 0])
-        rest = lot.train_to(trained.checkpoints[1:])
+        rest = lot.train_and_hold(trained.checkpoints[1:])
+        if self.study.run.hold:
+            lot.age()
         trained.errors[rows] = np.hstack([first.errors, rest.errors])
         trained.accuracies[rows] = np.hstack([first.accuracies, rest.accuracies])
         trained.diverged_at[rows] = lot.diverged_at

@@ -1,6 +1,7 @@
 """The one compiled entry point, which serves every study and is cached on disk."""
 
 import hashlib
+import logging
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future, wait
@@ -18,10 +19,11 @@ from vlsi_sim.progress import Progress, silent
 
 TrainDies = Callable[[Integers, Integers, Vector, Vector, Integers], object]
 
-COMPILING = "Compiling the engine for this computer (only once; about half a minute)"
+COMPILING = "Compiling the engine for this computer (only once; about 15 s)"
 POLL_SECONDS = 0.1
 
 _SIGNATURE = "(int64[::1], int64[::1], float64[:, ::1], float64[:, ::1], int64[::1])"
+_log = logging.getLogger("vlsi_sim")
 _die_at = reader(Die)
 
 
@@ -78,6 +80,10 @@ def compiled_engine(progress: Progress = silent) -> TrainDies:
     announced = False
     while wait([loaded], POLL_SECONDS).not_done:
         if miss.seen:
+            if progress is silent and not announced:
+                _log.warning(
+                    COMPILING
+                )  # So long a wait needs a word even where no bar was asked for.
             progress(COMPILING, None)
             announced = True
     if announced:

@@ -10,7 +10,7 @@ from vlsi_sim.engine.assembly.dies import assemble
 from vlsi_sim.engine.assembly.parts import Parts
 from vlsi_sim.engine.entry import compiled_engine
 from vlsi_sim.engine.machine.blocks import Integers, Packed, Vector
-from vlsi_sim.fabrication import Cells, Wafer
+from vlsi_sim.fabrication import Cells, Wafer, aged_weights
 from vlsi_sim.study import Study
 
 DIVERGENCE_FACTOR = 1e6
@@ -33,7 +33,7 @@ class Lot:
     """
 
     def __init__(self, study: Study, dies: Sequence[int], stop: Integers | None = None) -> None:
-        wafer = Wafer(study, dies)
+        wafer = self._wafer = Wafer(study, dies)
         self.stop = np.zeros(1, np.int64) if stop is None else stop
         self._parts = Parts(wafer)
         self._cells = [Cells(wafer, layer) for layer in range(study.chip.depth)]
@@ -55,6 +55,28 @@ class Lot:
         errors, accuracies = np.full((2, len(self.steps), len(steps)), np.nan)
         compiled_engine()(self._packed.addresses, steps, errors, accuracies, self.stop)
         return Measurements(errors, accuracies)
+
+    def train_and_hold(self, checkpoints: Integers) -> Measurements:
+        """The same, but each measurement is of the die as it would be `run.hold` seconds later."""
+        if not self._wafer.study.run.hold or not len(checkpoints):
+            return self.train_to(checkpoints)
+        held = []
+        for checkpoint in checkpoints:
+            self.train_to(checkpoint)
+            fresh = [weights.copy() for weights in self.weights]
+            self.age()
+            held.append(self.train_to(checkpoint))
+            self._set_weights(fresh)
+        return Measurements(*(np.hstack(columns) for columns in zip(*held, strict=True)))
+
+    def age(self) -> None:
+        """Let `run.hold` seconds pass without training."""
+        with np.errstate(invalid="ignore"):  # A diverged die's weights may be infinite.
+            self._set_weights(aged_weights(self._wafer, self.weights))
+
+    def _set_weights(self, layers: list[Vector]) -> None:
+        for weights, new in zip(self.weights, layers, strict=True):
+            weights[:] = new
 
     def watch_for_divergence(self, initial_errors: Vector) -> None:
         """From now on a die stops once its error exceeds 10⁶ × max(its initial error, 1)."""
