@@ -1,0 +1,51 @@
+"""What a count of good dies shows about the yield."""
+
+import bisect
+import math
+import numbers
+
+from vlsi_sim.errors import InputError, brief
+
+CONFIDENCE = 0.95
+_TAIL = (1 - CONFIDENCE) / 2
+
+
+def interval(passed: int, dies: int) -> tuple[float, float]:
+    """Clopper and Pearson's exact interval, which errs on each side at most once in 40."""
+    from scipy.special import betaincinv
+
+    low = betaincinv(passed, dies - passed + 1, _TAIL) if passed else 0.0
+    high = betaincinv(passed + 1, dies - passed, 1 - _TAIL) if passed < dies else 1.0
+    return float(low), float(high)
+
+
+def count_reaching(target: float, dies: int) -> int:
+    """The rank of the die that a limit must let pass, for a true yield of the target on average.
+
+    A limit set by the k-th best of n dies is met by k/(n + 1) of all dies, and not by k/n.
+    """
+    return bisect.bisect_left(range(dies), target, key=lambda rank: rank / (dies + 1))
+
+
+def count_demonstrating(target: float, dies: int) -> int | None:
+    """The fewest good dies whose whole interval reaches the target; None if all would not do."""
+    count = bisect.bisect_left(range(dies + 1), target, key=lambda each: interval(each, dies)[0])
+    return count if count <= dies else None
+
+
+def too_few_dies(target: float, dies: int) -> list[str]:
+    needed = math.ceil(math.log(_TAIL) / math.log(target))
+    if dies >= needed:
+        return []
+    return [
+        f"{dies:,} dies are too few to demonstrate a yield of {100 * target:g}%, even if all "
+        f"pass. Set run.dies to {needed:,} at the least, and several times that to allow failures"
+    ]
+
+
+def check_target(target: object) -> None:
+    if not isinstance(target, numbers.Real) or not 0 < float(target) < 1:
+        raise InputError(
+            f"target yield = {brief(target)}: must be above 0 and below 1, as in 0.95 for 95%. "
+            "No number of dies can demonstrate 100%"
+        )

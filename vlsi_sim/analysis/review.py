@@ -1,0 +1,109 @@
+"""Everything that a design review asks about one study."""
+
+import warnings
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Literal
+
+from vlsi_sim.analysis import binomial
+from vlsi_sim.analysis.budget import Budget, budget
+from vlsi_sim.analysis.cost import CostToTarget
+from vlsi_sim.analysis.die_yield import DieYield, check_question, die_yield
+from vlsi_sim.analysis.evaluation import Evaluation, evaluate
+from vlsi_sim.analysis.result import StudyResult
+from vlsi_sim.analysis.sigma import OptimalSigma, optimal_sigma
+from vlsi_sim.analysis.stability import Stability, stability
+from vlsi_sim.errors import StudyWarning
+from vlsi_sim.progress import Progress
+from vlsi_sim.study import Spec, Study
+
+Outcome = Literal["passes", "passes with reservations", "fails", "no specification"]
+
+BUDGET_DIES = 32
+"""A budget trains its dies once for each imperfection, and pairing makes few of them enough."""
+
+
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class Review(StudyResult):
+    """The answers, at one η and steps. One that does not apply is None."""
+
+    evaluation: Evaluation
+    stability: Stability | None
+    """Measured only where theory is not exact."""
+    optimal_sigma: OptimalSigma | None
+    die_yield: DieYield | None
+    budget: Budget
+
+    @property
+    def cost(self) -> CostToTarget:
+        return self.evaluation.measured.cost
+
+    @property
+    def eta_max(self) -> float:
+        return (self.stability or self.evaluation.predicted).eta_max
+
+    @property
+    def meets_spec(self) -> bool | None:
+        """By the target yield if there is one, and otherwise by the mean over the dies."""
+        if self.die_yield is not None and self.die_yield.target_yield is not None:
+            return self.die_yield.demonstrated
+        return self.evaluation.meets_spec
+
+    @property
+    def outcome(self) -> Outcome:
+        if self.meets_spec is None:
+            return "no specification"
+        if not self.meets_spec:
+            return "fails"
+        return "passes with reservations" if self.reservations else "passes"
+
+    @property
+    def reservations(self) -> tuple[str, ...]:
+        """What should stop a reader from taking a pass at face value."""
+        return tuple(self._reservations())
+
+    def _reservations(self) -> Iterator[str]:
+        measured, counted = self.evaluation.measured, self.die_yield
+        if counted is not None and counted.target_yield is None and counted.passed < counted.dies:
+            yield f"{counted.dies - counted.passed:,} of {counted.dies:,} dies miss it."
+        if measured.status != "settled":
+            yield f"The run's status is: {measured.status}."
+        if measured.eta >= (self.stability.low if self.stability else self.eta_max):
+            yield "η is not clearly below its bound."
+        if self.evaluation.agrees is False:
+            yield "Simulation disagrees with theory."
+
+
+def check_review(study: Study, target_yield: float | None) -> None:
+    if target_yield is not None:
+        binomial.check_target(target_yield)
+    if target_yield is not None or study.spec != Spec():
+        check_question(study, target_yield)
+
+
+def review_of(
+    study: Study, target_yield: float | None, threads: int | None, progress: Progress
+) -> Review:
+    """Raises no warning, and holds each of them once."""
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", StudyWarning)
+        evaluation = evaluate(study, threads=threads, progress=progress)
+        held, bound, best, counted = evaluation.study, None, None, None
+        if not evaluation.predicted.exact:
+            bound = stability(held, threads=threads, progress=progress)
+        if study.learner.perturbs:
+            best = optimal_sigma(study, threads=threads, progress=progress)
+        if study.spec != Spec():
+            counted = die_yield(held, target_yield, threads=threads, progress=progress)
+        fewer = held.replace({"run.dies": min(held.run.dies, BUDGET_DIES)})
+        shares = budget(fewer, threads=threads, progress=progress)
+    parts = (evaluation, bound, best, counted, shares)
+    return Review(
+        study=held,
+        warnings=tuple(dict.fromkeys(each for part in parts if part for each in part.warnings)),
+        evaluation=evaluation,
+        stability=bound,
+        optimal_sigma=best,
+        die_yield=counted,
+        budget=shares,
+    )

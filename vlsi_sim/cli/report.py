@@ -1,0 +1,39 @@
+"""The command that writes a page for a design review."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from vlsi_sim.cli.options import Force, Json, Plot, Sets, StudyFile, Threads, changes
+from vlsi_sim.cli.running import answer
+from vlsi_sim.cli.signoff import TargetYield
+from vlsi_sim.progress import Progress
+from vlsi_sim.reporting import report as reporting
+from vlsi_sim.study import load
+
+
+def report(
+    study: StudyFile,
+    out: Annotated[Path, typer.Option(metavar="FILE", help="The HTML page to write.")],
+    target: TargetYield = None,
+    force: Force = False,
+    sets: Sets = None,
+    as_json: Json = False,
+    threads: Threads = None,
+    plot: Plot = None,
+) -> None:
+    """One HTML page for a design review."""
+
+    def ask(progress: Progress) -> reporting.Report:
+        return reporting.report(
+            load(study, changes(sets)),
+            out,
+            target_yield=target,
+            title=study.name,
+            force=force,
+            threads=threads,
+            progress=progress,
+        )
+
+    answer(ask, as_json, plot)

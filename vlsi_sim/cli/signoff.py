@@ -1,0 +1,74 @@
+"""The commands that sign a design off."""
+
+from typing import Annotated
+
+import typer
+
+from vlsi_sim.analysis import budget as budgeting
+from vlsi_sim.analysis import die_yield
+from vlsi_sim.analysis import tolerance as tolerancing
+from vlsi_sim.analysis.dial import Direction
+from vlsi_sim.cli.options import Json, Plot, Sets, StudyFile, Threads, changes
+from vlsi_sim.cli.running import answer
+from vlsi_sim.progress import Progress
+from vlsi_sim.study import load
+
+_YIELD = typer.Option("--yield", metavar="Y", help="The share of dies that must pass, as 0.95.")
+TargetYield = Annotated[float | None, _YIELD]
+
+
+def yield_(
+    study: StudyFile,
+    target: TargetYield = None,
+    sets: Sets = None,
+    as_json: Json = False,
+    threads: Threads = None,
+    plot: Plot = None,
+) -> None:
+    """How many dies meet the spec?"""
+
+    def ask(progress: Progress) -> die_yield.DieYield:
+        loaded = load(study, changes(sets))
+        return die_yield.die_yield(loaded, target, threads=threads, progress=progress)
+
+    answer(ask, as_json, plot)
+
+
+def budget(
+    study: StudyFile,
+    sets: Sets = None,
+    as_json: Json = False,
+    threads: Threads = None,
+    plot: Plot = None,
+) -> None:
+    """Which imperfection costs most?"""
+
+    def ask(progress: Progress) -> budgeting.Budget:
+        return budgeting.budget(load(study, changes(sets)), threads=threads, progress=progress)
+
+    answer(ask, as_json, plot)
+
+
+def tolerance(
+    study: StudyFile,
+    vary: Annotated[
+        str, typer.Option(metavar="PATH", help="The field, as in chip.readout.offset.noise.")
+    ],
+    target: Annotated[float, _YIELD] = tolerancing.DEFAULT_TARGET,
+    worse: Annotated[
+        Direction | None, typer.Option(help="Which limit to find, for a field that has two.")
+    ] = None,
+    sets: Sets = None,
+    as_json: Json = False,
+    threads: Threads = None,
+    plot: Plot = None,
+) -> None:
+    """How bad may this part be?"""
+
+    def ask(progress: Progress) -> tolerancing.Tolerance:
+        loaded = load(study, changes(sets))
+        return tolerancing.tolerance(
+            loaded, vary, target, worse=worse, threads=threads, progress=progress
+        )
+
+    answer(ask, as_json, plot)
