@@ -1,0 +1,87 @@
+"""The g case: an error in the copy of the perturbation trades residual against speed."""
+
+import math
+from itertools import pairwise
+
+import numpy as np
+
+from vlsi_sim.analysis.paper.bench import PERTURBING, Bench, Experiment, Plans, Runs
+from vlsi_sim.analysis.paper.findings import Claim, Findings, agreement, claim
+from vlsi_sim.analysis.paper.rows import Row, ratio
+from vlsi_sim.analysis.paper.sigma_series import (
+    MULTIPLES,
+    panels_of,
+    plans_around,
+    rows_of,
+    series_of,
+)
+from vlsi_sim.devices.variation import PARTS
+from vlsi_sim.study import Study
+
+G = "chip.eligibility.perturbation"
+
+
+def plans(bench: Bench) -> Plans:
+    found = {}
+    for rule in PERTURBING:
+        study = bench.study(rule)
+        size = _size_of_g(study)
+        if not size > 0:
+            raise bench.refusal(f"sets σ by the size of {G}, which must not be 0")
+        found |= plans_around(bench, study, size, "g")
+        faint = study.replace({"learner.sigma": min(MULTIPLES.values()) * size})
+        found[_too_fast(rule)] = bench.plan(faint, bench.theory(faint.replace({G: 0})).eta_fastest)
+    return found
+
+
+def findings(runs: Runs) -> Findings:
+    series = series_of(runs, "g")
+    table = rows_of(series)
+    claims = [
+        agreement(table),
+        _falls("residual", {rule: each.residuals for rule, each in series.items()}),
+        _falls("speed", {rule: each.speeds for rule, each in series.items()}),
+        _tightens_bound(runs),
+    ]
+    return Findings(claims, table, panels_of(series))
+
+
+def _size_of_g(study: Study) -> float:
+    """Its root mean square."""
+    g = study.chip.eligibility.perturbation
+    return math.sqrt(sum(float(np.mean(np.square(getattr(g, part)))) for part in PARTS))
+
+
+def _too_fast(rule: str) -> str:
+    return f"{rule}, σ = g/4, η as without g"
+
+
+def _falls(quantity: str, rows: dict[str, list[Row]]) -> Claim:
+    """Above σ = 2g, g hardly matters, so the largest σ is left out."""
+    steps = (ratio("", *pair) for each in rows.values() for pair in pairwise(each[:-1]))
+    return claim(
+        f"The {quantity} keeps falling as σ shrinks from 2g to g/4.",
+        [step.below(1) for step in steps],
+        [f"{rule}: by {ratio('', each[-2], each[0])} times" for rule, each in rows.items()],
+    )
+
+
+def _tightens_bound(runs: Runs) -> Claim:
+    """A run that survives refutes nothing while its error is on the way up."""
+    fast = {rule: runs[_too_fast(rule)].measured for rule in PERTURBING}
+    return claim(
+        "A small σ tightens the bound on η: at σ = g/4, the fastest η without g diverges.",
+        [True if run.diverged else False if run.settled else None for run in fast.values()],
+        [f"{rule}: {run.diverged:,} of {run.dies:,} dies diverged" for rule, run in fast.items()],
+    )
+
+
+ELIGIBILITY = Experiment(
+    name="eligibility",
+    section="Sections 3.4 and 4.2",
+    summary="With an error g in the eligibility, a smaller σ buys accuracy with speed",
+    plans=plans,
+    findings=findings,
+    defaults={"chip.inputs": 8, "chip.outputs": 10, f"{G}.noise": 1e-3, "run.dies": 30},
+    fixes=("learner.sigma",),
+)

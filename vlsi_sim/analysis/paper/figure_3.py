@@ -1,0 +1,89 @@
+"""Figure 3: on a two-layer tanh network the rules part one by one as η grows."""
+
+import math
+from dataclasses import replace
+
+from vlsi_sim.analysis.evaluation import Evaluation
+from vlsi_sim.analysis.paper.bench import CHOSEN, RULES, Bench, Experiment, Plans, Runs
+from vlsi_sim.analysis.paper.equal_rates import widest_gaps
+from vlsi_sim.analysis.paper.findings import Claim, Findings, Panel, claim, learning_curve
+from vlsi_sim.analysis.paper.rows import Row, paired_ratio, shown
+from vlsi_sim.analysis.planning import Plan
+
+STEPS = {2e-4: 100_000, 4e-3: 20_000, 4e-2: 5_000}
+"""By η."""
+LEARNED, FAILED = 0.1, 0.5
+"""A rule learns if it ends below one share of its initial error, and fails above the other."""
+SAME_CURVE = 1.25
+
+
+def plans(bench: Bench) -> Plans:
+    return {
+        _label(rule, eta): Plan(
+            bench.study(rule, {"learner.eta": eta, "run.steps": steps}), eta_source=CHOSEN
+        )
+        for eta, steps in STEPS.items()
+        for rule in RULES
+    }
+
+
+def findings(runs: Runs) -> Findings:
+    small, middle, large = STEPS
+    left = {label: _share_left(label, run) for label, run in runs.items()}
+    gaps = widest_gaps([runs[_label(rule, small)] for rule in RULES])
+    claims = [
+        _fail_at(small, (), "all three rules learn", left),
+        claim(
+            f"There their curves nearly coincide, within a factor of {SAME_CURVE}.",
+            [gap.below(SAME_CURVE) for gap in gaps],
+            [f"{gap.name}: {gap}" for gap in gaps],
+        ),
+        _fail_at(middle, ("weight",), "weight perturbation fails and the others learn", left),
+        _fail_at(large, ("node", "weight"), "node perturbation fails too", left),
+    ]
+    return Findings(claims, [*left.values(), *gaps], [_panel(runs, eta) for eta in STEPS])
+
+
+def _label(rule: str, eta: float) -> str:
+    return f"{rule}, η = {eta:g}"
+
+
+def _share_left(label: str, run: Evaluation) -> Row:
+    """Over the last quarter of the run. One diverged die makes the mean unbounded."""
+    measured, name = run.measured, f"{label}: final over initial error"
+    row = paired_ratio(name, measured.die_residuals, measured.trained.errors[:, 0])
+    return replace(row, measured=math.inf, margin=0.0) if measured.diverged else row
+
+
+def _fail_at(eta: float, failing: tuple[str, ...], outcome: str, left: dict[str, Row]) -> Claim:
+    rows = {rule: left[_label(rule, eta)] for rule in RULES}
+    shares = ", ".join(f"{rule} {shown(row.measured, '.1%')}" for rule, row in rows.items())
+    return claim(
+        f"At η = {eta:g}, {outcome}.",
+        [
+            row.above(FAILED) if rule in failing else row.below(LEARNED)
+            for rule, row in rows.items()
+        ],
+        [f"left of the initial error: {shares}"],
+    )
+
+
+def _panel(runs: Runs, eta: float) -> Panel:
+    series = [each for rule in RULES for each in learning_curve(rule, runs[_label(rule, eta)])]
+    return Panel(f"η = {eta:g}", series, y="test error")
+
+
+FIGURE_3 = Experiment(
+    name="figure-3",
+    section="Figure 3",
+    summary="On a two-layer tanh network, weight and then node perturbation fail as η grows",
+    plans=plans,
+    findings=findings,
+    defaults={
+        "chip.inputs": 10,
+        "chip.hidden": [10],
+        "chip.outputs": 10,
+        "chip.neuron.activation": "tanh",
+        "task.test_patterns": 100,
+    },
+)

@@ -1,0 +1,78 @@
+"""What a reproduction finds: claims, a table and the data of a figure."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from vlsi_sim.analysis.evaluation import Evaluation
+from vlsi_sim.analysis.paper.rows import Row
+from vlsi_sim.analysis.statistics import Array
+
+
+@dataclass(frozen=True)
+class Claim:
+    """A statement, and whether the simulated dies bear it out. None where they cannot decide."""
+
+    statement: str
+    holds: bool | None
+    evidence: str
+
+
+@dataclass(frozen=True)
+class Series:
+    """A line or a set of points. Series of one `group` belong together, and share a colour."""
+
+    kind: Literal["simulated", "deviation", "points", "exact"]
+    group: str
+    x: Array
+    y: Array
+    sem: Array | None = None
+
+
+@dataclass(frozen=True)
+class Panel:
+    title: str
+    series: Sequence[Series]
+    x: str = "step"
+    y: str = "error"
+    log_x: bool = False
+
+
+@dataclass(frozen=True)
+class Findings:
+    claims: Sequence[Claim]
+    table: Sequence[Row]
+    panels: Sequence[Panel] = ()
+
+
+def all_hold(judgements: Iterable[bool | None]) -> bool | None:
+    """One failure decides. Otherwise one open judgement leaves the whole open."""
+    found = set(judgements)
+    return False if False in found else None if None in found or not found else True
+
+
+def claim(statement: str, judgements: Iterable[bool | None], evidence: Iterable[str]) -> Claim:
+    return Claim(statement, all_hold(judgements), "; ".join(evidence))
+
+
+def agreement(rows: Sequence[Row]) -> Claim:
+    evidence = [f"{sum(row.agrees is True for row in rows)} of {len(rows)} values agree"]
+    evidence += [f"'{row.name}' does not" for row in rows if row.agrees is False]
+    evidence += dict.fromkeys(row.note for row in rows if row.agrees is None and row.note)
+    return claim("Simulation agrees with exact theory.", (row.agrees for row in rows), evidence)
+
+
+def learning_curve(group: str, run: Evaluation) -> list[Series]:
+    """The mean over the dies, and the theory's curve where that is exact."""
+    step = run.measured.step
+    series = [Series("simulated", group, step.astype(float), run.measured.error)]
+    if run.predicted.exact:
+        series.append(Series("exact", group, step.astype(float), run.predicted.curve(step)))
+    return series
+
+
+def points(group: str, x: Sequence[float], rows: Sequence[Row]) -> Series:
+    values, sems = np.transpose([(row.measured, row.sem) for row in rows])
+    return Series("points", group, np.array(x, float), values, sems)

@@ -1,0 +1,158 @@
+"""Finds a result of the paper by its name, and runs it."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from itertools import chain
+from typing import Any
+
+from vlsi_sim.analysis.concerns import announce, concerns
+from vlsi_sim.analysis.evaluation import Evaluation
+from vlsi_sim.analysis.paper.bench import Bench, Experiment, Plans, Runs
+from vlsi_sim.analysis.paper.eligibility import ELIGIBILITY
+from vlsi_sim.analysis.paper.equal_rates import EQUAL_RATES
+from vlsi_sim.analysis.paper.errata import ERRATA
+from vlsi_sim.analysis.paper.figure_2 import FIGURE_2
+from vlsi_sim.analysis.paper.figure_3 import FIGURE_3
+from vlsi_sim.analysis.paper.findings import Claim, Panel, all_hold
+from vlsi_sim.analysis.paper.offset import OFFSET
+from vlsi_sim.analysis.paper.rows import Row
+from vlsi_sim.analysis.paper.scaling import SCALING
+from vlsi_sim.analysis.paper.serial import SERIAL
+from vlsi_sim.analysis.planning import Plan
+from vlsi_sim.analysis.prediction import prediction_of
+from vlsi_sim.analysis.result import Result
+from vlsi_sim.analysis.simulation import simulation_of
+from vlsi_sim.analysis.work import step_cost
+from vlsi_sim.errors import InputError, brief, suggest
+from vlsi_sim.progress import Progress, silent
+from vlsi_sim.study import Study
+
+EXPERIMENTS = (FIGURE_2, SCALING, EQUAL_RATES, SERIAL, OFFSET, ELIGIBILITY, ERRATA, FIGURE_3)
+OTHER_NAMES = {"fig2": FIGURE_2, "fig3": FIGURE_3, "d": OFFSET, "g": ELIGIBILITY}
+
+
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class Reproduction(Result):
+    """A result of the paper. `runs` has the evaluation of each of its `studies`, by label."""
+
+    name: str
+    section: str
+    summary: str
+    defaults: Mapping[str, Any]
+    changes: Mapping[str, Any]
+    claims: tuple[Claim, ...]
+    table: tuple[Row, ...]
+    panels: tuple[Panel, ...]
+    runs: Runs
+    warnings: tuple[str, ...]
+
+    reporter = "paper"
+    keys = ("name", "section", "summary", "holds", "claims", "table", "panels")
+
+    @property
+    def holds(self) -> bool | None:
+        """False if any claim fails, and otherwise None if the data leave any open."""
+        return all_hold(claim.holds for claim in self.claims)
+
+    @property
+    def studies(self) -> dict[str, Study]:
+        """As they were run, so that `evaluate` gives the same numbers for each."""
+        return {label: run.study for label, run in self.runs.items()}
+
+    @property
+    def seed(self) -> int:
+        return next(iter(self.runs.values())).seed
+
+    def _provenance(self) -> tuple[str, ...]:
+        return ("warnings", "studies", "seed", "version")
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Contents(Result):
+    """What can be reproduced: the name, section and summary of each."""
+
+    reproductions: tuple[dict[str, str], ...]
+
+    reporter = "paper_contents"
+    keys = ("reproductions",)
+
+
+def contents() -> Contents:
+    fields = ("name", "section", "summary")
+    return Contents(tuple({key: getattr(each, key) for key in fields} for each in EXPERIMENTS))
+
+
+def reproduce(
+    name: str,
+    changes: Mapping[str, Any] | None = None,
+    *,
+    threads: int | None = None,
+    progress: Progress = silent,
+) -> Reproduction:
+    """Simulate a result of Werfel, Xie and Seung (2005), such as "figure-2", and judge its claims.
+
+    `changes`, such as {"run.dies": 10}, apply to every study. One that the reproduction sets
+    itself is refused.
+    """
+    experiment, changes = _find(name), dict(changes or {})
+    plans = experiment.plans(Bench(experiment, changes, progress))
+    _require_room(plans, threads)
+    warnings = announce(dict.fromkeys(chain(*(concerns(plan.study) for plan in plans.values()))))
+    runs = _run(plans, f"Reproducing {experiment.name}", threads, progress)
+    findings = experiment.findings(runs)
+    return Reproduction(
+        name=experiment.name,
+        section=experiment.section,
+        summary=experiment.summary,
+        defaults=experiment.defaults,
+        changes=changes,
+        claims=tuple(findings.claims),
+        table=tuple(findings.table),
+        panels=tuple(findings.panels),
+        runs=runs,
+        warnings=warnings,
+    )
+
+
+def _find(name: str) -> Experiment:
+    known = {_spelling(each.name): each for each in EXPERIMENTS} | OTHER_NAMES
+    if _spelling(name) not in known:
+        names = [each.name for each in EXPERIMENTS]
+        raise InputError(f"{brief(name)}: no such reproduction. {suggest(name, names)}")
+    return known[_spelling(name)]
+
+
+def _spelling(name: str) -> str:
+    return re.sub(r"[\s._-]", "", str(name).lower())
+
+
+def _require_room(plans: Plans, threads: int | None) -> None:
+    from vlsi_sim.analysis import pilot
+
+    for plan in plans.values():
+        pilot.require_room(plan.study, threads)
+
+
+def _run(plans: Plans, activity: str, threads: int | None, progress: Progress) -> Runs:
+    """All studies share one progress bar, each with its share of the work."""
+    runs: dict[str, Evaluation] = {}
+    total, done, work = sum(map(_work, plans.values())), 0, 0
+
+    def report(part: str, fraction: float | None) -> None:
+        if part == "Training" and fraction is not None:
+            progress(activity, min((done + fraction * work) / total, 0.999))
+        else:
+            progress(part, fraction)
+
+    for label, plan in plans.items():
+        done, work = done + work, _work(plan)
+        measured = simulation_of(plan, (), threads, report)
+        predicted = prediction_of(plan.study, (), plan.eta_source, progress)
+        runs[label] = Evaluation(study=plan.study, predicted=predicted, measured=measured)
+    progress(activity, 1.0)
+    return runs
+
+
+def _work(plan: Plan) -> int:
+    return step_cost(plan.study) * plan.study.run.dies * (plan.study.run.steps or 1)
