@@ -22,8 +22,17 @@ def test_a_wrong_prediction_is_called_a_disagreement():
         assert "DISAGREES" in str(mistaken)
 
 
-def test_correct_runs_near_the_fastest_eta_are_never_called_disagreements():
-    small = study(rule="weight", schedule="serial", outputs=2, inputs=3)
+@pytest.mark.parametrize(
+    ("learner", "share"),
+    [
+        ({"rule": "weight", "schedule": "serial", "outputs": 2, "inputs": 3}, 0.5),
+        ({"outputs": 2, "inputs": 2}, 0.9),
+        ({"outputs": 1, "inputs": 1}, 0.5),
+    ],
+    ids=str,
+)
+def test_correct_runs_with_heavy_tails_are_never_called_disagreements(learner, share):
+    small = at_share_of_bound(study(**learner), share)
     verdicts = [vs.evaluate(small.replace({"run.seed": seed})).agrees for seed in range(30)]
     assert False not in verdicts
 

@@ -70,7 +70,9 @@ def check_speed(predicted: Prediction, measured: Simulation) -> Check:
             rate = decay_rate(measured.step, measured.trained.errors, floors, floors)
             check = Check("decay per step", predicted.rate, rate.value, rate.sem, None)
             if not math.isnan(rate.value):
-                return _judged(check, STANDARD_ERRORS)
+                return _allowing_for_rare_setbacks(
+                    _judged(check, STANDARD_ERRORS), predicted, measured
+                )
     return _check_early_error(predicted, measured)
 
 
@@ -111,10 +113,25 @@ def _judged(check: Check, standard_errors: float) -> Check:
 def _allowing_for_rare_runs(check: Check, predicted: Prediction, measured: Simulation) -> Check:
     if check.agrees is not False or check.measured > check.predicted:
         return check
-    share = predicted.eta / predicted.eta_max
     tails = measured.trained.errors[:, last_quarter(measured.step)]
-    is_heavy = share > 0.8 or (share > 0.25 and _is_wide(tails / tails.mean(axis=1)[:, None]))
+    is_heavy = _has_heavy_tail(predicted, tails / tails.mean(axis=1)[:, None])
     return check.undecided(RARE_RUNS) if is_heavy else check
+
+
+def _allowing_for_rare_setbacks(check: Check, predicted: Prediction, measured: Simulation) -> Check:
+    """A sample that misses the rare large steps backward seems to learn too fast."""
+    if check.agrees is not False or check.measured < check.predicted:
+        return check
+    index = min(np.searchsorted(measured.step, predicted.time_constant), len(measured.step) - 1)
+    errors = measured.trained.errors
+    is_heavy = _has_heavy_tail(predicted, errors[:, index] / errors[:, 0])
+    return check.undecided(RARE_RUNS) if is_heavy else check
+
+
+def _has_heavy_tail(predicted: Prediction, errors: Array) -> bool:
+    """Near the bound on any chip, and from half the fastest η where the errors scatter widely."""
+    share = predicted.eta / predicted.eta_max
+    return share > 0.8 or (share > 0.25 and _is_wide(errors))
 
 
 def _is_wide(errors: Array) -> bool:
