@@ -58,7 +58,7 @@ def _cautions(data: SweepResult) -> Iterator[str]:
         yield f"Theory finds {where} unstable."
     if not data.theory_only:
         if where := at(data["diverged"] > 0):
-            yield f"Dies diverged at {where}, where no residual is given."
+            yield f"Dies diverged at {where}, so the residual there counts as infinite."
         if where := at(data["status"].isin(["still falling", "still rising"])):
             yield f"The error had not settled at {where}."
         if where := at(data["status"] == "did not learn"):

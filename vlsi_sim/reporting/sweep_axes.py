@@ -17,6 +17,8 @@ if TYPE_CHECKING:
 Array = NDArray[np.float64]
 
 MOST_TICKS = 8
+ROOM_FOR_TICKS = 36
+"""In characters, along the foot of the narrowest panel."""
 LONGEST_LABEL = 40
 
 
@@ -69,11 +71,12 @@ class Scale:
         if unit := self.coordinate.attrs.get("units"):
             axis.set_major_formatter(EngFormatter(unit))
             axis.set_minor_formatter(NullFormatter())
+        if self.is_numeric and len(values) > MOST_TICKS:
+            return
+        labels = [literal(label(self.coordinate, value)) for value in values]
+        is_crowded = direction == "x" and max(map(len, labels)) * len(labels) > ROOM_FOR_TICKS
         gaps = np.diff(self.even)
-        is_sparse = len(values) <= MOST_TICKS and (gaps > gaps.sum() / 15).all()
-        if is_sparse or not self.is_numeric:
-            labels = [literal(label(self.coordinate, value)) for value in values]
-            is_crowded = direction == "x" and sum(map(len, labels)) > 50
+        if not self.is_numeric or (not is_crowded and (gaps > gaps.sum() / 12).all()):
             slant = {"rotation": 30, "ha": "right"} if is_crowded else {}
             axis.set_ticks(self.positions, labels, **slant)
             axis.set_ticks([], minor=True)

@@ -108,7 +108,12 @@ def _draw_theory(pen: _Pen, data: xr.Dataset, floor: float) -> None:
     order, flags = np.argsort(x), np.append(unstable, np.ones(len(bounds), bool))
     if unstable.any():
         frame = pen.axes.get_xaxis_transform()
-        tint = {"color": pen.colour, "alpha": 0.08, "linewidth": 0, "transform": frame}
+        tint: dict[str, Any] = {
+            "color": pen.colour,
+            "alpha": 0.08,
+            "linewidth": 0,
+            "transform": frame,
+        }
         pen.axes.fill_between(x[order], 0, 1, where=flags[order].tolist(), **tint)
         pen.note("unstable by theory", {"linewidth": 8, "alpha": 0.15})
 
@@ -125,8 +130,8 @@ def _boundaries(scale: Scale, data: xr.Dataset) -> Iterator[float]:
 
 def _draw_measured(pen: _Pen, data: xr.Dataset, floor: float) -> None:
     residual, settled = data["residual"].to_numpy(), (data["status"] == "settled").to_numpy()
-    shown, dot = np.where(residual >= floor, residual, np.nan), {"marker": "o", "linestyle": "none"}
-    errors = data["residual_sem"].to_numpy()
+    shown = np.where(np.isfinite(residual) & (residual >= floor), residual, np.nan)
+    errors, dot = data["residual_sem"].to_numpy(), {"marker": "o", "linestyle": "none"}
     pen.axes.errorbar(pen.scale.positions, shown, errors, fmt="none", color=pen.colour, capsize=3)
     pen.line("measured ± standard error", np.where(settled, shown, np.nan), **dot)
     hollow = dot | {"markerfacecolor": "white"}

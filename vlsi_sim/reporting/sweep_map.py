@@ -31,7 +31,8 @@ def draw_map(axes: Axes, data: SweepResult, norm: LogNorm) -> Keys:
     x.apply(axes, "x")
     y.apply(axes, "y")
     axes.grid(visible=False)
-    residual, keys = data["residual"].to_numpy(), {}
+    residual = data["residual"].to_numpy()
+    keys: Keys = {}
     shown = np.ma.masked_invalid(np.maximum(residual, norm.vmin or 0))
     edges = x.edges(), y.edges()
     axes.pcolormesh(*edges, shown, norm=norm, cmap=colormaps["viridis"], rasterized=True)
@@ -76,13 +77,13 @@ def _draw_boundary(axes: Axes, x: Scale, y: Scale, data: SweepResult) -> Keys:
 
 
 def _contour(
-    axes: Axes, x: Scale, y: Scale, excess: Array, meaning: str, colour: str, dashes: str
+    axes: Axes, x: Scale, y: Scale, excess: Array, meaning: str, colour: str, dashes: Any
 ) -> Keys:
     """Where `excess` passes 0, interpolated in the measure in which the axes are even."""
     if not ((excess > 0).any() and (excess < 0).any()):
         return {}
     frame = axes.transLimits + axes.transAxes
-    look = {"colors": colour, "linestyles": dashes, "transform": frame}
+    look: dict[str, Any] = {"colors": colour, "linestyles": dashes, "transform": frame}
     lines = axes.contour(x.even, y.even, np.ma.masked_invalid(excess), [0.0], **look)
     lines.set_path_effects(list(_HALO))
     return {meaning: Line2D([], [], color=colour, linestyle=dashes)}

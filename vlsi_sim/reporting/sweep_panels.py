@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from vlsi_sim.analysis.sweeping.result import SweepResult
 from vlsi_sim.reporting.style import SIZE, literal, show_message
 from vlsi_sim.reporting.sweep_axes import is_numeric, place
-from vlsi_sim.reporting.sweep_curves import COLOURS, draw_curves
+from vlsi_sim.reporting.sweep_curves import COLOURS, Keys, draw_curves
 from vlsi_sim.reporting.sweep_map import colour_scale, draw_map
 
 MOST_PANELS = 12
@@ -26,11 +26,13 @@ def draw_panels(whole: SweepResult, figure: Figure) -> None:
         return
     # Numbers last, since they make the best axes.
     names = sorted(data.dimensions, key=lambda name: is_numeric(data[name]))
-    data = data.sortby([name for name in names if is_numeric(data[name])] or [], ascending=True)
+    numeric = [name for name in names if is_numeric(data[name])]
+    data = data.sortby(numeric) if numeric else data
     outer, inner = names[:-2], names[-2:]
     is_map = len(inner) == 2 and (is_numeric(data[inner[0]]) or data[inner[0]].size > len(COLOURS))
     places = list(islice(product(*(data[name].to_numpy() for name in outer)), MOST_PANELS))
-    panels, norm, keys = _panels(figure, len(places)), colour_scale(data), {}
+    panels, norm = _panels(figure, len(places)), colour_scale(data)
+    keys: Keys = {}
     for axes, values in zip(panels, places, strict=True):
         chosen = dict(zip(outer, values, strict=True))
         part = data.sel(chosen).transpose(*inner)

@@ -46,7 +46,7 @@ _ALWAYS = {
 }
 _PREDICTED = {"residual": Variable(float, "residual by exact theory")}
 _MEASURED = {
-    "residual": Variable(float, "measured residual, where no die diverged"),
+    "residual": Variable(float, "measured residual; infinite if any die diverged"),
     "residual_sem": Variable(float, "its standard error"),
     "accuracy": Variable(float, "measured accuracy, where no die diverged"),
     "accuracy_sem": Variable(float, "its standard error"),
@@ -111,6 +111,8 @@ def _measured(measured: Simulation) -> dict[str, Any]:
     figures |= _pick(measured, "steps", "steps_source") | {"within_spec": measured.meets_spec}
     figures |= _pick(measured.cost, "time", "energy", "area")
     if measured.diverged:
+        # Not NaN, which xarray's means and maxima would pass over in silence.
+        figures["residual"] = math.inf
         survivors = _pick(measured, "residual", "accuracy")
         return figures | {f"survivors_{name}": value for name, value in survivors.items()}
     return figures | _pick(measured, "residual", "residual_sem", "accuracy", "accuracy_sem")

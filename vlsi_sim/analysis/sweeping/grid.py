@@ -3,7 +3,7 @@
 import hashlib
 import json
 import re
-from collections import Counter, OrderedDict
+from collections import Counter, OrderedDict, defaultdict
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -12,13 +12,13 @@ import numpy as np
 
 from vlsi_sim.analysis.concerns import concerns
 from vlsi_sim.devices import Chip
-from vlsi_sim.devices.component import ABSENT, as_table
+from vlsi_sim.devices.component import ABSENT, Component, as_table
 from vlsi_sim.errors import InputError, brief
 from vlsi_sim.progress import Progress
 from vlsi_sim.study import Study
 from vlsi_sim.version import __version__
 
-CHIPS_KEPT = 256
+TABLES_KEPT = 256
 CHECKING = "Checking the points"
 _NUMBER = re.compile(r"(?<![\w.])\d[\d.,]*(e[-+]?\d+)?")
 
@@ -43,27 +43,29 @@ class Grid:
             *([[dict(corner.changes) for corner in sweep.corners]] if sweep.corners else []),
             *([{axis.path: value} for value in axis.values] for axis in sweep.axes),
         ]
-        self._sets_chip = [
-            any(_is_in_chip(path) for changes in options for path in changes)
-            for options in self._options
-        ]
-        self._chips: OrderedDict[Position, Chip] = OrderedDict()
+        self._setters: dict[str, list[int]] = {}
+        """For each table of the study that changes, the dimensions that change it."""
+        for dimension, options in enumerate(self._options):
+            for table in dict.fromkeys(_table(path) for changes in options for path in changes):
+                self._setters.setdefault(table, []).append(dimension)
+        self._tables: dict[str, OrderedDict[Position, Component]] = defaultdict(OrderedDict)
         self._inherited: dict[Position, bytes] = {}
         self._contents = hashlib.sha256()
+        self._watch_base((-1,), study.chip)
 
     def point(self, index: int) -> Study:
         """A study that needs no file, for a worker on any machine."""
         position = self._position(index)
-        changes: dict[str, Any] = {}
+        keys = {name: tuple([position[k] for k in each]) for name, each in self._setters.items()}
+        # Checking a table is most of the cost of a point, and many points share one.
+        known = {name: self._tables[name].get(key) for name, key in keys.items()}
+        changes: dict[str, Any] = {name: each for name, each in known.items() if each is not None}
         for options, place in zip(self._options, position, strict=True):
-            changes |= options[place]
-        key = tuple(place for place, sets in zip(position, self._sets_chip, strict=True) if sets)
-        if (chip := self._chips.get(key)) is not None:
-            # Checking a chip is most of the cost of a point, and many points share one.
-            others = {path: value for path, value in changes.items() if not _is_in_chip(path)}
-            return self._with_data(self._plain.replace({"chip": chip, **others}))
+            changes |= {k: v for k, v in options[place].items() if known[_table(k)] is None}
         study = self._plain.replace(changes)
-        self._remember(key, study.chip)
+        for name, key in keys.items():
+            if known[name] is None:
+                self._remember(name, key, getattr(study, name))
         return self._with_data(study)
 
     def name(self, index: int) -> str:
@@ -114,17 +116,23 @@ class Grid:
             places.append(place)
         return tuple(reversed(places))
 
-    def _remember(self, key: Position, chip: Chip) -> None:
-        if chip.written().get("base") not in (None, ABSENT):
-            # Every change to a chip reads its base again, and that file may have been edited.
-            digest = hashlib.sha256(repr(chip.unresolved()).encode()).digest()
-            if key not in self._inherited:
-                self._contents.update(digest)
-            if self._inherited.setdefault(key, digest) != digest:
-                raise InputError("chip.base: its file changed during the sweep. Run it again")
-        self._chips[key] = chip
-        if len(self._chips) > CHIPS_KEPT:
-            self._chips.popitem(last=False)
+    def _remember(self, name: str, key: Position, table: Component) -> None:
+        if isinstance(table, Chip):
+            self._watch_base(key, table)
+        kept = self._tables[name]
+        kept[key] = table
+        if len(kept) > TABLES_KEPT:
+            kept.popitem(last=False)
+
+    def _watch_base(self, key: Position, chip: Chip) -> None:
+        """Every change to a chip reads its base again, and that file may have been edited."""
+        if chip.written().get("base") in (None, ABSENT):
+            return
+        digest = hashlib.sha256(repr(chip.unresolved()).encode()).digest()
+        if key not in self._inherited:
+            self._contents.update(digest)
+        if self._inherited.setdefault(key, digest) != digest:
+            raise InputError("chip.base: its file changed during the sweep. Run it again")
 
     def _with_data(self, study: Study) -> Study:
         path = study.task.data
@@ -141,8 +149,8 @@ class Grid:
         return f"{message} (at {count:,} of {self.size:,} points, first at {self.name(first)})"
 
 
-def _is_in_chip(path: str) -> bool:
-    return path.partition(".")[0] == "chip"
+def _table(path: str) -> str:
+    return path.partition(".")[0]
 
 
 def document(value: Any, spell: Callable[[Path], str] = str) -> Any:

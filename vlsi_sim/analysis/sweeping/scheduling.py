@@ -93,7 +93,7 @@ def compute(
             )
     except (BrokenExecutor, CancelledError):
         kept = "If the sweep has an output file, running it again computes only what is missing"
-        raise InputError(f"the workers were lost after {done:,} points. {kept}") from None
+        raise InputError(f"the workers were lost before the sweep ended. {kept}") from None
     finally:
         queue.abandon()
     progress(SWEEPING, 1.0)
