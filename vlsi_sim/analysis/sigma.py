@@ -6,11 +6,15 @@ from functools import cached_property
 
 import numpy as np
 
-from vlsi_sim.analysis.concerns import announce, concerns
+from vlsi_sim.analysis.concerns import announce
+from vlsi_sim.analysis.ladder import DECADE
 from vlsi_sim.analysis.planning import Plan, settling_steps
 from vlsi_sim.analysis.result import StudyResult
-from vlsi_sim.analysis.simulation import simulation_of
+from vlsi_sim.analysis.search import Found, search
+from vlsi_sim.analysis.simulation import Simulation, simulation_of
 from vlsi_sim.analysis.statistics import Array
+from vlsi_sim.analysis.trials import at_rungs, rung_of
+from vlsi_sim.analysis.tuning import concerns_beside_sigma, why_no_optimum
 from vlsi_sim.analysis.work import affordable_steps, step_cost
 from vlsi_sim.progress import Progress, silent
 from vlsi_sim.study import Study
@@ -20,6 +24,8 @@ POINTS = 5
 POINT_WORK = 2e9
 """What one simulated point may cost, which sets its dies; see `work.step_cost`."""
 FEWEST_DIES = 4
+SIMULATION = "simulation"
+SHOWN_DECADES = 2
 
 
 @dataclass(frozen=True)
@@ -44,16 +50,15 @@ class OptimalSigma(StudyResult):
     method: str
     reason: str | None
     curve: SigmaCurve
+    holds_eta: bool
+    """Whether the study's η was held at every σ."""
+    found: Found | None = None
+    """The search by simulation, where there is no exact theory."""
     threads: int | None = None
     progress: Progress = field(default=silent)
 
     reporter = "sigma"
     keys = ("sigma", "eta", "holds_eta", "residual", "method", "reason", "curve")
-
-    @property
-    def holds_eta(self) -> bool:
-        """Whether the study's η was held at every σ."""
-        return self.study.learner.eta is not None
 
     @property
     def meets_spec(self) -> bool | None:
@@ -83,9 +88,7 @@ class OptimalSigma(StudyResult):
         plan = Plan(study.replace({"run.steps": steps, "run.dies": dies}))
         run = simulation_of(plan, threads=self.threads)
         # Few dies are a poor sample of the mismatch, so their spread is part of the error bar.
-        return (
-            () if run.diverged else (sigma, run.residual, eta, run.time_constant, run.residual_sem)
-        )
+        return () if run.diverged else _point(run)
 
 
 _ACTIVITY = "Simulating points on the curve"
@@ -104,9 +107,14 @@ def _spread_over(curve: SigmaCurve) -> list[int]:
 def optimal_sigma(
     study: Study, *, threads: int | None = None, progress: Progress = silent
 ) -> OptimalSigma:
-    """Holds `learner.eta` if it is given, and otherwise uses each σ's fastest η."""
-    warnings = announce(each for each in concerns(study) if not each.startswith("learner.sigma"))
+    """Holds `learner.eta` if it is given.
+
+    Otherwise theory uses each σ's fastest η, and simulation its best η within `run.steps`.
+    """
+    warnings = announce(concerns_beside_sigma(study))
     best = best_sigma(study, progress)
+    if best.method == "none" and study.learner.perturbs:
+        return _by_simulation(study, warnings, threads, progress)
     with np.errstate(divide="ignore", invalid="ignore"):
         time_constants = np.where(best.rates > 0, -1 / np.log1p(-best.rates), math.inf)
     return OptimalSigma(
@@ -118,6 +126,53 @@ def optimal_sigma(
         method=best.method,
         reason=best.reason,
         curve=SigmaCurve(best.sigmas, best.residuals, best.etas, time_constants),
+        holds_eta=study.learner.eta is not None,
         threads=threads,
         progress=progress,
     )
+
+
+def _by_simulation(
+    study: Study, warnings: tuple[str, ...], threads: int | None, progress: Progress
+) -> OptimalSigma:
+    holds_eta = study.learner.eta is not None
+    found = search(study, holds_eta, threads, progress)
+    run, reason = found.confirmed, why_no_optimum(found)
+    if run is not None and run.diverged:
+        reason = f"At the best σ found, {run.diverged:,} of {run.dies:,} fresh dies diverged."
+    best = None if reason else run
+    return OptimalSigma(
+        study=best.study if best else found.plan.study,
+        warnings=warnings,
+        sigma=best.study.learner.sigma if best else None,
+        eta=best.eta if best else math.nan,
+        residual=best.residual if best else math.nan,
+        method=SIMULATION,
+        reason=reason,
+        curve=_fresh_curve(found, threads, progress),
+        holds_eta=holds_eta,
+        found=found,
+    )
+
+
+def _fresh_curve(found: Found, threads: int | None, progress: Progress) -> SigmaCurve:
+    """The confirming run, and other points of the search's valley on the first of its dies."""
+    if found.confirmed is None:
+        return SigmaCurve(*np.empty((5, 0)))
+    runs, shown = [found.confirmed], [rung_of(found.confirmed.study.learner.sigma, 1)]
+    study = found.plan.study.replace({"run.dies": max(each.dies for each in found.trials)})
+    reach = DECADE * SHOWN_DECADES * (2 if found.sigma_edge else 1)
+    for index, (eta, sigma) in enumerate(found.valley):
+        assert sigma is not None
+        if abs(sigma - shown[0]) <= reach and all(abs(sigma - k) >= DECADE / 6 for k in shown):
+            progress(_ACTIVITY, index / len(found.valley))
+            plan = Plan(at_rungs(study, eta, sigma))
+            runs.append(simulation_of(plan, threads=threads, first_die=found.first_fresh_die))
+            shown.append(sigma)
+    progress(_ACTIVITY, 1.0)
+    return SigmaCurve(*np.transpose(sorted(map(_point, runs))))
+
+
+def _point(run: Simulation) -> tuple[float, ...]:
+    residual, sem = (math.inf, math.nan) if run.diverged else (run.residual, run.residual_sem)
+    return run.study.learner.sigma, residual, run.eta, run.time_constant, sem

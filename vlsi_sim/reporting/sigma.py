@@ -6,10 +6,12 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from vlsi_sim.analysis.sigma import OptimalSigma
+from vlsi_sim.analysis.statistics import Array
 from vlsi_sim.reporting.cost import spec_line
-from vlsi_sim.reporting.layout import Row, number, page, paragraph, section
+from vlsi_sim.reporting.layout import Row, number, page, paragraph, section, with_error
 from vlsi_sim.reporting.settings import both_forms, headline, settings
 from vlsi_sim.reporting.style import BLACK, BLUE, RED, WIDE, limit_log_axis, show_message
+from vlsi_sim.reporting.tuning import caveats, effort
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -20,30 +22,43 @@ ROWS = 7
 
 def describe(result: OptimalSigma) -> str:
     title = "Around it" if result.sigma else "The trade between residual and speed"
+    found = result.found
+    if found and not result.sigma:
+        title = "The residual by σ"
+    eta_source = "held" if result.holds_eta else "the best at this σ"
     return page(
-        paragraph(summary(result)),
+        paragraph(" ".join([summary(result), *(caveats(found) if found else ())])),
         spec_line(result),
         section(f"{title}, {_eta_policy(result)}", _rows(result)),
-        settings(result.study, "held"),
+        paragraph(f"This chip has no exact theory. {effort(found)}") if found else "",
+        settings(result.study, eta_source, found.plan.steps_source if found else ""),
     )
 
 
 def summary(result: OptimalSigma) -> str:
     if result.sigma is None:
         return f"No optimal σ. {result.reason}"
+    residual = number(result.residual, 5)
+    if result.found and (run := result.found.confirmed):
+        residual = f"{with_error(run.residual, run.residual_sem)} within {run.steps:,} steps"
     return (
         f"The best σ is {both_forms(result.study, 'learner.sigma', result.sigma, 5)}. It leaves a "
-        f"residual of {number(result.residual, 5)} at η = {number(result.eta)}, by {result.method}."
+        f"residual of {residual} at η = {number(result.eta)}, by {result.method}."
     )
 
 
 def _eta_policy(result: OptimalSigma) -> str:
-    return "at the given η" if result.holds_eta else "each σ at its fastest η"
+    if result.holds_eta:
+        return "at the given η"
+    return f"each σ at its {'best' if result.found else 'fastest'} η"
 
 
 def _rows(result: OptimalSigma) -> Iterator[Row]:
     curve = result.curve
     if not len(curve.sigma):
+        return
+    if curve.residual_sem is not None:
+        yield from _simulated_rows(result, curve.residual_sem)
         return
     yield "σ", "residual", "η", "time constant, steps"
     decades = np.log10(curve.sigma)
@@ -56,11 +71,21 @@ def _rows(result: OptimalSigma) -> Iterator[Row]:
         yield sigma, *(number(each[index]) for each in figures)
 
 
+def _simulated_rows(result: OptimalSigma, sems: Array) -> Iterator[Row]:
+    curve = result.curve
+    yield "σ", "residual on fresh dies", "η"
+    for sigma, residual, sem, eta in zip(curve.sigma, curve.residual, sems, curve.eta, strict=True):
+        error = with_error(residual, sem) if np.isfinite(residual) else "diverged"
+        yield both_forms(result.study, "learner.sigma", float(sigma), 3), error, number(eta)
+
+
 def draw(result: OptimalSigma, figure: "Figure") -> None:
     curve = result.curve
     speeds = curve.time_constant[np.isfinite(curve.time_constant)]
-    shows_speed = len(speeds) > 0 and bool(
-        result.sigma is None or speeds.max() > 1.01 * speeds.min()
+    shows_speed = (
+        len(speeds) > 0
+        and not result.found
+        and bool(result.sigma is None or speeds.max() > 1.01 * speeds.min())
     )
     axes = figure.add_subplot(1, 1 + shows_speed, 1)
     if not np.isfinite(curve.residual).any():
@@ -81,10 +106,21 @@ def _draw_residual(axes: "Axes", result: OptimalSigma) -> None:
     if curve is not points:
         axes.plot(curve.sigma, curve.residual, color=BLACK, label=f"theory ({result.method})")
     if len(points.sigma):
-        style = {"fmt": "o", "color": BLUE, "capsize": 3, "label": "simulated"}
-        axes.errorbar(points.sigma, points.residual, points.residual_sem, **style)  # type: ignore[arg-type]
+        style = {
+            "fmt": "o-" if curve is points else "o",
+            "color": BLUE,
+            "capsize": 3,
+            "label": "simulated",
+        }
+        residuals = np.where(np.isfinite(points.residual), points.residual, np.nan)
+        axes.errorbar(points.sigma, residuals, points.residual_sem, **style)  # type: ignore[arg-type]
     unstable = curve.sigma[np.isinf(curve.residual)]
-    if len(unstable):
+    if len(unstable) and curve is points:
+        top = np.full(len(unstable), 0.97)
+        axes.plot(
+            unstable, top, "x", color=RED, transform=axes.get_xaxis_transform(), label="diverged"
+        )
+    elif len(unstable):
         axes.axvspan(unstable.min(), unstable.max(), color=RED, alpha=0.12, lw=0, label="unstable")
     if result.sigma is not None:
         best = f"best σ = {both_forms(result.study, 'learner.sigma', result.sigma, 3)}"

@@ -1,0 +1,22 @@
+"""The command that tunes a design."""
+
+from vlsi_sim.analysis import tuning
+from vlsi_sim.cli.options import Json, Plot, Sets, StudyFile, Threads, changes
+from vlsi_sim.cli.running import answer
+from vlsi_sim.progress import Progress
+from vlsi_sim.study import load
+
+
+def tune(
+    study: StudyFile,
+    sets: Sets = None,
+    as_json: Json = False,
+    threads: Threads = None,
+    plot: Plot = None,
+) -> None:
+    """Which η and σ are best within run.steps?"""
+
+    def ask(progress: Progress) -> tuning.Tuning:
+        return tuning.tune(load(study, changes(sets)), threads=threads, progress=progress)
+
+    answer(ask, as_json, plot)
