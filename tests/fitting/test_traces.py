@@ -1,0 +1,94 @@
+"""The layouts in which traces come."""
+
+import numpy as np
+import pytest
+
+import vlsi_sim as vs
+from tests.fitting.support import answer, refusal, run, saved
+
+PULSES = np.arange(40)
+UP, DOWN = 50 - 40 * 0.9**PULSES, 8 + 42 * 0.95**PULSES
+
+
+def table(header, *columns):
+    return header + "".join(",".join(map(str, row)) + "\n" for row in zip(*columns, strict=True))
+
+
+def test_a_bench_file_of_resistances_read_every_fifth_pulse(tmp_path):
+    header = "Device: A7\nOperator: lab\nPulse #,Time (s),Vread (V),R (kOhm)\n"
+    text = table(header, 5 * PULSES, 0.1 * PULSES, [0.2] * 40, 1e3 / UP)
+    fit = vs.fit_pulses(saved(tmp_path, text))
+    assert (fit.unit, fit.up.pulses, fit.up.traces) == ("S", 195, 1)
+    assert fit.up.bound.value == pytest.approx(50e-6)
+    assert fit.up.step.value == pytest.approx((1 - 0.9**0.2) * (50e-6 - fit.window.middle))
+
+
+def test_a_first_column_of_whole_numbers_counts_the_pulses(tmp_path):
+    fit = vs.fit_pulses(saved(tmp_path, table("", PULSES, UP, DOWN)))
+    assert fit.changes == vs.fit_pulses(UP, DOWN).changes
+
+
+def test_a_trace_that_turns_round_needs_its_ramps_given(tmp_path):
+    path = saved(tmp_path, table("G (uS)\n", [*UP, *DOWN[:30]] * 2))
+    assert "turns round near line 42. Give the rows in each" in refusal("pulses", path)
+    found = answer("pulses", path, "--ramp", 40, "--ramp", 30)
+    assert (found["up"]["traces"], found["down"]["traces"]) == (2, 2)
+    bounds = found["up"]["bound"]["value"], found["down"]["bound"]["value"]
+    assert bounds == pytest.approx((50e-6, 8e-6))
+
+
+def test_a_count_that_starts_again_starts_a_ramp(tmp_path):
+    path = saved(tmp_path, table("pulse,G\n", [*PULSES, *PULSES], [*UP, *DOWN]))
+    assert vs.fit_pulses(path).changes == vs.fit_pulses(UP, DOWN).changes
+
+
+def test_failed_readings_are_counted_and_their_pulses_too(tmp_path):
+    up, down = [*UP], [*DOWN[:35], *[""] * 5]
+    up[3], up[4], down[9] = "failed", "", "nan"
+    path = saved(tmp_path, table("up,down\n", up, down))
+    found = answer("pulses", path)
+    assert found["failed"] == 3
+    assert found["up"]["bound"]["value"] == pytest.approx(50)
+    assert "column 1 ('up'), at lines 5, 6" in found["warnings"][0]
+
+
+def test_a_dead_device_among_many_is_left_out_and_reported():
+    fit = vs.fit_pulses([UP] * 5 + [10 + 0.1 * (-1.0) ** PULSES], DOWN)
+    assert fit.up.traces == 5
+    assert "1 of 7 traces do not move" in fit.warnings[0]
+
+
+@pytest.mark.parametrize(
+    ("text", "flags", "message"),
+    [
+        (table("G (uS),V (V)\n", UP, DOWN), "", "is in V, but"),
+        (table("", 1e-6 * PULSES, UP), "", "not traces of one synapse"),
+        (table("G\n", UP[:4]), "", "has 4 readings"),
+        (table("G\n", (-1.0) ** PULSES), "", "neither rises nor falls"),
+        (table("G\n", [3] * 20), "", "neither rises nor falls"),
+        (table("R (Ohm)\n", UP - 10), "", "resistance at line 2"),
+        (table("pulse,G\n", PULSES / 2, UP), "", "line 3, column 1 ('pulse')"),
+        (table("G\n", UP), "--window 5 1", "a low reading and then a high one"),
+        (table("G\n", UP), "--window 0 200", '--form "table"'),
+        (table("G\n", UP), "--form tabel", "Did you mean 'table'?"),
+        (table("G\n", UP), "--ramp 0", "whole numbers from 6"),
+    ],
+)
+def test_bad_traces_are_refused_by_name(tmp_path, text, flags, message):
+    assert message in refusal("pulses", saved(tmp_path, text), *flags.split())
+
+
+@pytest.mark.parametrize("traces", [(), ([],), (np.ones((9, 2, 2)),), (np.array([UP, UP]),)])
+def test_bad_arrays_are_refused(traces):
+    with pytest.raises(vs.InputError):
+        vs.fit_pulses(*traces)
+
+
+def test_the_command_writes_a_chip_file_and_a_plot(tmp_path):
+    data, out = saved(tmp_path, table("a,b,c\n", UP, DOWN, -UP)), tmp_path / "cell.toml"
+    flags = ["--column", "a", "--column", "b", "--set", "chip.synapse.stuck=0.01", "--out", out]
+    assert run("pulses", data, *flags, "--plot", tmp_path / "fit.png").exit_code == 0
+    assert (tmp_path / "fit.png").stat().st_size > 10_000
+    synapse = vs.Chip(inputs=1, outputs=1, base=str(out)).synapse
+    assert (synapse.stuck, synapse.update) == (0.01, vs.fit_pulses(UP, DOWN).synapse.update)
+    assert "exists already" in refusal("pulses", data, *flags)

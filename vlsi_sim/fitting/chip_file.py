@@ -1,0 +1,100 @@
+"""A fit as a chip file, which a study can paste in or name as its `chip.base`."""
+
+import json
+import textwrap
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from pydantic import ValidationError
+
+from vlsi_sim.analysis.result import Result
+from vlsi_sim.devices import Chip
+from vlsi_sim.devices.quantities import rounded, spelled
+from vlsi_sim.devices.refusal import explain
+from vlsi_sim.editing import with_changes
+from vlsi_sim.errors import InputError
+
+DIGITS = 6
+_WIDTH = 92
+
+
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class Fit(Result):
+    """What every fit offers: its settings, for `Study.replace` and as TOML."""
+
+    changes: dict[str, Any]
+    """Values by dotted path, as `Study.replace` takes them."""
+    remarks: tuple[str, ...]
+    """The comments at the top of the TOML."""
+    warnings: tuple[str, ...]
+
+    @property
+    def toml(self) -> str:
+        return chip_toml(self.changes, self.remarks) if self.changes else ""
+
+    def save(self, path: str | Path, *, overwrite: bool = False) -> None:
+        """Write the TOML as a chip file."""
+        if not self.changes:
+            raise InputError(f"{path}: there is nothing to write. {' '.join(self.remarks)}")
+        if Path(path).suffix.lower() != ".toml":
+            raise InputError(f"{path}: a chip file's name must end in .toml")
+        try:
+            with Path(path).open("w" if overwrite else "x", encoding="utf-8") as file:
+                file.write(self.toml)
+        except FileExistsError:
+            raise InputError(f"{path}: exists already. Name another, or overwrite=True") from None
+        except OSError as error:
+            raise InputError(f"{path}: cannot be written: {error.strerror}") from None
+
+    def _provenance(self) -> tuple[str, ...]:
+        return ("changes", "toml", "warnings", "version")
+
+
+def written(value: float, unit: str = "", digits: int = DIGITS) -> float | str:
+    """A value as a study file has it: "2.5mV", or a plain number."""
+    if not unit:
+        return rounded(value, digits)
+    return spelled(value, unit, digits).replace(" ", "").replace("µ", "u")
+
+
+def checked(fitted: Mapping[str, Any], extra: Mapping[str, Any] | None) -> dict[str, Any]:
+    """The fitted settings and the user's own on top, once they are known to make a chip."""
+    changes = {**fitted, **(extra or {})}
+    for path in changes:
+        if not str(path).startswith("chip."):
+            raise InputError(f"{path}: a fit writes a chip file, so paths must start with 'chip.'")
+    chip_of(changes)
+    return changes
+
+
+def chip_of(changes: Mapping[str, Any]) -> Chip:
+    tables = with_changes({"chip": {"inputs": 1, "outputs": 1}}, changes)
+    try:
+        return Chip.model_validate(tables["chip"])
+    except ValidationError as error:
+        raise InputError(explain(error, "chip")) from None
+
+
+def chip_toml(changes: Mapping[str, Any], remarks: Iterable[str]) -> str:
+    comments = [f"# {line}\n" for remark in remarks for line in textwrap.wrap(remark, _WIDTH - 2)]
+    return "".join(comments) + "\n".join(_tables(with_changes({}, changes), ""))
+
+
+def _tables(table: Mapping[str, Any], path: str) -> Iterator[str]:
+    """Laid out here, since tomli_w would give each point of a curve a line."""
+    own = {name: value for name, value in table.items() if not isinstance(value, Mapping)}
+    if own:
+        yield f"[{path}]\n" + "".join(f"{name} = {_value(value)}\n" for name, value in own.items())
+    for name, value in table.items():
+        if name not in own:
+            yield from _tables(value, f"{path}.{name}".lstrip("."))
+
+
+def _value(value: Any) -> str:
+    text = json.dumps(value, ensure_ascii=False)
+    if len(text) < _WIDTH - 20 or not isinstance(value, list):
+        return text
+    lines = textwrap.wrap(text[1:-1], _WIDTH - 4, break_on_hyphens=False)
+    return "[\n" + "".join(f"    {line}\n" for line in lines) + "]"

@@ -1,0 +1,46 @@
+"""Fitted figures with their confidence intervals."""
+
+import math
+from dataclasses import dataclass
+from typing import Self
+
+CONFIDENCE = 0.95
+UPPER = (1 + CONFIDENCE) / 2
+
+
+@dataclass(frozen=True)
+class Parameter:
+    """A fitted value and its 95% interval. The data set only a limit on an undetermined one."""
+
+    value: float
+    low: float
+    high: float
+    determined: bool
+
+    @classmethod
+    def positive(cls, value: float, margin: float) -> Self:
+        """For what cannot be negative, and is determined once it is clear of 0."""
+        return cls(value, max(value - margin, 0.0), value + margin, value > margin)
+
+    def times(self, factor: float) -> Self:
+        return type(self)(
+            factor * self.value, factor * self.low, factor * self.high, self.determined
+        )
+
+
+UNKNOWN = Parameter(math.nan, 0.0, math.inf, False)
+
+
+def student(freedom: float) -> float:
+    """The half-width of an interval, in standard errors."""
+    from scipy.special import stdtrit
+
+    return float(stdtrit(freedom, UPPER))
+
+
+def variance_interval(variance: float, freedom: int) -> tuple[float, float]:
+    """Exact for normal samples."""
+    from scipy.special import chdtri
+
+    low, high = (variance * freedom / float(chdtri(freedom, p)) for p in (1 - UPPER, UPPER))
+    return low, high
