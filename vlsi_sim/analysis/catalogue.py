@@ -1,5 +1,6 @@
 """Which chips can a study start from, and where do their numbers come from?"""
 
+import dataclasses
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
@@ -73,7 +74,7 @@ class Design(Result):
             for path, value in _as_given(study.chip).items()
             if path not in _PLACEHOLDERS or path in changes or path in before
         )
-        return Design(**vars(self) | {"settings": settings, "study": study})
+        return dataclasses.replace(self, settings=settings, study=study)
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)

@@ -29,9 +29,7 @@ def _listing(catalogue: Catalogue) -> str:
     return page(
         f'The catalogue has {len(catalogue)} designs. Start from one with base = "NAME" in [chip].',
         table([("name", "sourced", "design"), *rows]),
-        paragraph(
-            "Values without a source are assumed. `vlsi-sim devices NAME` shows each with its origin."
-        ),
+        "Values without a source are assumed. `vlsi-sim devices NAME` shows each one's origin.",
     )
 
 
