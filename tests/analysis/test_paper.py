@@ -26,7 +26,7 @@ REDUCED = {
     "offset": SMALL | {"run.dies": 30},
     "eligibility": {"chip.outputs": 4, "chip.inputs": 6, "run.dies": 30},
     "errata": {"run.dies": 200},
-    "figure-3": {"run.dies": 12, "run.steps": 20_000},
+    "figure-3": {"run.dies": 24, "run.steps": 10_000},
 }
 
 
@@ -60,8 +60,7 @@ def test_every_reproduction_is_tested():
 @pytest.mark.parametrize("name", REDUCED)
 def test_no_claim_is_refuted_and_the_result_presents_itself(name, tmp_path):
     result = reduced(name)
-    if name != "figure-3":  # Its run at the smallest η is too short here.
-        assert result.holds is not False, result
+    assert result.holds is not False, result
     assert all(claim.statement[:40] in str(result) for claim in result.claims)
     document = json.loads(result.to_json())
     assert (document["seed"], document["version"]) == (SEED, vs.__version__)
@@ -152,7 +151,9 @@ def test_figure_3():
     for label, run in result.runs.items():
         fails = label in ("weight, η = 0.004", "node, η = 0.04", "weight, η = 0.04")
         assert (run.measured.residual > run.measured.initial_error / 2) == fails
-    assert [claim.holds for claim in result.claims[1:]] == [True] * 3
+    # The run at the smallest η is cut short here, while its error is still falling.
+    assert [result.claims[index].holds for index in (0, 2, 3)] == [None, True, True]
+    assert 1 < row(result, "widest gap of weight and gradient").measured < 1.25
 
 
 @pytest.mark.parametrize(

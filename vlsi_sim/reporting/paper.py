@@ -28,7 +28,7 @@ MARKS = {True: "holds", False: "FAILS", None: "open"}
 
 def describe(result: Reproduction) -> str:
     return page(
-        paragraph(f"{_verdict(result)} {result.summary} ({result.section})."),
+        f"{_verdict(result)}\n{paragraph(f'{result.section}: {result.summary}.')}",
         "\n".join(map(_claim, result.claims)),
         table(_rows(result.table)),
         section("Studies", _settings(result)),

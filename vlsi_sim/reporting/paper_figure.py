@@ -13,6 +13,7 @@ from vlsi_sim.reporting.settings import RULE_NAMES
 from vlsi_sim.reporting.style import (
     BLACK,
     BLUE,
+    GREY,
     ORANGE,
     PURPLE,
     RED,
@@ -25,9 +26,10 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
-WIDTHS = {"gradient": 6.0, "node": 3.5}
+WIDTHS = {"gradient": 5.0, "node": 3.0}
 """Where curves of several rules may coincide, each is wider than the one drawn over it."""
 STRIP_HEIGHT = 0.62
+OUTCOMES = {True: "", False: " (NOT reproduced)", None: " (inconclusive)"}
 
 
 def draw(result: Reproduction, figure: "Figure") -> None:
@@ -40,7 +42,7 @@ def draw(result: Reproduction, figure: "Figure") -> None:
         figure.set_size_inches(WIDE[0], 1 + STRIP_HEIGHT * len(result.table))
         for index, row in enumerate(result.table, 1):
             _draw_strip(figure.add_subplot(len(result.table), 1, index), row)
-    figure.suptitle(result.summary, x=0.01, ha="left")
+    figure.suptitle(result.summary + OUTCOMES[result.holds], x=0.01, ha="left")
     _draw_legend(figure)
 
 
@@ -56,21 +58,32 @@ def _draw_panel(axes: "Axes", panel: Panel) -> None:
     if panel.log_x:
         _log_x(axes, np.concatenate([series.x for series in panel.series]))
     else:
-        axes.margins(x=0)
-        axes.ticklabel_format(axis="x", scilimits=(0, 4))
+        _step_x(axes)
 
 
 def _heights(panel: Panel) -> np.ndarray:
     return np.concatenate([series.y for series in panel.series if series.kind != "deviation"])
 
 
+def _step_x(axes: "Axes") -> None:
+    from matplotlib.ticker import EngFormatter
+
+    axes.margins(x=0)
+    axes.locator_params(axis="x", nbins=5, integer=True)
+    axes.xaxis.set_major_formatter(EngFormatter(sep=""))
+
+
 def _log_x(axes: "Axes", values: np.ndarray) -> None:
-    """Sizes are few, and are labelled one by one."""
+    """Over a decade or two, Matplotlib's own labels run into each other."""
+    from matplotlib.ticker import LogLocator
+
     axes.set_xscale("log")
     if np.all(values == values.round()):
-        sizes = np.unique(values)
-        axes.set_xticks(sizes, [f"{size:.0f}" for size in sizes])
-        axes.set_xticks([], minor=True)
+        axes.set_xticks(np.unique(values))
+    else:
+        axes.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
+    axes.xaxis.set_major_formatter("{x:g}")
+    axes.set_xticks([], minor=True)
 
 
 def _draw_series(axes: "Axes", series: Series, colour: str, width: float) -> None:
@@ -81,7 +94,7 @@ def _draw_series(axes: "Axes", series: Series, colour: str, width: float) -> Non
         axes.errorbar(x, y, series.sem, fmt="o", color=colour, capsize=3, label=name)
     elif series.kind == "deviation":
         shown = np.where(y > 0, y, np.nan)
-        axes.plot(x, shown, ":", color=colour, linewidth=1, label="± one standard deviation")
+        axes.plot(x, shown, ":", color=GREY, linewidth=1, label="± one standard deviation")
     elif np.isfinite(y).any():
         axes.plot(x, y, "--", color=BLACK, linewidth=1, label="exact theory", zorder=3)
 

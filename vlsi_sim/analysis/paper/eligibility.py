@@ -22,7 +22,7 @@ G = "chip.eligibility.perturbation"
 
 
 def plans(bench: Bench) -> Plans:
-    found = {}
+    found: Plans = {}
     for rule in PERTURBING:
         study = bench.study(rule)
         size = _size_of_g(study)

@@ -128,7 +128,7 @@ def _misprinted(statement: str, rows: list[Row]) -> Claim:
 ERRATA = Experiment(
     name="errata",
     section="Sections 2.2, 3.3, 3.4 and A.3",
-    summary="Printed, exact and simulated values, wherever the printed formulas are not exact",
+    summary="Printed, exact and simulated values, wherever they differ",
     plans=plans,
     findings=findings,
     fixes=(

@@ -29,19 +29,19 @@ def plans(bench: Bench) -> Plans:
 
 def findings(runs: Runs) -> Findings:
     small, middle, large = STEPS
-    left = {label: _share_left(label, run) for label, run in runs.items()}
+    left = [_share_left(label, run) for label, run in runs.items()]
     gaps = widest_gaps([runs[_label(rule, small)] for rule in RULES])
     claims = [
-        _fail_at(small, (), "all three rules learn", left),
+        _fail_at(small, (), "all three rules learn", runs),
         claim(
             f"There their curves nearly coincide, within a factor of {SAME_CURVE}.",
             [gap.below(SAME_CURVE) for gap in gaps],
             [f"{gap.name}: {gap}" for gap in gaps],
         ),
-        _fail_at(middle, ("weight",), "weight perturbation fails and the others learn", left),
-        _fail_at(large, ("node", "weight"), "node perturbation fails too", left),
+        _fail_at(middle, ("weight",), "weight perturbation fails and the others learn", runs),
+        _fail_at(large, ("node", "weight"), "node perturbation fails too", runs),
     ]
-    return Findings(claims, [*left.values(), *gaps], [_panel(runs, eta) for eta in STEPS])
+    return Findings(claims, [*left, *gaps], [_panel(runs, eta) for eta in STEPS])
 
 
 def _label(rule: str, eta: float) -> str:
@@ -55,17 +55,18 @@ def _share_left(label: str, run: Evaluation) -> Row:
     return replace(row, measured=math.inf, margin=0.0) if measured.diverged else row
 
 
-def _fail_at(eta: float, failing: tuple[str, ...], outcome: str, left: dict[str, Row]) -> Claim:
-    rows = {rule: left[_label(rule, eta)] for rule in RULES}
-    shares = ", ".join(f"{rule} {shown(row.measured, '.1%')}" for rule, row in rows.items())
-    return claim(
-        f"At η = {eta:g}, {outcome}.",
-        [
-            row.above(FAILED) if rule in failing else row.below(LEARNED)
-            for rule, row in rows.items()
-        ],
-        [f"left of the initial error: {shares}"],
-    )
+def _fail_at(eta: float, failing: tuple[str, ...], outcome: str, runs: Runs) -> Claim:
+    judgements, shares = [], []
+    for rule in RULES:
+        run = runs[_label(rule, eta)]
+        left = _share_left(rule, run)
+        judgement = left.above(FAILED) if rule in failing else left.below(LEARNED)
+        # While the error is falling, a longer run might still learn.
+        is_early = run.measured.status == "still falling" and judgement is (rule in failing)
+        judgements.append(None if is_early else judgement)
+        shares.append(f"{rule} {shown(left.measured, '.1%')}{' and falling' * is_early}")
+    evidence = f"left of the initial error: {', '.join(shares)}"
+    return claim(f"At η = {eta:g}, {outcome}.", judgements, [evidence])
 
 
 def _panel(runs: Runs, eta: float) -> Panel:

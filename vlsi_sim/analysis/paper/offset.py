@@ -23,7 +23,7 @@ BEST = "σ*"
 
 
 def plans(bench: Bench) -> Plans:
-    found = {}
+    found: Plans = {}
     for rule in PERTURBING:
         study = bench.study(rule)
         best = best_sigma(study, bench.progress)

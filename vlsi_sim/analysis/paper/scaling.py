@@ -127,7 +127,7 @@ def _panel(
 SCALING = Experiment(
     name="scaling",
     section="Sections 3.2 and 4",
-    summary="At their fastest η, the three rules take times in the ratio 1 : M : MN",
+    summary="At their fastest η, the rules take times in the ratio 1 : M : MN",
     plans=plans,
     findings=findings,
     defaults={"run.dies": 40},
