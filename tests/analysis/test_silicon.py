@@ -68,3 +68,8 @@ def test_diagnostics_report_clipping_rails_and_lost_updates():
     assert result.diagnostics.at_rail == np.mean(np.abs(result.weights[0].values) > 0.2499)
     assert result.diagnostics.lost_updates["storage"] > 0.99
     assert "widen chip.driver.range" in " ".join(str(result).split())
+
+
+def test_a_comparator_is_not_said_to_clip():
+    chip = {"chip.readout": {"bits": 1, "range": 1e-4}, "run.steps": 100, "run.dies": 2}
+    assert vs.simulate(study(chip, eta=1e-3)).diagnostics.clipped == {}

@@ -122,7 +122,7 @@ def _allowing_for_rare_setbacks(check: Check, predicted: Prediction, measured: S
     """A sample that misses the rare large steps backward seems to learn too fast."""
     if check.agrees is not False or check.measured < check.predicted:
         return check
-    index = min(np.searchsorted(measured.step, predicted.time_constant), len(measured.step) - 1)
+    index = np.searchsorted(measured.step[:-1], predicted.time_constant)
     errors = measured.trained.errors
     is_heavy = _has_heavy_tail(predicted, errors[:, index] / errors[:, 0])
     return check.undecided(RARE_RUNS) if is_heavy else check

@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
+from vlsi_sim.devices import Chip
+
 if TYPE_CHECKING:
     from vlsi_sim.engine import Trained
 
@@ -22,9 +24,11 @@ class Diagnostics:
     """Of the wanted weight changes, those that became no pulse, or no change of storage level."""
 
 
-def diagnose(trained: "Trained") -> Diagnostics:
+def diagnose(chip: Chip, trained: "Trained") -> Diagnostics:
     totals = {name: counts.sum(axis=0) for name, counts in trained.tallies.items()}
     shares = {name: float(losses / max(events, 1)) for name, (events, losses) in totals.items()}
+    if chip.readout.bits == 1:
+        shares.pop("readout", None)  # A comparator keeps only the sign, which clipping cannot harm.
     return Diagnostics(
         clipped={name: shares[name] for name in CONVERTERS if name in shares},
         at_rail=shares.get("rails"),

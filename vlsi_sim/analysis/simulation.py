@@ -165,7 +165,7 @@ class Simulation(StudyResult):
 
     @cached_property
     def diagnostics(self) -> Diagnostics:
-        return diagnose(self.trained)
+        return diagnose(self.study.chip, self.trained)
 
     @property
     def meets_spec(self) -> bool | None:

@@ -71,11 +71,13 @@ def _by_experience(measured: Simulation) -> Iterator[str]:
 def _from_diagnostics(measured: Simulation) -> Iterator[str]:
     diagnostics, chip = measured.diagnostics, measured.study.chip
     for name, share in diagnostics.clipped.items():
-        is_comparator = name == "readout" and chip.readout.bits == 1
-        if share > OFTEN_CLIPPED and not is_comparator:
+        if share > OFTEN_CLIPPED:
             yield f"The {name} clipped {share:.0%} of its conversions: widen chip.{name}.range."
     if (diagnostics.at_rail or 0) > OFTEN_AT_RAIL:
-        yield f"{diagnostics.at_rail:.0%} of the weights end at a rail: widen chip.synapse.range."
+        yield (
+            f"{diagnostics.at_rail:.0%} of the weights end at a rail: either chip.synapse.range is "
+            "too narrow, or noise, drift or charge injection pushes them there."
+        )
     rounds_to_nearest = any(chip.layer(k).synapse.rounding == "nearest" for k in range(chip.depth))
     if rounds_to_nearest and diagnostics.lost_updates.get("storage", 0) > MOSTLY_LOST:
         yield (
