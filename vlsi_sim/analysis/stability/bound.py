@@ -1,0 +1,19 @@
+"""What either way of measuring gives."""
+
+from dataclasses import dataclass
+
+CONFIDENCE = 0.95
+TAIL = (1 - CONFIDENCE) / 2
+
+
+@dataclass(frozen=True, kw_only=True)
+class Bound:
+    """An η with its confidence interval, and what it was measured on."""
+
+    eta_max: float
+    low: float
+    high: float
+    dies: int
+    """Counted from the first that the seed fabricates."""
+    steps: int
+    """Of all populations together, or of one training run."""

@@ -1,0 +1,182 @@
+"""For a chip with no bound on its mean error: the η at which one die in ten stops learning."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import bdtr
+
+from vlsi_sim.analysis.pilot import horizon, nominal_eta
+from vlsi_sim.analysis.simulation import UNLEARNED
+from vlsi_sim.analysis.stability.bound import TAIL, Bound
+from vlsi_sim.analysis.statistics import Array
+from vlsi_sim.analysis.work import affordable_steps
+from vlsi_sim.engine import train
+from vlsi_sim.progress import Progress
+from vlsi_sim.study import Study
+
+FAILING = 0.1
+DIES = 48
+"""Fewer than 36 could all learn by luck where one in ten fails."""
+SCOUTS = 4
+RUN_WORK = 2e9
+"""For all dies at one η, unless the steps are given; see `work.step_cost`."""
+LONGER = (1, 4, 16)
+"""Runs that were cut short are made so much longer, until one learns."""
+OCTAVE = 32
+"""The rungs in a doubling of η."""
+OCTAVES_DOWN, OCTAVES_UP = 24, 16
+MEASUREMENTS = 4
+"""At the start, and again in the last quarter."""
+ACTIVITY = "Training at one η after another"
+
+
+@dataclass(frozen=True, kw_only=True)
+class LearningLimit(Bound):
+    learners: int
+    """The dies that learn at a low η. Only these are counted."""
+    etas: Array
+    failed: Array
+    """The share of the learners that failed at each η."""
+    diverged: Array
+
+
+class _Ladder:
+    """Trains the same dies, on the same random numbers, at each η that is asked for."""
+
+    def __init__(self, study: Study, dies: int, steps: int, threads: int, progress: Progress):
+        self._study = study.replace({"run.dies": dies, "run.steps": steps, "run.hold": 0})
+        self._threads, self._progress = threads, progress
+        self._start = nominal_eta(study)
+        shares = [0] * MEASUREMENTS + [1 / 16, 1 / 4, 1 / 2, *np.linspace(0.75, 1, MEASUREMENTS)]
+        self._checkpoints = np.ceil(steps * np.array(shares)).astype(np.int64)
+        self.steps = steps
+        self.learned: dict[int, NDArray[np.bool_]] = {}
+        self.survived: dict[int, NDArray[np.bool_]] = {}
+
+    def eta(self, rung: float) -> float:
+        return float(self._start * 2 ** (rung / OCTAVE))
+
+    def learns(self, rung: int) -> NDArray[np.bool_]:
+        """Whether each die ends well below its initial error and that of a constant output."""
+        if rung not in self.learned:
+            study = self._study.replace({"learner.eta": self.eta(rung)})
+            trained = train(study, self._checkpoints, self._threads, self._report)
+            first = trained.errors[:, :MEASUREMENTS].mean(axis=1)
+            last = trained.errors[:, -MEASUREMENTS:].mean(axis=1)
+            self.learned[rung] = last < UNLEARNED * np.minimum(first, _constant_error(study))
+            self.survived[rung] = trained.survived
+        return self.learned[rung]
+
+    def _report(self, activity: str, fraction: float | None) -> None:
+        self._progress(*((ACTIVITY, None) if activity == "Training" else (activity, fraction)))
+
+
+def measure_learning_limit(
+    study: Study, effort: float, threads: int, progress: Progress
+) -> LearningLimit:
+    dies = max(round(DIES * effort), DIES)
+    for steps in _lengths(study, effort):
+        start = _any_that_learns(_Ladder(study, SCOUTS, steps, threads, progress))
+        if start is not None:
+            limit = _limit(_Ladder(study, dies, steps, threads, progress), start)
+            break
+    else:
+        # A run that had to be cut short shows nothing by failing to learn.
+        is_whole = study.run.steps is not None or steps >= horizon(study)
+        limit = _no_limit(0.0 if is_whole else math.nan, steps)
+    progress(ACTIVITY, 1.0)
+    return limit
+
+
+def _lengths(study: Study, effort: float) -> list[int]:
+    if study.run.steps is not None:
+        return [study.run.steps]
+    steps = min(horizon(study), affordable_steps(study, min(effort, 1) * RUN_WORK, DIES))
+    return [steps * factor for factor in LONGER]
+
+
+def _constant_error(study: Study) -> float:
+    """On a data set, saturated outputs can beat the initial error without learning anything."""
+    dataset = study.task.dataset(study.chip)
+    spread = 0.0 if dataset is None else float(dataset.test.y.var(axis=0).sum())
+    return spread / 2 or math.inf
+
+
+def _any_that_learns(scouts: _Ladder) -> int | None:
+    for octave in sorted(range(-OCTAVES_DOWN, OCTAVES_UP), key=abs):
+        if scouts.learns(octave * OCTAVE).mean() >= 0.5:
+            return octave * OCTAVE
+    return None
+
+
+def _safest(ladder: _Ladder, rung: int) -> int:
+    """The rung near this one at which most dies learn."""
+    for stride in (-OCTAVE, OCTAVE):
+        while not (here := ladder.learns(rung)).all():
+            if ladder.learns(rung + stride).sum() <= here.sum():
+                break
+            rung += stride
+    return rung
+
+
+def _limit(ladder: _Ladder, start: int) -> LearningLimit:
+    base = _safest(ladder, start)
+    learners = ladder.learns(base)
+    count = int(learners.sum())
+
+    def failures(rung: int) -> int:
+        return int((~ladder.learns(rung)[learners]).sum())
+
+    # So few failures, or so many, would be a rare sight at the limit itself.
+    at_most = bdtr(np.arange(count + 1), count, FAILING)
+    too_few, too_many = int((at_most <= TAIL).sum()) - 1, int((at_most < 1 - TAIL).sum()) + 1
+    crossing = partial(_crossing, ladder, failures, base)
+    high = crossing(too_many)[1] if too_many <= count else math.inf
+    middle = sum(crossing(math.floor(FAILING * count) + 1)) / 2
+    low = crossing(too_few + 1)[0] if too_few >= 0 else -math.inf
+    rungs = sorted(rung for rung in ladder.learned if rung >= base)
+    return LearningLimit(
+        eta_max=ladder.eta(middle),
+        low=ladder.eta(low),
+        high=ladder.eta(high),
+        dies=len(learners),
+        steps=ladder.steps,
+        learners=count,
+        etas=np.array([ladder.eta(rung) for rung in rungs]),
+        failed=np.array([failures(rung) / count for rung in rungs]),
+        diverged=np.array([1 - ladder.survived[rung][learners].mean() for rung in rungs]),
+    )
+
+
+def _crossing(
+    ladder: _Ladder, failures: Callable[[int], int], base: int, wanted: int
+) -> tuple[float, float]:
+    """The neighbouring rungs between which so many dies first fail, going up from `base`."""
+    while True:
+        tried = sorted(rung for rung in ladder.learned if rung >= base)
+        above = next((rung for rung in tried if failures(rung) >= wanted), None)
+        below = max(rung for rung in tried if above is None or rung < above)
+        if above is None and below >= base + OCTAVES_UP * OCTAVE:
+            return below, math.inf
+        if above == below + 1:
+            return below, below + 1
+        failures(below + OCTAVE if above is None else (below + above) // 2)
+
+
+def _no_limit(eta: float, steps: int) -> LearningLimit:
+    none = np.empty(0)
+    return LearningLimit(
+        eta_max=eta,
+        low=eta,
+        high=eta,
+        dies=SCOUTS,
+        steps=steps,
+        learners=0,
+        etas=none,
+        failed=none,
+        diverged=none,
+    )

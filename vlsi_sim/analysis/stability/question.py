@@ -1,0 +1,120 @@
+"""The question and its answer."""
+
+import math
+from dataclasses import dataclass, field
+from numbers import Real
+from typing import Literal
+
+from vlsi_sim.analysis.concerns import announce, concerns
+from vlsi_sim.analysis.prediction import Prediction, prediction_of
+from vlsi_sim.analysis.result import StudyResult
+from vlsi_sim.analysis.stability.bound import CONFIDENCE, Bound
+from vlsi_sim.analysis.stability.structure import dies_differ, nonlinearity
+from vlsi_sim.errors import InputError
+from vlsi_sim.progress import Progress, silent
+from vlsi_sim.study import Study
+
+LEAST_EFFORT, MOST_EFFORT = 0.01, 1000
+
+
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class Stability(StudyResult):
+    """The largest stable η as measured, between `low` and `high`, beside the predicted one."""
+
+    bound: Bound = field(repr=False)
+    prediction: Prediction = field(repr=False)
+    reason: str | None
+    """Why the chip has no bound on its mean error, if a learning limit was measured instead."""
+    effort: float
+
+    confidence = CONFIDENCE
+    reporter = "stability"
+    keys = (
+        *("eta_max", "low", "high", "confidence", "predicted", "agrees", "reference"),
+        *("measures", "reason", "dies_measured", "covers_all_dies", "per_die", "steps", "effort"),
+    )
+
+    @property
+    def eta_max(self) -> float:
+        """0 if no η is stable, ∞ if no η tried was too large, and NaN if the runs cannot tell."""
+        return self.bound.eta_max
+
+    @property
+    def low(self) -> float:
+        return self.bound.low
+
+    @property
+    def high(self) -> float:
+        return self.bound.high
+
+    @property
+    def measures(self) -> Literal["mean-error bound", "learning limit"]:
+        return "learning limit" if self.reason else "mean-error bound"
+
+    @property
+    def predicted(self) -> float | None:
+        """The exact bound of the dies measured. None where no theory gives that."""
+        prediction = self.prediction
+        is_comparable = prediction.exact and prediction.dies_solved >= self.dies_measured
+        return prediction.eta_max if is_comparable and not self.reason else None
+
+    @property
+    def reference(self) -> float | None:
+        """In its place, theory's bound for a simpler chip or for fewer dies."""
+        eta = self.prediction.eta_max
+        return None if self.predicted is not None or math.isnan(eta) else eta
+
+    @property
+    def agrees(self) -> bool | None:
+        """Whether the interval holds the prediction. One correct run in twenty may miss it."""
+        return None if self.predicted is None else self.low <= self.predicted <= self.high
+
+    @property
+    def dies_measured(self) -> int:
+        """Counted from the first that the seed fabricates."""
+        return self.bound.dies
+
+    @property
+    def covers_all_dies(self) -> bool:
+        """If not, one of the study's other dies may have a lower bound."""
+        is_one_bound = not (self.reason or dies_differ(self.study))
+        return is_one_bound or self.dies_measured >= self.study.run.dies
+
+    @property
+    def per_die(self) -> dict[str, object] | None:
+        """Each die's own mean-error bound, or a single one where all dies are alike."""
+        bounds = getattr(self.bound, "die_bounds", None)
+        names = ("eta_max", "low", "high")
+        return None if bounds is None else dict(zip(names, bounds.T, strict=True))
+
+    @property
+    def steps(self) -> int:
+        """In all for a mean-error bound, and in each run for a learning limit."""
+        return self.bound.steps
+
+
+def stability(
+    study: Study, *, effort: float = 1.0, threads: int | None = None, progress: Progress = silent
+) -> Stability:
+    """Measure the largest stable η by simulation alone. `learner.eta` plays no part.
+
+    `effort` multiplies the work, which narrows the interval and takes in more dies.
+    """
+    if not isinstance(effort, Real) or not LEAST_EFFORT <= effort <= MOST_EFFORT:
+        raise InputError(f"effort = {effort!r}: must be from {LEAST_EFFORT} to {MOST_EFFORT}")
+    from vlsi_sim.analysis.stability.learning_limit import measure_learning_limit
+    from vlsi_sim.analysis.stability.mean_bound import measure_mean_bound
+    from vlsi_sim.engine.batch import thread_count
+
+    warnings, reason = announce(concerns(study)), nonlinearity(study)
+    measure = measure_learning_limit if reason else measure_mean_bound
+    bound = measure(study, effort, thread_count(threads), progress)
+    prediction = prediction_of(study.replace({"run.dies": bound.dies}), progress=progress)
+    return Stability(
+        study=study,
+        warnings=warnings,
+        bound=bound,
+        prediction=prediction,
+        reason=reason,
+        effort=effort,
+    )

@@ -1,0 +1,71 @@
+"""Shares the work among dies, members and generations. It goes by sizes, never the clock."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from vlsi_sim.analysis.stability.population import MOST_MEMBERS
+from vlsi_sim.analysis.stability.settling import ROUNDS, Pace
+from vlsi_sim.analysis.stability.structure import dies_differ, directions_alike
+from vlsi_sim.analysis.work import step_cost
+from vlsi_sim.study import Study
+
+POPULATIONS = 8
+FEWEST_MEMBERS = 4
+WORK = 9e9
+"""For all dies together; see `work.step_cost`."""
+ENOUGH = 2**18
+"""Members times generations, at which one population is precise enough."""
+GLANCE = 2**12
+"""The same, for telling which dies deserve a closer look."""
+MOST_DIES = 24
+SUSPECTS = 3
+"""The dies that get that closer look."""
+
+
+class Plan(NamedTuple):
+    members: int
+    generations: int
+    """In a round."""
+
+
+def fewest_steps(study: Study) -> int:
+    """The steps that give the root to a tenth or so, under the noisiest rule."""
+    return 200 * (study.chip.inputs + 20)
+
+
+def longest_generation(study: Study, effort: float) -> int:
+    affordable = effort * WORK / _step_work(study) / POPULATIONS
+    return int(max(affordable, fewest_steps(study)) / (2 * ROUNDS * FEWEST_MEMBERS))
+
+
+def share_out(study: Study, effort: float, pace: Pace) -> tuple[int, Plan, Plan]:
+    """How many dies to measure, with a plan for a glance at each and one for a closer look."""
+    generation = (pace.steps + 2) * _step_work(study) + 8 * study.chip.weight_count
+    total = effort * min(WORK / POPULATIONS / generation, ENOUGH)
+    fewest = fewest_steps(study) / pace.steps
+    glance = max(GLANCE, fewest)
+    dies = study.run.dies if dies_differ(study) else 1
+    dies = max(int(min(dies, effort * MOST_DIES, total / 2 / glance)), 1)
+    look = (total - dies * glance) / SUSPECTS if dies > SUSPECTS else total / dies
+    return dies, _plan(study, pace, glance), _plan(study, pace, max(look, fewest))
+
+
+def _plan(study: Study, pace: Pace, member_generations: float) -> Plan:
+    """A long run finds the least stable direction, and many members keep it.
+
+    It is most easily lost where few weights or a few strong inputs carry the growth.
+    """
+    generations_per_member = min(study.chip.weight_count / 4, 16) / pace.concentration
+    if directions_alike(study):
+        generations_per_member = 16
+    members = math.sqrt(member_generations / generations_per_member)
+    members = min(members, member_generations / ROUNDS)
+    size = int(np.clip(2.0 ** round(math.log2(members)), FEWEST_MEMBERS, MOST_MEMBERS))
+    return Plan(size, math.ceil(member_generations / size / ROUNDS))
+
+
+def _step_work(study: Study) -> float:
+    weight_noises = sum(p.extent == "weight" and p.variation.has_noise for p in study.placements())
+    return step_cost(study) * (1 + 0.6 * weight_noises)

@@ -1,0 +1,32 @@
+"""The command that measures the η bound."""
+
+from typing import Annotated
+
+import typer
+
+from vlsi_sim.analysis import stability as analysis
+from vlsi_sim.cli.options import Json, Plot, Sets, StudyFile, Threads, changes
+from vlsi_sim.cli.running import answer
+from vlsi_sim.progress import Progress
+from vlsi_sim.study import load
+
+Effort = Annotated[
+    float, typer.Option(help="Multiplies the work, for a narrower interval and more dies.")
+]
+
+
+def stability(
+    study: StudyFile,
+    sets: Sets = None,
+    as_json: Json = False,
+    threads: Threads = None,
+    plot: Plot = None,
+    effort: Effort = 1.0,
+) -> None:
+    """Where is the η bound, by simulation?"""
+
+    def ask(progress: Progress) -> analysis.Stability:
+        loaded = load(study, changes(sets))
+        return analysis.stability(loaded, effort=effort, threads=threads, progress=progress)
+
+    answer(ask, as_json, plot)
