@@ -13,9 +13,10 @@ from vlsi_sim.analysis.statistics import Array
 OPPOSITE: dict[Direction, Direction] = {"up": "down", "down": "up"}
 RESOLUTION = 0.01
 """Of a setting, or for a field that has a window, of its distance from where the search began."""
-IMPROVEMENT = 0.002
+LEVEL = 0.01
+"""Shortfalls this close count as equal."""
 PATIENCE = 2
-"""A walk among failing settings ends after this many rungs that bring no improvement."""
+"""A walk among failing settings ends after this many rungs that lead nowhere."""
 REFINEMENTS = 3
 """Halvings of the ladder around the least bad setting, in case a window lies between rungs."""
 
@@ -48,7 +49,7 @@ class Boundary:
         if self.passes(dial.start, needed):
             return dial.start
         better = OPPOSITE[dial.worse or "up"]
-        found = self._walk(better, needed, math.inf if is_sure else PATIENCE + 1)
+        found = self._walk(better, needed, math.inf if is_sure else PATIENCE)
         if found is None and not is_sure:
             found = self._walk(OPPOSITE[better], needed, PATIENCE) or self._narrow(needed)
         return ideal if found is None and is_sure else found
@@ -82,13 +83,22 @@ class Boundary:
             shortfall = self.shortfall(setting, needed)
             if shortfall <= 0:
                 return setting
-            # While the dies diverge there is no slope to judge by, and trials are short.
-            is_blind = math.isinf(least) and direction != self.dial.worse
-            idle = 0 if is_blind or shortfall < least - IMPROVEMENT else idle + 1
+            idle = idle + 1 if self._is_futile(direction, shortfall, least, needed) else 0
             least = min(least, shortfall)
             if idle >= patience:
                 break
         return None
+
+    def _is_futile(self, direction: Direction, shortfall: float, least: float, needed: int) -> bool:
+        """A level stretch is crossed, unless the part is already as good as ideal there."""
+        dial = self.dial
+        if math.isinf(least):
+            return math.isinf(shortfall) and direction == dial.worse
+        if abs(shortfall - least) > LEVEL:
+            return shortfall > least
+        if dial.worse in (None, direction):
+            return False
+        return dial.ideal is None or abs(shortfall - self.shortfall(dial.ideal, needed)) <= LEVEL
 
     def _narrow(self, needed: int) -> float | None:
         for _ in range(REFINEMENTS):

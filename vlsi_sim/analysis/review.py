@@ -66,12 +66,24 @@ class Review(StudyResult):
         measured, counted = self.evaluation.measured, self.die_yield
         if counted is not None and counted.target_yield is None and counted.passed < counted.dies:
             yield f"{counted.dies - counted.passed:,} of {counted.dies:,} dies miss it."
+        if counted is not None and counted.study != self.study:
+            yield from self._luck_of_the_teacher(counted)
         if measured.status != "settled":
             yield f"The run's status is: {measured.status}."
         if measured.eta >= (self.stability.low if self.stability else self.eta_max):
             yield "η is not clearly below its bound."
         if self.evaluation.agrees is False:
             yield "Simulation disagrees with theory."
+
+    def _luck_of_the_teacher(self, counted: DieYield) -> Iterator[str]:
+        """The evaluation gave each die its own teacher, and the yield gave all the same one."""
+        own = DieYield(study=self.study, measured=self.evaluation.measured)
+        is_surprising = counted.meets_spec and not self.evaluation.meets_spec
+        if own.high < counted.low or (is_surprising and own.passed < counted.passed):
+            yield (
+                f"The yield depends on the task: with a random teacher each, only {own.passed:,} "
+                f"of {own.dies:,} dies pass."
+            )
 
 
 def check_review(study: Study, target_yield: float | None) -> None:
@@ -90,7 +102,7 @@ def review_of(
         evaluation = evaluate(study, threads=threads, progress=progress)
         held, bound, best, counted = evaluation.study, None, None, None
         if not evaluation.predicted.exact:
-            bound = stability(held, threads=threads, progress=progress)
+            bound = stability(study, threads=threads, progress=progress)
         if study.learner.perturbs:
             best = optimal_sigma(study, threads=threads, progress=progress)
         if study.spec != Spec():

@@ -47,8 +47,8 @@ class Trial:
 class Tolerance(StudyResult):
     """Values are in the field's own unit, and in SI units where it was written as text.
 
-    `value` is the best estimate of the limit, so the true yield there is as likely to be a
-    little under the target as over. At `safe` the whole interval reaches the target.
+    `value` is the best estimate of the limit, so the true yield there is often a little under
+    the target. At `safe` the whole interval reaches the target.
     """
 
     dial: Dial
@@ -179,6 +179,8 @@ class _Search:
         if result.value is None or result.fresh is None:
             best = min(self.boundary.tried, key=lambda s: self.boundary.shortfall(s, self.needed))
             yield from self.run_doubts[best]
+            if math.isinf(self.boundary.shortfall(best, self.needed)):
+                yield "too many dies diverged at every value that was tried. Lower learner.eta"
             return
         yield from concerns(result.study)
         yield from result.fresh.doubts()

@@ -24,6 +24,7 @@ def describe(result: DieYield) -> str:
     measured = result.measured
     return page(
         paragraph(summary(result)),
+        paragraph(task_note(result.study)),
         section("The dies that survived" if result.diverged else "The dies", rows(result)),
         settings(result.study, measured.eta_source, measured.steps_source),
     )
@@ -47,6 +48,14 @@ def summary(result: DieYield) -> str:
         else:
             sentences.append(f"{target} is NOT demonstrated: it would take more dies to decide.")
     return " ".join(sentences)
+
+
+def task_note(study: Study) -> str:
+    if study.task.data is not None or study.task.teacher_weights is not None:
+        return ""
+    return (
+        f"All dies learn the one teacher that seed {study.run.seed} draws. Another may be harder."
+    )
 
 
 def with_interval(result: DieYield) -> str:

@@ -67,7 +67,10 @@ def sections(review: Review) -> list[Section]:
 def _chip(review: Review) -> Section:
     measured = review.evaluation.measured
     rows = setting_rows(review.study, measured.eta_source, measured.steps_source)
-    note = "Values are normalised, with volts or amperes in brackets. What is not listed is ideal."
+    note = (
+        "Signals are normalised, with volts or amperes in brackets, and other quantities are in "
+        "their own units. What is not listed is ideal."
+    )
     return Section("The chip as resolved", [note], rows=list(rows))
 
 
@@ -130,7 +133,7 @@ def _yield(review: Review) -> Section:
     if counted is None:
         why = "Does not apply: the study has no [spec]. Give spec.error or spec.accuracy."
         return Section("Yield", [why])
-    paragraphs = [die_yield.summary(counted), "All dies learn one task, so the spread is theirs."]
+    paragraphs = list(filter(None, [die_yield.summary(counted), die_yield.task_note(review.study)]))
     return _tabled("Yield", paragraphs, die_yield.rows(counted), counted)
 
 

@@ -6,12 +6,13 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from vlsi_sim.analysis.tolerance import Tolerance
-from vlsi_sim.reporting.die_yield import limits, with_interval
+from vlsi_sim.reporting.die_yield import limits, task_note, with_interval
 from vlsi_sim.reporting.layout import Row, page, paragraph, percent, section
 from vlsi_sim.reporting.settings import headline, settings
 from vlsi_sim.reporting.style import BLACK, BLUE, GREEN, GREY, RED
 
 if TYPE_CHECKING:
+    from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
 
@@ -19,6 +20,7 @@ def describe(result: Tolerance) -> str:
     plan = result.plan
     return page(
         paragraph(summary(result)),
+        paragraph(task_note(result.study)),
         section(f"Tried, each on the same {result.study.run.dies:,} dies", _rows(result)),
         settings(result.study, f"{plan.eta_source}, held", f"{plan.steps_source}, held"),
     )
@@ -79,7 +81,6 @@ def _rows(result: Tolerance) -> Iterator[Row]:
 
 def draw(result: Tolerance, figure: "Figure") -> None:
     axes = figure.add_subplot()
-    is_linear = result.path.endswith("bits")
     trials = [each for each in result.trials if each.value and each.value != result.dial.ideal]
     sizes = [abs(each.value) for each in trials]
     fraction, low, high = 100 * np.reshape([(t.fraction, t.low, t.high) for t in trials], (-1, 3)).T
@@ -101,10 +102,21 @@ def draw(result: Tolerance, figure: "Figure") -> None:
         spread = 100 * np.array([[fresh.fraction - fresh.low], [fresh.high - fresh.fraction]])
         point = abs(result.value), 100 * fresh.fraction
         axes.errorbar(*point, spread, fmt="D", color=RED, capsize=3, label="fresh dies")
-    if is_linear:
-        axes.locator_params(axis="x", integer=True)
-    unit = f", {result.unit}" if result.unit not in ("", "%") else ""
-    axes.set(xscale="linear" if is_linear else "log", xlabel=result.path + unit)
-    axes.set(ylabel="yield, %", ylim=(-3, 103))
+    _scale(axes, result)
+    axes.set(xlabel=result.path, ylabel="yield, %", ylim=(-3, 103))
     axes.set_title(f"{headline(result.study)}\ndies with {limits(result.study)}")
     axes.legend(loc="center left", bbox_to_anchor=(1, 0.5))
+
+
+def _scale(axes: "Axes", result: Tolerance) -> None:
+    from matplotlib.ticker import LogLocator, NullFormatter
+
+    if result.path.endswith("bits"):
+        axes.locator_params(axis="x", integer=True)
+        return
+    axes.set_xscale("log")
+    low, high = axes.get_xlim()
+    axes.xaxis.set_major_locator(LogLocator(subs=(1, 3) if high < 1e3 * low else (1,), numticks=6))
+    # Without the voltage that a normalised value has in brackets.
+    axes.xaxis.set_major_formatter(lambda tick, _: _show(result, tick).partition(" (")[0])
+    axes.xaxis.set_minor_formatter(NullFormatter())

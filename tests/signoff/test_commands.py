@@ -1,0 +1,126 @@
+import dataclasses
+import json
+from html.parser import HTMLParser
+
+import pytest
+from typer.testing import CliRunner
+
+import vlsi_sim as vs
+from tests.signoff.chips import study
+from vlsi_sim.analysis.review import review_of
+from vlsi_sim.cli.app import app
+from vlsi_sim.progress import silent
+
+NOISE = "chip.readout.offset.noise"
+TITLES = [
+    *("The chip as resolved", "Learning against theory", "η margin", "Optimal σ"),
+    *("Yield", "Error budget", "Cost"),
+]
+
+
+class Page(HTMLParser):
+    def __init__(self, html):
+        super().__init__()
+        self.tags, self.links, self.headings, self.text = [], [], [], ""
+        self.feed(html)
+
+    def handle_starttag(self, tag, attrs):
+        self.tags.append(tag)
+        self.links += [value for name, value in attrs if name in ("src", "href")]
+
+    def handle_data(self, data):
+        self.text += data
+        if self.tags[-1:] == ["h2"] and data.strip():
+            self.headings.append(data)
+
+
+@pytest.fixture
+def run(tmp_path):
+    study(chip__readout__offset__noise=0.01).save(tmp_path / "study.toml")
+    return lambda command, *options: CliRunner().invoke(
+        app, [command, str(tmp_path / "study.toml"), *map(str, options)]
+    )
+
+
+@pytest.mark.parametrize(
+    ("command", "keys"),
+    [
+        (["yield"], {"fraction", "low", "high"}),
+        (["budget"], {"sources", "rule", "interactions"}),
+        (["tolerance", "--vary", NOISE, "--yield", "0.5", "--worse", "up"], {"value"}),
+    ],
+)
+def test_json_does_not_depend_on_threads(run, tmp_path, command, keys):
+    one = run(*command, "--json", "--threads", 1, "--plot", tmp_path / "plot.png")
+    assert one.exit_code == 0
+    assert keys <= json.loads(one.stdout).keys()
+    assert one.stdout == run(*command, "--json", "--threads", 2).stdout
+    assert (tmp_path / "plot.png").read_bytes().startswith(b"\x89PNG")
+
+
+@pytest.mark.parametrize(
+    ("command", "status", "words"),
+    [
+        (["yield", "--yield", "0.9"], 0, "is demonstrated"),
+        (["yield", "--set", "spec.error=1e-5"], 1, "0 of 40 dies"),
+        (["yield", "--yield", "90"], 2, "0.95 for 95%"),
+        (["budget"], 0, f"{NOISE} costs most"),
+        (["budget", "--set", "learner.eta=1"], 1, "Every die diverged"),
+        (["tolerance", "--vary", NOISE, "--set", "spec.error=1e-5"], 1, "No value"),
+        (["tolerance", "--vary", "chip.raedout.gain.noise"], 2, "Did you mean 'readout'"),
+    ],
+)
+def test_exit_status(run, command, status, words):
+    result = run(*command)
+    assert result.exit_code == status
+    assert words in " ".join(result.output.split())
+
+
+def test_the_report_is_whole_and_self_contained(run, tmp_path):
+    out = tmp_path / "review.html"
+    out.write_text("mine")
+    assert run("report", "--out", out).exit_code == 2
+    assert out.read_text() == "mine"
+    result = run("report", "--out", out, "--force", "--json", "--set", "run.dies=8")
+    answer, page = json.loads(result.stdout), Page(out.read_text(encoding="utf-8"))
+    assert page.headings == [f"Verdict: {answer['outcome']}", *TITLES]
+    assert answer["meets_spec"]
+    assert answer["verdict"] in page.text
+    assert answer["budget"]["sources"][0]["path"] == NOISE
+    assert page.tags.count("img") == 4
+    assert all(link.startswith(("data:", "#")) for link in page.links)
+    assert not {"script", "link", "iframe"} & set(page.tags)
+
+
+def test_names_stay_text_and_what_does_not_apply_says_why(tmp_path):
+    name = "<i onclick='x'>{{ 7 * 7 }}&amp;$a$"
+    (tmp_path / f"{name}.toml").write_text("[chip]\n")
+    chip = study(learner={"rule": "gradient", "eta": 0.1}, spec={}, run__dies=4)
+    result = vs.report(chip.replace({"chip.base": str(tmp_path / f"{name}.toml")}), title=name)
+    page = Page(result.html)
+    assert "i" not in page.tags
+    assert f"Design review: {name}" in page.text
+    assert (result.outcome, result.out) == ("no specification", None)
+    assert page.text.count("Does not apply") == 2
+
+
+def test_a_failing_design_gets_a_report_that_says_so():
+    result = vs.report(study(learner={"rule": "gradient", "eta": 5}, run__dies=4))
+    assert Page(result.html).headings[0] == "Verdict: fails"
+    assert "η is not clearly below its bound." in result.reservations
+
+
+def test_a_yield_that_other_teachers_do_not_share_is_a_reservation():
+    chip = study(learner={"rule": "gradient", "eta": 0.1})
+    review = review_of(chip, 0.9, None, silent)
+    assert review.outcome == "passes"
+    harder = vs.evaluate(chip.replace({"chip.synapse.range": 0.3}))
+    doubted = dataclasses.replace(review, evaluation=harder)
+    assert doubted.outcome == "passes with reservations"
+    assert "depends on the task" in doubted.reservations[0]
+
+
+def test_without_exact_theory_the_bound_is_measured(classes):
+    result = vs.report(classes.replace({"chip.neuron.activation": "sigmoid", "run.dies": 4}))
+    assert result.eta_max == result.stability.eta_max
+    assert "the bound was measured" in result.html

@@ -1,0 +1,187 @@
+import dataclasses
+import math
+from importlib import import_module
+
+import numpy as np
+import pytest
+from scipy import optimize, stats
+
+import vlsi_sim as vs
+from tests.signoff.chips import residual, study, warned
+from vlsi_sim.analysis.boundary import Boundary
+from vlsi_sim.analysis.dial import dial_of
+
+NOISE = "chip.readout.offset.noise"
+PAIR = {"process": "sky130", "device": "nmos", "width": 2, "length": 1}
+
+
+def fraction_at(result, value):
+    return vs.die_yield(result.study.replace({result.path: value})).fraction
+
+
+@pytest.mark.parametrize(
+    ("part", "present", "sign"),
+    [("noise", 0, 1), ("noise", "300mV", 1), ("mean", -1e-3, -1)],
+)
+def test_the_closed_form_for_d_is_inverted(part, present, sign):
+    exact = optimize.brentq(lambda d: residual(**{part: d}) - 0.01, sign * 0.013, sign)
+    chip = study(chip__readout={"full_scale": "1V", "offset": {part: present}}, run__steps=8000)
+    result = vs.tolerance(chip, f"chip.readout.offset.{part}", target_yield=0.5)
+    assert result.value == pytest.approx(exact, rel=0.05)
+    assert isinstance(result.written, str) == isinstance(present, str)
+    assert (result.status, result.worse) == ("limited", "up")
+
+
+def test_the_narrowest_transistor_follows_pelgrom_and_chi_squared():
+    chip = study(
+        chip__neuron={"full_scale": "50mV", "offset": {"mismatch": PAIR}},
+        learner={"rule": "gradient", "eta": 0.002},
+        run__initial_std=0,
+        task__teacher_std=0,
+        run__steps=50,
+        run__dies=300,
+    )
+    result = vs.tolerance(chip, "chip.neuron.offset.mismatch.width", 0.8)
+    variance = 2 * (3.356 / 50) ** 2 / result.value
+    true_yield = stats.chi2.cdf(2 * 0.01 / variance, 3)
+    assert abs(true_yield - 0.8) < 4 * math.sqrt(0.8 * 0.2 / 300)
+    assert result.worse == "down"
+    assert result.safe > result.value
+    assert vs.die_yield(chip.replace({result.path: result.safe}), 0.8).demonstrated
+
+
+def test_bits_are_whole_and_one_fewer_fails():
+    result = vs.tolerance(study(chip__synapse__range=3), "chip.synapse.storage_bits", 0.5)
+    assert isinstance(result.value, int)
+    assert result.present is None
+    assert fraction_at(result, result.value) > 0.5 >= fraction_at(result, result.value - 1)
+
+
+def test_a_smaller_capacitor_is_worse():
+    capacitor = {"capacitance": "100fF", "swing": "1V"}
+    chip = study(chip__synapse={"range": 3, "capacitor": capacitor})
+    result = vs.tolerance(chip, "chip.synapse.capacitor.capacitance")
+    assert (result.unit, result.written.endswith("fF")) == ("F", True)
+    assert fraction_at(result, 1.5 * result.value) > 0.9 > fraction_at(result, result.value / 1.5)
+
+
+def test_sigma_has_a_window_that_is_found_from_outside_it():
+    chip = study(chip__readout__offset__noise=1e-3, learner__sigma=1e-4, run__steps=8000)
+    result = vs.tolerance(chip.replace({"run.dies": 30}), "learner.sigma", 0.5)
+    # The residual is a·σ² + b/σ².
+    a, b = residual() / 0.05**2, (residual(0, 1e-3) - residual()) * 0.05**2
+    ends = np.sqrt(sorted(np.roots([a, -0.01, b])))
+    assert (result.value, result.other_limit) == pytest.approx(tuple(ends), rel=0.06)
+    assert result.worse == "down"
+
+
+def test_confirmation_is_on_other_dies_at_the_held_eta():
+    chip = study(learner__eta=None, run__steps=None, spec__error=0.1)
+    result = vs.tolerance(chip, "chip.eligibility.perturbation.noise")
+    assert result.eta == result.fresh.eta == vs.predict(chip).eta
+    searched = vs.die_yield(result.study).die_residuals
+    assert not np.isin(result.fresh.die_residuals, searched).any()
+
+
+@pytest.mark.parametrize(("bad_lots", "confirmed"), [({1}, True), ({1, 2}, False)])
+def test_a_value_that_fresh_dies_contradict_is_not_passed_off(monkeypatch, bad_lots, confirmed):
+    module = import_module("vlsi_sim.analysis.tolerance")
+    real, confirming = module.yield_of, []
+
+    def with_bad_lots(plan, target, threads, progress, first_die):
+        lot = first_die // plan.study.run.dies
+        if lot:
+            confirming.append(plan.study.chip.readout.offset.noise)
+            noise = 1.0 if lot in bad_lots else 0.0
+            plan = dataclasses.replace(plan, study=plan.study.replace({NOISE: noise}))
+        return real(plan, target, threads, progress, first_die)
+
+    monkeypatch.setattr(module, "yield_of", with_bad_lots)
+    result = vs.tolerance(study(run__dies=20), NOISE, 0.5)
+    assert confirming[0] > confirming[1] == result.value
+    assert result.confirmed == result.meets_spec == confirmed
+    assert ("NOT" in str(result)) != confirmed
+
+
+def test_it_says_when_divergence_is_why_no_value_does():
+    assert warned(vs.tolerance(study(learner__eta=1, run__dies=4), NOISE), "Lower learner.eta")
+
+
+def test_it_says_when_no_value_does():
+    result = vs.tolerance(study(spec__error=residual() / 10), NOISE)
+    assert (result.value, result.status, result.meets_spec) == (None, "no value", False)
+    assert str(result).startswith("No value")
+
+
+def test_it_says_when_every_value_does():
+    result = vs.tolerance(study(spec__error=100, run__dies=5), "chip.synapse.stuck")
+    assert (result.value, result.status, result.safe) == (1, "no limit found", None)
+    assert warned(result, "too few")
+
+
+def test_noise_that_dithers_is_not_monotonic():
+    # Without noise, a coarse readout rounds every difference to 0.
+    chip = study(
+        chip__readout={"range": 1, "bits": 2},
+        learner={"rule": "node", "eta": 1e-3, "sigma": 0.03},
+        run__steps=4000,
+        run__dies=10,
+        run__initial_std=0,
+        task__teacher_weights=np.full((3, 4), 0.5),
+        spec__error=0.9,
+    )
+    result = vs.tolerance(chip, NOISE, 0.5)
+    assert fraction_at(result, 0) == 0
+    assert fraction_at(result, 0.7 * result.value) > 0.5 > fraction_at(result, 2 * result.value)
+    assert warned(result, "not monotonic")
+
+
+def test_an_unsettled_run_is_flagged():
+    assert warned(vs.tolerance(study(run__steps=300, spec__error=0.1), NOISE), "not settled")
+
+
+def test_an_accuracy_spec_and_a_layer(classes):
+    result = vs.tolerance(classes, "chip.layers.0.neuron.offset", 0.8)
+    assert result.path == "chip.layers.0.neuron.offset.mismatch"
+    assert fraction_at(result, result.value / 2) > 0.8 > fraction_at(result, result.value * 2)
+
+
+@pytest.mark.parametrize(("low", "high"), [(0.07, 0.16), (3e-6, 1e-4), (2.0, 500.0)])
+def test_a_window_is_found_wherever_it_lies(low, high):
+    def shortfall(sigma):
+        return np.array([math.log(sigma / low) * math.log(sigma / high)])
+
+    boundary = Boundary(dial_of(study(), "learner.sigma"), shortfall)
+    inside = boundary.foothold(1)
+    edges = [boundary.edge(inside, way, 1)[0] for way in ("down", "up")]
+    assert edges == pytest.approx([low, high], rel=0.011)
+    assert low <= edges[0] < edges[1] <= high
+
+
+def test_a_range_and_an_array_are_scaled():
+    chip = study(chip__synapse__range=[-1, 2], chip__neuron__offset=[0.1, -0.2, 0])
+    assert dial_of(chip, "chip.synapse.range").at(4).chip.synapse.range == (-2, 4)
+    assert dial_of(chip, "chip.neuron.offset").at(2).chip.neuron.offset.mean == (1, -2, 0)
+
+
+@pytest.mark.parametrize(
+    ("changes", "path", "words"),
+    [
+        ({}, "chip.readout.ofset.noise", "Did you mean 'offset'"),
+        ({}, "chip.readout.offset", "name the one to vary"),
+        ({}, "chip.synapse.bits", "needs a `range`"),
+        ({}, "chip.synapse.capacitor.capacitance", "has no chip.synapse.capacitor"),
+        ({}, "learner.rule", "not a number"),
+        ({}, "spec.error", "field of the design"),
+        ({"learner__rule": "gradient"}, NOISE, "no effect"),
+        ({"chip__layers": [{"synapse": {"stuck": 0.1}}]}, "chip.synapse.stuck", "overrides it"),
+        (
+            {"chip__neuron": {"full_scale": "1V", "offset": {"mismatch": PAIR}}},
+            "chip.neuron.offset.mismatch",
+            r"\.width",
+        ),
+    ],
+)
+def test_refusals_come_before_any_work(changes, path, words):
+    with pytest.raises(vs.InputError, match=words):
+        vs.tolerance(study(**changes), path, progress=lambda *_: pytest.fail("work began"))

@@ -1,0 +1,122 @@
+import math
+
+import numpy as np
+import pytest
+from scipy import optimize, stats
+
+import vlsi_sim as vs
+from tests.signoff.chips import SIGMA, K, residual, study, warned
+from vlsi_sim.analysis import binomial
+
+RARE = 1e-5
+
+
+def consistent(result, chance):
+    return stats.binomtest(result.passed, result.dies, chance).pvalue > RARE
+
+
+def test_yield_of_neuron_offsets_is_chi_squared():
+    # Without a bias synapse a die keeps ½‖offset‖² as its error, and a small η adds little.
+    spread, limit = 0.1, 0.015
+    chip = study(
+        chip__neuron__offset={"mismatch": spread},
+        learner={"rule": "gradient", "eta": 0.002},
+        run__initial_std=0,
+        task__teacher_std=0,
+        run__steps=200,
+        run__dies=1500,
+        spec__error=limit,
+    )
+    result = vs.die_yield(chip)
+    assert consistent(result, stats.chi2.cdf(2 * limit / spread**2, 3))
+    assert not consistent(result, stats.chi2.cdf(limit / spread**2, 3))
+    assert not warned(result, "blurs")
+
+
+def test_yield_of_a_readout_mismatch_follows_the_closed_form():
+    spread, limit, lowest = 0.03, 0.02, -K * SIGMA**2 / 2
+    ends = [optimize.brentq(lambda d: residual(d) - limit, lowest, far) for far in (-1, 1)]
+    chip = study(
+        chip__readout__offset={"mismatch": spread},
+        spec__error=limit,
+        run__dies=600,
+        run__steps=4000,
+    )
+    assert consistent(vs.die_yield(chip), np.diff(stats.norm.cdf(ends, scale=spread))[0])
+
+
+@pytest.mark.parametrize(("passed", "dies"), [(0, 10), (10, 10), (1, 1), (37, 100), (995, 1000)])
+def test_the_interval_is_the_exact_binomial_one(passed, dies):
+    exact = stats.binomtest(passed, dies).proportion_ci(0.95, "exact")
+    assert binomial.interval(passed, dies) == pytest.approx(tuple(exact), abs=1e-9)
+
+
+@pytest.mark.parametrize("target", [0.5, 0.9, 0.99])
+def test_too_few_dies_means_that_no_count_would_do(target):
+    fewest = next(dies for dies in range(1, 999) if stats.binom.pmf(dies, dies, target) <= 0.025)
+    assert binomial.count_demonstrating(target, fewest) == fewest
+    assert binomial.count_demonstrating(target, fewest - 1) is None
+    assert not binomial.too_few_dies(target, fewest)
+    assert f"to {fewest} " in binomial.too_few_dies(target, fewest - 1)[0]
+
+
+def test_a_target_is_met_only_when_demonstrated():
+    enough, few = (vs.die_yield(study(), target) for target in (0.9, 0.99))
+    assert enough.fraction == few.fraction == 1
+    assert enough.meets_spec
+    assert few.meets_spec is False
+    assert warned(few, "too few")
+    assert "NOT demonstrated" in str(few)
+
+
+def test_all_dies_learn_one_task():
+    result = vs.die_yield(study(learner={"rule": "gradient", "eta": 0.1}, run__dies=5))
+    weights = result.measured.trained.weights[0]
+    assert np.ptp(weights, axis=0).max() < 1e-9 < np.abs(weights).max()
+
+
+def test_diverged_dies_fail():
+    chip = study(chip__readout__gain={"mismatch": 0.9}, spec__error=1e30, run__steps=4000)
+    result = vs.die_yield(chip.replace({"run.dies": 200}))
+    assert 0 < result.diverged == result.dies - result.passed
+    assert result.meets_spec is None
+    assert vs.die_yield(study(learner__eta=1)).meets_spec is False
+
+
+def test_noise_that_blurs_the_count_is_flagged():
+    assert warned(vs.die_yield(study(spec__error=residual())), "blurs")
+    assert not warned(vs.die_yield(study(spec__error=10 * residual())), "blurs")
+
+
+def test_an_unsettled_run_is_flagged():
+    result = vs.die_yield(study(run__steps=200))
+    assert not result.settled
+    assert warned(result, "not settled")
+
+
+@pytest.mark.parametrize(
+    ("offset", "is_bare"),
+    [(1e-3, True), ("1mV", True), ({"mismatch": 1e-3}, False), ({"mean": 1, "mismatch": 0}, False)],
+)
+def test_a_bare_mean_is_flagged(offset, is_bare):
+    chip = study(chip__neuron={"offset": offset, "full_scale": "1V"}, run__dies=2)
+    assert warned(vs.die_yield(chip), "is a mean") == is_bare
+
+
+def test_a_die_must_meet_both_limits(classes):
+    measured = vs.simulate(classes)
+    error, accuracy = np.median(measured.die_residuals), np.median(measured.die_accuracies)
+    result = vs.die_yield(classes.replace({"spec": {"error": error, "accuracy": accuracy}}))
+    good = (measured.die_residuals <= error) & (measured.die_accuracies >= accuracy)
+    assert 0 < result.passed == good.sum() < result.dies
+    assert math.isfinite(result.misjudged)
+
+
+@pytest.mark.parametrize(
+    ("spec", "target", "words"),
+    [({}, None, "needs a specification"), ({"accuracy": 0.9}, None, "no classes")]
+    + [({"error": 1}, target, "0.95 for 95%") for target in (0, 1, 95, math.nan, "high")],
+)
+def test_refusals(spec, target, words):
+    with pytest.raises(vs.InputError, match=words):
+        vs.die_yield(study(spec=spec), target)
