@@ -114,6 +114,7 @@ def test_a_yield_that_other_teachers_do_not_share_is_a_reservation():
     chip = study(learner={"rule": "gradient", "eta": 0.1})
     review = review_of(chip, 0.9, None, silent)
     assert review.outcome == "passes"
+    assert review_of(chip, 0.99, None, silent).outcome == "undecided"
     harder = vs.evaluate(chip.replace({"chip.synapse.range": 0.3}))
     doubted = dataclasses.replace(review, evaluation=harder)
     assert doubted.outcome == "passes with reservations"

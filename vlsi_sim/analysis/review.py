@@ -17,7 +17,7 @@ from vlsi_sim.errors import StudyWarning
 from vlsi_sim.progress import Progress
 from vlsi_sim.study import Spec, Study
 
-Outcome = Literal["passes", "passes with reservations", "fails", "no specification"]
+Outcome = Literal["passes", "passes with reservations", "undecided", "fails", "no specification"]
 
 BUDGET_DIES = 32
 """A budget trains its dies once for each imperfection, and pairing makes few of them enough."""
@@ -54,7 +54,9 @@ class Review(StudyResult):
         if self.meets_spec is None:
             return "no specification"
         if not self.meets_spec:
-            return "fails"
+            counted = self.die_yield
+            is_open = counted and counted.target_yield and counted.high >= counted.target_yield
+            return "undecided" if is_open else "fails"
         return "passes with reservations" if self.reservations else "passes"
 
     @property
