@@ -3,10 +3,18 @@
 Numba, SciPy, xarray and Matplotlib are imported only when something needs them.
 """
 
+from vlsi_sim.analysis.budget import Budget, budget
+from vlsi_sim.analysis.catalogue import Catalogue, Design, catalogue
+from vlsi_sim.analysis.die_yield import DieYield, die_yield
 from vlsi_sim.analysis.evaluation import Evaluation, evaluate
+from vlsi_sim.analysis.paper import Reproduction, reproduce
 from vlsi_sim.analysis.prediction import Prediction, predict
 from vlsi_sim.analysis.sigma import OptimalSigma, optimal_sigma
 from vlsi_sim.analysis.simulation import Simulation, simulate
+from vlsi_sim.analysis.stability import Stability, stability
+from vlsi_sim.analysis.sweeping import load_sweep, sweep
+from vlsi_sim.analysis.tolerance import Tolerance, tolerance
+from vlsi_sim.analysis.tuning import Tuning, tune
 from vlsi_sim.devices import (
     Capacitor,
     Chip,
@@ -27,6 +35,7 @@ from vlsi_sim.devices import (
     Variation,
 )
 from vlsi_sim.errors import InputError, StudyWarning
+from vlsi_sim.fitting import PulseFit, SampleFit, fit_pulses, fit_samples
 from vlsi_sim.learners import (
     DeltaRule,
     GradientDescent,
@@ -37,17 +46,22 @@ from vlsi_sim.learners import (
     WeightPerturbation,
 )
 from vlsi_sim.reporting.progress import ProgressBar
+from vlsi_sim.reporting.report import Report, report
 from vlsi_sim.study import Run, Spec, Study, load
 from vlsi_sim.sweep_table import Sweep
 from vlsi_sim.tasks import Task
 from vlsi_sim.version import __version__
 
 __all__ = [
+    "Budget",
     "Capacitor",
+    "Catalogue",
     "Chip",
     "Cost",
     "Curve",
     "DeltaRule",
+    "Design",
+    "DieYield",
     "Driver",
     "Eligibility",
     "Evaluation",
@@ -64,25 +78,44 @@ __all__ = [
     "Prediction",
     "ProgressBar",
     "Pulse",
+    "PulseFit",
     "Readout",
+    "Report",
+    "Reproduction",
     "Run",
+    "SampleFit",
     "Simulation",
     "SoftBounds",
     "Spec",
+    "Stability",
     "Stimulus",
     "Study",
     "StudyWarning",
     "Sweep",
     "Synapse",
     "Task",
+    "Tolerance",
     "Transistors",
+    "Tuning",
     "Update",
     "Variation",
     "WeightPerturbation",
     "__version__",
+    "budget",
+    "catalogue",
+    "die_yield",
     "evaluate",
+    "fit_pulses",
+    "fit_samples",
     "load",
+    "load_sweep",
     "optimal_sigma",
     "predict",
+    "report",
+    "reproduce",
     "simulate",
+    "stability",
+    "sweep",
+    "tolerance",
+    "tune",
 ]

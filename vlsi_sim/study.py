@@ -28,6 +28,7 @@ from vlsi_sim.documents import is_json, read_document
 from vlsi_sim.editing import as_toml, plain, with_changes
 from vlsi_sim.errors import FieldError, InputError
 from vlsi_sim.learners.rules import AnyLearner
+from vlsi_sim.outputs import writing
 from vlsi_sim.sweep_table import Sweep
 from vlsi_sim.tasks import Task
 
@@ -130,10 +131,8 @@ class Study(Component):
         path = Path(path)
         tables = plain(self, path.resolve().parent)
         text = json.dumps(tables, indent=2) if is_json(path) else as_toml(tables)
-        try:
+        with writing(path):
             path.write_text(text, encoding="utf-8")
-        except OSError as error:
-            raise InputError(f"{path}: cannot be written: {error.strerror}") from None
 
 
 def load(path: str | Path, changes: Mapping[str, Any] | None = None) -> Study:

@@ -122,12 +122,13 @@ def test_trained_weights_can_start_another_run():
     assert second.initial_error == pytest.approx(float(first.curves[1, -1]))
 
 
+@pytest.mark.filterwarnings("error:Pydantic")
 @pytest.mark.parametrize("question", [vs.predict, vs.simulate, vs.evaluate, vs.optimal_sigma])
 @pytest.mark.parametrize(
     "changes",
     [
         NOISY,
-        {"learner.eta": 10.0},
+        {"learner.eta": 10.0, "chip.neuron.offset": [0.1, 0.2, 0.3]},
         {"learner.rule": "gradient", "run.steps": 1},
         {"chip.perturbation.leak": 0.1, "chip.eligibility.perturbation": 0.1, "run.steps": 50},
     ],

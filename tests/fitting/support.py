@@ -45,7 +45,7 @@ def saved(folder, text, name="data.csv"):
 
 def study_with(fit, folder, chip=""):
     """The fit's TOML as a study's base, which must equal the same TOML pasted in."""
-    fit.save(folder / "fitted.toml", overwrite=True)
+    fit.save(folder / "fitted.toml", force=True)
     head, tail = "[chip]\ninputs = 3\noutputs = 2\n", '\n[learner]\nrule = "node"\n'
     based = vs.load(saved(folder, f'{head}base = "fitted.toml"\n{chip}{tail}', "based.toml"))
     if not chip:

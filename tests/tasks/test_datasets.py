@@ -32,7 +32,7 @@ def test_digits_are_centred_on_the_training_part():
 
 def test_digits_say_how_to_get_scikit_learn(monkeypatch):
     monkeypatch.setitem(sys.modules, "sklearn.datasets", None)
-    with pytest.raises(InputError, match=r"pip install 'vlsi-sim\[digits\]'"):
+    with pytest.raises(InputError, match="pip install scikit-learn"):
         Task(data="digits", split_seed=404).dataset(chip(10, inputs=64))
 
 

@@ -159,10 +159,16 @@ def prediction_of(
     """`predict`, for callers that have raised the warnings themselves."""
     theory, eta = solve(study, progress), study.learner.eta
     if eta is None:
-        eta, eta_source = theory.eta_fastest, FASTEST if theory.eta_fastest > 0 else "none found"
+        eta, eta_source = fastest_eta(theory)
         if eta > 0:
             study = study.replace({"learner.eta": eta})
     return Prediction(study=study, warnings=warnings, eta=eta, eta_source=eta_source, theory=theory)
+
+
+def fastest_eta(theory: Theory) -> tuple[float, str]:
+    """With the words for where it came from."""
+    source = FASTEST if theory.exact else "the fastest for the reference chip"
+    return theory.eta_fastest, source if theory.eta_fastest > 0 else "none found"
 
 
 def time_constant(rate: float) -> float:

@@ -7,24 +7,39 @@ from typing import Annotated
 
 import typer
 
-from vlsi_sim.cli import evaluating, starting
+from vlsi_sim.cli import (
+    catalogue,
+    evaluating,
+    fitting,
+    paper,
+    report,
+    signoff,
+    stability,
+    starting,
+    sweeping,
+    tuning,
+)
 from vlsi_sim.cli.running import INTERRUPTED
 from vlsi_sim.version import __version__
 
 GROUPS = {
-    "Start": (starting.init,),
+    "Start": (starting.init, catalogue.devices, paper.reproduce),
     "Evaluate a design": (
         evaluating.predict,
         evaluating.simulate,
         evaluating.evaluate,
         evaluating.optimal_sigma,
+        stability.stability,
+        tuning.tune,
     ),
+    "Sign off": (sweeping.sweep, signoff.yield_, signoff.budget, signoff.tolerance, report.report),
 }
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 for group, commands in GROUPS.items():
     for command in commands:
         app.command(command.__name__.strip("_").replace("_", "-"), rich_help_panel=group)(command)
+app.add_typer(fitting.fit, name="fit", rich_help_panel="Start")
 
 
 def _show_version(wanted: bool) -> None:

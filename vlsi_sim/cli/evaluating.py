@@ -7,7 +7,8 @@ import typer
 
 from vlsi_sim.analysis import evaluation, prediction, sigma, simulation
 from vlsi_sim.cli.options import Force, Json, Plot, Sets, StudyFile, Threads, changes
-from vlsi_sim.cli.running import answer, check_output, writing
+from vlsi_sim.cli.running import answer
+from vlsi_sim.outputs import check_output, writing
 from vlsi_sim.progress import Progress
 from vlsi_sim.study import load
 

@@ -7,10 +7,11 @@ from typing import Annotated, Any
 import typer
 
 from vlsi_sim.cli.options import Force, Json, Plot, Sets, changes
-from vlsi_sim.cli.running import answer, check_output
+from vlsi_sim.cli.running import answer
 from vlsi_sim.errors import InputError
 from vlsi_sim.fitting import fit_pulses, fit_samples
 from vlsi_sim.fitting.chip_file import Fit
+from vlsi_sim.outputs import check_output
 from vlsi_sim.progress import Progress
 
 fit = typer.Typer(no_args_is_help=True, help="Turn measurements into components.")
@@ -152,7 +153,7 @@ def _answer(
             check_output(path, force)
         result = ask(progress)
         if out is not None:
-            result.save(out, overwrite=force)
+            result.save(out, force=force)
         return result
 
     answer(ask_and_save, as_json, plot)

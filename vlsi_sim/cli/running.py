@@ -11,7 +11,7 @@ import typer
 from vlsi_sim.analysis.result import Result
 from vlsi_sim.errors import InputError, StudyWarning
 from vlsi_sim.progress import Progress
-from vlsi_sim.reporting.dispatch import check_folder, check_plot_path
+from vlsi_sim.reporting.dispatch import check_plot_path
 from vlsi_sim.reporting.progress import ProgressBar
 
 SPEC_MISSED, BAD_INPUT, INTERRUPTED = 1, 2, 130
@@ -51,17 +51,3 @@ def answer(ask: Callable[[Progress], Result], as_json: bool, plot: Path | None =
             result.plot(plot)
     if result.meets_spec is False:
         raise typer.Exit(SPEC_MISSED)
-
-
-def check_output(path: Path, force: bool) -> None:
-    check_folder(path)
-    if path.exists() and not force:
-        raise InputError(f"{path}: exists already. Name another file, or add --force")
-
-
-@contextmanager
-def writing(path: Path) -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        raise InputError(f"{path}: cannot be written: {error.strerror or error}") from None

@@ -8,7 +8,8 @@ from typing import Annotated
 import typer
 
 from vlsi_sim.cli.options import Force, Json, Sets, changes
-from vlsi_sim.cli.running import attended, check_output, writing
+from vlsi_sim.cli.running import attended
+from vlsi_sim.outputs import check_output, writing
 from vlsi_sim.reporting.starter import starter
 
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from typing import Annotated, Any, Literal, Self
 
 import numpy as np
-from pydantic import AfterValidator, Field, PlainValidator, model_validator
+from pydantic import AfterValidator, Field, PlainSerializer, PlainValidator, model_validator
 
 from vlsi_sim.devices.component import Component
 from vlsi_sim.devices.quantities import frozen_texts, has_unit, sizes_and_unit
@@ -14,6 +14,9 @@ from vlsi_sim.errors import FieldError
 
 Sharing = Literal["row", "column", "die"]
 PARTS = ("mean", "mismatch", "noise")
+
+# Until a study resolves it, a part may hold text or transistors, which its type does not list.
+_AS_IT_IS = PlainSerializer(lambda part: part, Any)
 
 
 def _mean(given: Any) -> Any:
@@ -49,13 +52,13 @@ class Variation(Component):
     written until a `Study` takes the chip: in a study's chip, every part is a normalised number.
     """
 
-    mean: Annotated[Frozen, PlainValidator(_mean)] = Field(
+    mean: Annotated[Frozen, PlainValidator(_mean), _AS_IT_IS] = Field(
         0.0, description="The value on average, normalised; 1 by default for a gain"
     )
-    mismatch: Annotated[Frozen, PlainValidator(_mismatch)] = Field(
+    mismatch: Annotated[Frozen, PlainValidator(_mismatch), _AS_IT_IS] = Field(
         0.0, description="Standard deviation fixed at fabrication, normalised"
     )
-    noise: Annotated[Frozen, PlainValidator(_noise)] = Field(
+    noise: Annotated[Frozen, PlainValidator(_noise), _AS_IT_IS] = Field(
         0.0, description="Standard deviation from one use to the next, normalised"
     )
     shared_mismatch: Sharing | None = Field(None, description="Elements with one mismatch draw")

@@ -1,7 +1,6 @@
 """Trains all dies of a study, lot by lot, on several threads."""
 
 import math
-import os
 from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
 from dataclasses import dataclass, field
 
@@ -11,10 +10,10 @@ from vlsi_sim.engine.entry import POLL_SECONDS, compiled_engine
 from vlsi_sim.engine.kernels.training import ALIVE
 from vlsi_sim.engine.lot import Lot
 from vlsi_sim.engine.machine.blocks import Integers, Vector
-from vlsi_sim.errors import InputError
 from vlsi_sim.fabrication.memory import require_memory
 from vlsi_sim.progress import Progress, silent
 from vlsi_sim.study import Study
+from vlsi_sim.threads import thread_count
 
 LOT_BYTES = 16e6
 LOTS_PER_THREAD = 3
@@ -35,16 +34,6 @@ class Trained:
     @property
     def survived(self) -> np.ndarray:
         return np.asarray(self.diverged_at == ALIVE)
-
-
-def thread_count(threads: int | None) -> int:
-    """All cores that the process may use, unless a number is given."""
-    if threads is None:
-        affinity = getattr(os, "sched_getaffinity", None)
-        return len(affinity(0)) if affinity else os.cpu_count() or 1
-    if threads < 1:
-        raise InputError(f"threads = {threads}: must be 1 or more")
-    return threads
 
 
 def working_bytes(study: Study) -> float:

@@ -15,6 +15,7 @@ from vlsi_sim.devices.quantities import rounded, spelled
 from vlsi_sim.devices.refusal import explain
 from vlsi_sim.editing import with_changes
 from vlsi_sim.errors import InputError
+from vlsi_sim.outputs import check_output, writing
 
 DIGITS = 6
 _WIDTH = 92
@@ -34,19 +35,15 @@ class Fit(Result):
     def toml(self) -> str:
         return chip_toml(self.changes, self.remarks) if self.changes else ""
 
-    def save(self, path: str | Path, *, overwrite: bool = False) -> None:
+    def save(self, path: str | Path, *, force: bool = False) -> None:
         """Write the TOML as a chip file."""
         if not self.changes:
             raise InputError(f"{path}: there is nothing to write. {' '.join(self.remarks)}")
         if Path(path).suffix.lower() != ".toml":
             raise InputError(f"{path}: a chip file's name must end in .toml")
-        try:
-            with Path(path).open("w" if overwrite else "x", encoding="utf-8") as file:
-                file.write(self.toml)
-        except FileExistsError:
-            raise InputError(f"{path}: exists already. Name another, or overwrite=True") from None
-        except OSError as error:
-            raise InputError(f"{path}: cannot be written: {error.strerror}") from None
+        check_output(Path(path), force)
+        with writing(path):
+            Path(path).write_text(self.toml, encoding="utf-8")
 
     def _provenance(self) -> tuple[str, ...]:
         return ("changes", "toml", "warnings", "version")

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from vlsi_sim.analysis.result import Result
 from vlsi_sim.errors import InputError, suggest
+from vlsi_sim.outputs import check_folder, writing
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -28,10 +29,8 @@ def figure_of(result: Result, path: str | Path | None = None) -> "Figure":
 
     check_plot_path(Path(path))
     figure = drawn(result, Figure())
-    try:
+    with writing(path):
         figure.savefig(path, dpi=130)
-    except OSError as error:
-        raise InputError(f"{path}: cannot be written: {error.strerror}") from None
     return figure
 
 
@@ -53,13 +52,6 @@ def check_plot_path(path: Path) -> None:
     if kind not in PLOT_FORMATS:
         raise InputError(f"{path}: the ending must name a format. {suggest(kind, PLOT_FORMATS)}")
     check_folder(path)
-
-
-def check_folder(path: Path) -> None:
-    if not path.parent.is_dir():
-        raise InputError(f"{path}: cannot be written: there is no folder {path.parent}")
-    if path.is_dir():
-        raise InputError(f"{path}: cannot be written: it is a folder")
 
 
 def _reporter(result: Result) -> ModuleType:

@@ -8,11 +8,10 @@ from typing import TYPE_CHECKING
 from vlsi_sim.analysis.concerns import announce, concerns
 from vlsi_sim.analysis.review import Review, check_review, review_of
 from vlsi_sim.editing import as_toml, plain
-from vlsi_sim.errors import InputError
+from vlsi_sim.outputs import check_output, writing
 from vlsi_sim.progress import Progress, silent
 from vlsi_sim.reporting import report_sections
 from vlsi_sim.reporting.curves import draw_run
-from vlsi_sim.reporting.dispatch import check_folder
 from vlsi_sim.reporting.layout import page, paragraph, table
 from vlsi_sim.reporting.settings import headline
 from vlsi_sim.study import Study
@@ -55,11 +54,7 @@ def report(
     """Review a design, and write the page to `out` if that is given. `force` lets it overwrite."""
     path = None if out is None else Path(out)
     if path is not None:
-        check_folder(path)
-        if path.exists() and not force:
-            raise InputError(
-                f"{path}: exists already. Name another file, or add --force (force=True in Python)"
-            )
+        check_output(path, force)
     check_review(study, target_yield)
     early = announce(concerns(study))
     review = review_of(study, target_yield, threads, progress)
@@ -90,12 +85,10 @@ def _render(review: Review, title: str | None, folder: Path) -> str:
 
 
 def _write(path: Path, html: str, force: bool) -> None:
-    try:
+    check_output(path, force)  # Again, since the file may have appeared during the work.
+    with writing(path):
         # A file's name may hold bytes that are not text.
-        with path.open("w" if force else "x", encoding="utf-8", errors="replace") as file:
-            file.write(html)
-    except OSError as error:
-        raise InputError(f"{path}: cannot be written: {error.strerror}") from None
+        path.write_text(html, encoding="utf-8", errors="replace")
 
 
 def describe(result: Report) -> str:

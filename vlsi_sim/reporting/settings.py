@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from vlsi_sim.devices import Curve, Variation
+from vlsi_sim.devices import Curve, Transistors, Variation
 from vlsi_sim.devices.variation import PARTS
-from vlsi_sim.physical import physical_form
+from vlsi_sim.physical import as_written, physical_form
 from vlsi_sim.reporting.layout import Row, number, section
 from vlsi_sim.study import Study
 
@@ -19,6 +19,7 @@ RULE_NAMES = {
     "perceptron": "the perceptron rule",
     "delta": "the delta rule",
 }
+_WITH_FIXED_UNITS = ("chip.synapse.capacitor.", "chip.cost.", "run.hold")
 _IN_THE_HEADLINE = (
     *(f"chip.{name}" for name in ("inputs", "outputs", "hidden", "layers")),
     *(f"learner.{name}" for name in ("rule", "schedule", "eta", "sigma")),
@@ -79,10 +80,13 @@ def _shown(study: Study, path: str, value: Any) -> str:
             f"{part} {_shown(study, f'{path}.{part}', getattr(value, part))}" for part in PARTS
         ]
         parts[1] += " log-normal" * value.lognormal + _sharing(value.shared_mismatch)
+        if isinstance(geometry := value.given("mismatch"), Transistors):
+            parts[1] += f" from W × L = {number(geometry.width)} × {number(geometry.length)} µm"
         parts[2] += _sharing(value.shared_noise)
         return ", ".join(parts)
     if isinstance(value, float):
-        return both_forms(study, path, value)
+        written = as_written(study, path).value if path.startswith(_WITH_FIXED_UNITS) else None
+        return written if isinstance(written, str) else both_forms(study, path, value)
     if isinstance(value, Curve):
         return f"a curve of {len(value.x):,} points"
     if isinstance(value, tuple):

@@ -26,7 +26,7 @@ def _digits(source: str) -> Samples:
     try:
         from sklearn.datasets import load_digits
     except ImportError:
-        advice = "Install it with: pip install 'vlsi-sim[digits]'"
+        advice = "Install it with: pip install scikit-learn"
         raise InputError(f"{source}: needs scikit-learn. {advice}") from None
     pixels, digits = load_digits(return_X_y=True)
     labels = digits[:, None].astype(float)

@@ -13,6 +13,7 @@ from vlsi_sim.analysis.stability.structure import dies_differ, nonlinearity
 from vlsi_sim.errors import InputError
 from vlsi_sim.progress import Progress, silent
 from vlsi_sim.study import Study
+from vlsi_sim.threads import thread_count
 
 LEAST_EFFORT, MOST_EFFORT = 0.01, 1000
 
@@ -104,7 +105,6 @@ def stability(
         raise InputError(f"effort = {effort!r}: must be from {LEAST_EFFORT} to {MOST_EFFORT}")
     from vlsi_sim.analysis.stability.learning_limit import measure_learning_limit
     from vlsi_sim.analysis.stability.mean_bound import measure_mean_bound
-    from vlsi_sim.engine.batch import thread_count
 
     warnings, reason = announce(concerns(study)), nonlinearity(study)
     measure = measure_learning_limit if reason else measure_mean_bound

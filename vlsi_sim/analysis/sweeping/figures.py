@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from vlsi_sim.analysis.planning import FASTEST, GIVEN, resolve
-from vlsi_sim.analysis.prediction import Prediction, prediction_of
+from vlsi_sim.analysis.planning import GIVEN, resolve
+from vlsi_sim.analysis.prediction import Prediction, fastest_eta, prediction_of
 from vlsi_sim.analysis.simulation import Simulation, simulation_of
 from vlsi_sim.costs import chip_area
 from vlsi_sim.progress import Progress
@@ -76,9 +76,7 @@ def _by_theory(study: Study, progress: Progress) -> dict[str, Any]:
     # Not `prediction_of`, whose copy of the study with η filled in would add a fifth to the time.
     theory, eta, source = solve(study, progress), study.learner.eta, GIVEN
     if eta is None:
-        eta = theory.eta_fastest
-        found = FASTEST if theory.exact else "the fastest for the reference chip"
-        source = found if eta > 0 else "none found"
+        eta, source = fastest_eta(theory)
     predicted = Prediction(study=study, eta=eta, eta_source=source, theory=theory)
     figures = _predicted(predicted)
     figures |= {"residual": figures.get("predicted_residual"), "area": chip_area(study)}

@@ -1,8 +1,6 @@
 """Writes a sweep as netCDF or CSV, and reads it back."""
 
 import os
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 
 import xarray as xr
@@ -11,6 +9,7 @@ from vlsi_sim.analysis.labelled import FORMAT_VERSION
 from vlsi_sim.analysis.sweeping.result import SweepResult
 from vlsi_sim.analysis.sweeping.spreadsheet import read_csv, write_csv
 from vlsi_sim.errors import InputError, suggest
+from vlsi_sim.outputs import check_folder, writing
 
 ENDINGS = (".nc", ".nc4", ".netcdf", ".csv")
 
@@ -18,18 +17,7 @@ ENDINGS = (".nc", ".nc4", ".netcdf", ".csv")
 def check_path(path: Path) -> None:
     if path.suffix.lower() not in ENDINGS:
         raise InputError(f"{path}: the ending must name a format. {suggest(path.suffix, ENDINGS)}")
-    if not path.parent.is_dir():
-        raise InputError(f"{path}: cannot be written: there is no folder {path.parent}")
-    if path.is_dir():
-        raise InputError(f"{path}: cannot be written: it is a folder")
-
-
-@contextmanager
-def writing(path: Path) -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        raise InputError(f"{path}: cannot be written: {error.strerror or error}") from None
+    check_folder(path)
 
 
 def write(result: SweepResult, path: Path) -> None:
@@ -66,7 +54,7 @@ def read(path: Path) -> SweepResult:
     if (found := data.attrs.get("format_version", 1)) > FORMAT_VERSION:
         raise InputError(
             f"{path}: has format version {found}, and this vlsi-sim reads up to {FORMAT_VERSION}. "
-            "Upgrade with: pip install -U vlsi-sim"
+            "Upgrade vlsi-sim to open it"
         )
     # NumPy's integers would not go into JSON.
     notes = {

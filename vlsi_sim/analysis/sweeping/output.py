@@ -11,6 +11,7 @@ from vlsi_sim.analysis.sweeping.grid import Grid
 from vlsi_sim.analysis.sweeping.journal import Journal, journal_of
 from vlsi_sim.analysis.sweeping.result import SweepResult
 from vlsi_sim.errors import InputError
+from vlsi_sim.outputs import writing
 
 REMEDY = "Name another file, or add --force (force=True) to replace it"
 DIFFERENT = "a different study, data set, mode or version"
@@ -32,7 +33,7 @@ class Output:
             raise InputError(f"{self.path}: is the study's data set. Name another file")
         self._identity = grid.identity()
         with ExitStack() as stack:
-            with files.writing(self.path):
+            with writing(self.path):
                 self.journal = stack.enter_context(journal_of(self.path, self._identity))
             if self.journal.is_foreign and not self._force:
                 problem = f"holds the unfinished sweep of {DIFFERENT}"
@@ -55,7 +56,7 @@ class Output:
         return result
 
     def keep(self, batch: Iterable[tuple[int, Record]]) -> None:
-        with files.writing(self.journal.path):
+        with writing(self.journal.path):
             self.journal.append(batch)
 
     def finish(self, result: SweepResult) -> None:

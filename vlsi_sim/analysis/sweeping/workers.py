@@ -1,13 +1,13 @@
 """Where a sweep's points run: this process's threads, a caller's executor, or a Dask cluster."""
 
 import math
-import os
 from collections.abc import Iterator
 from concurrent.futures import Executor, ThreadPoolExecutor
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import NamedTuple
 
 from vlsi_sim.errors import InputError, brief
+from vlsi_sim.threads import thread_count
 
 CONNECT_SECONDS = 10
 FEWEST_IN_FLIGHT = 16
@@ -26,8 +26,7 @@ def workers_for(
     threads: int | None, executor: Executor | None, scheduler: str | None
 ) -> AbstractContextManager[Workers]:
     """Checks the choice now, and starts or connects only when entered."""
-    if threads is not None and threads < 1:
-        raise InputError(f"threads = {threads}: must be 1 or more")
+    local_threads = thread_count(threads)
     if executor is not None and scheduler is not None:
         raise InputError("give either an executor or a scheduler, not both")
     if scheduler is not None:
@@ -36,18 +35,12 @@ def workers_for(
             raise InputError(f"scheduler = {brief(scheduler)}: must be an address, {example}")
         return _cluster(scheduler, threads or 1)
     if executor is None:
-        return _threads(threads or _cores())
+        return _threads(local_threads)
     if not isinstance(executor, Executor):
         problem = "must be a concurrent.futures.Executor. For Dask, pass client.get_executor()"
         raise InputError(f"executor = {brief(executor)}: {problem}")
     size = getattr(executor, "_max_workers", None) or 4 * FEWEST_IN_FLIGHT
     return nullcontext(Workers(executor, math.ceil(1.5 * size), threads or 1))
-
-
-def _cores() -> int:
-    # As the engine counts them, whose import a theory-only sweep must not wait for.
-    affinity = getattr(os, "sched_getaffinity", None)
-    return len(affinity(0)) if affinity else os.cpu_count() or 1
 
 
 @contextmanager
@@ -65,7 +58,7 @@ def _cluster(address: str, threads: int) -> Iterator[Workers]:
     try:
         from distributed import Client, KilledWorker
     except ImportError:
-        advice = "Install it with: pip install 'vlsi-sim[cluster]'"
+        advice = "Install it with: pip install 'dask[distributed]'"
         raise InputError(f"scheduler = {brief(address)}: needs Dask. {advice}") from None
     try:
         client = Client(address, timeout=CONNECT_SECONDS, set_as_default=False)  # type: ignore[no-untyped-call]
