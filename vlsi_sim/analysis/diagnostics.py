@@ -1,5 +1,6 @@
 """Where a chip loses its signal: in its converters, at its rails or to rounding."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -10,6 +11,9 @@ if TYPE_CHECKING:
 
 CONVERTERS = ("driver", "neuron", "readout")
 ROUNDINGS = ("pulses", "storage")
+OFTEN_CLIPPED = 0.05
+OFTEN_AT_RAIL = 0.1
+MOSTLY_LOST = 0.9
 
 
 @dataclass(frozen=True)
@@ -34,3 +38,20 @@ def diagnose(chip: Chip, trained: "Trained") -> Diagnostics:
         at_rail=shares.get("rails"),
         lost_updates={name: shares[name] for name in ROUNDINGS if name in shares},
     )
+
+
+def remedies(chip: Chip, diagnostics: Diagnostics) -> Iterator[str]:
+    for name, share in diagnostics.clipped.items():
+        if share > OFTEN_CLIPPED:
+            yield f"The {name} clipped {share:.0%} of its conversions: widen chip.{name}.range."
+    if (diagnostics.at_rail or 0) > OFTEN_AT_RAIL:
+        yield (
+            f"{diagnostics.at_rail:.0%} of the weights end at a rail: either chip.synapse.range is "
+            "too narrow, or noise, drift or charge injection pushes them there."
+        )
+    rounds_to_nearest = any(chip.layer(k).synapse.rounding == "nearest" for k in range(chip.depth))
+    if rounds_to_nearest and diagnostics.lost_updates.get("storage", 0) > MOSTLY_LOST:
+        yield (
+            f"{diagnostics.lost_updates['storage']:.0%} of the updates were rounded away: raise "
+            "chip.synapse.storage_bits, or round stochastically."
+        )

@@ -2,14 +2,11 @@
 
 from collections.abc import Iterator
 
+from vlsi_sim.analysis.diagnostics import remedies
 from vlsi_sim.analysis.planning import settling_steps
 from vlsi_sim.analysis.prediction import Prediction
 from vlsi_sim.analysis.simulation import Simulation
 from vlsi_sim.analysis.trend import ROUNDING_LEVEL
-
-OFTEN_CLIPPED = 0.05
-OFTEN_AT_RAIL = 0.1
-MOSTLY_LOST = 0.9
 
 
 def verdict(measured: Simulation) -> str:
@@ -32,7 +29,7 @@ def advice(measured: Simulation, predicted: Prediction | None = None) -> tuple[s
         main = _by_theory(measured, predicted)
     else:
         main = _by_experience(measured)
-    return (*main, *_from_diagnostics(measured))
+    return (*main, *remedies(measured.study.chip, measured.diagnostics))
 
 
 def _by_theory(measured: Simulation, predicted: Prediction) -> Iterator[str]:
@@ -66,21 +63,3 @@ def _by_experience(measured: Simulation) -> Iterator[str]:
         yield f"Try run.steps = {4 * measured.steps}, or let `tune` find the best {settings}."
     elif measured.status != "settled":
         yield f"`tune` finds the best {settings}, and `budget` the imperfection that costs most."
-
-
-def _from_diagnostics(measured: Simulation) -> Iterator[str]:
-    diagnostics, chip = measured.diagnostics, measured.study.chip
-    for name, share in diagnostics.clipped.items():
-        if share > OFTEN_CLIPPED:
-            yield f"The {name} clipped {share:.0%} of its conversions: widen chip.{name}.range."
-    if (diagnostics.at_rail or 0) > OFTEN_AT_RAIL:
-        yield (
-            f"{diagnostics.at_rail:.0%} of the weights end at a rail: either chip.synapse.range is "
-            "too narrow, or noise, drift or charge injection pushes them there."
-        )
-    rounds_to_nearest = any(chip.layer(k).synapse.rounding == "nearest" for k in range(chip.depth))
-    if rounds_to_nearest and diagnostics.lost_updates.get("storage", 0) > MOSTLY_LOST:
-        yield (
-            f"{diagnostics.lost_updates['storage']:.0%} of the updates were rounded away: raise "
-            "chip.synapse.storage_bits, or round stochastically."
-        )

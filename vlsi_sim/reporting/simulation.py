@@ -8,13 +8,12 @@ from vlsi_sim.analysis.simulation import Simulation
 from vlsi_sim.analysis.verdict import advice, verdict
 from vlsi_sim.reporting.cost import describe_cost, spec_line
 from vlsi_sim.reporting.curves import draw_run
+from vlsi_sim.reporting.diagnostics import diagnostic_rows
 from vlsi_sim.reporting.layout import Row, number, page, paragraph, percent, section, with_error
 from vlsi_sim.reporting.settings import settings
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
-
-_LOSSES = {"pulses": "updates that gave no pulse", "storage": "updates lost to rounding"}
 
 
 def describe(result: Simulation) -> str:
@@ -49,16 +48,6 @@ def measured_rows(result: Simulation) -> Iterator[Row]:
         yield f"{patterns} accuracy", percent(result.accuracy, result.accuracy_sem)
     if math.isfinite(result.time_constant):
         yield "time constant", f"{number(result.time_constant, 3)} steps, while far from the end"
-
-
-def diagnostic_rows(result: Simulation) -> Iterator[Row]:
-    diagnostics = result.diagnostics
-    for name, share in diagnostics.clipped.items():
-        yield f"{name} conversions clipped", percent(share)
-    if diagnostics.at_rail is not None:
-        yield "weights at a rail", percent(diagnostics.at_rail)
-    for name, share in diagnostics.lost_updates.items():
-        yield _LOSSES[name], percent(share)
 
 
 def draw(result: Simulation, figure: "Figure") -> None:

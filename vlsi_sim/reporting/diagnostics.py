@@ -1,0 +1,18 @@
+"""Presents where a chip loses its signal."""
+
+from collections.abc import Iterator
+
+from vlsi_sim.analysis.simulation import Simulation
+from vlsi_sim.reporting.layout import Row, percent
+
+_LOSSES = {"pulses": "updates that gave no pulse", "storage": "updates lost to rounding"}
+
+
+def diagnostic_rows(result: Simulation) -> Iterator[Row]:
+    diagnostics = result.diagnostics
+    for name, share in diagnostics.clipped.items():
+        yield f"{name} conversions clipped", percent(share)
+    if diagnostics.at_rail is not None:
+        yield "weights at a rail", percent(diagnostics.at_rail)
+    for name, share in diagnostics.lost_updates.items():
+        yield _LOSSES[name], percent(share)
