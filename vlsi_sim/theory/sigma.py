@@ -38,7 +38,7 @@ class SigmaOptimum:
 
 
 def best_sigma(study: Study, progress: Progress = silent) -> SigmaOptimum:
-    """Hold `learner.eta` if it is given, and otherwise use each σ's fastest η."""
+    """Hold `learner.eta` if it is given, and otherwise use each σ's `eta_default`."""
     if not study.learner.perturbs:
         return _declined(f"Rule '{study.learner.rule}' has no perturbation, so σ has no effect.")
     theory = solve(study, progress)
