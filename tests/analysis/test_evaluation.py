@@ -7,6 +7,7 @@ import xarray as xr
 
 import vlsi_sim as vs
 from tests.studies import at_share_of_bound, study
+from vlsi_sim.fabrication import Wafer
 
 NOISY = {"chip.readout.offset.noise": 1e-3, "learner.sigma": 0.02}
 
@@ -157,3 +158,47 @@ def test_an_ideal_chip_has_no_optimal_sigma():
     assert best.sigma is None
     assert "keeps falling as σ → 0" in str(best)
     assert "The trade between residual and speed" in str(best)
+
+
+def test_dies_that_run_away_are_neither_settled_nor_within_the_specification():
+    chip = NOISY | {"chip.synapse.gain.mismatch": 0.35, "run.steps": 2000, "spec.error": 1e5}
+    result = vs.evaluate(study(chip | {"run.dies": 300}, eta=0.01))
+    reversed_gains = Wafer(result.study, range(300)).static("synapse.gain").min(axis=(1, 2)) < 0
+    assert 0 < result.measured.running_away + result.measured.diverged <= reversed_gains.sum()
+    assert not result.measured.settled
+    assert result.meets_spec is False
+
+
+def test_a_lucky_sample_does_not_pass_a_specification_that_exact_theory_misses():
+    unstable = at_share_of_bound(study(NOISY | {"spec.error": 100, "run.dies": 10}), 1.001)
+    result = vs.evaluate(unstable)
+    assert result.measured.meets_spec
+    assert result.meets_spec is False
+    assert result.verdict.startswith("Unstable by theory")
+    assert "η is above its bound" in vs.simulate(unstable).warnings[0]
+
+
+def test_a_fastest_eta_near_its_bound_is_warned_of():
+    correlated = study({"task.input_covariance": 0.9 ** np.abs(np.subtract.outer(*[range(4)] * 2))})
+    result = vs.predict(correlated)
+    assert result.eta == result.eta_fastest > 0.8 * result.eta_max
+    assert f"Try learner.eta = {result.eta_max / 2:.3g}" in result.warnings[0]
+    assert not vs.simulate(correlated.replace({"run.dies": 20})).alpha >= 1
+
+
+@pytest.mark.parametrize(
+    ("changes", "words"),
+    [
+        ({"chip.synapse.update.offset.noise": 1e-3, "learner.eta": 1e-3}, "A larger η lowers"),
+        ({"learner.eta": 1e-5, "run.steps": 300}, "Try run.steps"),
+        ({"learner.eta": 1e-30, "run.steps": 300}, "Try run.steps"),
+        ({"learner.sigma": 1e-7}, "η is stable, but the residual is"),
+        ({"chip.neuron.offset": 0.3}, "is bias"),
+        ({"chip.readout.gain": -1, "learner.eta": 0.01, "run.steps": 2000}, "wrong sign"),
+    ],
+    ids=str,
+)
+def test_the_advice_fits_the_cause(changes, words):
+    result = vs.evaluate(study(NOISY | {"run.dies": 20} | changes))
+    assert words in " ".join(result.advice)
+    assert result.agrees is not False

@@ -3,7 +3,7 @@ import pytest
 
 from vlsi_sim.analysis.checkpoints import checkpoints, last_quarter
 from vlsi_sim.analysis.decay import decay_rate
-from vlsi_sim.analysis.trend import die_noise, trend
+from vlsi_sim.analysis.trend import die_noise, runaway_dies, trend
 
 STEPS = checkpoints(19_200)
 
@@ -60,3 +60,22 @@ def test_the_decay_rate_and_its_standard_error_are_calibrated():
         deviations.append((found.value - rate) / found.sem)
     assert abs(np.mean(deviations)) < 0.4
     assert np.std(deviations) == pytest.approx(1, abs=0.3)
+
+
+def test_one_runaway_die_in_a_hundred_is_a_rising_trend():
+    errors = noisy(0.01 + np.exp(-STEPS / 500), 100, 0.05)
+    assert trend(STEPS, errors) == "level"
+    errors[17] *= np.exp(STEPS / 4000)
+    assert (trend(STEPS, errors), runaway_dies(STEPS, errors)) == ("rising", 1)
+
+
+def test_a_fall_that_shows_only_over_the_whole_run_is_not_called_level():
+    found = [trend(STEPS, noisy(1 - 0.1 * STEPS / STEPS[-1], 8, 0.14, seed)) for seed in range(40)]
+    assert found.count("falling") >= 36
+
+
+@pytest.mark.parametrize("dies", [1, 2, 5, 30, 1000])
+def test_level_dies_with_a_wide_spread_are_not_given_a_trend(dies):
+    levels = np.exp(np.random.default_rng(dies).normal(size=(dies, 1)))
+    curves = levels + 1e3 * np.exp(-STEPS / 500)
+    assert sum(trend(STEPS, noisy(curves, dies, 0.2, seed)) != "level" for seed in range(60)) <= 1

@@ -48,9 +48,9 @@ def check_residual(predicted: Prediction, measured: Simulation) -> Check:
     floor = ROUNDING_LEVEL * measured.initial_error
     if max(predicted.residual, measured.residual) <= floor:
         return replace(unjudged, agrees=True)
-    expected = float(predicted.curve(measured.step[last_quarter(measured.step)]).mean())
-    if not abs(expected - predicted.residual) <= max(UNSETTLED * predicted.residual, floor):
-        return unjudged.undecided("the run is too short to reach the residual")
+    if is_too_short(predicted, measured):
+        final = replace(unjudged, name="final error", predicted=_final_error(predicted, measured))
+        return final.undecided("the run is too short to reach the residual")
     if predicted.residual <= floor:
         return replace(unjudged, agrees=False)
     check = _paired("residual", predicted.outcome.residual, measured.die_residuals, predicted)
@@ -61,6 +61,16 @@ def check_residual(predicted: Prediction, measured: Simulation) -> Check:
     return _allowing_for_rare_runs(check, predicted, measured)
 
 
+def is_too_short(predicted: Prediction, measured: Simulation) -> bool:
+    """Whether, by theory, the last quarter of the run is not yet at the residual."""
+    allowed = max(UNSETTLED * predicted.residual, ROUNDING_LEVEL * measured.initial_error)
+    return not abs(_final_error(predicted, measured) - predicted.residual) <= allowed
+
+
+def _final_error(predicted: Prediction, measured: Simulation) -> float:
+    return float(predicted.curve(measured.step[last_quarter(measured.step)]).mean())
+
+
 def check_speed(predicted: Prediction, measured: Simulation) -> Check:
     """The decay rate where the curve is one exponential, and otherwise an early point on it."""
     if predicted.theory.single_exponential and predicted.dies_solved == measured.dies:
@@ -69,7 +79,7 @@ def check_speed(predicted: Prediction, measured: Simulation) -> Check:
             floors = np.broadcast_to(residuals, measured.dies)
             rate = decay_rate(measured.step, measured.trained.errors, floors, floors)
             check = Check("decay per step", predicted.rate, rate.value, rate.sem, None)
-            if not math.isnan(rate.value):
+            if rate.sem > 0:
                 return _allowing_for_rare_setbacks(
                     _judged(check, STANDARD_ERRORS), predicted, measured
                 )

@@ -45,7 +45,7 @@ class Evaluation(StudyResult):
     @property
     def verdict(self) -> str:
         """What happened, in a sentence."""
-        return verdict(self.measured)
+        return verdict(self.measured, self.predicted)
 
     @property
     def advice(self) -> tuple[str, ...]:
@@ -54,7 +54,16 @@ class Evaluation(StudyResult):
 
     @property
     def meets_spec(self) -> bool | None:
-        return self.measured.meets_spec
+        """Missed also where exact theory says so, unless the dies have shown theory wrong."""
+        return False if self.misses_by_theory else self.measured.meets_spec
+
+    @property
+    def misses_by_theory(self) -> bool:
+        """Whether the sample met the specification only by luck."""
+        predicted, measured = self.predicted, self.measured
+        is_for_all = predicted.dies_solved == measured.dies or predicted.stable is False
+        is_missed = predicted.meets_spec is False and is_for_all and self.agrees is not False
+        return is_missed and bool(measured.meets_spec)
 
 
 def evaluate(

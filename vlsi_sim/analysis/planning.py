@@ -19,6 +19,7 @@ LEFT_AT_HALF = 0.01
 """What may be left of the initial error halfway through the run, as a share of the residual."""
 FEWEST_TIME_CONSTANTS = 24
 FEWEST_STEPS = 100
+NEAR_THE_BOUND = 0.8
 
 
 @dataclass(frozen=True)
@@ -46,20 +47,39 @@ def resolve(study: Study, threads: int | None = None, progress: Progress = silen
     elif eta is None:
         eta, eta_source = pilot.choose_eta(study, theory, threads, progress)
     study = study.replace({"learner.eta": eta})
+    warnings = margin_warnings(theory, eta, eta_source)
     if study.run.steps is not None:
-        return Plan(study, eta_source)
+        return Plan(study, eta_source, GIVEN, warnings)
     if is_guide:
-        steps, steps_source = settling_steps(theory, eta), SETTLING
+        steps = settling_steps(theory, eta)
+        steps_source = SETTLING if eta < theory.eta_max else "as many as the fastest η would need"
     else:
         steps, steps_source = pilot.choose_steps(study, threads, progress)
     most = affordable_steps(study, MOST_WORK)
     if steps <= most:
-        return Plan(study.replace({"run.steps": steps}), eta_source, steps_source)
+        return Plan(study.replace({"run.steps": steps}), eta_source, steps_source, warnings)
     warning = (
         f"settling would take about {steps:,} steps, so the run is cut to {most:,}. "
         "Give run.steps to run longer, or lower run.dies"
     )
-    return Plan(study.replace({"run.steps": most}), eta_source, "cut short", (warning,))
+    return Plan(study.replace({"run.steps": most}), eta_source, "cut short", (*warnings, warning))
+
+
+def margin_warnings(theory: Theory, eta: float, eta_source: str) -> tuple[str, ...]:
+    """For an η that exact theory puts above its bound, or that was chosen for the user near it."""
+    if not (theory.exact and theory.eta_max > 0):
+        return ()
+    share, half = eta / theory.eta_max, f"Try learner.eta = {theory.eta_max / 2:.3g}"
+    if share >= 1:
+        return (
+            f"η is above its bound, so the mean error grows even if these dies' do not. {half}",
+        )
+    if share > NEAR_THE_BOUND and eta_source == FASTEST:
+        return (
+            f"the fastest η is {share:.0%} of its bound, since it serves only the slowest mode. "
+            f"Half the bound leaves far less residual, and is quicker at first. {half}",
+        )
+    return ()
 
 
 def settling_steps(theory: Theory, eta: float) -> int:

@@ -1,7 +1,7 @@
 """What does theory say?"""
 
 import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from vlsi_sim.analysis.concerns import announce, concerns
 from vlsi_sim.analysis.cost import CostToTarget, cost_of, predicted_steps_to
-from vlsi_sim.analysis.planning import FASTEST, GIVEN, settling_steps
+from vlsi_sim.analysis.planning import FASTEST, GIVEN, margin_warnings, settling_steps
 from vlsi_sim.analysis.result import StudyResult
 from vlsi_sim.analysis.statistics import Array
 from vlsi_sim.progress import Progress, silent
@@ -90,7 +90,7 @@ class Prediction(StudyResult):
 
     @property
     def bias(self) -> float:
-        """The part of the residual that a smaller η does not remove."""
+        """The part of the residual that a smaller η does not remove. Write noise's even grows."""
         return float(self.outcome.bias.mean())
 
     @property
@@ -147,7 +147,11 @@ class Prediction(StudyResult):
 
 def predict(study: Study, *, progress: Progress = silent) -> Prediction:
     """The η bound, speed and residual of a chip, without simulating it."""
-    return prediction_of(study, announce(concerns(study)), progress=progress)
+    result = prediction_of(study, announce(concerns(study)), progress=progress)
+    if not result.stable:  # Which the result itself says.
+        return result
+    margin = announce(margin_warnings(result.theory, result.eta, result.eta_source))
+    return replace(result, warnings=result.warnings + margin) if margin else result
 
 
 def prediction_of(

@@ -16,7 +16,7 @@ from vlsi_sim.analysis.planning import Plan, resolve
 from vlsi_sim.analysis.prediction import time_constant
 from vlsi_sim.analysis.result import StudyResult
 from vlsi_sim.analysis.statistics import Array, Estimate, mean_of
-from vlsi_sim.analysis.trend import Trend, die_noise, trend
+from vlsi_sim.analysis.trend import Trend, die_noise, runaway_dies, trend
 from vlsi_sim.progress import Progress, silent
 from vlsi_sim.study import Study
 
@@ -41,7 +41,7 @@ class Simulation(StudyResult):
 
     reporter = "simulation"
     keys = (
-        *("status", "settled", "dies", "diverged", "survivors_only"),
+        *("status", "settled", "dies", "diverged", "running_away", "survivors_only"),
         *("eta", "eta_source", "steps", "steps_source", "passes"),
         *("initial_error", "residual", "residual_sem", "accuracy", "accuracy_sem"),
         *("alpha", "alpha_sem", "time_constant", "diagnostics", "cost", "step", "error"),
@@ -124,6 +124,11 @@ class Simulation(StudyResult):
     @cached_property
     def rate(self) -> Estimate:
         """1 − α while the error is far above the residual, and NaN if it hardly ever is."""
+        rate, has_fallen = self._measured_rate(), self.residual < self.initial_error
+        # Where directions decay at very different speeds, the mean ratio can even exceed 1.
+        return Estimate(math.nan, math.nan) if has_fallen and rate.value <= 0 else rate
+
+    def _measured_rate(self) -> Estimate:
         errors, ends, zeros = self.trained.errors, self.die_residuals, np.zeros(self.dies)
         if self.settled:
             return decay_rate(self.step, errors, ends, ends)
@@ -159,9 +164,17 @@ class Simulation(StudyResult):
             return "diverged"
         if self.trend == "falling":
             return "still falling"
-        if self.residual > UNLEARNED * self.initial_error:
+        if (
+            self.residual > UNLEARNED * self.initial_error
+            and not 0 < self.running_away < self.dies / 2
+        ):
             return "did not learn"
         return "settled" if self.trend == "level" else "still rising"
+
+    @cached_property
+    def running_away(self) -> int:
+        """How many surviving dies end the run with an error that is clearly growing."""
+        return runaway_dies(self.step, self._surviving_curves)
 
     @cached_property
     def diagnostics(self) -> Diagnostics:
@@ -169,13 +182,13 @@ class Simulation(StudyResult):
 
     @property
     def meets_spec(self) -> bool | None:
-        """Judged on the means over the dies. A diverged die misses any specification."""
+        """Judged on the means, and missed if any die diverged or is running away."""
         spec, checks = self.study.spec, []
         if spec.error is not None:
             checks.append(self.residual <= spec.error)
         if spec.accuracy is not None:
             checks.append(self.accuracy is not None and self.accuracy >= spec.accuracy)
-        return all(checks) and not self.diverged if checks else None
+        return all(checks) and not (self.diverged or self.running_away) if checks else None
 
     @property
     def cost(self) -> CostToTarget:

@@ -2,25 +2,30 @@
 
 from collections.abc import Iterator
 
+from vlsi_sim.analysis.comparison import is_too_short
 from vlsi_sim.analysis.diagnostics import remedies
 from vlsi_sim.analysis.planning import settling_steps
 from vlsi_sim.analysis.prediction import Prediction
-from vlsi_sim.analysis.simulation import Simulation
+from vlsi_sim.analysis.simulation import UNLEARNED, Simulation
 from vlsi_sim.analysis.trend import ROUNDING_LEVEL
 
+_WRONG_SIGN = "If no η helps, a gain of the wrong sign may be turning the updates around."
 
-def verdict(measured: Simulation) -> str:
+
+def verdict(measured: Simulation, predicted: Prediction | None = None) -> str:
     journey = f"from {measured.initial_error:.3g} to {measured.residual:.3g}"
+    dies, steps = f"{measured.dies:,} dies", f"{measured.steps:,} steps"
     if measured.diverged == measured.dies:
-        return f"Diverged on all {measured.dies:,} dies." if measured.dies > 1 else "Diverged."
+        return f"Diverged on all {dies}." if measured.dies > 1 else "Diverged."
     if measured.diverged:
-        dies = f"{measured.diverged:,} of {measured.dies:,} dies"
-        return f"Diverged on {dies}. The survivors' error went {journey}."
+        return f"Diverged on {measured.diverged:,} of {dies}. The survivors' error went {journey}."
+    if predicted is not None and predicted.exact and predicted.stable is False:
+        return f"Unstable by theory, though no die diverged in {steps}: the error went {journey}."
     if measured.status == "settled":
         return f"Settled: the error fell {journey}."
-    return (
-        f"{measured.status.capitalize()} after {measured.steps:,} steps: the error went {journey}."
-    )
+    if measured.status == "still rising" and measured.running_away:
+        return f"Still rising on {measured.running_away:,} of {dies}: the error went {journey}."
+    return f"{measured.status.capitalize()} after {steps}: the error went {journey}."
 
 
 def advice(measured: Simulation, predicted: Prediction | None = None) -> tuple[str, ...]:
@@ -38,27 +43,41 @@ def _by_theory(measured: Simulation, predicted: Prediction) -> Iterator[str]:
     elif not predicted.stable:
         yield (
             f"η is {predicted.eta / predicted.eta_max:.3g} times its bound, so the mean error "
-            f"grows without limit. Try learner.eta = {predicted.eta_fastest:.3g}, the fastest."
+            f"grows without limit. Try learner.eta = {predicted.eta_max / 2:.3g}."
         )
-    elif measured.status == "still falling":
+    elif predicted.residual > UNLEARNED * predicted.initial_error:
+        yield f"η is stable, but the residual is {predicted.residual:.3g}, as bad as the start."
+        yield from _to_lower_the_residual(predicted)
+    elif measured.diverged or measured.running_away:
+        yield from _by_experience(measured)
+    elif is_too_short(predicted, measured):
         steps = max(settling_steps(predicted.theory, predicted.eta), 2 * measured.steps)
-        faster = f", or the fastest η, {predicted.eta_fastest:.3g}"
-        is_slow = abs(predicted.eta / predicted.eta_fastest - 1) > 0.5
-        yield f"Try run.steps = {steps}{faster if is_slow else ''}."
-    elif predicted.bias > predicted.fluctuation and predicted.bias > ROUNDING_LEVEL:
+        is_slow = predicted.eta < predicted.eta_fastest / 2
+        faster = f", or the fastest η, {predicted.eta_fastest:.3g}" if is_slow else ""
+        yield f"Try run.steps = {steps}{faster}."
+    elif predicted.residual > ROUNDING_LEVEL * predicted.initial_error:
+        yield from _to_lower_the_residual(predicted)
+
+
+def _to_lower_the_residual(predicted: Prediction) -> Iterator[str]:
+    halved = float(predicted.theory.at(predicted.eta / 2).residual.mean())
+    sigma = ", and `optimal-sigma` finds the best σ" if predicted.study.learner.perturbs else ""
+    if halved > 1.05 * predicted.residual:
+        yield "A larger η lowers the residual, since write noise adds up over slow learning."
+    elif predicted.bias > predicted.fluctuation:
         yield (
-            f"{predicted.bias / predicted.residual:.0%} of the residual is bias, which a smaller η "
-            "does not remove. `budget` shows which imperfection causes it."
+            f"{predicted.bias / predicted.residual:.0%} of the residual is bias, which no smaller "
+            "η removes. `budget` shows which imperfection causes it."
         )
-    elif predicted.fluctuation > 0:
-        sigma = ", and `optimal-sigma` finds the best σ" if measured.study.learner.perturbs else ""
-        yield f"A smaller η lowers the residual at the cost of speed{sigma}."
+    else:
+        yield f"Half this η would leave a residual of {halved:.3g}{sigma}."
 
 
 def _by_experience(measured: Simulation) -> Iterator[str]:
     settings = "η and σ" if measured.study.learner.perturbs else "η"
-    if measured.status == "diverged":
-        yield f"Try learner.eta = {measured.eta / 4:.3g}. `stability` measures the bound."
+    if measured.diverged or measured.running_away:
+        yield f"Try learner.eta = {measured.eta / 4:.3g}; `stability` measures the bound."
+        yield _WRONG_SIGN
     elif measured.status == "still falling":
         yield f"Try run.steps = {4 * measured.steps}, or let `tune` find the best {settings}."
     elif measured.status != "settled":

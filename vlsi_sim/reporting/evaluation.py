@@ -14,11 +14,13 @@ from vlsi_sim.reporting.simulation import footer, measured_rows, residual_name
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
+_BY_THEORY = " These dies met it, but the exact long-run mean error does not."
+
 
 def describe(result: Evaluation) -> str:
     return page(
         paragraph(" ".join([result.verdict, *result.advice])),
-        spec_line(result),
+        paragraph(spec_line(result) + _BY_THEORY * result.misses_by_theory),
         paragraph(agreement(result)),
         _side_by_side(result) if result.checks else _measured_and_reference(result),
         footer(result.measured),
@@ -38,7 +40,8 @@ def comparison_rows(result: Evaluation) -> Iterator[Row]:
     """With a row of headings."""
     yield "", "predicted", "measured", ""
     for check in result.checks:
-        name = residual_name(result.measured) if check.name == "residual" else check.name
+        is_residual = check.name == "residual" and result.measured.survivors_only
+        name = residual_name(result.measured) if is_residual else check.name
         yield (
             name,
             number(check.predicted),

@@ -67,7 +67,7 @@ def _rows(result: Prediction) -> Iterator[Row]:
     if result.stable:
         yield "time constant", f"{number(result.time_constant)} steps"
         yield "residual", number(result.residual, 5)
-        yield "  bias", f"{number(result.bias)}, which a smaller η does not remove"
+        yield "  bias", f"{number(result.bias)}, which no smaller η removes"
         yield "  fluctuation", f"{number(result.fluctuation)}, which vanishes with η"
     if result.stable and result.theory.varies and result.dies_solved > 1:
         residuals = result.outcome.residual
