@@ -3,14 +3,14 @@
 import math
 from contextlib import suppress
 
-from vlsi_sim.analysis.checkpoints import FEWEST_INTERVALS, MOST_INTERVALS, checkpoints
+from vlsi_sim.analysis.checkpoints import FEWEST_INTERVALS, MOST_INTERVALS, checkpoints, window
 from vlsi_sim.analysis.guesses import horizon, learning_steps, nominal_eta
 from vlsi_sim.analysis.ladder import DECADE
 from vlsi_sim.analysis.trend import trend
-from vlsi_sim.analysis.trials import OutOfTrialsError, Trials, rung_of, value_at
+from vlsi_sim.analysis.trials import VISIBLE, OutOfTrialsError, Trials, rung_of, value_at
 from vlsi_sim.analysis.valley import Valley
 from vlsi_sim.analysis.work import affordable_steps
-from vlsi_sim.engine import batch, train
+from vlsi_sim.engine import Trained, batch, train
 from vlsi_sim.engine.entry import compiled_engine
 from vlsi_sim.progress import Progress
 from vlsi_sim.study import Study
@@ -19,12 +19,18 @@ from vlsi_sim.theory import Theory
 __all__ = ["choose_eta", "choose_steps", "horizon", "nominal_eta", "prepare", "require_room"]
 
 DIES = 4
+CHECKED_DIES, CHECKED_TRIALS = 256, 16
+"""The chosen η is checked on so many dies, for the length of so many trials, as work allows."""
 MOST_TRIALS = 30
+MOST_HALVINGS = 5
 TRIAL_WORK = 4e8
 RUN_WORK = 1e10
 """Bounds the run that follows, where the error goes on falling; see `work.step_cost`."""
+LARGE_CHIP_ALLOWANCE = 4
+"""The factor by which a chip may pass that bound if it needs to in order to learn at all."""
 LEARNED = 0.1
 """An η that leaves less than this share of the initial error is good enough."""
+LATE_SHARE = 0.2
 MARGIN = DECADE // 4
 """The best η of a short trial on a few dies is near a cliff, over which a real run may fall."""
 CHOOSING_ETA, CHOOSING_STEPS = "Choosing η by trial runs", "Choosing the steps by trial runs"
@@ -53,10 +59,29 @@ def choose_eta(
     trials = Trials(trial, MOST_TRIALS, threads, lambda: progress(CHOOSING_ETA, None))
     try:
         if theory.eta_fastest > 0 and _learns_well(trials):
-            return start, "the fastest for the reference chip, which learned in a trial run"
-        return _search(trials, start)
+            eta, source = start, "the fastest for the reference chip, which learned in a trial run"
+        else:
+            eta, source = _search(trials, start)
+        halvings = _halvings_to_survive(
+            study, eta, study.run.steps or CHECKED_TRIALS * steps, threads
+        )
+        lowered = f", divided by {2**halvings} since other dies diverged" if halvings else ""
+        return eta / 2**halvings, source + lowered
     finally:
         progress(CHOOSING_ETA, 1.0)
+
+
+def _halvings_to_survive(study: Study, eta: float, steps: int, threads: int | None) -> int:
+    """With a one-pass baseline, a die that starts far off can fail where the first few do not."""
+    dies = min(study.run.dies, CHECKED_DIES)
+    if dies <= DIES:
+        return 0
+    early = checkpoints(min(steps, affordable_steps(study, TRIAL_WORK, dies)), 1)
+    for halvings in range(MOST_HALVINGS + 1):
+        trial = study.replace({"learner.eta": eta / 2**halvings, "run.dies": dies})
+        if train(trial, early, threads).survived.all():
+            return halvings
+    return 0  # Whatever makes them diverge, it is not η.
 
 
 def _learns_well(trials: Trials) -> bool:
@@ -88,6 +113,7 @@ def choose_steps(study: Study, threads: int | None, progress: Progress) -> tuple
     trial = study.replace({"run.dies": min(study.run.dies, DIES)})
     most = affordable_steps(study, RUN_WORK, max(study.run.dies, 4 * DIES))
     steps = learning_steps(study)
+    most = max(most, min(steps, LARGE_CHIP_ALLOWANCE * most))
     try:
         while 2 * steps <= most:
             progress(CHOOSING_STEPS, None)
@@ -96,8 +122,17 @@ def choose_steps(study: Study, threads: int | None, progress: Progress) -> tuple
                 return steps, "enough for a trial run to diverge"
             # Twice as long as the trial, since more dies show a fainter trend.
             steps *= 2
-            if trend(trained.checkpoints, trained.errors) == "level":
+            if _is_level(trained):
                 return steps, "twice as many as a trial run took to level off"
         return most, "the default limit for this chip and these dies"
     finally:
         progress(CHOOSING_STEPS, 1.0)
+
+
+def _is_level(trained: Trained) -> bool:
+    """A few noisy dies can hide a slow fall, which still shows as a large share of all progress."""
+    steps, curve = trained.checkpoints, trained.errors.mean(axis=0)
+    middle, late = (curve[window(steps, start, start + 0.25)].mean() for start in (0.25, 0.75))
+    late_fall = middle - late
+    is_under_way = late_fall > max(VISIBLE * middle, LATE_SHARE * (curve[0] - late))
+    return not is_under_way and trend(steps, trained.errors) == "level"

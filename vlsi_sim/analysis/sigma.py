@@ -159,12 +159,14 @@ def _fresh_curve(found: Found, threads: int | None, progress: Progress) -> Sigma
     """The confirming run, and other points of the search's valley on the first of its dies."""
     if found.confirmed is None:
         return SigmaCurve(*np.empty((5, 0)))
-    runs, shown = [found.confirmed], [rung_of(found.confirmed.study.learner.sigma, 1)]
+    centre = rung_of(found.confirmed.study.learner.sigma, 1)
+    # On a level stretch the confirming run, with its finer η, would look like an optimum.
+    runs, shown = ([], []) if found.sigma_edge else ([found.confirmed], [centre])
     study = found.plan.study.replace({"run.dies": max(each.dies for each in found.trials)})
     reach = DECADE * SHOWN_DECADES * (2 if found.sigma_edge else 1)
     for index, (eta, sigma) in enumerate(found.valley):
         assert sigma is not None
-        if abs(sigma - shown[0]) <= reach and all(abs(sigma - k) >= DECADE / 6 for k in shown):
+        if abs(sigma - centre) <= reach and all(abs(sigma - k) >= DECADE / 6 for k in shown):
             progress(_ACTIVITY, index / len(found.valley))
             plan = Plan(at_rungs(study, eta, sigma))
             runs.append(simulation_of(plan, threads=threads, first_die=found.first_fresh_die))

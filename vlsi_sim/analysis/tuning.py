@@ -14,8 +14,8 @@ from vlsi_sim.progress import Progress, silent
 from vlsi_sim.study import Study
 
 _NO_OPTIMUM = {
-    "low": "No smaller σ does worse: the error keeps falling, or stays level, as σ → 0.",
-    "high": "No larger σ does worse: the error keeps falling, or stays level, as σ grows.",
+    "low": "The error keeps falling, or stays level, as σ → 0.",
+    "high": "The error keeps falling, or stays level, as σ grows.",
     "both": "No σ that was tried does better than another.",
 }
 

@@ -1,7 +1,6 @@
 """The valley of the error over η and σ: the best η at each σ, and the best σ along those."""
 
 import math
-from collections.abc import Iterable
 from typing import Literal
 
 from vlsi_sim.analysis.ladder import DECADE, LEGAL, clamp, descend, locate, walk
@@ -14,6 +13,8 @@ Rungs = tuple[int | None, int | None]
 ETA_DECADES = 20
 """How far η is sought on either side of where it starts."""
 COARSE = DECADE // 8
+FAR = 3 * DECADE
+"""How far within its limits σ is tried before an edge is declared, clear of rounding error."""
 
 
 class Valley:
@@ -44,7 +45,12 @@ class Valley:
         visited = walk(self.score, start, DECADE, limits)
         best = min(visited, key=self.score)
         ends = (visited[0], visited[-1])
-        low, high = (self.bottom(end).is_as_good_as(self.bottom(best)) for end in ends)
+        # A level stretch may end in a wall beyond where the walk gave up.
+        far = (min(ends[0], limits[FAR]), max(ends[1], limits[-1 - FAR]))
+        low, high = (
+            all(self.bottom(each).is_as_good_as(self.bottom(best)) for each in side)
+            for side in zip(ends, far, strict=True)
+        )
         if low and high:
             return clamp(given, range(ends[0], ends[1] + 1)), "both"
         if not (low or high):
@@ -91,7 +97,7 @@ class Valley:
     def _nearest_eta(self, sigma: int | None) -> int | None:
         """That of the nearest σ which learned, if any did."""
         assert sigma is not None, "a σ that is not searched is entered with a guess"
-        known: Iterable[int] = [each for each in self.etas if each is not None]
+        known = [each for each in self.etas if each is not None]
         nearest = min(
             known, key=lambda each: (not self.trials.learns(self.bottom(each)), abs(each - sigma))
         )

@@ -23,9 +23,9 @@ FLAT = 5.0
 """Values that do equally well are worth a mention once they span this factor."""
 COLOURED_DECADES = 3
 _KNEES = {
-    "low": "The σ given is the largest that does as well as the limit.",
-    "high": "The σ given is the smallest that does as well as the limit.",
-    "both": "The σ given is the nearest to the study's among them.",
+    "low": "That σ is the largest that does as well as the limit.",
+    "high": "That σ is the smallest that does as well as the limit.",
+    "both": "That σ is the nearest to the study's among them.",
 }
 
 
@@ -75,7 +75,7 @@ def caveats(found: Found) -> Iterator[str]:
     elif run.residual <= ROUNDING_LEVEL * run.initial_error:
         yield "Many values leave no error beyond rounding, and this η gets there soonest."
     elif run.trend == "falling":
-        yield "The error is still falling, so more steps would lower it."
+        yield "The run ends before it settles, so more steps would lower the error."
     if study.task.held_out and study.task.data is not None:
         yield "The held-out patterns guided the search, so they flatter the result a little."
 
