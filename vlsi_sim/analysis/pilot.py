@@ -15,6 +15,7 @@ from vlsi_sim.engine.entry import compiled_engine
 from vlsi_sim.progress import Progress
 from vlsi_sim.study import Study
 from vlsi_sim.theory import Theory
+from vlsi_sim.threads import thread_count
 
 __all__ = ["choose_eta", "choose_steps", "horizon", "nominal_eta", "prepare", "require_room"]
 
@@ -38,7 +39,7 @@ CHOOSING_ETA, CHOOSING_STEPS = "Choosing η by trial runs", "Choosing the steps 
 
 def require_room(study: Study, threads: int | None) -> None:
     """Refuse a study that could not be run before spending any time on planning it."""
-    batch.require_room(study, MOST_INTERVALS, batch.thread_count(threads))
+    batch.require_room(study, MOST_INTERVALS, thread_count(threads))
 
 
 def prepare(study: Study, threads: int | None, progress: Progress) -> None:
