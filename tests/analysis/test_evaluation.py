@@ -202,3 +202,15 @@ def test_the_advice_fits_the_cause(changes, words):
     result = vs.evaluate(study(NOISY | {"run.dies": 20} | changes))
     assert words in " ".join(result.advice)
     assert result.agrees is not False
+
+
+def test_a_specification_is_missed_when_no_sigma_is_stable():
+    best = vs.optimal_sigma(study(NOISY | {"learner.eta": 1.0, "spec.error": 1.0}))
+    assert (best.sigma, best.meets_spec) == (None, False)
+    assert "Lower learner.eta" in str(best)
+
+
+def test_the_study_of_an_optimum_repeats_its_residual():
+    best = vs.optimal_sigma(study(NOISY))
+    assert best.study.learner.eta == best.eta
+    assert vs.predict(best.study).residual == pytest.approx(best.residual)

@@ -63,7 +63,11 @@ class OptimalSigma(StudyResult):
     @property
     def meets_spec(self) -> bool | None:
         limit = self.study.spec.error
-        return None if limit is None or self.sigma is None else self.residual <= limit
+        if limit is None or not self.study.learner.perturbs:
+            return None
+        if self.sigma is None:  # Nothing can be vouched for, unless no σ learns at all.
+            return None if np.isfinite(self.curve.residual).any() else False
+        return self.residual <= limit
 
     @cached_property
     def simulated(self) -> SigmaCurve:
@@ -115,10 +119,11 @@ def optimal_sigma(
     best = best_sigma(study, progress)
     if best.method == "none" and study.learner.perturbs:
         return _by_simulation(study, warnings, threads, progress)
+    chosen = {"learner.sigma": best.sigma, "learner.eta": best.eta}
     with np.errstate(divide="ignore", invalid="ignore"):
         time_constants = np.where(best.rates > 0, -1 / np.log1p(-best.rates), math.inf)
     return OptimalSigma(
-        study=study if best.sigma is None else study.replace({"learner.sigma": best.sigma}),
+        study=study if best.sigma is None else study.replace(chosen),
         warnings=warnings,
         sigma=best.sigma,
         eta=best.eta,

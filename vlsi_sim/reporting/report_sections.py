@@ -10,6 +10,7 @@ from vlsi_sim.analysis.result import Result
 from vlsi_sim.analysis.review import Review
 from vlsi_sim.reporting import budget, die_yield, evaluation, prediction, sigma, simulation
 from vlsi_sim.reporting.cost import cost_rows
+from vlsi_sim.reporting.diagnostics import diagnostic_rows
 from vlsi_sim.reporting.dispatch import drawn
 from vlsi_sim.reporting.layout import Row, number, percent, with_error
 from vlsi_sim.reporting.settings import RULE_NAMES, both_forms, setting_rows
@@ -83,7 +84,7 @@ def _curves(review: Review) -> Section:
         )
     rows = [
         *simulation.measured_rows(result.measured),
-        *simulation.diagnostic_rows(result.measured),
+        *diagnostic_rows(result.measured),
     ]
     return Section("Learning against theory", paragraphs, rows=rows, image=_image(result))
 

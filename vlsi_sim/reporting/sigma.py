@@ -25,7 +25,7 @@ def describe(result: OptimalSigma) -> str:
     found = result.found
     if found and not result.sigma:
         title = "The residual by σ"
-    eta_source = "held" if result.holds_eta else "the best at this σ"
+    eta_source = "held" if result.holds_eta else f"the {'best' if found else 'fastest'} at this σ"
     return page(
         paragraph(" ".join([summary(result), *(caveats(found) if found else ())])),
         spec_line(result),
@@ -37,7 +37,11 @@ def describe(result: OptimalSigma) -> str:
 
 def summary(result: OptimalSigma) -> str:
     if result.sigma is None:
-        return f"No optimal σ. {result.reason}"
+        is_too_fast = result.holds_eta and np.isinf(result.curve.residual).all()
+        remedy = (
+            " Lower learner.eta, or leave it out." if is_too_fast and len(result.curve.eta) else ""
+        )
+        return f"No optimal σ. {result.reason}{remedy}"
     residual = number(result.residual, 5)
     if result.found and (run := result.found.confirmed):
         residual = f"{with_error(run.residual, run.residual_sem)} within {run.steps:,} steps"
@@ -55,7 +59,7 @@ def _eta_policy(result: OptimalSigma) -> str:
 
 def _rows(result: OptimalSigma) -> Iterator[Row]:
     curve = result.curve
-    if not len(curve.sigma):
+    if not np.isfinite(curve.residual).any():
         return
     if curve.residual_sem is not None:
         yield from _simulated_rows(result, curve.residual_sem)
