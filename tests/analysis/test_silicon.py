@@ -70,6 +70,31 @@ def test_diagnostics_report_clipping_rails_and_lost_updates():
     assert "widen chip.driver.range" in " ".join(str(result).split())
 
 
-def test_a_comparator_is_not_said_to_clip():
-    chip = {"chip.readout": {"bits": 1, "range": 1e-4}, "run.steps": 100, "run.dies": 2}
-    assert vs.simulate(study(chip, eta=1e-3)).diagnostics.clipped == {}
+@pytest.mark.parametrize("block", ["driver", "neuron", "readout"])
+def test_a_comparator_is_not_said_to_clip(block):
+    chip = {f"chip.{block}": {"bits": 1, "range": 1e-4}, "run.steps": 100, "run.dies": 2}
+    diagnostics = vs.simulate(study(chip, eta=1e-3)).diagnostics
+    assert diagnostics.clipped == diagnostics.lost_updates == {}
+
+
+def test_a_layer_of_comparators_does_not_count_toward_the_clipping_of_another():
+    layers = [{"neuron": {"bits": 1, "range": 1e-4}}, {"neuron": {"range": 10}}]
+    chip = {"chip.hidden": [3], "chip.layers": layers, "run.steps": 100, "run.dies": 2}
+    assert vs.simulate(study(chip, rule="gradient", eta=1e-3)).diagnostics.clipped == {"neuron": 0}
+
+
+def test_a_dead_zone_that_stops_learning_is_reported_with_a_remedy():
+    chip = {"chip.readout": {"bits": 2, "range": 4}, "run.steps": 500, "run.dies": 4}
+    result = vs.simulate(study(chip, eta=5e-3, sigma=0.01))
+    assert result.diagnostics.lost_updates == {"readout": 1}
+    assert "narrow chip.readout.range" in " ".join(str(result).split())
+
+
+@pytest.mark.parametrize("cap", [1, None])
+def test_a_pulse_cap_that_slows_learning_is_reported_with_a_remedy(cap):
+    synapse = {"range": 2, "update": {"pulse": {"step": 1e-4, "max_pulses": cap}}}
+    chip = {"chip.synapse": synapse, "run.steps": 100, "run.dies": 4}
+    result = vs.simulate(study(chip, rule="gradient", eta=0.02))
+    share = result.diagnostics.clipped["pulses"]
+    assert share > 0.9 if cap else share == 0
+    assert ("pulse trains were cut short" in " ".join(str(result).split())) == bool(cap)

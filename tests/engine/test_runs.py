@@ -110,6 +110,23 @@ def test_pulses_count_updates_that_fire_none():
     assert_count(lost, wanted, 0.7)
 
 
+def test_pulses_count_the_trains_that_the_cap_cuts_short():
+    pulse = {"step": 0.125, "max_pulses": 2}
+    described = pushed([0, 0.125, -0.25, 0.375, -0.5, 0.25], range=1, update={"pulse": pulse})
+    assert trained(described, 1).tallies()["pulse cap"].tolist() == [[5, 2]]
+
+
+def test_the_readout_counts_the_differences_in_its_dead_zone():
+    # With perfect weights ΔE is ζ²/2, which is under half a level where |ζ| < σ.
+    steps, sigma = 20_000, 0.1
+    readout = {"bits": 2, "range": sigma**2}
+    described = study(3, 1, "node", eta=1e-12, learner={"sigma": sigma}, readout=readout)
+    described = described.replace({"task.teacher_std": 0, "run.initial_std": 0})
+    readings, zeroed = trained(described, steps).tallies()["dead zone"][0]
+    assert readings == steps
+    assert_count(zeroed, steps, 1 - 2 * stats.norm.sf(1))
+
+
 def test_reading_counts_perturbed_weights_beyond_its_range():
     learner = {"distribution": "binary", "baseline": "two-sided"}
     run = {"initial_weights": [[[1.0, 0.0, -1.0]]]}

@@ -65,6 +65,12 @@ def test_direct_rules_with_every_activation(rule, schedule, activation):
     assert_same_steps(described.replace({"chip.neuron.activation": activation}))
 
 
+@pytest.mark.parametrize(("activation", "limit"), [("tanh", 1.2), ("sigmoid", 1.1)])
+def test_levels_beyond_the_asymptote_of_an_activation(activation, limit):
+    neuron = {"activation": activation, "bits": 2, "range": limit}
+    assert_same_steps(study(7, 9, hidden=[8], neuron=neuron, eta=0.1))
+
+
 @pytest.mark.parametrize("inputs", [1, 3, 7, 8, 9, 15, 16, 17, 33])
 @pytest.mark.parametrize("rule", RULES[:3])
 def test_ideal_chips_of_sizes_that_leave_a_tail_of_lanes(rule, inputs):

@@ -100,3 +100,10 @@ def test_too_many_dies_are_refused_before_they_are_drawn(monkeypatch):
     monkeypatch.delenv("VLSI_SIM_MEMORY_GB", raising=False)
     with pytest.raises(InputError, match=r"8e\+03 GB.*limit is 4 GB.*run\.dies"):
         wafer({}, range(10**9)).initial_weights()
+
+
+@pytest.mark.parametrize(("limits", "weight"), [([0.2, 1], 0.2), ([-1, -0.5], -0.5), ([-1, 2], 0)])
+def test_a_cell_stuck_at_zero_stays_within_its_rails(limits, weight):
+    chip = {"inputs": 3, "outputs": 2, "synapse": {"range": limits, "stuck": 1}}
+    wafer = Wafer(Study(chip=chip, learner={"rule": "gradient"}), range(2))
+    assert np.all(Cells(wafer, 0).first_weights() == weight)

@@ -45,12 +45,15 @@ class Cells:
 
     @cached_property
     def stuck_weights(self) -> Array:
-        """The weight at which each cell is stuck, and NaN for a cell that works."""
+        """The weight at which each cell is stuck, and NaN for a cell that works.
+
+        Where the rails do not enclose 0, a cell that is stuck at zero sits at the nearer one.
+        """
         stuck_at, (low, high) = self.synapse.stuck_at, self.rails
         if stuck_at == "rail":
             weights = np.where(self._uniforms("stuck side") < 0.5, low, high)
         else:
-            weights = {"zero": np.zeros_like(low), "low": low, "high": high}[stuck_at]
+            weights = {"zero": np.clip(0.0, low, high), "low": low, "high": high}[stuck_at]
         return np.where(self._uniforms("stuck") < self.synapse.stuck, weights, np.nan)
 
     def first_weights(self) -> Array:

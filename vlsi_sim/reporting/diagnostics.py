@@ -5,13 +5,18 @@ from collections.abc import Iterator
 from vlsi_sim.analysis.simulation import Simulation
 from vlsi_sim.reporting.layout import Row, percent
 
-_LOSSES = {"pulses": "updates that gave no pulse", "storage": "updates lost to rounding"}
+_LOSSES = {
+    "readout": "readings rounded to 0",
+    "pulses": "updates that gave no pulse",
+    "storage": "updates lost to rounding",
+}
 
 
 def diagnostic_rows(result: Simulation) -> Iterator[Row]:
     diagnostics = result.diagnostics
     for name, share in diagnostics.clipped.items():
-        yield f"{name} conversions clipped", percent(share)
+        label = "pulse trains cut short" if name == "pulses" else f"{name} conversions clipped"
+        yield label, percent(share)
     if diagnostics.at_rail is not None:
         yield "weights at a rail", percent(diagnostics.at_rail)
     for name, share in diagnostics.lost_updates.items():

@@ -12,8 +12,8 @@ from vlsi_sim.engine.kernels.streams import NORMAL, SIGN
 
 SLOPES = {
     "linear": np.ones_like,
-    "tanh": lambda y: 1 - y**2,
-    "sigmoid": lambda y: y * (1 - y),
+    "tanh": lambda y: np.maximum(1 - y**2, 0),
+    "sigmoid": lambda y: np.maximum(y * (1 - y), 0),
     "relu": lambda y: 1.0 * (y > 0),
     "step": np.zeros_like,
 }

@@ -63,6 +63,7 @@ class Silicon:
         if device.range is None:
             return values
         clipped = np.clip(values, *device.range)
+        name += " comparator" * (device.bits == 1)
         self.tallies[name] += np.size(values), np.sum(clipped != values)
         return quantise(values, device.bits, device.range) if device.bits else clipped
 

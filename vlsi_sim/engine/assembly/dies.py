@@ -93,4 +93,5 @@ def _perturber(parts: Parts, network: Network) -> Perturber:
         running_error=parts.filled(1, np.nan),
         readout=parts.amplifier("readout", study.chip.readout),
         difference=parts.buffer(1),
+        dead_zone=parts.tally("dead zone") if (study.chip.readout.bits or 0) > 1 else OFF,
     )

@@ -130,9 +130,11 @@ class Parts:
         return Quantiser(True, *limits, spacing, origin, self.tally(name))
 
     def amplifier(self, name: str, device: Converter, layer: int = 0) -> Amplifier:
+        # A comparator keeps only a side, which clipping cannot harm, so it is tallied apart.
+        tally = f"{name} comparator" if device.bits == 1 else name
         stages = (
             self.varying(f"{name}.gain", layer),
             self.varying(f"{name}.offset", layer),
-            self.quantiser(name, device.bits, device.range),
+            self.quantiser(tally, device.bits, device.range),
         )
         return Amplifier(any(stages), *stages)

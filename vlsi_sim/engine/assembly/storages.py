@@ -75,4 +75,5 @@ def _pulsing(parts: Parts, cells: Cells, pulse: Pulse, scatter: Vector) -> Pulsi
         counts=parts.buffer(size),
         queue=parts.buffer(size, np.uint32),
         tally=parts.tally("pulses"),
+        cap_tally=parts.tally("pulse cap"),
     )

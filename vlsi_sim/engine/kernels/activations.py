@@ -55,10 +55,11 @@ def activate(outputs: Vector, activation: Activation, sums: Vector) -> None:
 
 @inlined
 def _slope(kind: int, output: float) -> float:
+    """An ADC's level can lie beyond the asymptote, where the formula would reverse the update."""
     if kind == TANH:
-        return 1 - output * output
+        return clip(1 - output * output, 0.0, 1.0)
     if kind == SIGMOID:
-        return output * (1 - output)
+        return clip(output * (1 - output), 0.0, 1.0)
     return 1.0 if kind == RELU and output > 0 else 0.0
 
 

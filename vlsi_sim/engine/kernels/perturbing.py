@@ -3,6 +3,7 @@
 import math
 
 from vlsi_sim.engine.kernels.algebra import clear, copy_scaled, half_squared_distance
+from vlsi_sim.engine.kernels.converters import EVENTS, LOSSES
 from vlsi_sim.engine.kernels.forward import (
     UNPERTURBED,
     Amplifier,
@@ -15,7 +16,7 @@ from vlsi_sim.engine.kernels.lesson import Lesson, present, present_next
 from vlsi_sim.engine.kernels.plasticity import ALL_SITES, Plasticity, active_sites, correlate
 from vlsi_sim.engine.kernels.streams import Stream, take
 from vlsi_sim.engine.kernels.variations import Varying, add_offset
-from vlsi_sim.engine.machine.blocks import Vector, block
+from vlsi_sim.engine.machine.blocks import OFF, Integers, Vector, block
 from vlsi_sim.engine.machine.options import inlined, kernel
 from vlsi_sim.engine.machine.references import part
 
@@ -48,6 +49,8 @@ class Perturber:
     """NaN until the first step."""
     readout: Amplifier
     difference: Vector
+    dead_zone: Integers = OFF
+    """Tallies the differences that the readout's ADC gives as 0."""
 
 
 @kernel
@@ -92,7 +95,11 @@ def _read_out(perturber: Perturber, difference: float) -> float:
         return difference
     perturber.difference[0] = difference
     amplify(perturber.difference, perturber.readout)
-    return float(perturber.difference[0])
+    reading = float(perturber.difference[0])
+    if len(perturber.dead_zone) and difference != 0:
+        perturber.dead_zone[EVENTS] += 1
+        perturber.dead_zone[LOSSES] += reading == 0
+    return reading
 
 
 @kernel

@@ -36,6 +36,8 @@ class Pulsing:
     """The pulses still due to each cell, negative for down."""
     queue: Words
     tally: Integers = OFF
+    cap_tally: Integers = OFF
+    """Of the trains fired, and those among them that `max_pulses` cut short."""
 
 
 @kernel
@@ -43,14 +45,17 @@ def _count_pulses(pulsing: Pulsing, changes: Vector, first: int) -> None:
     """Round Δw/step stochastically."""
     use_wide_vectors()
     counts, lifts = part(pulsing.counts, first, len(changes)), take(pulsing.rounding, len(changes))
-    wanted, lost, per_step = 0, 0, 1 / pulsing.step
+    wanted, lost, capped, per_step = 0, 0, 0, 1 / pulsing.step
     for k in range(len(changes)):
         count = np.floor(changes[k] * per_step + lifts[k])
         counts[k] = clip(count, -pulsing.max_pulses, pulsing.max_pulses)
         wanted += changes[k] != 0
         lost += (changes[k] != 0) & (count == 0)
+        capped += abs(count) > pulsing.max_pulses
     pulsing.tally[EVENTS] += wanted
     pulsing.tally[LOSSES] += lost
+    pulsing.cap_tally[EVENTS] += wanted - lost
+    pulsing.cap_tally[LOSSES] += capped
 
 
 @kernel
