@@ -6,6 +6,13 @@ import vlsi_sim as vs
 from tests.studies import study
 
 GRADIENT, WEIGHT = {"learner.rule": "gradient"}, {"learner.rule": "weight"}
+PULSE, DEEP = "chip.synapse.update.pulse", {"chip.hidden": [4]}
+PULSED = {"chip.synapse.range": 2, f"{PULSE}.step": 0.01}
+ADC = {"chip.neuron.range": 7, "chip.neuron.bits": 4}  # Levels are 1 apart.
+
+
+def behind(activation, bits, limits):
+    return {"chip.neuron": {"activation": activation, "bits": bits, "range": limits}}
 
 
 @pytest.mark.parametrize(
@@ -29,6 +36,30 @@ GRADIENT, WEIGHT = {"learner.rule": "gradient"}, {"learner.rule": "weight"}
         ({"chip.synapse.range": 0.5}, "31.7% of the teacher's weights lie outside"),
         ({"chip.synapse.range": 1, "task.teacher_weights": [[0, 0, 0, 2]] * 3}, "25.0% of the"),
         (GRADIENT | {"chip.neuron.activation": "step"}, "has no slope"),
+        (GRADIENT | behind("tanh", 1, 1), "chip.neuron.bits: tanh has a slope of 0 at every"),
+        ({"learner.rule": "delta"} | behind("sigmoid", 2, 1), "sigmoid has a slope of 0"),
+        (WEIGHT | ADC | {"learner.sigma": 0.45}, "about 0.9, which is under one level of chip.neu"),
+        (WEIGHT | ADC | {"learner.sigma": 0.9, "learner.schedule": "serial"}, "under one level"),
+        (behind("sigmoid", 2, [0, 1]) | {"learner.sigma": 1}, "about 0.25, which is under one"),
+        (
+            DEEP | {"chip.layers.1.neuron": {"range": 4, "bits": 6}},
+            "one level of chip.layers.1.neuron.bits",
+        ),
+        (DEEP | {"chip.layers.1.synapse.range": 0.5}, "what chip.layers.1.synapse.range can"),
+        ({"chip.synapse.range": 1.5, "chip.synapse.offset": 2}, "84.1% of the teacher's"),
+        ({"chip.synapse.range": 1.3, "chip.synapse.offset.mismatch": 1.2}, "31.7% of the"),
+        ({"chip.synapse.range": 2, "chip.neuron.gain": [1, 1, 0.25]}, "10.6% of the"),
+        (PULSED | {f"{PULSE}.step": 5}, "step = 5 makes a pulse larger than chip.synapse.range"),
+        (PULSED | {f"{PULSE}.up": {"x": [1e-6, 2e-6], "y": [1, 0]}}, "up: its x runs from 1e-06"),
+        (PULSED | {f"{PULSE}.down": {"x": [-1, 1], "y": [0, 1]}}, "50% of chip.synapse.range"),
+        ({"chip.synapse.update.asymmetry": -2}, "its mean is large enough to reverse"),
+        ({"chip.synapse.update.asymmetry.mismatch": 0.3}, "its mismatch is large enough"),
+        ({"chip.synapse.leak.mismatch": 0.01}, "give the median leak as the mean"),
+        ({"chip.synapse.leak": {"mean": 0, "mismatch": 1, "lognormal": True}}, "the mean is 0"),
+        ({"chip.synapse.rounding": "stochastic"}, "rounding has no effect without `storage_bits`"),
+        (PULSED | {"chip.synapse.stuck_at": "high"}, "stuck_at has no effect without `stuck`"),
+        ({"chip.synapse.gain": {"mismatch": 0.1, "shared_noise": "row"}}, "without `noise`"),
+        ({"chip.layers.0.neuron.offset.shared_mismatch": "die"}, "layers.0.neuron.offset.shared"),
         ({"spec.accuracy": 0.9}, "the task has no classes"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
@@ -51,6 +82,19 @@ def test_a_doubtful_setting_is_warned_of_once(changes, message):
         {"chip.synapse.range": 4, "chip.synapse.bits": 6},
         WEIGHT | {"chip.synapse.range": 4, "chip.synapse.bits": 6, "learner.sigma": 0.2},
         {"chip.synapse.range": 0.5, "chip.synapse.gain": 8},
+        {"chip.synapse.range": [0, 4], "chip.synapse.offset": -2},
+        GRADIENT | behind("tanh", 1, 0.9),
+        GRADIENT | behind("sigmoid", 2, [0, 1]),
+        GRADIENT | behind("relu", 1, [0, 1]),
+        {"learner.rule": "perceptron"} | behind("tanh", 1, 1),
+        WEIGHT | ADC | {"learner.sigma": 0.55},
+        WEIGHT | ADC | {"learner.sigma": 0.3, "task.input_std": 2},
+        PULSED | {f"{PULSE}.up": {"x": [0, 1], "y": [2, 2]}},
+        PULSED | {f"{PULSE}.down": {"x": [0.5, 1.9], "y": [0.1, 1]}},
+        {"chip.synapse.update.asymmetry": {"mean": 0.5, "mismatch": 0.1}},
+        DEEP
+        | {"chip.synapse": {"range": 2, "rounding": "stochastic"}}
+        | {"chip.layers.1.synapse.storage_bits": 8},
     ],
     ids=str,
 )

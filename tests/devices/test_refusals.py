@@ -8,6 +8,8 @@ from vlsi_sim.study import load
 NFET = 'process = "sky130", device = "nmos", width = 2, length = 1'
 CELL = 'chip.synapse.range = 1\nchip.synapse.capacitor = { capacitance = "1pF", swing = 1'
 VOLTS = 'chip.neuron.full_scale = "1V"\n'
+PULSE = "chip.synapse.update.pulse"
+DOWN = f"chip.synapse.range = 1\n{PULSE}.step = 0.1\n{PULSE}.down = "
 PAIR = "chip.neuron.offset.mismatch"
 
 # The lines of a study, how the message starts, and the remedy that it offers.
@@ -35,6 +37,10 @@ CASES = [
     ('chip.synapse.drift = "1uV"', "chip.synapse.drift = {'mean': '1uV'}", "needs a `range`"),
     ("chip.synapse.update.pulse.step = 0", "chip.synapse.update.pulse.step = 0", "above 0"),
     ("chip.synapse.update.pulse.step = 1", "chip.synapse.update.pulse.step = 1.0", "`range`"),
+    ("chip.synapse.leak = { mismatch = 0.3, lognormal = true }", "chip.synapse.leak = ", "`mean`"),
+    (f"chip.synapse.drift.mismatch = {{ {NFET} }}", "chip.synapse.drift = ", "median drift"),
+    (f"{DOWN}{{ x = [-1, 1], y = [-1, -1] }}", "chip.synapse.update.pulse.down = ", "both direc"),
+    (f"{DOWN}{{ x = [1, 2], y = [0, 1] }}", "chip.synapse.update.pulse.down = ", "nowhere above 0"),
     ("chip.layers.1.neuron.gain = 2", "chip.layers.1 = ", "Valid: 0"),
     ('chip.base = "idael"', "chip.base = 'idael'", "Did you mean 'ideal'"),
     ("learner.sigma = 0", "learner.sigma = 0", "above 0"),

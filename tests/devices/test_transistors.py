@@ -75,10 +75,12 @@ def test_v_off_acts_in_weak_inversion(bias, spread):
 )
 def test_the_place_decides_between_pair_and_mirror(name, mismatch, lognormal):
     changes = {"chip.synapse": {"full_scale": "0.5V", "range": 1}}
+    mean = 1e-3 if name.endswith(("leak", "drift")) else name.endswith("gain")
+    changes |= {f"chip.{name}.mean": mean} if name.endswith(("leak", "drift")) else {}
     study = BARE.replace(changes | {f"chip.{name}.mismatch": NFET | {"gm_id": 10}})
     variation = study.place(name).variation
     assert (variation.mismatch, variation.lognormal) == (pytest.approx(mismatch), lognormal)
-    assert variation.mean == name.endswith("gain")
+    assert variation.mean == mean
 
 
 @pytest.mark.parametrize("through", ["itself", "base", "layers", "base of layers"])

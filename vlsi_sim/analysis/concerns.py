@@ -1,29 +1,29 @@
 """Settings that can be run, but probably do not do what their author meant."""
 
-import math
 import warnings
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from functools import partial
 
 import numpy as np
 
-from vlsi_sim.devices import Synapse, Variation
-from vlsi_sim.devices.converter import level_spacing
+from vlsi_sim.analysis.layer_concerns import layer_concerns
+from vlsi_sim.devices import Variation
+from vlsi_sim.devices.placement import path_of
 from vlsi_sim.errors import StudyWarning
 from vlsi_sim.study import Study
 
 SIGN_MARGIN = 4.0
 """A normal mismatch whose mean is within this many deviations of 0 changes sign too often."""
-OUTSIDE_SHARE = 0.01
-"""The share of a random teacher's weights that may lie outside the range without a warning."""
 
 
 def concerns(study: Study) -> tuple[str, ...]:
-    found = [*_unused_settings(study), *_sign_changes(study)]
+    found = [*_unused_settings(study), *_idle_settings(study), *_doubtful_spreads(study)]
     dataset = study.task.dataset(study.chip)
     if study.spec.accuracy is not None and (dataset is None or dataset.coding is None):
         found.append("spec.accuracy cannot be met, since the task has no classes")
     for index in range(study.chip.depth):
-        found += _layer_concerns(study, index)
+        found += layer_concerns(study, index)
     return tuple(dict.fromkeys(found))
 
 
@@ -53,52 +53,53 @@ def _unused_settings(study: Study) -> Iterator[str]:
                 yield f"{path} has no effect under {cause}"
 
 
-def _sign_changes(study: Study) -> Iterator[str]:
+def _idle_settings(study: Study) -> Iterator[str]:
+    """Those that lack their partner in every layer that they reach."""
+    partnered: dict[tuple[str, str], bool] = defaultdict(bool)
+    for path, partner, has_partner in _dependent_settings(study):
+        partnered[path, partner] |= has_partner
+    for (path, partner), has_partner in partnered.items():
+        if not has_partner:
+            yield f"{path} has no effect without `{partner}` beside it"
+
+
+def _dependent_settings(study: Study) -> Iterator[tuple[str, str, bool]]:
+    """Each path, the setting that it needs, and whether that is there."""
+    for index in range(study.chip.depth):
+        synapse, path = study.chip.layer(index).synapse, partial(path_of, study.chip, index)
+        if synapse.rounding == "stochastic":
+            yield path("synapse.rounding"), "storage_bits", synapse.storage_bits is not None
+        if synapse.stuck_at != "zero":
+            yield path("synapse.stuck_at"), "stuck", synapse.stuck > 0
     for placed in study.placements():
-        variation = placed.variation
-        if not placed.name.endswith(("gain", "leak")) or placed.name == "perturbation.leak":
-            continue
-        if variation.lognormal or not variation.has_mismatch:
-            continue
-        if np.any(SIGN_MARGIN * np.asarray(variation.mismatch) > np.abs(variation.mean)):
+        variation, path = placed.variation, partial(path_of, study.chip, placed.layer)
+        if variation.shared_mismatch:
+            yield path(f"{placed.name}.shared_mismatch"), "mismatch", variation.has_mismatch
+        if variation.shared_noise:
+            yield path(f"{placed.name}.shared_noise"), "noise", variation.has_noise
+
+
+def _doubtful_spreads(study: Study) -> Iterator[str]:
+    for placed in study.placements():
+        variation, path = placed.variation, placed.path
+        size, reach = np.abs(variation.mean), SIGN_MARGIN * np.asarray(variation.mismatch)
+        if variation.lognormal:
+            if variation.has_mismatch and not size.any():
+                yield f"{path}.mismatch has no effect, since it is log-normal and the mean is 0"
+        elif placed.name.endswith("gain") and np.any(reach > size):
             yield (
-                f"{placed.path}: its normal mismatch is wide enough to change the sign of some "
-                "elements. Set lognormal = true if the circuit cannot do that"
+                f"{path}: its normal mismatch is wide enough to change the sign of some elements. "
+                "If the circuit cannot do that, set lognormal = true, which makes it relative"
             )
-
-
-def _layer_concerns(study: Study, index: int) -> Iterator[str]:
-    layer, learner = study.chip.layer(index), study.learner
-    quantiser = layer.synapse if learner.rule == "weight" else layer.neuron
-    if learner.perturbs and quantiser.bits and quantiser.range:
-        spacing = level_spacing(quantiser.bits, quantiser.range)
-        if learner.sigma < spacing:
-            name = "synapse" if learner.rule == "weight" else "neuron"
+        elif placed.name == "synapse.leak" and np.any(reach > size):
             yield (
-                f"learner.sigma = {learner.sigma:.3g} is under one level of chip.{name}.bits "
-                f"({spacing:.3g}), so most perturbations are rounded away"
+                f"{path}: its normal mismatch is wide enough to change the sign of some cells' "
+                "leak, and those cells do not leak at all. If all do, give the median leak as the "
+                "mean, set lognormal = true, and give the spread of its logarithm as the mismatch"
             )
-    if layer.neuron.activation == "step" and learner.rule == "gradient":
-        yield "a step neuron has no slope, so rule 'gradient' cannot train it. Use 'delta'"
-    yield from _unreachable_teacher(study, index, layer.synapse)
-
-
-def _unreachable_teacher(study: Study, index: int, synapse: Synapse) -> Iterator[str]:
-    task, chip = study.task, study.chip
-    if task.data is not None or synapse.range is None or task.teacher_widths(chip) != chip.widths:
-        return
-    gain = float(np.mean(synapse.gain.mean) * np.mean(chip.layer(index).neuron.gain.mean))
-    gain *= float(np.mean(chip.driver.gain.mean)) if index == 0 else 1.0
-    low, high = sorted(gain * end for end in synapse.range)
-    if task.teacher_weights is not None:
-        weights = np.array(task.teacher_weights[index])
-        share, allowed = float(np.mean((weights < low) | (weights > high))), 0.0
-    else:
-        spread = chip.widths[index] ** -0.5 if task.teacher_std is None else task.teacher_std
-        scale = math.sqrt(2) * max(spread, 1e-300)
-        share, allowed = (math.erfc(-low / scale) + math.erfc(high / scale)) / 2, OUTSIDE_SHARE
-    if share > allowed:
-        yield (
-            f"{share:.1%} of the teacher's weights lie outside what chip.synapse.range can give "
-            f"([{low:.3g}, {high:.3g}]), so the chip cannot reach them"
-        )
+        elif placed.name.endswith("asymmetry") and np.any(size + reach > 1):
+            cause = "mean" if np.any(size > 1) else "mismatch"
+            yield (
+                f"{path}: its {cause} is large enough to reverse some updates, since rises are "
+                "1 + asymmetry times the wanted change and falls 1 − asymmetry"
+            )

@@ -18,15 +18,19 @@ from pydantic import (
 from vlsi_sim.devices.catalogue import catalogue_files, read_chip_table
 from vlsi_sim.devices.component import ABSENT, Component, overlay
 from vlsi_sim.devices.cost import Cost
+from vlsi_sim.devices.curve import Curve
 from vlsi_sim.devices.driver import Driver
 from vlsi_sim.devices.eligibility import Eligibility
 from vlsi_sim.devices.layer import Layer
+from vlsi_sim.devices.layer_curves import with_layer_curves, without_layer_curves
 from vlsi_sim.devices.neuron import Neuron
 from vlsi_sim.devices.perturbation import Perturbation
+from vlsi_sim.devices.pulse import Pulse
 from vlsi_sim.devices.readout import Readout
 from vlsi_sim.devices.refusal import explain
 from vlsi_sim.devices.stimulus import Stimulus
 from vlsi_sim.devices.synapse import Synapse
+from vlsi_sim.devices.update import Update
 from vlsi_sim.devices.values import Count, Flag, located
 from vlsi_sim.errors import FieldError, suggest
 
@@ -62,7 +66,7 @@ class Chip(Component):
             return validate(given)
         written = dict(given)
         if written.get("layers"):
-            written["layers"] = _by_index(written["layers"])
+            written["layers"] = without_layer_curves(_by_index(written["layers"]))
         if written.get("base") in (None, ABSENT):
             chip = validate(written)
         else:
@@ -87,7 +91,7 @@ class Chip(Component):
         return [overlay(common, overrides.get(index, {})) for index in valid]
 
     def written(self) -> dict[str, Any]:
-        return dict(self._written)
+        return with_layer_curves(dict(self._written), self.synapse, self.layers)
 
     def model_copy(self, *, update: Mapping[str, Any] | None = None, deep: bool = False) -> Self:
         copy = super().model_copy(update=update, deep=deep)
@@ -127,8 +131,10 @@ def _by_index(layers: Any) -> dict[str, Any]:
 def _snapshot(written: Any, checked: Any = None) -> Any:
     """A copy that the caller's later changes to its dictionaries and arrays cannot reach.
 
-    A Python function, which no file can hold, gives way to the curve that it became.
+    A Python function, which no file can hold, gives way to the curve that it last became.
     """
+    if isinstance(written, Update | Pulse):  # These hold a function until a synapse takes them.
+        written = written.written()
     if isinstance(written, Mapping):
         fields = (
             _by_index(checked) if isinstance(checked, tuple) else getattr(checked, "__dict__", {})
@@ -136,7 +142,7 @@ def _snapshot(written: Any, checked: Any = None) -> Any:
         return {name: _snapshot(value, fields.get(name)) for name, value in written.items()}
     if isinstance(written, list):
         return [_snapshot(value) for value in written]
-    if callable(written) and checked is not None:
+    if (callable(written) or isinstance(written, Curve)) and checked is not None:
         return checked
     return written.tolist() if hasattr(written, "tolist") else written
 

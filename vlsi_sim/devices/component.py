@@ -1,7 +1,7 @@
 """The frozen model that every table of a study is built on."""
 
 from collections.abc import Iterable, Iterator, Mapping
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 from pydantic import BaseModel, ConfigDict, PrivateAttr, model_validator
 
@@ -17,6 +17,9 @@ class Component(BaseModel):
     """An immutable table of settings that refuses unknown names."""
 
     model_config = ConfigDict(frozen=True, extra="forbid")
+
+    indivisible: ClassVar[bool] = False
+    """Whether it replaces what it overrides as a whole, and not field by field."""
 
     # What was written for each field that now holds a number derived from it.
     _given: dict[str, Any] | None = PrivateAttr(None)
@@ -120,6 +123,8 @@ def as_variation_table(value: Any, names: Iterable[Any]) -> dict[str, Any] | Non
 
 def overlay(inherited: Any, given: Any) -> Any:
     """`given`, with whatever it leaves out taken from `inherited`, table by table."""
+    if isinstance(given, Component) and given.indivisible:
+        return given
     below, above = as_table(inherited), as_table(given)
     if below is None and above is not None:
         below = as_variation_table(inherited, above)

@@ -1,14 +1,15 @@
 """A user's own response, measured or computed, as a lookup table."""
 
 from collections.abc import Callable
-from typing import Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
-from pydantic import Field, model_validator
+from numpy.typing import NDArray
+from pydantic import Field, PrivateAttr, model_validator
 
 from vlsi_sim.devices.component import Component
-from vlsi_sim.devices.values import Vector
-from vlsi_sim.errors import FieldError
+from vlsi_sim.devices.values import Vector, number
+from vlsi_sim.errors import FieldError, InputError, brief
 
 
 class Curve(Component):
@@ -16,6 +17,11 @@ class Curve(Component):
 
     x: Vector = Field(description="Rising positions")
     y: Vector = Field(description="The response at each position")
+
+    indivisible: ClassVar[bool] = True
+
+    # No part of what a curve is: it is neither compared, hashed, saved nor pickled.
+    _function: Callable[[float], float] | None = PrivateAttr(None)
 
     @model_validator(mode="after")
     def _check_points(self) -> Self:
@@ -31,4 +37,44 @@ class Curve(Component):
     ) -> Self:
         """Tabulate a function of one number at evenly spaced points."""
         x = np.linspace(low, high, points).tolist()
-        return cls(x=x, y=[function(position) for position in x])
+        return cls(x=x, y=[_value_at(function, position) for position in x])
+
+    @classmethod
+    def following(cls, function: Callable[[float], float], low: float, high: float) -> Self:
+        """Like `of`, but the curve remembers the function, so that `over` can move its span."""
+        curve = cls.of(function, low, high)
+        curve._function = function
+        return curve
+
+    def over(self, low: float, high: float) -> Self:
+        """Tabulated again over another span, if the curve follows a function."""
+        if self._function is None or (self.x[0], self.x[-1]) == (low, high):
+            return self
+        return self.following(self._function, low, high)
+
+    def respans(self, other: object) -> bool:
+        """Whether this is the other curve's function, over a different span."""
+        if self._function is None or not isinstance(other, Curve):
+            return False
+        return self._function is other._function and self.x != other.x
+
+    def __getstate__(self) -> dict[Any, Any]:
+        state = super().__getstate__()
+        return state | {"__pydantic_private__": state["__pydantic_private__"] | {"_function": None}}
+
+    def within(self, low: float, high: float) -> NDArray[np.float64]:
+        """The response at both ends of an interval, and at each point inside it."""
+        return np.asarray(np.interp(np.clip([low, *self.x, high], low, high), self.x, self.y))
+
+
+def _value_at(function: Callable[[float], float], position: float) -> float:
+    try:
+        value = function(position)
+    except Exception as error:
+        problem = f"raises {type(error).__name__} ({error})"
+        raise InputError(f"the function {problem} for the argument {position:g}") from error
+    try:
+        return number(float(value))
+    except (TypeError, ValueError, OverflowError):
+        problem = f"gives {brief(value)} for the argument {position:g}"
+        raise InputError(f"the function {problem}, and must give one finite number") from None

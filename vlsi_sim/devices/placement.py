@@ -5,6 +5,7 @@ from operator import attrgetter
 from typing import Literal, NamedTuple
 
 from vlsi_sim.devices.chip import Chip
+from vlsi_sim.devices.layer import Layer
 from vlsi_sim.devices.variation import UNITY, ZERO, Variation
 
 Extent = Literal["chip", "input", "neuron", "weight", "site"]
@@ -53,6 +54,24 @@ class Placement(NamedTuple):
 
 def _variation(chip: Chip, name: str, layer: int) -> Variation:
     return _GETTERS[name](chip.layer(layer) if name in PER_LAYER else chip) or ZERO
+
+
+def path_of(chip: Chip, layer: int, name: str, *related: str) -> str:
+    """Where a layer's setting, such as "synapse.bits", was given: on the chip, or in the layer.
+
+    It counts as the layer's own if one of the `related` settings is.
+    """
+    if not chip.layers or name.partition(".")[0] not in Layer.model_fields:
+        return f"chip.{name}"
+    is_own = any(_at(chip.layers[layer], each) != _at(chip, each) for each in (name, *related))
+    return f"chip.layers.{layer}.{name}" if is_own else f"chip.{name}"
+
+
+def _at(holder: object, name: str) -> object:
+    """None where a part on the way is absent."""
+    for part in name.split("."):
+        holder = getattr(holder, part, None)
+    return holder
 
 
 def place(chip: Chip, name: str, layer: int, site: Extent) -> Placement:

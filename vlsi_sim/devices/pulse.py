@@ -8,6 +8,7 @@ from pydantic import BeforeValidator, Field
 from vlsi_sim.devices.component import Component
 from vlsi_sim.devices.curve import Curve
 from vlsi_sim.devices.values import Count, NonNegative, Positive
+from vlsi_sim.errors import FieldError, InputError
 
 
 class SoftBounds(Component):
@@ -49,9 +50,32 @@ class Pulse(Component):
 
     def tabulated(self, low: float, high: float) -> Self:
         """The same device, with any Python function turned into a curve over the range."""
+        responses = {"up": self.up, "down": self.down}
         curves = {
-            name: Curve.of(response, low, high)
-            for name, response in (("up", self.up), ("down", self.down))
-            if callable(response)
+            name: _curve(name, response, low, high)
+            for name, response in responses.items()
+            if not isinstance(response, SoftBounds)
         }
         return self.model_copy(update=curves)
+
+
+def _curve(name: str, response: Curve | Callable[[float], float], low: float, high: float) -> Curve:
+    """Faults are named from the write circuit, which is where a synapse checks them."""
+    try:
+        if isinstance(response, Curve):
+            curve = response.over(low, high)
+        else:
+            curve = Curve.following(response, low, high)
+    except InputError as error:
+        raise FieldError(f"pulse.{name}", _shown(response), str(error)) from None
+    if curve.within(low, high).max() <= 0:
+        problem = (
+            "is nowhere above 0 within the synapse's range. Moves are positive in both "
+            "directions: give the size of each, without its sign"
+        )
+        raise FieldError(f"pulse.{name}", _shown(response), problem)
+    return curve
+
+
+def _shown(response: object) -> object:
+    return response.written() if isinstance(response, Curve) else response

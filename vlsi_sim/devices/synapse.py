@@ -11,6 +11,7 @@ from vlsi_sim.devices.converter import NEEDS_RANGE
 from vlsi_sim.devices.full_scale import DESCRIPTION, FullScale, Scale, scale_of
 from vlsi_sim.devices.pulse import SoftBounds
 from vlsi_sim.devices.quantities import has_unit, rounded, sizes_and_unit
+from vlsi_sim.devices.transistors import Transistors
 from vlsi_sim.devices.update import Update
 from vlsi_sim.devices.values import Bits, Fraction, Range
 from vlsi_sim.devices.variation import UNITY, ZERO, Gain, Offset, Variation
@@ -52,6 +53,7 @@ class Synapse(Component):
     def _check_buildable(self) -> Self:
         if self.leak is not ZERO:
             self._check_leak()
+        self._check_medians()
         if self.range is None:
             self._check_unbounded()
         elif not self.range[0] < 0 < self.range[1]:
@@ -86,6 +88,19 @@ class Synapse(Component):
         mean = sizes_and_unit(self.leak.mean)[0] if has_unit(self.leak.mean) else self.leak.mean
         if np.min(mean) < 0 or np.max(mean) > 1:
             raise FieldError("leak", self.leak.mean, "is a fraction per step, from 0 to 1")
+
+    def _check_medians(self) -> None:
+        """A mean that is written as 0 stands, since that is how a sweep switches the effect off."""
+        for name, variation in (("leak", self.leak), ("drift", self.drift)):
+            is_lognormal = variation.lognormal or isinstance(
+                variation.given("mismatch"), Transistors
+            )
+            if is_lognormal and variation.has_mismatch and "mean" not in variation.model_fields_set:
+                problem = (
+                    "is log-normal, mean·exp(mismatch·normal), and so does nothing without a "
+                    f"`mean`. Give the median {name} as the mean"
+                )
+                raise FieldError(name, variation.written(), problem)
 
     def _check_unbounded(self) -> None:
         for name in ("bits", "storage_bits"):

@@ -1,0 +1,53 @@
+"""Curves that layers tabulate from the chip's Python function, over ranges of their own.
+
+A file cannot hold the function, so these are written under their layers. A chip that is built
+again in Python takes them out first, so that its layers still inherit.
+"""
+
+from collections.abc import Sequence
+from typing import Any
+
+from vlsi_sim.devices.component import as_table, overlay
+from vlsi_sim.devices.curve import Curve
+from vlsi_sim.devices.layer import Layer
+from vlsi_sim.devices.synapse import Synapse
+
+
+class _Derived(dict[str, Any]):
+    """A curve's table that no one wrote."""
+
+
+def with_layer_curves(
+    written: dict[str, Any], common: Synapse, layers: Sequence[Layer]
+) -> dict[str, Any]:
+    for index, layer in enumerate(layers if common.update.pulse else ()):
+        for name in ("up", "down"):
+            curve = getattr(layer.synapse.update.pulse, name, None)
+            path = ("layers", str(index), "synapse", "update", "pulse", name)
+            is_new = isinstance(curve, Curve) and curve.respans(getattr(common.update.pulse, name))
+            if is_new and not _holds(written, path):
+                table: Any = _Derived(as_table(curve) or {})
+                for key in reversed(path):
+                    table = {key: table}
+                written = overlay(written, table)
+    return written
+
+
+def _holds(table: Any, path: Sequence[str]) -> bool:
+    for key in path:
+        table = (as_table(table) or {}).get(key)
+    return table is not None
+
+
+def without_layer_curves(table: dict[str, Any]) -> dict[str, Any]:
+    """Also without any table that held nothing else."""
+    kept = {}
+    for name, value in table.items():
+        if isinstance(value, _Derived):
+            continue
+        is_table = isinstance(value, dict) and bool(value)
+        if not is_table:
+            kept[name] = value
+        elif rest := without_layer_curves(value):
+            kept[name] = rest
+    return kept
