@@ -37,6 +37,9 @@ _SETTINGS = frozenset(
 _BESIDE_THE_POINT = ("spec.", "sweep.", "chip.cost.", "chip.synapse.capacitor.")
 """Tables that change no equation. A capacitor's effects are settings in their own right."""
 
+RATE_GAINS = ("readout.gain", "synapse.update.gain")
+"""A mean that is one positive number multiplies η."""
+
 _STATIC = frozenset({"mean", "mismatch"})
 _NOISE = frozenset({"noise"})
 _ANY = _STATIC | _NOISE | {"shared_mismatch"}
@@ -50,6 +53,7 @@ _COMMON = {
     "neuron.offset": _ANY,
     "synapse.offset": _STATIC,
     "synapse.update.offset": _NOISE,
+    **dict.fromkeys(RATE_GAINS, frozenset({"mean"})),
 }
 _PARTS: dict[Rule, dict[str, frozenset[str]]] = {
     "gradient": _COMMON,
@@ -67,6 +71,15 @@ class Coverage(NamedTuple):
     two_sided: bool
     left_out: list[str]
     """The paths of the settings that are not covered."""
+
+    def gain(self, name: str) -> float:
+        """One of `RATE_GAINS`, and 1 where it is ideal or not covered."""
+        return float(np.max(self.variations[name].mean)) if name in self.variations else 1.0
+
+    def gains_only(self) -> "Coverage":
+        """An ideal chip that learns as fast as this one is driven to."""
+        kept = {name: each for name, each in self.variations.items() if name in RATE_GAINS}
+        return self._replace(variations=kept)
 
 
 def obstacle(study: Study) -> str | None:
@@ -95,7 +108,7 @@ def cover(study: Study) -> Coverage:
         if path in _SETTINGS or path.startswith(unused) or _is_idle(study, path, value):
             continue
         name = path.removeprefix("chip.")
-        if name not in parts:
+        if name not in parts or (name in RATE_GAINS and not _is_one_positive_number(value.mean)):
             left_out.append(path)
             continue
         extra = [part for part, _ in value.departures() if part not in parts[name]]
@@ -107,6 +120,10 @@ def cover(study: Study) -> Coverage:
     if two_sided:
         left_out.remove("learner.baseline")
     return Coverage(variations, two_sided, left_out)
+
+
+def _is_one_positive_number(mean: Any) -> bool:
+    return bool(0 < np.min(mean) == np.max(mean))
 
 
 def _departures(study: Study) -> Iterator[tuple[str, Any]]:
@@ -147,6 +164,6 @@ def why_inexact(left_out: list[str], keeps_the_rest: bool) -> str:
     if "chip.stimulus.baseline_error" in left_out:
         cause += " (no recursion closes when c differs from a)"
     if not keeps_the_rest:
-        return f"{cause}, so these numbers are for an ideal chip of this size and rule."
+        return f"{cause}, so these numbers are for an ideal chip of this size, rule and loop gain."
     these = "that setting" if len(left_out) == 1 else "those settings"
     return f"{cause}, so these numbers are for the same chip without {these}."

@@ -10,6 +10,7 @@ from vlsi_sim.progress import Progress
 from vlsi_sim.theory.accuracy import FAILURES, UnsolvedError, strictly
 from vlsi_sim.theory.closed_form import ClosedForm
 from vlsi_sim.theory.die import Tensor
+from vlsi_sim.theory.gearing import Geared
 from vlsi_sim.theory.general import GeneralSolver
 from vlsi_sim.theory.solution import Plan
 from vlsi_sim.theory.theory import default_eta
@@ -52,7 +53,8 @@ class Landscape:
 
     def _solve(self, sigma: float) -> Point:
         dies = [replace(die, sigma=sigma) for die in self.plan.dies]
-        solver = ClosedForm(dies) if self.plan.is_closed else GeneralSolver(dies)
+        method = ClosedForm if self.plan.is_closed else GeneralSolver
+        solver = Geared(method(dies), self.plan.gain)
         eta = self.eta or default_eta(solver.eta_fastest(), float(solver.eta_max_per_die.min()))
         if eta == 0:
             return Point(math.inf, 0.0, 0.0)
@@ -84,7 +86,7 @@ class Landscape:
             float(np.mean(die.output.variance)) / per_site,
         ]
         if self.eta is not None:  # These make a small σ unstable, the later the smaller η is.
-            load = self.eta * input_power * die.sites * die.duty
+            load = self.plan.gain * self.eta * input_power * die.sites * die.duty
             powers += [power * min(load, 1.0) for power in powers]
         else:  # These slow a small σ, so that write noise piles up.
             write = float(np.mean(die.write_variance))

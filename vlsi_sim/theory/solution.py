@@ -14,8 +14,9 @@ from vlsi_sim.study import Study
 from vlsi_sim.theory import limits
 from vlsi_sim.theory.accuracy import FAILURES, strictly
 from vlsi_sim.theory.closed_form import ClosedForm, has_closed_form
-from vlsi_sim.theory.coverage import Coverage, cover, obstacle, why_inexact
+from vlsi_sim.theory.coverage import RATE_GAINS, Coverage, cover, obstacle, why_inexact
 from vlsi_sim.theory.die import Die
+from vlsi_sim.theory.gearing import Geared
 from vlsi_sim.theory.general import GeneralSolver
 from vlsi_sim.theory.theory import Method, Solver, Theory
 from vlsi_sim.theory.translation import dies_of, has_white_inputs, mismatched, start_of
@@ -36,6 +37,8 @@ class Plan(NamedTuple):
 
     dies: list[Die]
     is_closed: bool
+    gain: float
+    """The factor by which the readout and the write circuit multiply η."""
 
 
 def solve(study: Study, progress: Progress = silent) -> Theory:
@@ -81,15 +84,16 @@ def plan_of(study: Study, coverage: Coverage) -> Plan | None:
         count = max(int((REFERENCE_SECONDS if coverage.left_out else SECONDS) / cost), 1)
     else:
         return None
+    gain = math.prod(map(coverage.gain, RATE_GAINS))
     if not varying:
-        return Plan([first], is_closed)
-    return Plan(list(dies_of(study, coverage, min(count, study.run.dies))), is_closed)
+        return Plan([first], is_closed, gain)
+    return Plan(list(dies_of(study, coverage, min(count, study.run.dies))), is_closed, gain)
 
 
 def _solve_afresh(study: Study, coverage: Coverage, progress: Progress) -> Theory:
     plan, keeps_the_rest = plan_of(study, coverage), True
     if plan is None and coverage.left_out:
-        coverage, keeps_the_rest = coverage._replace(variations={}), False
+        coverage, keeps_the_rest = coverage.gains_only(), False
         plan = plan_of(study, coverage)
     if plan is None:
         size = f"{study.chip.outputs}×{study.chip.inputs}"
@@ -120,10 +124,11 @@ def _theory(
 def _solver(plan: Plan, progress: Progress) -> tuple[Solver, float]:
     """With its fastest η."""
     if plan.is_closed:
-        closed = ClosedForm(plan.dies)
+        closed = Geared(ClosedForm(plan.dies), plan.gain)
         return closed, closed.eta_fastest()
     try:
-        general = GeneralSolver(plan.dies, lambda done: progress(ACTIVITY, done / 2))
+        solver = GeneralSolver(plan.dies, lambda done: progress(ACTIVITY, done / 2))
+        general = Geared(solver, plan.gain)
         progress(ACTIVITY, 0.5)
         return general, general.eta_fastest()
     finally:

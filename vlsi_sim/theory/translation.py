@@ -55,12 +55,15 @@ def dies_of(study: Study, coverage: Coverage, count: int) -> Iterator[Die]:
         for name, variation in variations.items()
         if name in TENSORS
     }
-    covariance = _covariance(study)
+    covariance, readout_gain = _covariance(study), coverage.gain("readout.gain")
     wafer = Wafer(study, range(count))
     means = {TENSORS[name]: wafer.static(name) for name in mismatched(coverage)}
     for index in range(count):
         for name, mean in means.items():
             tensors[name] = Tensor(numbers(mean[index]), tensors[name].variance)
+        # gain·ΔE + d is gain·(ΔE + d/gain), and that factor goes into η.
+        d = tensors.get("d", Tensor())
+        referred = Tensor(d.mean / readout_gain, d.variance / readout_gain**2)
         yield Die(
             RULES[learner.rule],
             chip.outputs,
@@ -73,7 +76,7 @@ def dies_of(study: Study, coverage: Coverage, count: int) -> Iterator[Die]:
             label_variance=study.task.label_noise**2,
             read_variance=numbers(variations.get("synapse.offset", _IDEAL).noise) ** 2,
             write_variance=numbers(variations.get("synapse.update.offset", _IDEAL).noise) ** 2,
-            **tensors,
+            **tensors | {"d": referred},
         )
 
 
