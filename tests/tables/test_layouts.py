@@ -129,7 +129,8 @@ def test_doubt_names_the_line_and_the_option_that_settles_it(text, line, advice,
         ("x,y\n1.5,2\n2,(3)\n1,1\n", r"line 3, column 2 \('y'\): '\(3\)' is not a number"),
         ("x,y\n(1.5),2\n(2),3\n", r"line 2, column 1 \('x'\): '\(1.5\)' is not a number"),
         ("x,y\n1.5,2\n3,4\nMean,3\nCpk,1.3\n", "line 4: .* looks like a summary"),
-        ("~1.5\n2.5\n3.5\n", "line 1: .* may be a title, a header or data"),
+        ("~1.5\n2.5\n3.5\n", "line 1: '~1.5' is not a number"),
+        ("1st,2nd\n1.5,2\n3,4\n", "line 1: .* may be a title, a header or data"),
         ("v\n1mV\n2uA\n", "line 3, .* is in A, but the column in V"),
         ("v\n1mV\n2\n", "line 3, .* has no unit"),
         ("v (mV)\n1m\n", "line 2, .* may or may not be in the header's unit"),
@@ -139,6 +140,26 @@ def test_doubt_names_the_line_and_the_option_that_settles_it(text, line, advice,
 def test_faults_are_placed(text, message):
     with pytest.raises(InputError, match=message):
         values(text)
+
+
+@pytest.mark.parametrize("cell", ["(0.07)", "0.07-", "(70mV)", "<0.07"])
+@pytest.mark.parametrize(
+    "text",
+    [
+        "@\n0.1\n0.2\n",
+        "@\n@\n0.1\n0.2\n0.3\n",
+        "x\n@\n0.1\n0.2\n",
+        "1,@\n" + ROWS,
+        "Title\n@,@\n" + ROWS,
+        "@ @\n" + ROWS.replace(",", " "),
+        "a,@\nb,@\nc,0.1\nd,0.2\ne,0.3\n",
+    ],
+)
+def test_a_damaged_number_at_the_top_is_neither_dropped_nor_offered_for_skipping(text, cell):
+    with pytest.raises(InputError, match="is not a number") as refusal:
+        values(text.replace("@", cell))
+    assert cell in str(refusal.value)
+    assert "skip" not in str(refusal.value)
 
 
 def test_a_byte_order_mark_does_not_turn_the_first_row_into_a_header(tmp_path):

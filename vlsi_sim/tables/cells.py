@@ -69,6 +69,12 @@ def is_damaged_number(cell: str) -> bool:
     return bool(looks_numeric) and not is_failure(cell) and not is_number(cell)
 
 
+def is_marked_number(cell: str) -> bool:
+    """A damaged number that is whole between its marks, as (1.5) and 1.5- are, and 1st is not."""
+    core = re.fullmatch(r"(?:\W{1,3}|[a-z]+\.? )?(.*?[\w%])\W{0,2}", cell)
+    return core is not None and is_damaged_number(cell) and is_number(core[1])
+
+
 def is_text(cell: str) -> bool:
     """Anything that does not belong among the numbers of a column."""
     return bool(cell) and not is_number(cell) and not is_failure(cell)

@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 
-from vlsi_sim.errors import InputError
+from vlsi_sim.errors import InputError, brief
 from vlsi_sim.tables.cells import is_damaged_number, is_number, is_word
 from vlsi_sim.tables.headings import are_units, parse_heading
 from vlsi_sim.tables.options import LineError, TableOptions
@@ -71,7 +71,8 @@ def _header_index(rows: list[Row], first: int, shape: Shape, options: TableOptio
 def _is_units_row(row: Row, shape: Shape) -> bool:
     if row.filled > 1 and set(row.cells) <= {"-", ""}:
         return True
-    return not shape.has_numbers(row) and shape.has_text(row) and are_units(row.cells)
+    is_data = shape.has_numbers(row) or shape.marked_numbers(row)
+    return not is_data and shape.has_text(row) and are_units(row.cells)
 
 
 def _states_unit(row: Row) -> bool:
@@ -96,6 +97,12 @@ def _headerless_start(rows: list[Row], first: int, shape: Shape, options: TableO
         is_wide = len(row.cells) >= shape.width and (row.filled > 1 or shape.width == 1)
         if is_wide and (options.header is False or not shape.has_text(row)):
             return index
+        if marked := shape.marked_numbers(row):
+            raise LineError(
+                row.line,
+                f"{brief(marked[0])} is not a number. Write it like -1.5e-3 or -1.5mV, or set "
+                f"{options.spell('header', True)} if this line names the columns",
+            )
         if not _is_title(row, shape, is_last=index == first - 1, options=options):
             count = f"has {row.extent} cells over rows of {shape.width}, and " * (not is_wide)
             raise LineError(

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Self
 
 from vlsi_sim.errors import InputError
-from vlsi_sim.tables.cells import is_number, is_text, is_word, mostly_numbers
+from vlsi_sim.tables.cells import is_marked_number, is_number, is_text, is_word, mostly_numbers
 from vlsi_sim.tables.rows import Row, sample
 
 
@@ -42,6 +42,12 @@ class Shape:
     def has_text(self, row: Row) -> bool:
         """Whether there is text where numbers belong."""
         return any(map(is_text, self._numeric_cells(row)))
+
+    def marked_numbers(self, row: Row) -> list[str]:
+        """Cells such as (1.5), if they are all that keeps the row from being data."""
+        texts = [cell for cell in self._numeric_cells(row) if is_text(cell)]
+        is_metadata = row.cells[0].endswith((":", "="))
+        return texts if all(map(is_marked_number, texts)) and not is_metadata else []
 
     def is_data(self, row: Row) -> bool:
         """Beyond doubt: neither a header, nor metadata such as "Temperature, 25"."""
