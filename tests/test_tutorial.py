@@ -1,0 +1,118 @@
+"""The tutorial's own commands run, print what it quotes, and tell the story that it tells."""
+
+import contextlib
+import re
+import shlex
+import shutil
+import tomllib
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import pytest
+from typer.testing import CliRunner
+
+import vlsi_sim as vs
+from vlsi_sim.cli.app import app
+
+ROOT = Path(__file__).parent.parent
+EXAMPLES = ROOT / "examples" / "tutorial"
+PAGE = (ROOT / "docs" / "tutorial.md").read_text("utf-8")
+CULPRIT = "chip.neuron.offset.mismatch"
+WIDTH = f"{CULPRIT}.width"
+NUMBER = r"\d+(?:\.\d+)?(?:e-\d+)?"
+BLOCKS = re.findall(r"^```sh\n(.*?)^```(?:\s+```text\n(.*?)^```)?", PAGE, re.S | re.M)
+STEPS = ("evaluate", "optimal-sigma", "budget", "sweep", "tolerance", "yield", "report", "bias")
+
+
+class Step(NamedTuple):
+    status: int
+    output: str
+    warned: bool
+    quoted: str
+
+
+def on_one_line(text):
+    return " ".join(text.split())
+
+
+def figure_after(words, step):
+    return float(re.search(rf"{re.escape(words)} ({NUMBER})", step.output)[1])
+
+
+def follow(command, quoted):
+    program, *arguments = shlex.split(command.replace("\\\n", ""))
+    assert program == "vlsi-sim"
+    result = CliRunner().invoke(app, arguments, catch_exceptions=False)
+    return Step(result.exit_code, on_one_line(result.stdout), "warning:" in result.stderr, quoted)
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    path = tmp_path_factory.mktemp("tutorial")
+    for study in EXAMPLES.glob("*.toml"):
+        shutil.copy(study, path)
+    return path
+
+
+@pytest.fixture(scope="module")
+def steps(folder):
+    with contextlib.chdir(folder):
+        return {name: follow(*block) for name, block in zip(STEPS, BLOCKS, strict=True)}
+
+
+def test_the_page_shows_the_first_guess():
+    (shown,) = re.findall(r"^```toml\n(.*?)^```", PAGE, re.S | re.M)
+    assert tomllib.loads(shown) == tomllib.loads((EXAMPLES / "first_guess.toml").read_text("utf-8"))
+
+
+def test_the_final_design_differs_only_as_the_page_says():
+    listed = re.findall(r"^\| `\[.*?\]` \| `(.*?)` \|", PAGE, re.M)
+    paths = {"width": WIDTH, "sigma": "learner.sigma", "seed": "run.seed"}
+    changes = {paths[name]: value for name, value in tomllib.loads("\n".join(listed)).items()}
+    changed = vs.load(EXAMPLES / "first_guess.toml", changes)
+    assert changed.replace({"sweep": {}}) == vs.load(EXAMPLES / "final.toml")
+
+
+@pytest.mark.parametrize("name", STEPS)
+def test_a_step_prints_what_the_page_quotes_and_no_warning(steps, name):
+    step = steps[name]
+    assert not step.warned
+    for passage in map(on_one_line, step.quoted.split("…")):
+        pattern = f"({NUMBER})".join(map(re.escape, re.split(NUMBER, passage)))
+        found = re.search(pattern, step.output)
+        assert found, passage
+        # The last digits are promised for one type of processor only.
+        quoted = [float(each) for each in re.findall(NUMBER, passage)]
+        assert [float(each) for each in found.groups()] == pytest.approx(quoted, rel=0.02)
+
+
+def test_the_first_guess_misses_even_at_its_best_sigma(steps):
+    assert steps["evaluate"].status == steps["optimal-sigma"].status == 1
+    best = figure_after("a residual of", steps["optimal-sigma"])
+    assert vs.load(EXAMPLES / "first_guess.toml").spec.error < best
+
+
+def test_the_culprit_is_the_neurons_offset(steps):
+    assert steps["budget"].output.startswith(f"{CULPRIT} costs most")
+    assert figure_after("take away", steps["budget"]) > 50
+
+
+def test_the_yield_needs_a_wider_pair_than_the_mean_and_the_final_one_has_margin(steps, folder):
+    swept = vs.load_sweep(folder / "width.csv")
+    for_the_mean = np.interp(swept.study.spec.error, swept["residual"][::-1], swept[WIDTH][::-1])
+    limit, safe = (figure_after(words, steps["tolerance"]) for words in ("is about", "keep to"))
+    final = vs.load(EXAMPLES / "final.toml").chip.neuron.offset.given("mismatch").width
+    assert steps["tolerance"].status == 0
+    assert 2 < for_the_mean < limit <= safe < final
+
+
+def test_the_final_design_passes(steps, folder):
+    assert steps["yield"].status == steps["report"].status == 0
+    page = (folder / "review.html").read_text("utf-8")
+    assert re.search(r"Verdict: passes\s*<", page)
+
+
+def test_a_bias_input_saves_the_narrow_pairs(steps):
+    assert steps["bias"].status == 0
+    assert "is demonstrated" in steps["bias"].output
