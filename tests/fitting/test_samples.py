@@ -169,3 +169,9 @@ def test_nothing_is_overwritten_unasked(tmp_path):
     with pytest.raises(vs.InputError, match="exists already"):
         vs.fit_samples(data).save(target)
     assert ".toml" in refusal("samples", data, "--out", data, "--force")
+
+
+def test_plot_overwrites_in_python_as_for_every_result(tmp_path):
+    target = saved(tmp_path, "mine", "fit.png")
+    vs.fit_samples([1.0, 1.0], unit="uA").plot(target)
+    assert target.read_bytes().startswith(b"\x89PNG")

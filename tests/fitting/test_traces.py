@@ -23,9 +23,39 @@ def test_a_bench_file_of_resistances_read_every_fifth_pulse(tmp_path):
     assert fit.up.step.value == pytest.approx((1 - 0.9**0.2) * (50e-6 - fit.window.middle))
 
 
-def test_a_first_column_of_whole_numbers_counts_the_pulses(tmp_path):
-    fit = vs.fit_pulses(saved(tmp_path, table("", PULSES, UP, DOWN)))
-    assert fit.changes == vs.fit_pulses(UP, DOWN).changes
+@pytest.mark.parametrize("name", [None, "Pulses applied", "x", "Number", "Event", "Write #"])
+def test_a_first_column_of_whole_numbers_counts_the_pulses(tmp_path, name):
+    fit = vs.fit_pulses(saved(tmp_path, table(f"{name},up,down\n" * bool(name), PULSES, UP, DOWN)))
+    assert (fit.changes, fit.warnings) == (vs.fit_pulses(UP, DOWN).changes, ())
+    assert fit.up.softness.value == pytest.approx(fit.window.half / (50 - fit.window.middle))
+    assert "counts the pulses" in fit.notes[0]
+
+
+def test_an_array_may_count_its_pulses_and_start_again():
+    expected = vs.fit_pulses(UP, DOWN).changes
+    assert vs.fit_pulses(np.c_[PULSES, UP, DOWN]).changes == expected
+    assert vs.fit_pulses(np.c_[np.r_[PULSES, PULSES], np.r_[UP, DOWN]]).changes == expected
+    sparse = vs.fit_pulses(np.c_[5 * PULSES, UP])
+    assert (sparse.up.pulses, "5 to a row" in sparse.warnings[0]) == (195, True)
+
+
+@pytest.mark.parametrize("scale", [1e-6 * PULSES, 1e-6 * (50 - PULSES / 3)])
+@pytest.mark.parametrize("order", [[0, 1], [1, 0]])
+def test_an_evenly_spaced_column_is_no_trace(tmp_path, scale, order):
+    columns = np.c_[scale, 1e-6 * UP][:, order]
+    np.savetxt(tmp_path / "wrdata.txt", columns, fmt="%g")
+    for source in (columns, tmp_path / "wrdata.txt"):
+        fit = vs.fit_pulses(source)
+        assert (fit.up.traces, fit.down) == (1, None)
+        assert fit.up.bound.value == pytest.approx(50e-6, rel=1e-4)
+        assert "evenly spaced, and so not taken as a trace" in fit.warnings[0]
+
+
+def test_a_straight_ramp_is_a_trace_if_it_is_chosen_or_with_a_warning(tmp_path):
+    path = saved(tmp_path, table("up,down\n", PULSES + 10, DOWN))
+    chosen = vs.fit_pulses(path, column=["up", "down"])
+    assert (chosen.up.step.value, chosen.warnings) == (pytest.approx(1), ())
+    assert "evenly spaced, and is fitted" in vs.fit_pulses(PULSES, UP).warnings[0]
 
 
 def test_a_trace_that_turns_round_needs_its_ramps_given(tmp_path):
@@ -62,7 +92,7 @@ def test_a_dead_device_among_many_is_left_out_and_reported():
     ("text", "flags", "message"),
     [
         (table("G (uS),V (V)\n", UP, DOWN), "", "is in V, but"),
-        (table("", 1e-6 * PULSES, UP), "", "not traces of one synapse"),
+        (table("", 1e-6 * PULSES**2, UP), "", "not traces of one synapse"),
         (table("G\n", UP[:4]), "", "has 4 readings"),
         (table("G\n", (-1.0) ** PULSES), "", "neither rises nor falls"),
         (table("G\n", [3] * 20), "", "neither rises nor falls"),

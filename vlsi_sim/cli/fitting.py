@@ -94,7 +94,7 @@ def pulses(
         list[int] | None, _text("ROWS", "Rows in each ramp of an up-and-down trace. Repeatable.")
     ] = None,
     window: Annotated[
-        tuple[str, str] | None, _text("LOW HIGH", "The readings at weights of -1 and 1.")
+        tuple[str, str] | None, _text("LOW HIGH", "The readings at weights of -1 and 1: 10uS 60uS.")
     ] = None,
     sets: Sets = None,
     as_json: Json = False,

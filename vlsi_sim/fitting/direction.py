@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Literal, NamedTuple, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 
@@ -15,28 +15,16 @@ from vlsi_sim.fitting.lookup import Lookup
 from vlsi_sim.fitting.noise import Wander
 from vlsi_sim.fitting.ramps import Ramps
 from vlsi_sim.fitting.spreads import FEWEST_DEVICES, Spreads, influence
+from vlsi_sim.fitting.window import Window
 from vlsi_sim.progress import Progress
 
 Form = Literal["soft-bounds", "table"]
 
 MOST_ROUNDS, SETTLED = 4, 2e-3
+CENTRAL = 0.5
+"""A table's step is its mean within so much of w = 0, so that no narrow dip or peak sets it."""
 NOTICEABLE = 0.005
 """The gain in R² for which a table is advised, if it also halves what is left unexplained."""
-
-
-class Window(NamedTuple):
-    """The readings that stand for the weights −1 and 1."""
-
-    low: float
-    high: float
-
-    @property
-    def middle(self) -> float:
-        return (self.low + self.high) / 2
-
-    @property
-    def half(self) -> float:
-        return (self.high - self.low) / 2
 
 
 @dataclass(frozen=True, eq=False)
@@ -102,9 +90,9 @@ class DirectionFit:
 
     @cached_property
     def step(self) -> Parameter:
-        """The size of a pulse's move in the middle of the window, or a table's mean one."""
+        """The size of a pulse's move in the middle of the window."""
         if self.form == "table":
-            return self._mean_step()
+            return self._table_step()
         step = self.curves.approach.step_at(self.sign * self.window.middle)
         return Parameter.positive(step, self._margin(self._step_weights))
 
@@ -147,11 +135,21 @@ class DirectionFit:
     def __repr__(self) -> str:
         return f"DirectionFit({', '.join(f'{k}={v!r}' for k, v in self.to_dict().items())})"
 
-    def _mean_step(self) -> Parameter:
-        path = self.curves.lookup.path
-        weights = np.zeros_like(self.curves.ramps.pulses)
-        weights[0], weights[-1] = -1 / self.pulses, 1 / self.pulses
-        return Parameter.positive(float(path[-1] - path[0]) / self.pulses, self._margin(weights))
+    def _table_step(self) -> Parameter:
+        """Averaged over the weights, since a mean over the pulses would count saturated ones."""
+        lookup, pulses = self.curves.lookup, self.curves.ramps.pulses
+        middle, reach = self.sign * self.window.middle, CENTRAL * self.window.half
+        low, high = max(middle - reach, lookup.values[0]), min(middle + reach, lookup.values[-1])
+        if low >= high:
+            low, high = lookup.values[0], lookup.values[-1]
+        step = lookup.mean_step(low, high)
+        # The step is as uncertain as the speed at which the ramp crosses these readings.
+        first, last = np.searchsorted(lookup.at(pulses), (low, high))
+        rows = slice(max(first - 1, 0), last + 2)
+        slopes = lookup.at(pulses[rows] + 0.5) - lookup.at(pulses[rows] - 0.5)
+        weights = np.zeros_like(pulses)
+        weights[rows] = step * influence(np.stack([slopes, pulses[rows] * slopes], axis=1))[1]
+        return Parameter.positive(step, self._margin(weights))
 
     @cached_property
     def _influence(self) -> Array:

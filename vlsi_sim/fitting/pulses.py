@@ -13,20 +13,15 @@ from vlsi_sim.analysis.result import plain
 from vlsi_sim.devices import Synapse
 from vlsi_sim.devices.full_scale import SIGNAL_UNITS
 from vlsi_sim.errors import InputError, brief, suggest
+from vlsi_sim.fitting import resistance
 from vlsi_sim.fitting.chip_file import Fit, checked, chip_of
-from vlsi_sim.fitting.direction import Curves, DirectionFit, Form, Window
+from vlsi_sim.fitting.columns import Account, even_warning, is_even
+from vlsi_sim.fitting.direction import Curves, DirectionFit, Form
 from vlsi_sim.fitting.intervals import CONFIDENCE
 from vlsi_sim.fitting.ramps import Ramps
-from vlsi_sim.fitting.readings import level
 from vlsi_sim.fitting.synapses import synapse_remarks, synapse_settings
-from vlsi_sim.fitting.traces import (
-    FEWEST_READINGS,
-    Trace,
-    as_conductance,
-    direction_of,
-    ramps_of,
-    read_traces,
-)
+from vlsi_sim.fitting.traces import FEWEST_READINGS, Trace, direction_of, ramps_of, read_traces
+from vlsi_sim.fitting.window import Window
 from vlsi_sim.progress import Progress, silent
 from vlsi_sim.tables import TableOptions
 
@@ -91,15 +86,16 @@ def fit_pulses(
     options = TableOptions(**table)
     if form not in get_args(Form):
         raise InputError(f"{options.spell('form', form)}: {suggest(form, get_args(Form))}")
-    notes: list[str] = []
-    pieces = _ramps(traces, column, unit, ramp, options, notes)
+    account = Account()
+    pieces = _ramps(traces, column, unit, ramp, options, account)
     groups: dict[int, list[Trace]] = {1: [], -1: [], 0: []}
     for piece in pieces:
         groups[direction_of(piece, options)].append(piece)
-    warnings = [*_failures(pieces), *_dead(groups.pop(0), len(pieces), options)]
+    warnings = [*account.warnings, *_failures(pieces), *_dead(groups.pop(0), len(pieces), options)]
     _check_alike(groups[1] + groups[-1], options)
-    unit = (groups[1] or groups[-1])[0].readings.unit
-    given = None if window is None else _given_window(window, unit, options)
+    moving = [piece.readings for piece in groups[1] + groups[-1]]
+    unit, inversion = moving[0].unit, [resistance.REMARK] * any(each.inverted for each in moving)
+    given = None if window is None else Window.given(window, moving, options)
     curves = [Curves.fitted(Ramps.of(g, sign), form, progress) for sign, g in groups.items() if g]
     if unit and unit not in SIGNAL_UNITS:
         warnings.append(f"the unit '{unit}' gives no full scale, and is taken as linear in w")
@@ -116,9 +112,9 @@ def fit_pulses(
         unit=unit,
         window=extent,
         failed=sum(int((~piece.readings.present).sum()) for piece in pieces),
-        notes=tuple(notes),
+        notes=(*account.notes, *inversion),
         changes=checked(settings, changes),
-        remarks=tuple(synapse_remarks(fits, settings)),
+        remarks=(*inversion, *synapse_remarks(fits, settings)),
         warnings=announce([*warnings, *_concerns(fits, options)]),
     )
 
@@ -129,21 +125,16 @@ def _ramps(
     unit: str | None,
     ramp: Any,
     options: TableOptions,
-    notes: list[str],
+    account: Account,
 ) -> list[Trace]:
     columns, lengths = _several(column), _several(ramp)
     if not all(isinstance(rows, int | np.integer) and rows >= FEWEST_READINGS for rows in lengths):
         raise InputError(f"ramp = {brief(ramp)}: must be whole numbers from {FEWEST_READINGS} up")
-    pieces: list[Trace] = []
-    for trace in read_traces(sources, columns, options, notes):
-        stated = Trace(trace.readings.in_unit(unit, options), trace.pulses)
-        converted = as_conductance(stated)
-        if (
-            converted is not stated
-            and (note := "Resistance is fitted as conductance.") not in notes
-        ):
-            notes.append(note)
-        pieces += ramps_of(converted, lengths)
+    traces = list(read_traces(sources, columns, unit, options, account))
+    pieces = [piece for trace in traces for piece in ramps_of(trace, lengths)]
+    even = [piece.readings for piece in pieces if is_even(piece.readings.values)]
+    if even and len(traces) > 1 and not columns:
+        account.warnings.append(even_warning(even[0], options))
     if not pieces:
         raise InputError("there are no traces to fit. Give files or arrays")
     return pieces
@@ -172,13 +163,6 @@ def _check_alike(pieces: list[Trace], options: TableOptions) -> None:
                 f"{first.label} runs from {low:.4g} to {high:.4g}, but {other.label} from "
                 f"{least:.4g} to {most:.4g}, so they are not traces of one synapse. {advice}"
             )
-
-
-def _given_window(window: Sequence[float | str], unit: str, options: TableOptions) -> Window:
-    ends = [level(end, unit, "window", options) for end in np.ravel(window).tolist()]
-    if len(ends) != 2 or ends[0] >= ends[1]:
-        raise InputError(f"window = {brief(window)}: must be a low reading and then a high one")
-    return Window(*ends)
 
 
 def _check_reaches_middle(fit: DirectionFit, options: TableOptions) -> None:
@@ -235,5 +219,4 @@ def _concerns(fits: list[DirectionFit], options: TableOptions) -> Iterator[str]:
                 f"the shortest {fit.name} trace has {fit.pulses:,} pulses, so {ramps.unused:,} "
                 "readings of longer ones are left out"
             )
-        if np.abs(fit.curves.readings - window.middle).max() > 1.05 * window.half:
-            yield f"the {fit.name} traces go beyond the window, at whose ends the synapse stops"
+        yield from window.concerns(fit.name, fit.curves.readings)

@@ -9,8 +9,9 @@ from numpy.typing import NDArray
 
 from vlsi_sim.analysis.statistics import Array
 from vlsi_sim.errors import InputError, brief
+from vlsi_sim.fitting.units import given_scale, prefixed_unit, with_unit
 from vlsi_sim.tables import Column, TableOptions, parse_quantity
-from vlsi_sim.tables.quantity import UNITS, Scale, parse_unit, plain
+from vlsi_sim.tables.quantity import plain
 
 LARGEST = 1e30
 _SIGNALS = {"V": r"v\([^()]+\)(?: ?- ?v\([^()]+\))?", "A": r"i\([^()]+\)|[\w.]+#branch"}
@@ -31,6 +32,10 @@ class Readings:
     empty: NDArray[np.bool_]
     lines: NDArray[np.int64]
     """The file's line for each value, or its index in the array."""
+    prefixed: str = ""
+    """The unit as it was written, if that is not the SI unit itself: "uA", or "%"."""
+    inverted: bool = False
+    """Whether the values are the conductances of resistances that were read."""
 
     def __post_init__(self) -> None:
         if (huge := np.abs(self.values) > LARGEST).any():
@@ -38,12 +43,18 @@ class Readings:
             raise InputError(f"{self.label}: {value:g} at {self.places(huge)} is over {LARGEST:g}")
 
     @classmethod
-    def of_column(cls, column: Column) -> Self:
+    def of_column(cls, column: Column, unit: str | None = None) -> Self:
+        """Bare numbers are in `unit`, if that is given."""
+        if unit is not None:
+            column = with_unit(column, unit)
         numbers = column.numbers()
-        implied = (u for u, form in _SIGNALS.items() if re.fullmatch(form, column.name.lower()))
-        unit = numbers.unit or next(implied, "")
+        signals = (u for u, form in _SIGNALS.items() if re.fullmatch(form, column.name.lower()))
         label, lines = f"{column.source}: {column.label}", np.array(column.lines)
-        return cls(column.source, column.name, label, numbers.values, unit, numbers.empty, lines)
+        prefixed = prefixed_unit(column)
+        found = numbers.unit or ("" if prefixed else next(signals, ""))
+        return cls(
+            column.source, column.name, label, numbers.values, found, numbers.empty, lines, prefixed
+        )
 
     @classmethod
     def of_array(cls, values: Array, label: str) -> Self:
@@ -66,18 +77,36 @@ class Readings:
         return f"{one if len(lines) == 1 else many} {listed}"
 
     def in_unit(self, unit: str | None, options: TableOptions) -> Self:
-        """Take bare numbers to be in `unit`. Those that state their own must agree with it."""
+        """Take an array's numbers to be in `unit`."""
         if unit is None:
             return self
-        scale = Scale(-2, "") if unit == "%" else parse_unit(plain(unit), options.suffixes)
-        if scale is None:
-            valid = f"Valid, with or without a prefix: {', '.join(UNITS)}; or %"
-            raise InputError(f"{options.spell('unit', unit)}: no such unit. {valid}")
-        if not self.unit:
-            return replace(self, values=self.values * 10.0**scale.exponent, unit=scale.unit)
-        if scale.unit != self.unit:
-            raise InputError(f"{self.label}: is in {self.unit}, not {options.spell('unit', unit)}")
-        return self
+        scale = given_scale(unit, options)
+        values, prefixed = self.values * 10.0**scale.exponent, unit if scale.exponent else ""
+        return replace(self, values=values, unit=scale.unit, prefixed=prefixed)
+
+    def level(self, given: float | str, name: str, options: TableOptions) -> float:
+        """An option such as "50uA", as one of `values`. A resistance is inverted as they were."""
+        text = plain(str(given))
+        shown = options.spell(name, text)
+        try:
+            value, stated = parse_quantity(text, options.suffixes)
+        except InputError as error:
+            raise InputError(f"{shown}: {error}") from None
+        if self.prefixed and value and text[-1] in "0123456789.":
+            raise InputError(
+                f"{shown}: needs a unit, since the readings are written in {self.prefixed}. "
+                f"Write it like {text}{self.prefixed}"
+            )
+        written = "Ohm" if self.inverted and self.unit else self.unit
+        if stated not in ("", written, self.unit):
+            remedy = f"have no unit. Set {options.spell('unit', stated)}"
+            theirs = f"are in {written}" if written else remedy
+            raise InputError(f"{shown}: is in {stated}, but the readings {theirs}")
+        if not self.inverted or stated == "S":
+            return value
+        if value <= 0:
+            raise InputError(f"{shown}: is a resistance, and must be above 0")
+        return 1 / value
 
 
 def as_array(given: Any, label: str) -> Array:
@@ -88,16 +117,3 @@ def as_array(given: Any, label: str) -> Array:
     except (TypeError, ValueError):
         pass
     raise InputError(f"{label} = {brief(given)}: must be a file's path or real numbers")
-
-
-def level(given: float | str, unit: str, name: str, options: TableOptions) -> float:
-    """An option such as "50uA", which must be in the readings' own unit."""
-    shown = options.spell(name, str(given))
-    try:
-        value, stated = parse_quantity(str(given), options.suffixes)
-    except InputError as error:
-        raise InputError(f"{shown}: {error}") from None
-    if stated and stated != unit:
-        theirs = f"are in {unit}" if unit else f"have no unit. Set {options.spell('unit', stated)}"
-        raise InputError(f"{shown}: is in {stated}, but the readings {theirs}")
-    return value

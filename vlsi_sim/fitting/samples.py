@@ -1,6 +1,5 @@
 """What variation do these Monte Carlo or bench samples show?"""
 
-import math
 import os
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
@@ -12,17 +11,18 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from vlsi_sim.analysis.concerns import announce
-from vlsi_sim.analysis.statistics import STANDARD_ERRORS, Array
+from vlsi_sim.analysis.statistics import Array
 from vlsi_sim.devices import Variation
 from vlsi_sim.devices.scales import is_ratio
 from vlsi_sim.errors import InputError, suggest
-from vlsi_sim.fitting import variations
+from vlsi_sim.fitting import resistance, variations
 from vlsi_sim.fitting.chip_file import Fit, checked, chip_of
 from vlsi_sim.fitting.distribution import Distribution, Interval, Normality
+from vlsi_sim.fitting.doubts import guessed_target, pooled_corners, sample_concerns
 from vlsi_sim.fitting.intervals import CONFIDENCE
-from vlsi_sim.fitting.readings import Readings, as_array, level
+from vlsi_sim.fitting.readings import Readings, as_array
 from vlsi_sim.fitting.variations import Part, Request, Setting
-from vlsi_sim.tables import Table, TableOptions, read_table
+from vlsi_sim.tables import TableOptions, read_table
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
@@ -136,23 +136,25 @@ def fit_samples(
     name = variations.known_name(into, options) if into else None
     if part not in get_args(Part):
         raise InputError(f"{options.spell('part', part)}: {suggest(part, get_args(Part))}")
-    readings, warnings = _read(samples, column, corner, options)
-    readings = readings.in_unit(unit, options)
+    readings, warnings = _read(samples, column, corner, unit, options)
     distribution = Distribution(readings.values[readings.present])
     if (count := len(distribution.values)) < 2:
         total = len(readings.values)
         raise InputError(f"{readings.label}: has {count} usable of {total} samples, and needs 2")
-    ideal = None if nominal is None else level(nominal, readings.unit, "nominal", options)
     name = name or variations.likely_name(distribution, readings.unit)
+    used = resistance.as_conductance(readings, options) if name == "synapse.gain" else readings
+    modelled = Distribution(used.values[used.present]) if used.inverted else distribution
+    ideal = None if nominal is None else used.level(nominal, "nominal", options)
     setting = Setting({}, [f"Samples in {readings.unit} make no variation."])
     fitted: dict[str, Any] = {}
     if name:
-        request = Request(name, distribution, readings.unit, part, ideal, lognormal, options)
+        request = Request(name, modelled, used.unit, part, ideal, lognormal, options)
         setting = request.setting()
         fitted = _settings(request, setting, full_scale, changes)
-        origin = " in ".join(filter(None, [readings.name, Path(readings.source).name]))
-        setting.remarks.insert(0, f"Fitted to {count:,} samples{' of ' * bool(origin)}{origin}.")
-    warnings += [*_concerns(readings, distribution, setting), *setting.warnings]
+        setting.remarks[:0] = _origin(used, count)
+    warnings += [*sample_concerns(readings, distribution, modelled, setting), *setting.warnings]
+    if not into and not readings.unit:
+        warnings.append(guessed_target(name, options))
     return SampleFit(
         readings=readings,
         distribution=distribution,
@@ -161,6 +163,15 @@ def fit_samples(
         remarks=tuple(setting.remarks),
         warnings=announce(warnings),
     )
+
+
+def _origin(readings: Readings, count: int) -> Iterator[str]:
+    origin = " in ".join(filter(None, [readings.name, Path(readings.source).name]))
+    yield f"Fitted to {count:,} samples{' of ' * bool(origin)}{origin}."
+    if readings.inverted:
+        yield resistance.REMARK
+    elif readings.unit == "Ohm":
+        yield "The gain is taken to rise with the resistance, as a load's does."
 
 
 def _settings(
@@ -183,56 +194,24 @@ def _settings(
 
 
 def _read(
-    samples: Any, column: str | int | None, corner: str | None, options: TableOptions
+    samples: Any,
+    column: str | int | None,
+    corner: str | None,
+    unit: str | None,
+    options: TableOptions,
 ) -> tuple[Readings, list[str]]:
     if not isinstance(samples, str | os.PathLike):
         values = as_array(samples, "samples")
         if column is not None or corner is not None or values.squeeze().ndim > 1:
             problem = "must be one series. Only a file has columns and corners to choose from"
             raise InputError(f"samples: an array of shape {values.shape} {problem}")
-        return Readings.of_array(values.ravel(), "samples"), []
+        return Readings.of_array(values.ravel(), "samples").in_unit(unit, options), []
     table = read_table(Path(samples), options)
-    readings = Readings.of_column(table.column(column))
+    readings = Readings.of_column(table.column(column), unit)
     if corner is not None:
         corners = table.column("corner").cells
         if corner not in corners:
             valid = suggest(corner, list(dict.fromkeys(corners))[:20])
             raise InputError(f"{table.source}: has no {options.spell('corner', corner)}. {valid}")
         return readings.rows(np.array(corners) == corner), []
-    return readings, list(_pooled_corners(table, options))
-
-
-def _pooled_corners(table: Table, options: TableOptions) -> Iterator[str]:
-    for column in table.columns:
-        names = list(dict.fromkeys(filter(None, column.cells)))
-        if column.name.lower() == "corner" and 1 < len(names) <= len(column.cells) / 2:
-            yield (
-                f"the samples pool {len(names)} corners, whose differences count as spread. "
-                f"Choose one, as in {options.spell('corner', names[0])}"
-            )
-
-
-def _concerns(readings: Readings, samples: Distribution, setting: Setting) -> Iterator[str]:
-    total, count = len(readings.values), len(samples.values)
-    failed = ~readings.present & ~readings.empty
-    for lost, what in ((failed, "runs failed"), (readings.empty, "cells are empty")):
-        if lost.any():
-            yield (
-                f"{lost.sum():,} of {total:,} {what} ({readings.places(lost)}) and are left out. "
-                "If they were the extreme ones, the spread is too low"
-            )
-    if not samples.std:
-        yield "all samples are equal. Check that mismatch is on and each run has its own seed"
-    if (far := samples.outliers).any():
-        rest = Distribution(samples.values[~far]).std
-        yield (
-            f"far-out values at {readings.rows(readings.present).places(far)} are included. "
-            f"Without them the standard deviation is {rest:.4g}, not {samples.std:.4g}"
-        )
-    elif samples.normality.passed is False and "lognormal" not in setting.table:
-        yield "the samples are not normal, so a normal variation will misjudge their tails"
-    if abs(correlation := samples.serial_correlation) > STANDARD_ERRORS / math.sqrt(count):
-        yield (
-            f"each sample is correlated with the next ({correlation:+.2f}). Unless they were "
-            "sorted, they drift or repeat, and the intervals do not hold"
-        )
+    return readings, list(pooled_corners(table, options))

@@ -1,7 +1,6 @@
 """Finds the pulse traces in files and arrays, and cuts them into rising and falling ramps."""
 
 import os
-import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import cycle, pairwise
@@ -12,15 +11,12 @@ import numpy as np
 
 from vlsi_sim.analysis.statistics import Array
 from vlsi_sim.errors import InputError
+from vlsi_sim.fitting.columns import Account, array_columns, file_columns
 from vlsi_sim.fitting.readings import Readings, as_array
-from vlsi_sim.tables import Column, Table, TableOptions, read_table
-from vlsi_sim.tables.headings import matching_key
+from vlsi_sim.fitting.resistance import as_conductance
+from vlsi_sim.tables import TableOptions, read_table
 
 FEWEST_READINGS = 6
-MOST_PULSES = 1_000_000
-_PULSES = re.compile(r"(?:(?:n|num|no\.?|#|number)(?: of)? ?)?pulses? ?(?:#|n\w*\.?|count|i\w*)?")
-_ROWS = re.compile(r"|n|k|step|cycle|count|iteration")
-_TIME = re.compile(r"t|time(?: ?stamp)?")
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,21 +31,33 @@ class Trace:
 
 
 def read_traces(
-    sources: Sequence[Any], columns: Sequence[str | int], options: TableOptions, notes: list[str]
+    sources: Sequence[Any],
+    columns: Sequence[str | int],
+    unit: str | None,
+    options: TableOptions,
+    account: Account,
 ) -> Iterator[Trace]:
-    """Whatever is worth telling about how they were read is added to `notes`."""
+    """Whatever is worth telling about how they were read is added to `account`."""
     for number, source in enumerate(_flattened(sources), start=1):
         if isinstance(source, str | os.PathLike):
-            yield from _file_traces(read_table(Path(source), options), columns, notes)
-            continue
-        label = f"array {number}"
-        values = as_array(source, label)
-        if values.ndim not in (1, 2) or columns:
-            problem = "must be one trace, or one a column. Only a file's columns can be chosen"
-            raise InputError(f"{label}: of shape {values.shape}, {problem}")
-        for index, trace in enumerate(np.atleast_2d(values.T), start=1):
-            name = label + f", column {index}" * (values.ndim == 2)
-            yield Trace(Readings.of_array(trace, name), np.arange(float(len(trace))))
+            found = file_columns(read_table(Path(source), options), columns, unit, account)
+        else:
+            bare = array_columns(_array_readings(source, f"array {number}", columns), account)
+            found = ((readings.in_unit(unit, options), counts) for readings, counts in bare)
+        for readings, counts in found:
+            pulses = np.arange(float(len(readings.values))) if counts is None else counts
+            yield Trace(as_conductance(readings, options), pulses)
+
+
+def _array_readings(source: Any, label: str, columns: Sequence[str | int]) -> list[Readings]:
+    values = as_array(source, label)
+    if values.ndim not in (1, 2) or columns:
+        problem = "must be one trace, or one a column. Only a file's columns can be chosen"
+        raise InputError(f"{label}: of shape {values.shape}, {problem}")
+    return [
+        Readings.of_array(trace, label + f", column {index}" * (values.ndim == 2))
+        for index, trace in enumerate(np.atleast_2d(values.T), start=1)
+    ]
 
 
 def _flattened(sources: Sequence[Any]) -> Iterator[Any]:
@@ -59,75 +67,6 @@ def _flattened(sources: Sequence[Any]) -> Iterator[Any]:
             yield from source
         else:
             yield source
-
-
-def _file_traces(table: Table, keys: Sequence[str | int], notes: list[str]) -> Iterator[Trace]:
-    counter = next((column for column in table.columns if _counts_pulses(column, table)), None)
-    chosen = [table.column(key) for key in keys]
-    if not chosen:
-        chosen = [column for column in table.measured if column is not counter]
-        others = [column for column in chosen if len(chosen) > 1 and _is_setting(column)]
-        chosen = [column for column in chosen if column not in others]
-        notes += [f"{table.source}: {column.label} is not taken as a trace." for column in others]
-    if not chosen:
-        raise InputError(f"{table.source}: has no column of readings that change")
-    if counter:
-        notes.append(f"{table.source}: {counter.label} counts the pulses.")
-    for column in chosen:
-        pulses = _pulse_counts(counter) if counter else np.arange(float(len(column.cells)))
-        if len(pulses) != len(column.cells):
-            problem = f"has {len(column.cells)} readings for {len(pulses)} pulse counts"
-            raise InputError(f"{table.source}: {column.label} {problem}")
-        yield Trace(Readings.of_column(column), pulses)
-
-
-def _counts_pulses(column: Column, table: Table) -> bool:
-    """By its name or, without a header, by being a first column of evenly spaced whole numbers."""
-    if len(table.columns) < 2 or not column.is_numeric:
-        return False
-    if column.heading:
-        return bool(_PULSES.fullmatch(matching_key(column.name))) and not column.numbers().unit
-    if column.number > 1:
-        return False
-    values = column.numbers().values
-    is_even = len(set(np.diff(values))) == 1 and values[1] > values[0] >= 0
-    return bool(is_even and (values % 1 == 0).all())
-
-
-def _is_setting(column: Column) -> bool:
-    """The time, a row's number, or something held constant such as the read voltage."""
-    numbers, name = column.numbers(), matching_key(column.name)
-    values = numbers.valid
-    is_count = column.heading and _ROWS.fullmatch(name) and (values % 1 == 0).all()
-    is_time = numbers.unit == "s" or _TIME.fullmatch(name)
-    return bool(is_count or is_time or len(set(values)) == 1)
-
-
-def _pulse_counts(column: Column) -> Array:
-    counts = column.numbers().values
-    bad = ~(np.abs(counts) <= MOST_PULSES) | (np.nan_to_num(counts) % 1 != 0)
-    bad[1:] |= np.diff(counts) == 0
-    if bad.any():
-        index = int(bad.argmax())
-        raise InputError(
-            f"{column.where(index)}: {column.cells[index]!r} must be a whole number of pulses "
-            f"up to {MOST_PULSES:,}, and not the same as the one above"
-        )
-    return counts
-
-
-def as_conductance(trace: Trace) -> Trace:
-    """A synapse multiplies by its conductance, not by its resistance."""
-    readings = trace.readings
-    is_named = not readings.unit and matching_key(readings.name) in ("r", "res", "resistance")
-    if readings.unit != "Ohm" and not is_named:
-        return trace
-    if (bad := readings.values <= 0).any():
-        raise InputError(
-            f"{readings.label}: the resistance at {readings.places(bad)} is not above 0"
-        )
-    unit = "S" if readings.unit else ""
-    return Trace(replace(readings, values=1 / readings.values, unit=unit), trace.pulses)
 
 
 def ramps_of(trace: Trace, lengths: Sequence[int]) -> Iterator[Trace]:

@@ -20,7 +20,10 @@ Part = Literal["mismatch", "noise"]
 
 LEVEL = 10.0
 """An offset whose mean is so many deviations from 0 may be an operating point."""
+FAR = 1.5
+"""A gain whose mean is off 1 by this factor may have the wrong nominal value."""
 DIGITS = 4
+_RATES = ("synapse.leak", "synapse.drift")
 
 
 @dataclass
@@ -88,7 +91,19 @@ class Request:
     def setting(self) -> Setting:
         if self.lognormal and self.part == "noise":
             raise InputError("lognormal: only a mismatch can be log-normal, and not a noise")
-        return self._gain() if self.name.endswith("gain") else self._offset()
+        is_gain = self.name.endswith("gain")
+        setting = self._gain() if is_gain else self._offset()
+        if self.part == "mismatch":
+            # Stated even where ideal, or those of the variation that it replaces would live on.
+            setting.table = {"mean": float(is_gain)} | setting.table
+            if is_gain or self.name in _RATES:
+                setting.table.setdefault("lognormal", False)
+        if is_gain and not 1 / FAR < (mean := setting.table.get("mean", 1.0)) < FAR:
+            setting.warnings.append(
+                f"chip.{self.name} gets a mean of {mean:.4g}, which is far from 1. "
+                "Check the nominal value and the units"
+            )
+        return setting
 
     def _offset(self) -> Setting:
         samples, unit, spell = self.samples, self.unit, self.options.spell
@@ -96,7 +111,7 @@ class Request:
         if unit and unit not in allowed:
             valid = f"is in {', '.join(allowed)} or normalised" if allowed else "is a plain ratio"
             raise InputError(f"chip.{self.name} {valid}, but the samples are in {unit}")
-        if self.name in ("synapse.leak", "synapse.drift") and self._is_lognormal():
+        if self.name in _RATES and self._is_lognormal():
             median, _, spread = self._logarithmic()
             table = {"mean": written(median, unit, DIGITS)} | self._lognormal_spread(spread)
             return Setting(table, ["The mean is the samples' median."])
@@ -115,6 +130,11 @@ class Request:
             setting.warnings.append(
                 f"the whole mean of {mean} is taken as an offset. If it is an operating point, "
                 f"give its ideal value, as in {spell('nominal', str(mean))}"
+            )
+        if nominal and abs(samples.mean - nominal) > max(LEVEL * samples.std, abs(nominal) / 2):
+            setting.warnings.append(
+                f"the samples lie far from the nominal value, and the offset gets a mean of "
+                f"{mean}. Check that value and the units"
             )
         return setting
 
@@ -182,6 +202,6 @@ class Request:
     def _add_mean(self, setting: Setting, mean: Any, ideal: float, interval: Interval) -> None:
         """Sampling error must not turn into an error that every die shares."""
         if interval.low <= ideal <= interval.high:
-            setting.remarks.append(f"The mean, {mean}, is ideal within its error, and left out.")
+            setting.remarks.append(f"The mean, {mean}, is within its error of the ideal.")
         else:
             setting.table = {"mean": mean} | setting.table

@@ -61,7 +61,7 @@ def _rows(fit: DirectionFit, unit: str) -> Iterator[Row]:
         if key in _SIZES + _RATIOS and (found := getattr(fit, key)) is not None:
             name = key.replace("_", " ")
             if key == "step":
-                name = "mean step" if fit.form == "table" else "step in the middle"
+                name = "step in the middle"
             yield name, *_estimate(found, unit if key in _SIZES else "")
 
 
