@@ -214,3 +214,9 @@ def test_the_study_of_an_optimum_repeats_its_residual():
     best = vs.optimal_sigma(study(NOISY))
     assert best.study.learner.eta == best.eta
     assert vs.predict(best.study).residual == pytest.approx(best.residual)
+
+
+@pytest.mark.parametrize(("steps", "meets"), [(10, False), (100, False), (2000, True)])
+def test_theory_judges_the_specification_where_the_run_ends(steps, meets):
+    chip = study(NOISY | {"run.steps": steps, "spec.error": 0.004}, eta=0.01)
+    assert vs.predict(chip).meets_spec is vs.simulate(chip).meets_spec is meets

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from vlsi_sim.devices import Chip
-from vlsi_sim.errors import InputError, StudyWarning
+from vlsi_sim.errors import InputError
 from vlsi_sim.tasks import Task
 
 X = np.array([[0.0, 1], [2, 5], [4, 3], [6, 7]])
@@ -123,8 +123,8 @@ def test_scale_sees_only_the_training_part(scale):
 
 @pytest.mark.parametrize("neuron", [{"activation": "tanh"}, {"range": 1}])
 def test_targets_out_of_reach_are_pointed_out(neuron):
-    with pytest.warns(StudyWarning, match="from 0 to 3.5, but .* only -1 to 1"):
-        Task(data=(X, [0, 1, 2, 3.5])).dataset(Chip(inputs=2, outputs=1, neuron=neuron))
+    dataset = Task(data=(X, [0, 1, 2, 3.5])).dataset(Chip(inputs=2, outputs=1, neuron=neuron))
+    assert "from 0 to 3.5, but the output neurons give only -1 to 1" in dataset.warnings[0]
 
 
 @pytest.mark.parametrize(

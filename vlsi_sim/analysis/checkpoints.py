@@ -14,6 +14,8 @@ BLOCKS = 16
 MOST_INTERVALS = 12 * BLOCKS
 FEWEST_INTERVALS = 3 * BLOCKS
 EARLY_GROWTH = 1.25
+PHASES = 23
+"""A prime, so that any stride short of a multiple of it visits them all."""
 
 
 def checkpoints(steps: int, intervals: int = MOST_INTERVALS) -> Steps:
@@ -30,9 +32,32 @@ def checkpoints_of(study: Study) -> Steps:
 
     steps, patterns = study.run.steps, gauging(study)[1]
     assert steps is not None, "only a resolved study is run"
+    dataset = study.task.dataset(study.chip)
+    if dataset is not None and study.task.order == "cyclic":
+        rows = len(dataset.train.x)
+        period = rows // math.gcd(rows, study.learner.batch)
+        if period > 1 and steps >= 8 * max(2 * period, 2 * PHASES):
+            return _across_the_epoch(steps, period)
+        return checkpoints(steps)
     affordable = steps * study.learner.passes // max(patterns, 1) if patterns else MOST_INTERVALS
     intervals = min(max(affordable // BLOCKS * BLOCKS, FEWEST_INTERVALS), MOST_INTERVALS)
     return checkpoints(steps, intervals)
+
+
+def _across_the_epoch(steps: int, period: int) -> Steps:
+    """The same evenly spread phases of the epoch in each eighth of the run.
+
+    In cyclic order the error swings with the epoch, alike on all dies. Even intervals could meet
+    it at one phase only, and no standard error would show the bias.
+    """
+    unit = period / PHASES
+    stride = int(steps / 8 / period)
+    stride -= stride % PHASES == 0
+    eighths = np.ceil(np.arange(8) * steps / 8 / unit)
+    units_from_end = np.add.outer(eighths, stride * np.arange(PHASES)).ravel()
+    early = checkpoints(steps)
+    points = [early[early < steps / 16], steps - np.floor(units_from_end * unit + 0.5)]
+    return np.unique(np.concatenate(points).astype(np.int64))
 
 
 def window(steps: Steps, start: float, end: float = 1.0) -> NDArray[np.bool_]:

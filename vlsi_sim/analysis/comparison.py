@@ -49,7 +49,7 @@ def check_residual(predicted: Prediction, measured: Simulation) -> Check:
     if max(predicted.residual, measured.residual) <= floor:
         return replace(unjudged, agrees=True)
     if is_too_short(predicted, measured):
-        final = replace(unjudged, name="final error", predicted=_final_error(predicted, measured))
+        final = replace(unjudged, name="final error", predicted=predicted.final_error)
         return final.undecided("the run is too short to reach the residual")
     if predicted.residual <= floor:
         return replace(unjudged, agrees=False)
@@ -64,11 +64,7 @@ def check_residual(predicted: Prediction, measured: Simulation) -> Check:
 def is_too_short(predicted: Prediction, measured: Simulation) -> bool:
     """Whether, by theory, the last quarter of the run is not yet at the residual."""
     allowed = max(UNSETTLED * predicted.residual, ROUNDING_LEVEL * measured.initial_error)
-    return not abs(_final_error(predicted, measured) - predicted.residual) <= allowed
-
-
-def _final_error(predicted: Prediction, measured: Simulation) -> float:
-    return float(predicted.curve(measured.step[last_quarter(measured.step)]).mean())
+    return not abs(predicted.final_error - predicted.residual) <= allowed
 
 
 def check_speed(predicted: Prediction, measured: Simulation) -> Check:

@@ -15,6 +15,7 @@ from vlsi_sim.study import Study
 
 SIGN_MARGIN = 4.0
 """A normal mismatch whose mean is within this many deviations of 0 changes sign too often."""
+GAIN_MARGIN = 0.25
 
 
 def concerns(study: Study) -> tuple[str, ...]:
@@ -22,6 +23,8 @@ def concerns(study: Study) -> tuple[str, ...]:
     dataset = study.task.dataset(study.chip)
     if study.spec.accuracy is not None and (dataset is None or dataset.coding is None):
         found.append("spec.accuracy cannot be met, since the task has no classes")
+    found += dataset.warnings if dataset else ()
+    found += _unknown_gains(study)
     for index in range(study.chip.depth):
         found += layer_concerns(study, index)
     return tuple(dict.fromkeys(found))
@@ -33,6 +36,21 @@ def announce(messages: Iterable[str]) -> tuple[str, ...]:
     for message in messages:
         warnings.warn(message, StudyWarning, stacklevel=3)
     return messages
+
+
+def _unknown_gains(study: Study) -> Iterator[str]:
+    """In one layer a positive gain only rescales η. Otherwise it turns the update."""
+    if study.learner.rule not in ("gradient", "delta", "perceptron"):
+        return
+    for placed in study.placements():
+        if placed.name not in ("driver.gain", "synapse.gain", "neuron.gain"):
+            continue
+        mean = np.asarray(placed.variation.mean)
+        if np.any(mean < 0) or (placed.layer > 0 and np.any(np.abs(mean - 1) > GAIN_MARGIN)):
+            yield (
+                f"{placed.path}: rule '{study.learner.rule}' takes every gain to be 1, so with "
+                "this mean its update is not the chip's gradient"
+            )
 
 
 def _unused_settings(study: Study) -> Iterator[str]:

@@ -31,7 +31,7 @@ class Diagnostics:
     became no pulse, or no change of storage level."""
 
 
-def diagnose(chip: Chip, trained: "Trained") -> Diagnostics:
+def diagnose(trained: "Trained") -> Diagnostics:
     totals = {name: counts.sum(axis=0) for name, counts in trained.tallies.items()}
     shares = {name: float(losses / max(events, 1)) for name, (events, losses) in totals.items()}
     return Diagnostics(

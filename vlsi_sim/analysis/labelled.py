@@ -39,5 +39,10 @@ def simulation_data(simulation: "Simulation") -> xr.Dataset:
         variables["accuracy"] = (("die", "step"), trained.accuracies)
     for layer, weights in enumerate(trained.weights):
         variables[f"weights_{layer}"] = (("die", f"neuron_{layer}", f"input_{layer}"), weights)
+    dataset = simulation.study.task.dataset(simulation.study.chip)
+    if dataset is not None:
+        inputs = simulation.study.chip.inputs
+        variables["input_centre"] = ("input", np.full(inputs, dataset.centre))
+        variables["input_width"] = ("input", np.full(inputs, dataset.width))
     coordinates = {"die": np.arange(simulation.dies), "step": simulation.step}
     return xr.Dataset(variables, coordinates, provenance(simulation.study, "simulation"))

@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import ArrayLike
 
+from vlsi_sim.analysis.checkpoints import checkpoints, last_quarter
 from vlsi_sim.analysis.concerns import announce, concerns
 from vlsi_sim.analysis.cost import CostToTarget, cost_of, predicted_steps_to
 from vlsi_sim.analysis.planning import FASTEST, GIVEN, margin_warnings, settling_steps
@@ -32,7 +33,7 @@ class Prediction(StudyResult):
     reporter = "prediction"
     keys = (
         *("eta", "eta_source", "eta_max", "eta_fastest", "alpha", "time_constant", "stable"),
-        *("initial_error", "residual", "bias", "fluctuation", "residual_spread"),
+        *("initial_error", "residual", "final_error", "bias", "fluctuation", "residual_spread"),
         *("exact", "method", "reason", "dies_solved", "per_die", "steps", "cost"),
     )
 
@@ -120,9 +121,21 @@ class Prediction(StudyResult):
 
     @property
     def meets_spec(self) -> bool | None:
+        """Judged where the run ends, as a simulation is. An unstable η misses."""
         limit = self.study.spec.error
-        is_known = self.exact and not math.isnan(self.residual)
-        return self.residual <= limit if is_known and limit is not None else None
+        if limit is None or not self.exact or self.stable is None:
+            return None
+        if not self.stable:
+            return False
+        return None if math.isnan(self.final_error) else self.final_error <= limit
+
+    @cached_property
+    def final_error(self) -> float:
+        """The mean error over the last quarter of `run.steps`, or the residual without them."""
+        if self.study.run.steps is None:
+            return self.residual
+        steps = checkpoints(self.study.run.steps)
+        return float(self.curve(steps[last_quarter(steps)]).mean())
 
     @property
     def steps(self) -> int | None:

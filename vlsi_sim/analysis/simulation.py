@@ -178,7 +178,7 @@ class Simulation(StudyResult):
 
     @cached_property
     def diagnostics(self) -> Diagnostics:
-        return diagnose(self.study.chip, self.trained)
+        return diagnose(self.trained)
 
     @property
     def meets_spec(self) -> bool | None:

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from vlsi_sim.analysis.comparison import is_too_short
 from vlsi_sim.analysis.diagnostics import remedies
+from vlsi_sim.analysis.guesses import nominal_sigma
 from vlsi_sim.analysis.planning import settling_steps
 from vlsi_sim.analysis.prediction import Prediction
 from vlsi_sim.analysis.simulation import UNLEARNED, Simulation
@@ -75,10 +76,24 @@ def _to_lower_the_residual(predicted: Prediction) -> Iterator[str]:
 
 def _by_experience(measured: Simulation) -> Iterator[str]:
     settings = "η and σ" if measured.study.learner.perturbs else "η"
-    if measured.diverged or measured.running_away:
+    learner = measured.study.learner
+    is_growing = measured.diverged or measured.trend == "rising"
+    if learner.rule == "hebbian" and is_growing:
+        yield "Hebbian weights grow at any η unless learner.decay exceeds the inputs' power."
+    elif measured.diverged or measured.running_away:
         yield f"Try learner.eta = {measured.eta / 4:.3g}; `stability` measures the bound."
         yield _WRONG_SIGN
+    elif learner.perturbs and learner.baseline in ("running", "none") and _is_stalled(measured):
+        yield (
+            f"With one pass, the error's own scatter drowns a small σ. Try learner.sigma = "
+            f"{nominal_sigma(measured.study, measured.initial_error):.2g} or more, or `tune`."
+        )
     elif measured.status == "still falling":
         yield f"Try run.steps = {4 * measured.steps}, or let `tune` find the best {settings}."
     elif measured.status != "settled":
         yield f"`tune` finds the best {settings}, and `budget` the imperfection that costs most."
+
+
+def _is_stalled(measured: Simulation) -> bool:
+    is_small = measured.study.learner.sigma < nominal_sigma(measured.study, measured.initial_error)
+    return is_small and measured.residual > UNLEARNED * measured.initial_error

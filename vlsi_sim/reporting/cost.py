@@ -20,7 +20,7 @@ def cost_rows(cost: CostToTarget) -> Iterator[Row]:
     if cost.steps is not None:
         yield "steps", f"{cost.steps:,}, with {cost.passes:,} passes"
     else:
-        yield "steps", "not reached, or not known without a simulation"
+        yield "steps", "none found"
     if cost.time is not None:
         yield "time", spelled(cost.time, "s", 3)
     if cost.energy is not None:

@@ -14,7 +14,7 @@ from vlsi_sim.reporting.simulation import footer, measured_rows, residual_name
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-_BY_THEORY = " These dies met it, but the exact long-run mean error does not."
+_BY_THEORY = " These dies met it, but the mean error by exact theory does not."
 
 
 def describe(result: Evaluation) -> str:

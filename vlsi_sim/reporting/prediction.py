@@ -69,6 +69,8 @@ def _rows(result: Prediction) -> Iterator[Row]:
         yield "residual", number(result.residual, 5)
         yield "  bias", f"{number(result.bias)}, which no smaller η removes"
         yield "  fluctuation", f"{number(result.fluctuation)}, which vanishes with η"
+    if result.stable and result.study.run.steps is not None:
+        yield "final error", f"{number(result.final_error)}, over the last quarter of run.steps"
     if result.stable and result.theory.varies and result.dies_solved > 1:
         residuals = result.outcome.residual
         extremes = f"from {number(residuals.min())} to {number(residuals.max())}"

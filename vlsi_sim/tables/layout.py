@@ -134,8 +134,18 @@ def _without_footer(body: list[Row], shape: Shape) -> list[Row]:
     while end and _is_footer(body[end - 1], shape):
         end -= 1
     labels = {row.cells[0] for row in body[:end]}
-    is_class = 0 not in shape.numeric and any(row.cells[0] in labels for row in body[end:])
-    return body if is_class or (not end and 0 not in shape.numeric) else body[:end]
+    closing = [row.cells[0] for row in body[end:] if row.filled > 1]
+    # A summary has one row for each figure, so a label that recurs names a class or a corner.
+    if len(set(closing)) < len(closing):
+        return body
+    if 0 in shape.numeric:
+        return body[:end]
+    if not end or not labels.isdisjoint(closing):
+        return body
+    if closing and all(label.lower().startswith(("min", "max")) for label in closing):
+        problem = "may be a corner or a summary. Rename it if it is data, or else delete it"
+        raise LineError(body[end].line, f"{body[end].shown()} {problem}")
+    return body[:end]
 
 
 def _refuse_inner_summary(body: list[Row], shape: Shape) -> None:

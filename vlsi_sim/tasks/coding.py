@@ -69,9 +69,10 @@ def code_targets(
             return Targets(y)
         # Targets that are coded already stay so. Labels that no output can equal are coded.
         low, high = span(activation)
-        if low <= y.min() and y.max() <= high:
+        is_graded = activation != "step"
+        if is_graded and low <= y.min() and y.max() <= high:
             coding = float(y.min()), float(y.max())
-        elif np.any(y % 1):
+        elif is_graded and np.any(y % 1):
             return Targets(y)
     elif not is_declared and y.dtype.kind == "f" and np.any(y % 1):
         raise _misfit(samples, outputs)

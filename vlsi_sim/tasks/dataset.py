@@ -27,3 +27,7 @@ class Dataset:
     coding: tuple[float, float] | None = None
     classes: tuple[str, ...] = ()
     """Their names, in the order of the outputs. A single output is high for the second."""
+    centre: NDArray[np.float64] | float = 0.0
+    width: NDArray[np.float64] | float = 1.0
+    """The chip's inputs are (raw − centre)/width, and its trained weights apply to those."""
+    warnings: tuple[str, ...] = ()

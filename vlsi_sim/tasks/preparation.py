@@ -1,6 +1,6 @@
 """Makes a data set ready for a chip: reads, codes, splits and scales it."""
 
-import warnings
+from collections.abc import Iterator
 from functools import lru_cache
 from pathlib import Path
 
@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from vlsi_sim.devices.neuron import Activation
-from vlsi_sim.errors import InputError, StudyWarning
+from vlsi_sim.errors import InputError
 from vlsi_sim.tasks.arrays import Arrays
 from vlsi_sim.tasks.builtin import builtin_samples
 from vlsi_sim.tasks.coding import Pair, code_targets, span
@@ -18,6 +18,9 @@ from vlsi_sim.tasks.files import TableText
 from vlsi_sim.tasks.samples import Samples
 from vlsi_sim.tasks.settings import DataSettings, Scale
 
+LOPSIDED = 20.0
+"""Inputs whose size is further than this factor from 1, or from their spread, draw a warning."""
+
 
 @lru_cache(maxsize=4)
 def prepare(
@@ -26,7 +29,6 @@ def prepare(
     """`settings` must hold its data and name no file, so that the cache goes by content."""
     samples = _samples(settings, inputs, outputs)
     y, coding, classes = code_targets(samples, settings, outputs, activation)
-    _warn_if_out_of_reach(samples.source, y, activation, limits)
     train, test = _split(samples, settings)
     scale = settings.scale or ("centre" if settings.data == "digits" else None)
     centre, width = _statistics(samples.x[train], scale) if scale else (0.0, 1.0)
@@ -40,7 +42,12 @@ def prepare(
         return Patterns(x, targets)
 
     training = patterns(train)
-    return Dataset(training, patterns(test) if len(test) else training, coding, classes)
+    doubts = list(_out_of_reach(y, activation, limits))
+    if settings.scale is None and not isinstance(settings.data, str):
+        doubts += _badly_scaled(training.x)
+    warnings = tuple(f"{samples.source}: {doubt}" for doubt in doubts)
+    testing = patterns(test) if len(test) else training
+    return Dataset(training, testing, coding, classes, centre, width, warnings)
 
 
 def _samples(settings: DataSettings, inputs: int, outputs: int) -> Samples:
@@ -52,16 +59,32 @@ def _samples(settings: DataSettings, inputs: int, outputs: int) -> Samples:
     return data.samples(inputs) if isinstance(data, Arrays) else builtin_samples(data, inputs)
 
 
-def _warn_if_out_of_reach(
-    source: str, y: NDArray[np.float64], activation: Activation, limits: Pair | None
-) -> None:
+def _out_of_reach(
+    y: NDArray[np.float64], activation: Activation, limits: Pair | None
+) -> Iterator[str]:
     low, high = np.clip(span(activation), *(limits or (-np.inf, np.inf)))
     if y.min() < low or y.max() > high:
-        message = (
-            f"{source}: the targets run from {y.min():g} to {y.max():g}, but the output neurons "
+        yield (
+            f"the targets run from {y.min():g} to {y.max():g}, but the output neurons "
             f"give only {low:g} to {high:g}, so part of the error cannot be learnt away"
         )
-        warnings.warn(message, StudyWarning, stacklevel=1)
+
+
+def _badly_scaled(x: NDArray[np.float64]) -> Iterator[str]:
+    """Learning slows by the square of such a ratio, and then looks settled far from the best."""
+    varies = np.ptp(x, axis=0) > 0
+    if not varies.any():
+        return
+    spreads, sizes = x.std(axis=0)[varies], np.abs(x).max(axis=0)[varies]
+    if not 1 / LOPSIDED <= np.median(sizes) <= LOPSIDED:
+        fault = f"reach about {np.median(sizes):.3g}, where a chip expects about 1"
+    elif np.max(np.abs(x.mean(axis=0)[varies]) / spreads) > LOPSIDED:
+        fault = "vary little about a large mean"
+    elif sizes.max() > LOPSIDED**2 * sizes.min():
+        fault = "differ widely in size"
+    else:
+        return
+    yield f'the inputs {fault}, so learning may stall. task.scale = "standard" rescales them'
 
 
 def _split(samples: Samples, settings: DataSettings) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
