@@ -8,6 +8,7 @@ import xarray as xr
 import vlsi_sim as vs
 from tests.studies import at_share_of_bound, study
 from vlsi_sim.fabrication import Wafer
+from vlsi_sim.theory import solution
 
 NOISY = {"chip.readout.offset.noise": 1e-3, "learner.sigma": 0.02}
 
@@ -220,3 +221,15 @@ def test_the_study_of_an_optimum_repeats_its_residual():
 def test_theory_judges_the_specification_where_the_run_ends(steps, meets):
     chip = study(NOISY | {"run.steps": steps, "spec.error": 0.004}, eta=0.01)
     assert vs.predict(chip).meets_spec is vs.simulate(chip).meets_spec is meets
+
+
+@pytest.mark.parametrize("question", [vs.predict, vs.optimal_sigma])
+def test_an_answer_for_some_of_the_dies_says_so_and_passes_no_specification(question, monkeypatch):
+    monkeypatch.setattr(solution, "SECONDS", 0.03)
+    chip = NOISY | {"chip.perturbation.error.mismatch": 1.234e-3, "spec.error": 1, "run.dies": 5000}
+    result = question(study(chip, eta=0.005))
+    assert result.dies_solved < 5000
+    assert result.residual < 1
+    assert result.meets_spec is None
+    assert f"on the first {result.dies_solved} " in str(result)
+    assert f"only the first {result.dies_solved} of 5,000 dies" in result.warnings[0]

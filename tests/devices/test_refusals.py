@@ -80,6 +80,7 @@ CASES = [
     (f'chip.neuron.full_scale = "1uA"\n{PAIR} = {{ {NFET} }}', f"{PAIR} = {{", "works in A"),
     (f"chip.neuron.gain.mismatch = {{ {NFET} }}", "chip.neuron.gain.mismatch = {", "gm_id"),
     (f"{PAIR} = {{ {NFET}, gm_id = 15 }}", f"{PAIR}.gm_id = 15", "weak_inversion"),
+    (f"{PAIR} = {{ {NFET}, gm_id = 0.025 }}", f"{PAIR}.gm_id = 0.025", "1/V"),
     (f"{PAIR} = {{ {NFET}, a_vt = 0.004 }}", f"{PAIR}.a_vt = 0.004", "mV·µm"),
     (f"{PAIR} = {{ {NFET}e-6 }}", f"{PAIR}.length = 1e-06", "µm"),
     (f"{PAIR} = {{ {NFET.replace('130', '13')} }}", f"{PAIR}.process = 'sky13'", "'sky130'?"),

@@ -19,7 +19,7 @@ NODE, WEIGHT = (("node", "parallel", "gaussian"), ("weight", "parallel", "gaussi
 def assert_follows(theory, formulas, eta):
     assert theory.method == "closed form"
     assert_allclose(theory.eta_max, formulas.eta_max, rtol=1e-12)
-    assert_allclose([theory.eta_fastest, theory.eta_default], formulas.eta_max / 2, rtol=1e-12)
+    assert_allclose(theory.eta_fastest, formulas.eta_max / 2, rtol=1e-12)
     assert_allclose(theory.at(eta).rate, formulas.rate(eta), rtol=1e-11)
     assert_allclose(theory.at(eta).residual, formulas.residual(eta), rtol=1e-10)
 

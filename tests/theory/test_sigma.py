@@ -29,7 +29,7 @@ def least_by_formula(kind, eta, g_noise, d_noise=0.0):
 
 def residual_at(study, sigma):
     theory = solve(study.replace({"learner.sigma": sigma}))
-    return theory.at(study.learner.eta or theory.eta_default).residual.mean()
+    return theory.at(study.learner.eta or theory.eta_fastest).residual.mean()
 
 
 @pytest.mark.parametrize(
@@ -83,7 +83,7 @@ def test_with_all_tensors_on_the_brute_force_finds_no_better_neighbour(kind, eta
 
     def exact(sigma):
         changed = study.replace({"learner.sigma": sigma})
-        return BruteForce(changed).residual(eta or solve(changed).eta_default)
+        return BruteForce(changed).residual(eta or solve(changed).eta_fastest)
 
     assert_allclose(best.residual, exact(best.sigma), rtol=1e-7)
     assert exact(best.sigma * 0.99) > best.residual < exact(best.sigma * 1.01)
@@ -154,7 +154,7 @@ def test_it_claims_nothing_of_a_sigma_too_small_to_solve(monkeypatch):
         ({"learner.eta": 1, "chip.eligibility.perturbation.noise": 0.1}, "No σ is stable"),
         ({"learner.baseline": "two-sided"}, "falling as σ grows"),
         ({"learner.baseline": "two-sided", "chip.readout.offset": 0}, "does not depend on σ"),
-        ({"chip.neuron.gain": 1.1}, "does not cover chip.neuron.gain.*use `tune`"),
+        ({"chip.neuron.gain": 1.1}, "does not cover chip.neuron.gain"),
         ({"chip.hidden": [3]}, "hidden layers"),
     ],
 )
@@ -163,12 +163,3 @@ def test_it_says_why_there_is_no_optimum(changes, reason):
     assert best.sigma is None
     assert np.isnan(best.residual)
     assert re.search(reason, best.reason)
-
-
-def test_with_correlated_inputs_the_default_eta_keeps_clear_of_the_bound():
-    covariance = 0.9 ** np.abs(np.subtract.outer(range(8), range(8)))
-    study = study_of("node", 6, 8, d={"noise": 1e-3}).replace({"task.input_covariance": covariance})
-    theory, best = solve(study), best_sigma(study)
-    assert theory.eta_fastest > 0.9 * theory.eta_max
-    assert_allclose([theory.eta_default, best.eta, *best.etas], 0.6 * theory.eta_max, rtol=1e-6)
-    assert theory.at(theory.eta_default).residual < theory.at(theory.eta_fastest).residual / 5

@@ -15,7 +15,7 @@ def assert_gives_nothing(theory, reason):
     assert not theory.exact
     assert reason in theory.reason
     assert "simulate" in theory.reason
-    numbers = theory.eta_max, theory.eta_fastest, theory.eta_default, theory.initial_error
+    numbers = theory.eta_max, theory.eta_fastest, theory.initial_error
     assert np.isnan([*numbers, *theory.at(0.01).residual, *theory.curve(0.01, [0, 5])[0]]).all()
 
 

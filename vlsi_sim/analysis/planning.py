@@ -82,6 +82,16 @@ def margin_warnings(theory: Theory, eta: float, eta_source: str) -> tuple[str, .
     return ()
 
 
+def subset_warnings(theory: Theory, study: Study) -> tuple[str, ...]:
+    solved, dies = len(theory.dies), study.run.dies
+    if not (theory.exact and theory.varies and solved < dies):
+        return ()
+    return (
+        f"theory solved only the first {solved:,} of {dies:,} dies, and the others may be worse "
+        "or unstable. `evaluate` runs them all",
+    )
+
+
 def settling_steps(theory: Theory, eta: float) -> int:
     """Enough for the second half of a run to be level. An unstable η gets the fastest η's steps."""
     outcome = theory.at(eta)

@@ -10,7 +10,13 @@ from numpy.typing import ArrayLike
 from vlsi_sim.analysis.checkpoints import checkpoints, last_quarter
 from vlsi_sim.analysis.concerns import announce, concerns
 from vlsi_sim.analysis.cost import CostToTarget, cost_of, predicted_steps_to
-from vlsi_sim.analysis.planning import FASTEST, GIVEN, margin_warnings, settling_steps
+from vlsi_sim.analysis.planning import (
+    FASTEST,
+    GIVEN,
+    margin_warnings,
+    settling_steps,
+    subset_warnings,
+)
 from vlsi_sim.analysis.result import StudyResult
 from vlsi_sim.analysis.statistics import Array
 from vlsi_sim.progress import Progress, silent
@@ -121,13 +127,16 @@ class Prediction(StudyResult):
 
     @property
     def meets_spec(self) -> bool | None:
-        """Judged where the run ends, as a simulation is. An unstable η misses."""
+        """Judged where the run ends, as a simulation is. Some of the dies cannot pass for all."""
         limit = self.study.spec.error
         if limit is None or not self.exact or self.stable is None:
             return None
         if not self.stable:
             return False
-        return None if math.isnan(self.final_error) else self.final_error <= limit
+        if self.final_error > limit:
+            return False
+        is_for_all = self.dies_solved == self.study.run.dies
+        return True if is_for_all and self.final_error <= limit else None
 
     @cached_property
     def final_error(self) -> float:
@@ -149,7 +158,8 @@ class Prediction(StudyResult):
         """Of reaching `spec.error`, or of the whole run. Only exact theory gives the steps."""
         target, steps = self.study.spec.error, self.steps if self.exact else None
         if target is not None:
-            limit = 4 * settling_steps(self.theory, self.eta) if self.meets_spec else None
+            is_reached = self.exact and self.stable and self.final_error <= target
+            limit = 4 * settling_steps(self.theory, self.eta) if is_reached else None
             steps = predicted_steps_to(self.curve, target, limit) if limit else None
         return cost_of(self.study, steps, has_target=target is not None)
 
@@ -163,8 +173,9 @@ def predict(study: Study, *, progress: Progress = silent) -> Prediction:
     result = prediction_of(study, announce(concerns(study)), progress=progress)
     if not result.stable:  # Which the result itself says.
         return result
-    margin = announce(margin_warnings(result.theory, result.eta, result.eta_source))
-    return replace(result, warnings=result.warnings + margin) if margin else result
+    doubts = margin_warnings(result.theory, result.eta, result.eta_source)
+    doubts = announce(doubts + subset_warnings(result.theory, study))
+    return replace(result, warnings=result.warnings + doubts) if doubts else result
 
 
 def prediction_of(

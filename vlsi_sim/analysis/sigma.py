@@ -8,7 +8,7 @@ import numpy as np
 
 from vlsi_sim.analysis.concerns import announce
 from vlsi_sim.analysis.ladder import DECADE
-from vlsi_sim.analysis.planning import Plan, settling_steps
+from vlsi_sim.analysis.planning import Plan, settling_steps, subset_warnings
 from vlsi_sim.analysis.result import StudyResult
 from vlsi_sim.analysis.search import Found, search
 from vlsi_sim.analysis.simulation import Simulation, simulation_of
@@ -50,6 +50,8 @@ class OptimalSigma(StudyResult):
     method: str
     reason: str | None
     curve: SigmaCurve
+    dies_solved: int
+    """The figures are for this many of the study's dies."""
     holds_eta: bool
     """Whether the study's η was held at every σ."""
     found: Found | None = None
@@ -58,7 +60,7 @@ class OptimalSigma(StudyResult):
     progress: Progress = field(default=silent)
 
     reporter = "sigma"
-    keys = ("sigma", "eta", "holds_eta", "residual", "method", "reason", "curve")
+    keys = ("sigma", "eta", "holds_eta", "residual", "method", "reason", "dies_solved", "curve")
 
     @property
     def meets_spec(self) -> bool | None:
@@ -67,6 +69,8 @@ class OptimalSigma(StudyResult):
             return None
         if self.sigma is None:  # Nothing can be vouched for, unless no σ learns at all.
             return None if np.isfinite(self.curve.residual).any() else False
+        if self.residual <= limit and self.dies_solved < self.study.run.dies and not self.found:
+            return None
         return self.residual <= limit
 
     @cached_property
@@ -119,12 +123,15 @@ def optimal_sigma(
     best = best_sigma(study, progress)
     if best.method == "none" and study.learner.perturbs:
         return _by_simulation(study, warnings, threads, progress)
+    theory = solve(study) if len(best.sigmas) else None
+    subset = announce(subset_warnings(theory, study)) if theory else ()
     chosen = {"learner.sigma": best.sigma, "learner.eta": best.eta}
     with np.errstate(divide="ignore", invalid="ignore"):
         time_constants = np.where(best.rates > 0, -1 / np.log1p(-best.rates), math.inf)
     return OptimalSigma(
         study=study if best.sigma is None else study.replace(chosen),
-        warnings=warnings,
+        warnings=warnings + subset,
+        dies_solved=len(theory.dies) if theory and subset else study.run.dies,
         sigma=best.sigma,
         eta=best.eta,
         residual=best.residual,
@@ -155,6 +162,7 @@ def _by_simulation(
         method=SIMULATION,
         reason=reason,
         curve=_fresh_curve(found, threads, progress),
+        dies_solved=run.dies if run else 0,
         holds_eta=holds_eta,
         found=found,
     )

@@ -7,7 +7,7 @@ from pydantic import BeforeValidator, Field, model_validator
 
 from vlsi_sim.devices.processes import PROCESSES, Coefficients
 from vlsi_sim.devices.quantities import Dimensioned, in_unit, rounded
-from vlsi_sim.devices.values import Flag, NonNegative, Positive, number
+from vlsi_sim.devices.values import Flag, NonNegative, number
 from vlsi_sim.errors import FieldError, suggest
 
 # Between these values of gm/Id, in 1/V, a device is in moderate inversion.
@@ -16,6 +16,7 @@ WEAK_INVERSION = 20.0
 # Beyond these, the figure was surely meant in another unit.
 SHORTEST, LONGEST = 0.005, 1e5
 LEAST_MILLIVOLTS = 0.05
+LEAST_GM_ID, MOST_GM_ID = 0.2, 150
 
 
 def _micrometres(given: object) -> float:
@@ -32,6 +33,13 @@ def _millivolt_micrometres(given: object) -> float:
     return size
 
 
+def _per_volt(given: object) -> float:
+    size = number(given)
+    if not LEAST_GM_ID <= size <= MOST_GM_ID:
+        raise ValueError(f"is in 1/V, as in 15, and must be from {LEAST_GM_ID} to {MOST_GM_ID}")
+    return size
+
+
 def _process(given: Any) -> str:
     if not isinstance(given, str) or given.lower() not in PROCESSES:
         raise ValueError(f"no such process. {suggest(given, PROCESSES)}, or give your own a_vt")
@@ -40,6 +48,7 @@ def _process(given: Any) -> str:
 
 Micrometres = Annotated[float, BeforeValidator(_micrometres)]
 VoltageCoefficient = Annotated[float, BeforeValidator(_millivolt_micrometres)]
+Efficiency = Annotated[float, BeforeValidator(_per_volt)]
 Process = Annotated[str, BeforeValidator(_process)]
 
 
@@ -50,7 +59,7 @@ class Transistors(Dimensioned):
     length: Micrometres = Field(description="L of each of the two, in µm")
     process: Process | None = Field(None, description="sky130, gf180mcu or sg13g2")
     device: str | None = Field(None, description="nmos or pmos, or the kit's name for either")
-    gm_id: Positive | None = Field(None, description="gm/Id at the bias point, in 1/V")
+    gm_id: Efficiency | None = Field(None, description="gm/Id at the bias point, in 1/V")
     weak_inversion: Flag | None = Field(
         None, description="Whether V_off mismatch acts; by default, from a gm_id of 20 up"
     )

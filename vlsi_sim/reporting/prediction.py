@@ -53,16 +53,27 @@ def _summary(result: Prediction) -> str:
         return f"No exact theory covers this chip. {result.reason}"
     if result.stable is None:
         return "The moment recursion could not be solved at this η, so use `simulate`."
+    where = _on_dies(result, int(np.sum(result.outcome.rate <= 0)))
     if not result.eta_max > 0:
-        return "Unstable at every η: the mean error grows without limit."
+        where = _on_dies(result, int(np.sum(result.theory.eta_max_per_die <= 0)))
+        return f"Unstable at every η{where}: the mean error grows without limit."
     if not result.stable:
-        return "Unstable: η is above its bound, so the mean error grows without limit."
+        return f"Unstable{where}: η is above its bound, so the mean error grows without limit."
+    dies = result.study.run.dies
+    where = f" on the first {result.dies_solved:,} of {dies:,} dies" * (result.dies_solved < dies)
     journey = f"from {number(result.initial_error, 3)} to {number(result.residual, 3)}"
-    return f"Stable: the mean error goes {journey}."
+    return f"Stable{where}: the mean error goes {journey}."
+
+
+def _on_dies(result: Prediction, count: int) -> str:
+    return f" on {count:,} of the {result.dies_solved:,} dies solved" * result.theory.varies
 
 
 def _rows(result: Prediction) -> Iterator[Row]:
     yield eta_row(result)
+    bounds = result.theory.eta_max_per_die
+    if np.ptp(bounds) > 1e-3 * bounds.max():
+        yield "  across dies", f"the bound is from {number(bounds.min())} to {number(bounds.max())}"
     yield "α", f"1 {'−' if result.rate > 0 else '+'} {number(abs(result.rate))}"
     if result.stable:
         yield "time constant", f"{number(result.time_constant)} steps"

@@ -13,7 +13,6 @@ from vlsi_sim.theory.die import Tensor
 from vlsi_sim.theory.gearing import Geared
 from vlsi_sim.theory.general import GeneralSolver
 from vlsi_sim.theory.solution import Plan
-from vlsi_sim.theory.theory import default_eta
 
 ACTIVITY = "Searching for the best σ"
 MARGIN = 2
@@ -35,7 +34,7 @@ class Point(NamedTuple):
 
 
 class Landscape:
-    """At the given η, or at each σ's default if that is None."""
+    """At the given η, or at each σ's fastest if that is None."""
 
     def __init__(self, plan: Plan, eta: float | None, progress: Progress) -> None:
         self.plan, self.eta, self.progress = plan, eta, progress
@@ -55,7 +54,7 @@ class Landscape:
         dies = [replace(die, sigma=sigma) for die in self.plan.dies]
         method = ClosedForm if self.plan.is_closed else GeneralSolver
         solver = Geared(method(dies), self.plan.gain)
-        eta = self.eta or default_eta(solver.eta_fastest(), float(solver.eta_max_per_die.min()))
+        eta = self.eta or solver.eta_fastest()
         if eta == 0:
             return Point(math.inf, 0.0, 0.0)
         outcome = solver.at(eta)

@@ -38,7 +38,7 @@ class SigmaOptimum:
 
 
 def best_sigma(study: Study, progress: Progress = silent) -> SigmaOptimum:
-    """Hold `learner.eta` if it is given, and otherwise use each σ's `eta_default`."""
+    """Hold `learner.eta` if it is given, and otherwise use each σ's fastest η."""
     if not study.learner.perturbs:
         return _declined(f"Rule '{study.learner.rule}' has no perturbation, so σ has no effect.")
     theory = solve(study, progress)
@@ -47,14 +47,14 @@ def best_sigma(study: Study, progress: Progress = silent) -> SigmaOptimum:
     coverage = cover(study)
     if coverage.left_out:
         names = ", ".join(coverage.left_out)
-        return _declined(f"The theory does not cover {names}, so use `tune`.")
+        return _declined(f"The theory does not cover {names}.")
     plan = plan_of(study, coverage)
     assert plan is not None
     landscape = Landscape(plan, study.learner.eta, progress)
     try:
         return _optimum(landscape, theory.method, math.log10(study.learner.sigma))
     except FAILURES:
-        return _declined("The moment recursion is too ill-conditioned to search, so use `tune`.")
+        return _declined("The moment recursion is too ill-conditioned to search.")
     finally:
         progress(ACTIVITY, 1.0)
 

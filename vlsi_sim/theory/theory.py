@@ -16,14 +16,6 @@ from vlsi_sim.theory.powers import Steps
 
 Method = Literal["closed form", "moment recursion", "ideal-chip reference", "none"]
 
-DEFAULT_SHARE = 0.6
-"""The most of `eta_max` that a default η takes."""
-
-
-def default_eta(eta_fastest: float, eta_max: float) -> float:
-    """With correlated inputs the least α lies just under the bound, where the residual is vast."""
-    return min(eta_fastest, DEFAULT_SHARE * eta_max)
-
 
 class Solver(Protocol):
     """Exact results for some dies."""
@@ -76,11 +68,6 @@ class Theory:
     def eta_max(self) -> float:
         """The mean error stays bounded on every die solved for any η below this."""
         return float(self.eta_max_per_die.min())
-
-    @property
-    def eta_default(self) -> float:
-        """The η to use when none is given: the fastest, but no nearer the bound than 60%."""
-        return default_eta(self.eta_fastest, self.eta_max)
 
     @property
     def single_exponential(self) -> bool:
