@@ -45,10 +45,11 @@ def summary(result: OptimalSigma) -> str:
     residual = number(result.residual, 5)
     if result.found and (run := result.found.confirmed):
         residual = f"{with_error(run.residual, run.residual_sem)} within {run.steps:,} steps"
+    sigma = both_forms(result.study, "learner.sigma", result.sigma, 5)
     is_subset = not result.found and result.dies_solved < result.study.run.dies
     dies = f" on the first {result.dies_solved:,} dies" * is_subset
     return (
-        f"The best σ{dies} is {both_forms(result.study, 'learner.sigma', result.sigma, 5)}. It leaves a "
+        f"The best σ{dies} is {sigma}. It leaves a "
         f"residual of {residual} at η = {number(result.eta)}, by {result.method}."
     )
 
