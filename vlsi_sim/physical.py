@@ -12,6 +12,30 @@ from vlsi_sim.errors import InputError, suggest
 from vlsi_sim.study import Study
 
 _VARIATION_PATH = re.compile(r"chip\.(?:layers\.(\d+)\.)?(.+?)(?:\.(mean|mismatch|noise))?")
+_SI_UNITS = {
+    **{"capacitance": "F", "swing": "V", "leakage": "A", "injected_charge": "C"},
+    **{"temperature": "K", "hold": "s", "step_time": "s", "read_time": "s", "write_time": "s"},
+    **{"read_energy": "J", "write_energy": "J"},
+}
+_FIXED_UNITS = {
+    **{"width": "µm", "length": "µm", "cell_area": "µm²", "gm_id": "1/V"},
+    **{"a_vt": "mV·µm", "a_voff": "mV·µm", "a_beta": "%·µm", "density": "fF/µm²"},
+}
+
+
+def own_unit(path: str) -> str:
+    """The unit of a plain number in this field. Empty for a count, a ratio or a signal."""
+    name = path.rpartition(".")[2]
+    return _SI_UNITS.get(name) or _FIXED_UNITS.get(name, "")
+
+
+def takes_prefix(unit: str) -> bool:
+    return unit not in _FIXED_UNITS.values()
+
+
+def with_unit(value: float, unit: str) -> str:
+    """As "2 mV", but as "0.5 µm" in a unit that has its prefix already."""
+    return spelled(value, unit) if takes_prefix(unit) else f"{value:.4g} {unit}"
 
 
 def physical_form(study: Study, path: str, value: float, digits: int = 4) -> str | None:

@@ -1,5 +1,6 @@
 """Evenly spaced values for one axis of a sweep."""
 
+import math
 from collections.abc import Mapping
 from typing import Any
 
@@ -14,6 +15,10 @@ RANGE_KEYS = ("from", "to", "points", "scale")
 SCALES = ("linear", "log")
 DIGITS = 12
 """Few enough that a range from 1e-4 to 1e-1 passes through exactly 1e-3."""
+WHOLE_FIELDS = frozenset(
+    {"inputs", "outputs", "hidden", "teacher_hidden", "bits", "storage_bits", "max_pulses"}
+    | {"batch", "test_patterns", "steps", "dies", "seed", "split_seed", "skip"}
+)
 
 
 def spaced(path: str, table: Mapping[str, Any]) -> tuple[Any, ...]:
@@ -41,9 +46,16 @@ def spaced(path: str, table: Mapping[str, Any]) -> tuple[Any, ...]:
     if isinstance(ends[0], str):
         return tuple(spelled(size, first.unit, DIGITS) for size in sizes.tolist())
     numbers = tuple(rounded(size, DIGITS) for size in sizes.tolist())
+    if _counts(path) and numbers[0].is_integer() and numbers[-1].is_integer():
+        return tuple(dict.fromkeys(math.floor(size + 0.5) for size in numbers))
     if all(isinstance(end, int) for end in ends) and all(size.is_integer() for size in numbers):
         return tuple(map(int, numbers))
     return numbers
+
+
+def _counts(path: str) -> bool:
+    """Whether the field takes whole numbers only, so that a range is rounded, without repeats."""
+    return path.rstrip(".0123456789").rpartition(".")[2] in WHOLE_FIELDS
 
 
 def _end(path: str, value: object) -> Quantity:

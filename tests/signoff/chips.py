@@ -7,6 +7,7 @@ import vlsi_sim as vs
 
 N, M, SIGMA, ETA = 4, 3, 0.05, 0.01
 K, A = M + 2, (M + 2) * (M + 4)
+BOUND = 2 / (K * (N + 2))
 SEED = int(os.environ.get("VLSI_SIM_TEST_SEED", "0"))
 SCALE = ETA * M * N / (8 * SIGMA**2 * (2 - K * (N + 2) * ETA))
 

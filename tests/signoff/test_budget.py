@@ -63,6 +63,22 @@ def test_amounts_match_the_closed_form_and_add_up():
     )
 
 
+@pytest.mark.parametrize(
+    ("block", "gain", "eta"), [("neuron", 4, 0.0025), ("driver", 0.25, 0.01), ("synapse", 2, 0.004)]
+)
+def test_a_forward_gain_is_the_design_and_no_source(block, gain, eta):
+    chip = study(learner__eta=eta, run__dies=4).replace({f"chip.{block}.gain": gain})
+    result = vs.budget(chip.replace({"chip.readout.offset.noise": 1e-3}))
+    assert list(by_path(result)) == ["chip.readout.offset.noise"]
+    assert list(result.kept) == [f"chip.{block}.gain.mean"]
+    assert result.rule.amount == pytest.approx(vs.simulate(chip).residual)
+
+
+def test_an_array_of_gains_loses_its_differences_and_keeps_its_size():
+    assert ideal(study(chip__neuron__gain=[3, 4, 5])).chip.neuron.gain.mean == 4
+    assert imperfections(study(chip__neuron__gain=[4, 4, 4]))[0].kept
+
+
 def test_an_interaction_is_shown_as_such():
     # Noise in g multiplies what d leaves, so the two gains overlap.
     chip = study(chip__readout__offset__noise=0.05, chip__eligibility__perturbation__noise=0.05)

@@ -6,10 +6,11 @@ import pytest
 from typer.testing import CliRunner
 
 import vlsi_sim as vs
-from tests.signoff.chips import study
+from tests.signoff.chips import N, study
 from vlsi_sim.analysis.review import review_of
 from vlsi_sim.cli.app import app
 from vlsi_sim.progress import silent
+from vlsi_sim.reporting import report_sections
 
 NOISE = "chip.readout.offset.noise"
 TITLES = [
@@ -107,7 +108,38 @@ def test_names_stay_text_and_what_does_not_apply_says_why(tmp_path):
 def test_a_failing_design_gets_a_report_that_says_so():
     result = vs.report(study(learner={"rule": "gradient", "eta": 5}, run__dies=4))
     assert Page(result.html).headings[0] == "Verdict: fails"
-    assert "η is not clearly below its bound." in result.reservations
+    assert "η is above its bound." in result.reservations
+
+
+@pytest.mark.parametrize("target", [None, 0.9])
+def test_an_eta_above_its_bound_fails_though_every_die_passes(target):
+    learner = {"rule": "gradient", "eta": 1.1 * 2 / (N + 2)}
+    review = review_of(study(learner=learner, run__steps=10, spec__error=1e5), target, None, silent)
+    assert (review.die_yield.fraction, review.outcome, review.meets_spec) == (1, "fails", False)
+    assert "η is above its bound" in report_sections.verdict(review)
+
+
+@pytest.mark.parametrize(
+    ("changes", "words"),
+    [
+        ({"chip__neuron__offset": 1e-3}, "bare mean"),
+        ({"run__dies": 1}, "too few"),
+        ({"task__label_noise": 0.1, "spec__error": 0.0068}, "blurs"),
+    ],
+)
+def test_a_doubtful_count_is_a_reservation(changes, words):
+    chip = study(learner={"rule": "gradient", "eta": 0.15}, run__steps=400, **changes)
+    review = review_of(chip, None, None, silent)
+    assert any(words in each for each in review.reservations)
+    assert review.outcome != "passes"
+
+
+def test_two_errors_of_one_residual_are_explained():
+    chip = study(learner={"rule": "gradient", "eta": 0.02}, chip__neuron__offset__mismatch=0.1)
+    review = review_of(chip.replace({"run.dies": 10}), None, None, silent)
+    (_, overall, _), *_ = report_sections.key_figures(review)
+    assert review.evaluation.checks[0].sem < review.evaluation.measured.residual_sem / 2
+    assert any(overall in each for each in report_sections._curves(review).paragraphs)
 
 
 def test_a_yield_that_other_teachers_do_not_share_is_a_reservation():

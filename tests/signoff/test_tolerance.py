@@ -7,7 +7,8 @@ import pytest
 from scipy import optimize, stats
 
 import vlsi_sim as vs
-from tests.signoff.chips import residual, study, warned
+from tests.signoff.chips import BOUND, residual, study, warned
+from vlsi_sim.analysis import binomial
 from vlsi_sim.analysis.boundary import Boundary
 from vlsi_sim.analysis.dial import dial_of
 
@@ -45,7 +46,7 @@ def test_the_narrowest_transistor_follows_pelgrom_and_chi_squared():
     variance = 2 * (3.356 / 50) ** 2 / result.value
     true_yield = stats.chi2.cdf(2 * 0.01 / variance, 3)
     assert abs(true_yield - 0.8) < 4 * math.sqrt(0.8 * 0.2 / 300)
-    assert result.worse == "down"
+    assert (result.worse, result.unit, result.written) == ("down", "µm", result.value)
     assert result.safe > result.value
     assert vs.die_yield(chip.replace({result.path: result.safe}), 0.8).demonstrated
 
@@ -85,7 +86,7 @@ def test_confirmation_is_on_other_dies_at_the_held_eta():
 
 @pytest.mark.parametrize(("bad_lots", "confirmed"), [({1}, True), ({1, 2}, False)])
 def test_a_value_that_fresh_dies_contradict_is_not_passed_off(monkeypatch, bad_lots, confirmed):
-    module = import_module("vlsi_sim.analysis.tolerance")
+    module = import_module("vlsi_sim.analysis.limit_search")
     real, confirming = module.yield_of, []
 
     def with_bad_lots(plan, target, threads, progress, first_die):
@@ -98,13 +99,62 @@ def test_a_value_that_fresh_dies_contradict_is_not_passed_off(monkeypatch, bad_l
 
     monkeypatch.setattr(module, "yield_of", with_bad_lots)
     result = vs.tolerance(study(run__dies=20), NOISE, 0.5)
-    assert confirming[0] > confirming[1] == result.value
+    assert result.value == confirming[-1] == pytest.approx(confirming[0] / 2, rel=1e-3)
+    assert (result.retreated_from["value"], result.retreated_from["passed"]) == (confirming[0], 0)
+    assert f"first found {confirming[0]:.4g}, but only 0 of 20" in " ".join(str(result).split())
+    assert result.safe is None or result.safe <= result.value
     assert result.confirmed == result.meets_spec == confirmed
     assert ("NOT" in str(result)) != confirmed
 
 
+def test_a_retreat_goes_only_as_far_as_the_fresh_dies_ask(monkeypatch):
+    module = import_module("vlsi_sim.analysis.limit_search")
+    real = module.yield_of
+
+    def with_a_noisier_lot(plan, target, threads, progress, first_die):
+        noise = plan.study.chip.readout.offset.noise * (1.5 if first_die == 10 else 1)
+        plan = dataclasses.replace(plan, study=plan.study.replace({NOISE: noise}))
+        return real(plan, target, threads, progress, 0)
+
+    monkeypatch.setattr(module, "yield_of", with_a_noisier_lot)
+    result = vs.tolerance(study(run__dies=10, chip__readout__offset__noise=0.01), NOISE)
+    assert result.value == pytest.approx(result.retreated_from["value"] / 1.5, rel=0.021)
+
+
+@pytest.mark.parametrize(("target", "fewest"), [(0.9, 9), (0.95, 19), (0.999, 999), (0.7, 3)])
+def test_a_target_beyond_the_worst_die_is_refused(target, fewest):
+    binomial.check_resolvable(target, fewest)
+    with pytest.raises(vs.InputError, match=f"Set run.dies to {fewest} at the least"):
+        vs.tolerance(study(run__dies=fewest - 1), NOISE, target, progress=pytest.fail)
+
+
+def test_no_value_above_the_bound_is_a_limit_or_safe():
+    # So short a run, and so loose a limit, that dies above the bound still pass.
+    chip = study(run__steps=100, spec__error=1e4)
+    result = vs.tolerance(chip, "learner.eta", worse="up")
+    assert 0.98 * BOUND < result.safe <= result.value < BOUND
+    assert warned(result, "above its bound")
+    result = vs.tolerance(chip.replace({"learner.eta": 1.05 * BOUND}), NOISE)
+    assert (result.value, result.safe, result.meets_spec) == (None, None, False)
+    assert "above its bound" in " ".join(str(result).split())
+
+
+@pytest.mark.parametrize(
+    ("changes", "path"),
+    [
+        ({"chip__neuron__offset__shared_mismatch": "die"}, "chip.neuron.offset.mismatch"),
+        ({"chip__synapse": {"range": 3, "stuck_at": "high"}}, "chip.synapse.stuck"),
+    ],
+)
+def test_what_the_varied_field_switches_on_is_not_called_idle(changes, path):
+    chip = study(**changes, chip__driver__offset__shared_noise="die", run__dies=9, run__steps=800)
+    assert sum("has no effect" in each for each in vs.predict(chip).warnings) == 2
+    (idle,) = (each for each in vs.tolerance(chip, path).warnings if "has no effect" in each)
+    assert idle.startswith("chip.driver")
+
+
 def test_it_says_when_divergence_is_why_no_value_does():
-    assert warned(vs.tolerance(study(learner__eta=1, run__dies=4), NOISE), "Lower learner.eta")
+    assert warned(vs.tolerance(study(learner__eta=1, run__dies=9), NOISE), "Lower learner.eta")
 
 
 def test_it_says_when_no_value_does():
@@ -114,7 +164,7 @@ def test_it_says_when_no_value_does():
 
 
 def test_it_says_when_every_value_does():
-    result = vs.tolerance(study(spec__error=100, run__dies=5), "chip.synapse.stuck")
+    result = vs.tolerance(study(spec__error=100, run__dies=9), "chip.synapse.stuck")
     assert (result.value, result.status, result.safe) == (1, "no limit found", None)
     assert warned(result, "too few")
 

@@ -1,3 +1,4 @@
+import dataclasses
 import math
 
 import numpy as np
@@ -5,7 +6,7 @@ import pytest
 from scipy import optimize, stats
 
 import vlsi_sim as vs
-from tests.signoff.chips import SIGMA, K, residual, study, warned
+from tests.signoff.chips import BOUND, SIGMA, K, residual, study, warned
 from vlsi_sim.analysis import binomial
 
 RARE = 1e-5
@@ -81,6 +82,30 @@ def test_diverged_dies_fail():
     assert 0 < result.diverged == result.dies - result.passed
     assert result.meets_spec is None
     assert vs.die_yield(study(learner__eta=1)).meets_spec is False
+
+
+@pytest.mark.parametrize("share", [0.95, 1.05])
+def test_an_eta_above_its_bound_demonstrates_nothing(share):
+    result = vs.die_yield(study(learner__eta=share * BOUND, run__steps=20, spec__error=1e5), 0.9)
+    assert (result.fraction, result.eta_max) == (1, pytest.approx(BOUND))
+    assert result.demonstrated == result.meets_spec == (share < 1)
+    assert warned(result, "above its bound") == ("above its bound" in str(result)) == (share > 1)
+
+
+def test_each_die_is_held_to_its_own_bound():
+    # A mismatch of σ in g adds a χ² of three degrees to k, so this η is too large beyond 5.
+    chip = study(chip__eligibility__perturbation__mismatch=SIGMA, run__dies=200, spec__error=1e5)
+    result = vs.die_yield(chip.replace({"learner.eta": BOUND * K / (K + 5), "run.steps": 20}), 0.6)
+    assert stats.binomtest(result.unstable, 200, stats.chi2.sf(5, 3)).pvalue > RARE
+    assert result.demonstrated
+    assert not dataclasses.replace(result, target_yield=0.95).demonstrated
+
+
+def test_dies_that_are_running_away_are_flagged():
+    chip = study(chip__readout__gain=-1, learner__eta=1e-3, spec__error=1e5, run__dies=8)
+    result = vs.die_yield(chip)
+    assert result.passed == result.dies >= result.running_away > 0
+    assert warned(result, "running away")
 
 
 def test_noise_that_blurs_the_count_is_flagged():

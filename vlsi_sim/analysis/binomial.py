@@ -27,6 +27,24 @@ def count_reaching(target: float, dies: int) -> int:
     return bisect.bisect_left(range(dies), target, key=lambda rank: rank / (dies + 1))
 
 
+def check_resolvable(target: float, dies: int) -> None:
+    """Even a limit that lets all n dies pass is met by only n/(n + 1) of all dies."""
+    if target <= dies / (dies + 1):
+        return
+    fewest = max(math.floor(target / (1 - target)) - 1, 1)
+    while fewest / (fewest + 1) < target:
+        fewest += 1 + fewest // 10**6
+    raise InputError(
+        f"run.dies = {dies:,}: too few to find the limit for a yield of {100 * target:.10g}%. The "
+        f"worst of them marks only the {100 * dies / (dies + 1):.4g}% point. Set run.dies to "
+        f"{fewest:,} at the least, or to {_fewest_demonstrating(target):,} for a safe value too"
+    )
+
+
+def _fewest_demonstrating(target: float) -> int:
+    return math.ceil(math.log(_TAIL) / math.log(target))
+
+
 def count_demonstrating(target: float, dies: int) -> int | None:
     """The fewest good dies whose whole interval reaches the target; None if all would not do."""
     count = bisect.bisect_left(range(dies + 1), target, key=lambda each: interval(each, dies)[0])
@@ -34,7 +52,7 @@ def count_demonstrating(target: float, dies: int) -> int | None:
 
 
 def too_few_dies(target: float, dies: int) -> list[str]:
-    needed = math.ceil(math.log(_TAIL) / math.log(target))
+    needed = _fewest_demonstrating(target)
     if dies >= needed:
         return []
     return [

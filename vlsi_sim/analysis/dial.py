@@ -2,17 +2,19 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import chain
 from typing import Any, Literal
 
 import numpy as np
 
-from vlsi_sim.devices import Layer, Transistors, Variation
+from vlsi_sim.analysis.overrides import is_overridden, overridden
+from vlsi_sim.devices import Transistors, Variation
 from vlsi_sim.devices.component import Component
 from vlsi_sim.devices.placement import PER_LAYER, PERIPHERY
 from vlsi_sim.devices.quantities import has_unit, rounded, sizes_and_unit, spelled
 from vlsi_sim.devices.variation import PARTS
 from vlsi_sim.errors import InputError, brief
-from vlsi_sim.physical import Written, as_written, physical_form
+from vlsi_sim.physical import Written, as_written, own_unit, physical_form, with_unit
 from vlsi_sim.study import Study
 
 Direction = Literal["up", "down"]
@@ -35,10 +37,6 @@ _FIRST_TRIES: dict[str, float] = {
     **{"leakage": 1e-15, "injected_charge": 1e-17, "gm_id": 10.0},
     **{"a_vt": 4.0, "a_beta": 1.0, "a_voff": 4.0},
 }
-_UNITS = {
-    **{"capacitance": "F", "swing": "V", "leakage": "A", "injected_charge": "C"},
-    **{"temperature": "K", "hold": "s", "step_time": "s", "read_time": "s", "write_time": "s"},
-}
 _NOT_THE_DESIGN = ("spec", "sweep", "run.dies", "run.seed", "task.split_seed")
 
 
@@ -59,6 +57,11 @@ class Dial:
     @property
     def name(self) -> str:
         return self.path.rpartition(".")[2]
+
+    @property
+    def shown_unit(self) -> str:
+        """That of `number`. Empty for a count, a ratio or a normalised signal."""
+        return self.unit or own_unit(self.path)
 
     @property
     def worse(self) -> Direction | None:
@@ -115,10 +118,8 @@ class Dial:
     def show(self, setting: float) -> str:
         """With its unit, or with its voltage beside it."""
         number = self.number(setting)
-        if unit := self.unit or _UNITS.get(self.name):
-            return spelled(number, unit)
-        if self.name in ("width", "length"):
-            return f"{number:g} µm"
+        if self.shown_unit:
+            return with_unit(number, self.shown_unit)
         physical = physical_form(self.study, self.path, number) if number else None
         text = f"{number:,}" if self.is_whole else f"{number:.{DIGITS}g}"
         return f"{text} ({physical})" if physical else text
@@ -151,7 +152,7 @@ def dial_of(study: Study, path: str) -> Dial:
         pattern = np.divide(sizes, present) if present else 1.0
         dial = Dial(study, path, present, unit, pattern, False)
     elif written.number is not None:
-        is_whole = isinstance(value, int) and name not in ("width", "length")
+        is_whole = isinstance(value, int) and not own_unit(path)
         dial = Dial(
             study, path, abs(written.number), unit, -1 if written.number < 0 else 1, is_whole
         )
@@ -217,8 +218,6 @@ def _check_effect(dial: Dial) -> None:
     for prefix, cause in (study.learner.unused_settings() | study.task.unused_settings()).items():
         if f"{general}.".startswith(f"{prefix}."):
             raise InputError(f"{dial.path}: has no effect under {cause}, so it has no worst value")
-    if first.chip.layers and general.split(".")[:2] in (["chip", n] for n in Layer.model_fields):
-        others = (next(dial.ladder(dial.start, way), dial.start) for way in ("up", "down"))
-        if all(dial.at(other).chip.layers == first.chip.layers for other in others):
-            own = general.replace("chip.", "chip.layers.0.", 1)
-            raise InputError(f"{dial.path}: every layer overrides it. Vary a layer's, as {own}")
+    others = (dial.at(next(dial.ladder(dial.start, way), dial.start)) for way in ("up", "down"))
+    if is_overridden(dial.path, (each.chip for each in chain([first], others))):
+        raise InputError(overridden(dial.path))

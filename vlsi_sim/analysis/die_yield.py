@@ -10,11 +10,13 @@ import numpy as np
 
 from vlsi_sim.analysis import binomial
 from vlsi_sim.analysis.concerns import announce, concerns
+from vlsi_sim.analysis.margin import Margin, margin_of
 from vlsi_sim.analysis.planning import Plan, resolve
 from vlsi_sim.analysis.result import StudyResult
 from vlsi_sim.analysis.simulation import Simulation, simulation_of
 from vlsi_sim.analysis.statistics import Array
 from vlsi_sim.analysis.trend import die_noise
+from vlsi_sim.devices.placement import Placement
 from vlsi_sim.errors import InputError, brief
 from vlsi_sim.progress import Progress, silent
 from vlsi_sim.study import Study
@@ -29,11 +31,13 @@ class DieYield(StudyResult):
 
     measured: Simulation
     target_yield: float | None = None
+    margin: Margin | None = None
 
     confidence = binomial.CONFIDENCE
     reporter = "die_yield"
     keys = (
         *("fraction", "low", "high", "confidence", "passed", "dies", "diverged"),
+        *("running_away", "unstable", "eta_max"),
         *("target_yield", "demonstrated", "settled", "misjudged", "eta", "steps"),
         *("die_residuals", "die_accuracies"),
     )
@@ -57,6 +61,26 @@ class DieYield(StudyResult):
         return self.measured.diverged
 
     @property
+    def running_away(self) -> int:
+        return self.measured.running_away
+
+    @property
+    def eta_max(self) -> float:
+        """The least of the dies' bounds by exact theory, and NaN without that."""
+        return self.margin.eta_max if self.margin else math.nan
+
+    @property
+    def unstable(self) -> int:
+        """The dies whose η is above that bound, whether or not they have diverged yet."""
+        return self.margin.unstable if self.margin else 0
+
+    @property
+    def sound(self) -> int:
+        """The dies that passed, less those that are unstable and so passed by luck."""
+        is_stable = self.margin.excess <= 0 if self.margin else True
+        return int(np.sum((self.shortfalls <= 0) & is_stable))
+
+    @property
     def fraction(self) -> float:
         return self.passed / self.dies
 
@@ -70,15 +94,21 @@ class DieYield(StudyResult):
 
     @property
     def demonstrated(self) -> bool | None:
-        """Whether the whole interval reaches `target_yield`."""
-        return None if self.target_yield is None else self.low >= self.target_yield
+        """Whether the whole interval reaches `target_yield`, with no credit for unstable dies."""
+        low, _ = binomial.interval(self.sound, self.dies)
+        return None if self.target_yield is None else low >= self.target_yield
+
+    @property
+    def is_missed(self) -> bool:
+        """Whether the whole interval lies under the target, so that more dies would not help."""
+        return binomial.interval(self.sound, self.dies)[1] < (self.target_yield or 0)
 
     @property
     def meets_spec(self) -> bool | None:
         """Without a target yield, only all dies or none give a verdict."""
         if self.target_yield is not None:
             return self.demonstrated
-        return None if 0 < self.passed < self.dies else self.passed > 0
+        return None if 0 < self.sound < self.dies else self.sound > 0
 
     @property
     def settled(self) -> bool:
@@ -110,18 +140,28 @@ class DieYield(StudyResult):
         passing = np.prod(chances, axis=0)
         return float(np.nansum(np.minimum(passing, 1 - passing)))
 
+    @property
+    def is_blurred(self) -> bool:
+        # A quarter of the interval's width is the standard error of the count.
+        return self.misjudged > self.dies * (self.high - self.low) / 4
+
     def doubts(self) -> Iterator[str]:
-        """What the run itself shows to be unsure about the count."""
+        """What is unsure about the count."""
+        yield from self.margin.warnings() if self.margin else ()
         if self.diverged == self.dies:
             return
+        if self.running_away:
+            yield (
+                f"the error of {self.running_away:,} of {self.dies:,} dies is running away, so "
+                "a longer run would fail them. Lower learner.eta, or raise run.steps to see"
+            )
         if not self.settled:
             yield (
                 f"the run has not settled: the error is still {self.measured.trend} after "
                 f"{self.steps:,} steps, so the yield holds for that length of training only. "
                 "Raise run.steps"
             )
-        # A quarter of the interval's width is the standard error of the count.
-        if self.misjudged > self.dies * (self.high - self.low) / 4:
+        if self.is_blurred:
             yield (
                 f"each die's own noise blurs the count: about {self.misjudged:.0f} of "
                 f"{self.dies:,} dies may be on the wrong side of the limit by chance. "
@@ -154,7 +194,11 @@ def die_yield(
     plan = resolve(with_one_task(study), threads, progress)
     warnings += announce(plan.warnings)
     result = yield_of(plan, target_yield, threads, progress)
-    return dataclasses.replace(result, warnings=warnings + announce(result.doubts()))
+    # The bound is the same for any teacher, so take the study that may have been solved already.
+    solved = study if study.learner.eta and study.run.steps else plan.study
+    result = dataclasses.replace(result, margin=margin_of(solved, result.eta, progress))
+    doubts = (each for each in result.doubts() if each not in warnings)
+    return dataclasses.replace(result, warnings=warnings + announce(doubts))
 
 
 def yield_of(
@@ -192,16 +236,21 @@ def check_question(study: Study, target_yield: float | None) -> None:
 
 def yield_concerns(study: Study, target_yield: float | None) -> tuple[str, ...]:
     few = [] if target_yield is None else binomial.too_few_dies(target_yield, study.run.dies)
-    return tuple(dict.fromkeys([*concerns(study), *_bare_means(study), *few]))
+    return tuple(dict.fromkeys([*concerns(study), *map(_about_mean, bare_means(study)), *few]))
 
 
-def _bare_means(study: Study) -> Iterator[str]:
+def bare_means(study: Study) -> Iterator[Placement]:
+    """Offsets given as one number, where a designer usually means a mismatch."""
     for placed in study.placements():
         variation = placed.variation
         is_bare = variation.model_fields_set == {"mean"} and isinstance(variation.mean, float)
         if is_bare and variation.mean and placed.name.endswith(_USUALLY_MISMATCHES):
-            mean = brief(variation.given("mean"))
-            yield (
-                f"{placed.path} = {mean} is a mean, the same on every die. For a spread from die "
-                "to die write { mismatch = … }; to keep the mean, add mismatch = 0 beside it"
-            )
+            yield placed
+
+
+def _about_mean(placed: Placement) -> str:
+    mean = brief(placed.variation.given("mean"))
+    return (
+        f"{placed.path} = {mean} is a mean, the same on every die. For a spread from die "
+        "to die write { mismatch = … }; to keep the mean, add mismatch = 0 beside it"
+    )

@@ -20,6 +20,8 @@ MOST_BITS = 32
 
 _PULSE, _CAPACITOR = "synapse.update.pulse", "synapse.capacitor"
 _RATES = ("readout.gain.mean", "synapse.update.gain.mean")
+_WHY_RATES_STAY = "it scales η, which is held"
+_WHY_GAINS_STAY = "it is taken as the designed gain, for which η and σ were chosen"
 
 
 class Switch(NamedTuple):
@@ -78,7 +80,7 @@ def without(study: Study, removed: Iterable[Imperfection]) -> Study:
 
 
 def ideal(study: Study) -> Study:
-    """With nothing left but the rule, and the gains that scale its η."""
+    """With nothing left but the rule, and the nominal gains, which set its scale."""
     return without(study, (each for each in imperfections(study) if each.part_of is None))
 
 
@@ -121,8 +123,13 @@ def _imperfection(study: Study, switch: Switch, prefix: str, layers: list[int]) 
     name, path = switch.name, f"{prefix}.{switch.name}"
     value, block = as_written(study, path).value, name.split(".")[0]
     blocks = tuple((block, layer) for layer in layers)
-    if name in _RATES and not isinstance(value, tuple):
-        return Imperfection(path, value, kept="it scales η, which is held")
+    if name.endswith("gain.mean"):
+        gains = np.asarray(study.place(name.removesuffix(".mean"), layers[0]).variation.mean)
+        if not np.ptp(gains):
+            why = _WHY_RATES_STAY if name in _RATES else _WHY_GAINS_STAY
+            return Imperfection(path, value, kept=why)
+        # Only the differences between the elements are a fault.
+        switch = Switch(name, math.copysign(np.abs(gains).mean(), gains.sum()))
     if name.endswith(".range"):
         reasons = filter(None, (_why_range_stays(_block(study, *each)) for each in blocks))
         return Imperfection(path, value, widens=blocks, kept=next(reasons, None))

@@ -8,11 +8,12 @@ from typing import Literal
 from vlsi_sim.analysis import binomial
 from vlsi_sim.analysis.budget import Budget, budget
 from vlsi_sim.analysis.cost import CostToTarget
-from vlsi_sim.analysis.die_yield import DieYield, check_question, die_yield
+from vlsi_sim.analysis.die_yield import DieYield, bare_means, check_question, die_yield
 from vlsi_sim.analysis.evaluation import Evaluation, evaluate
 from vlsi_sim.analysis.result import StudyResult
 from vlsi_sim.analysis.sigma import OptimalSigma, optimal_sigma
 from vlsi_sim.analysis.stability import Stability, stability
+from vlsi_sim.analysis.trend import ENOUGH_DIES
 from vlsi_sim.errors import StudyWarning
 from vlsi_sim.progress import Progress
 from vlsi_sim.study import Spec, Study
@@ -43,8 +44,25 @@ class Review(StudyResult):
         return (self.stability or self.evaluation.predicted).eta_max
 
     @property
+    def is_above_bound(self) -> bool:
+        """By exact theory for some die, or beyond the whole interval of a measured bound."""
+        if self.stability is not None:
+            return 0 < self.stability.high < self.evaluation.measured.eta
+        return self.evaluation.predicted.stable is False
+
+    @property
+    def fails_by_bound(self) -> bool:
+        """A target yield can bear a few unstable dies, where exact theory has counted them."""
+        counted = self.die_yield
+        if counted is None or not self.is_above_bound:
+            return False
+        return not (counted.target_yield and counted.unstable and not counted.is_missed)
+
+    @property
     def meets_spec(self) -> bool | None:
         """By the target yield if there is one, and otherwise by the mean over the dies."""
+        if self.fails_by_bound:
+            return False
         if self.die_yield is not None and self.die_yield.target_yield is not None:
             return self.die_yield.demonstrated
         return self.evaluation.meets_spec
@@ -55,8 +73,8 @@ class Review(StudyResult):
             return "no specification"
         if not self.meets_spec:
             counted = self.die_yield
-            is_open = counted and counted.target_yield and counted.high >= counted.target_yield
-            return "undecided" if is_open else "fails"
+            is_open = counted and counted.target_yield and not counted.is_missed
+            return "undecided" if is_open and not self.fails_by_bound else "fails"
         return "passes with reservations" if self.reservations else "passes"
 
     @property
@@ -66,14 +84,22 @@ class Review(StudyResult):
 
     def _reservations(self) -> Iterator[str]:
         measured, counted = self.evaluation.measured, self.die_yield
-        if counted is not None and counted.target_yield is None and counted.passed < counted.dies:
-            yield f"{counted.dies - counted.passed:,} of {counted.dies:,} dies miss it."
+        if self.is_above_bound:
+            is_few = counted is not None and 0 < counted.unstable < counted.dies
+            some = (
+                f" for {counted.unstable:,} of {counted.dies:,} dies" if counted and is_few else ""
+            )
+            yield f"η is above its bound{some}."
+        elif measured.eta >= (self.stability.low if self.stability else self.eta_max):
+            yield "η is not clearly below its bound."
+        if counted is not None:
+            yield from _doubts_of_the_count(counted)
         if counted is not None and counted.study != self.study:
             yield from self._luck_of_the_teacher(counted)
         if measured.status != "settled":
             yield f"The run's status is: {measured.status}."
-        if measured.eta >= (self.stability.low if self.stability else self.eta_max):
-            yield "η is not clearly below its bound."
+        elif counted is not None and not counted.settled:
+            yield f"In the yield's run, the error was still {counted.measured.trend} at the end."
         if self.evaluation.agrees is False:
             yield "Simulation disagrees with theory."
 
@@ -86,6 +112,18 @@ class Review(StudyResult):
                 f"The yield depends on the task: with a random teacher each, only {own.passed:,} "
                 f"of {own.dies:,} dies pass."
             )
+
+
+def _doubts_of_the_count(counted: DieYield) -> Iterator[str]:
+    if counted.target_yield is None and counted.passed < counted.dies:
+        yield f"{counted.dies - counted.passed:,} of {counted.dies:,} dies miss it."
+    if counted.dies < ENOUGH_DIES:
+        dies = "1 die is" if counted.dies == 1 else f"{counted.dies} dies are"
+        yield f"{dies} too few to show how dies differ."
+    if counted.is_blurred:
+        yield "Each die's own noise blurs the count."
+    for path in dict.fromkeys(placed.path for placed in bare_means(counted.study)):
+        yield f"{path} is a bare mean, so the yield includes no spread of it."
 
 
 def check_review(study: Study, target_yield: float | None) -> None:

@@ -2,28 +2,19 @@
 
 import dataclasses
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from itertools import islice
-from typing import Any, Literal, NamedTuple
-
-import numpy as np
+from functools import partial
+from typing import Any, Literal
 
 from vlsi_sim.analysis import binomial
-from vlsi_sim.analysis.boundary import OPPOSITE, Boundary
+from vlsi_sim.analysis.boundary import OPPOSITE
 from vlsi_sim.analysis.concerns import announce, concerns
 from vlsi_sim.analysis.dial import Dial, Direction, dial_of
-from vlsi_sim.analysis.die_yield import (
-    DieYield,
-    check_question,
-    with_one_task,
-    yield_concerns,
-    yield_of,
-)
+from vlsi_sim.analysis.die_yield import DieYield, check_question, with_one_task, yield_concerns
+from vlsi_sim.analysis.limit_search import Checked, Limit, LimitSearch, Trial
 from vlsi_sim.analysis.planning import Plan, resolve
 from vlsi_sim.analysis.result import StudyResult
-from vlsi_sim.analysis.stages import stage
-from vlsi_sim.analysis.statistics import Array
 from vlsi_sim.errors import InputError, brief
 from vlsi_sim.progress import Progress, silent
 from vlsi_sim.study import Study
@@ -31,16 +22,6 @@ from vlsi_sim.study import Study
 Status = Literal["limited", "no limit found", "no value"]
 
 DEFAULT_TARGET = 0.9
-
-
-@dataclass(frozen=True)
-class Trial:
-    """The yield at one value, on the dies that the search used."""
-
-    value: float
-    fraction: float
-    low: float
-    high: float
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
@@ -61,13 +42,15 @@ class Tolerance(StudyResult):
     """Where the target is lost in the opposite direction, for a field that has a window."""
     fresh: DieYield | None = None
     """The yield at `value`, on dies that the search never saw."""
+    abandoned: Checked | None = None
     trials: tuple[Trial, ...]
     plan: Plan
 
     reporter = "tolerance"
     keys = (
         *("path", "value", "unit", "written", "worse", "status", "safe", "other_limit"),
-        *("present", "target_yield", "confirmed", "confirmation", "eta", "steps", "trials"),
+        *("present", "target_yield", "confirmed", "confirmation", "retreated_from"),
+        *("eta", "steps", "trials"),
     )
 
     @property
@@ -76,7 +59,7 @@ class Tolerance(StudyResult):
 
     @property
     def unit(self) -> str:
-        return self.dial.unit
+        return self.dial.shown_unit
 
     @property
     def written(self) -> Any:
@@ -94,8 +77,19 @@ class Tolerance(StudyResult):
 
     @property
     def confirmation(self) -> dict[str, Any] | None:
-        names = ("fraction", "low", "high", "passed", "dies", "settled")
-        return None if self.fresh is None else {name: getattr(self.fresh, name) for name in names}
+        return None if self.fresh is None else _count(self.fresh)
+
+    @property
+    def retreated_from(self) -> dict[str, Any] | None:
+        """The first value found, with the count of the fresh dies that contradicted it."""
+        if self.abandoned is None:
+            return None
+        return {"value": self.dial.number(self.abandoned.setting)} | _count(self.abandoned.fresh)
+
+    @property
+    def unstable_trials(self) -> list[Trial]:
+        """Those whose count reached the target, though some dies' η is above its bound."""
+        return [t for t in self.trials if t.unstable and t.fraction >= self.target_yield]
 
     @property
     def eta(self) -> float | None:
@@ -110,10 +104,9 @@ class Tolerance(StudyResult):
         return self.confirmed
 
 
-class _Edge(NamedTuple):
-    worse: Direction
-    setting: float
-    is_limit: bool
+def _count(fresh: DieYield) -> dict[str, Any]:
+    names = ("fraction", "low", "high", "passed", "dies", "settled")
+    return {name: getattr(fresh, name) for name in names}
 
 
 def tolerance(
@@ -134,122 +127,78 @@ def tolerance(
     check_question(study, target_yield)
     if worse not in (None, *OPPOSITE):
         raise InputError(f"worse = {brief(worse)}: must be 'up' or 'down'")
-    dial_of(study, vary)
-    warnings = announce(yield_concerns(study, target_yield))
+    dial = dial_of(study, vary)
+    binomial.check_resolvable(target_yield, study.run.dies)
+    warnings = announce(_still_true(yield_concerns(study, target_yield), dial))
     plan = resolve(with_one_task(study), threads, progress)
     warnings += announce(plan.warnings)
-    search = _Search(plan, dial_of(plan.study, vary), target_yield, threads, progress)
-    result = search.answer(worse)
-    doubts = (each for each in search.doubts(result) if each not in warnings)
+    search = LimitSearch(plan, dial_of(plan.study, vary), target_yield, threads, progress)
+    result = _result(search, search.find(worse), worse)
+    doubts = (each for each in dict.fromkeys(_doubts(search, result)) if each not in warnings)
     return dataclasses.replace(result, warnings=warnings + announce(doubts))
 
 
-class _Search:
-    def __init__(
-        self, plan: Plan, dial: Dial, target: float, threads: int | None, progress: Progress
-    ) -> None:
-        self.plan, self.dial, self.target = plan, dial, target
-        self.threads, self.progress = threads, progress
-        self.dies = plan.study.run.dies
-        self.needed = binomial.count_reaching(target, self.dies)
-        self.boundary = Boundary(dial, self._shortfalls)
-        self.run_doubts: dict[float, list[str]] = {}
+def _result(search: LimitSearch, limit: Limit | None, worse: Direction | None) -> Tolerance:
+    dial, plan = search.dial, search.plan
+    nothing = Tolerance(
+        study=plan.study,
+        dial=dial,
+        target_yield=search.target,
+        status="no value",
+        worse=worse or dial.worse,
+        trials=search.trials(),
+        plan=plan,
+    )
+    if limit is None:
+        return nothing
+    return dataclasses.replace(
+        nothing,
+        study=limit.fresh.study,
+        status="limited" if limit.edge.is_limit else "no limit found",
+        worse=limit.edge.worse,
+        value=dial.number(limit.edge.setting),
+        safe=None if limit.safe is None else dial.number(limit.safe),
+        other_limit=None if limit.other is None else dial.number(limit.other),
+        fresh=limit.fresh,
+        abandoned=limit.abandoned,
+    )
 
-    def answer(self, worse: Direction | None) -> Tolerance:
-        good = self.boundary.foothold(self.needed)
-        if good is None:
-            return self._result(self.plan.study, "no value", worse or self.dial.worse)
-        edge, *others = self._edges(good, worse)
-        setting, safe = edge.setting, self._safe(edge)
-        fresh = self._measure(setting, lot=1)
-        if fresh.high < self.target and (fallback := self._fallback(edge, safe)) is not None:
-            setting, fresh = fallback, self._measure(fallback, lot=2)
-        number = self.dial.number
-        return self._result(
-            fresh.study,
-            "limited" if edge.is_limit else "no limit found",
-            edge.worse,
-            value=number(setting),
-            safe=None if safe is None else number(safe),
-            other_limit=next((number(each.setting) for each in others if each.is_limit), None),
-            fresh=fresh,
+
+def _still_true(warnings: Iterable[str], dial: Dial) -> Iterator[str]:
+    """Less those about a setting that is idle only while the varied field is 0."""
+    when_on = concerns(dial.at(dial.start))
+    return (each for each in warnings if "has no effect" not in each or each in when_on)
+
+
+def _doubts(search: LimitSearch, result: Tolerance) -> Iterator[str]:
+    if unstable := result.unstable_trials:
+        nearest = min(unstable, key=lambda each: abs(each.value - (result.value or 0)))
+        yield (
+            f"η is above its bound at {result.path} = {result.dial.show(abs(nearest.value))}, so "
+            "the mean error grows there even if these dies' do not. Such dies count as failures"
         )
+    if result.value is None or result.fresh is None:
+        shortfall = partial(search.boundary.shortfall, needed=search.needed)
+        best = min(search.boundary.tried, key=shortfall)
+        yield from search.run_doubts[best]
+        if math.isinf(shortfall(best)) and not unstable:
+            yield "too many dies diverged at every value that was tried. Lower learner.eta"
+        return
+    yield from _still_true(concerns(result.study), result.dial)
+    yield from result.fresh.doubts()
+    if result.dial.worse is not None:
+        yield from _reversals(result, abs(result.value))
 
-    def doubts(self, result: Tolerance) -> Iterator[str]:
-        if result.value is None or result.fresh is None:
-            best = min(self.boundary.tried, key=lambda s: self.boundary.shortfall(s, self.needed))
-            yield from self.run_doubts[best]
-            if math.isinf(self.boundary.shortfall(best, self.needed)):
-                yield "too many dies diverged at every value that was tried. Lower learner.eta"
-            return
-        yield from concerns(result.study)
-        yield from result.fresh.doubts()
-        if self.dial.worse is not None:
-            yield from self._reversals(result, abs(result.value))
 
-    def _edges(self, good: float, worse: Direction | None) -> list[_Edge]:
-        """The one to report comes first."""
-        chosen = worse or self.dial.worse
-        ways = [chosen] if chosen else list(OPPOSITE)
-        edges = [_Edge(way, *self.boundary.edge(good, way, self.needed)) for way in ways]
-        if not edges[0].setting:
-            return edges
-        if chosen == self.dial.worse and chosen and edges[0].is_limit:
-            # One look further, in case the yield comes back.
-            furthest = (max if chosen == "up" else min)(filter(None, self.boundary.tried))
-            for beyond in islice(self.dial.ladder(furthest, chosen), 1):
-                self.boundary.passes(beyond, self.needed)
-        start = self.dial.start
-        return sorted(edges, key=lambda e: (not e.is_limit, abs(math.log(e.setting / start))))
-
-    def _safe(self, edge: _Edge) -> float | None:
-        needed = binomial.count_demonstrating(self.target, self.dies)
-        return None if needed is None else self.boundary.retreat(edge.setting, edge.worse, needed)
-
-    def _fallback(self, edge: _Edge, safe: float | None) -> float | None:
-        """A more careful setting, for when fresh dies contradict the first."""
-        if safe is not None and safe != edge.setting:
-            return safe
-        return next(self.dial.ladder(edge.setting, OPPOSITE[edge.worse]), None)
-
-    def _reversals(self, result: Tolerance, limit: float) -> Iterator[str]:
-        sign = 1 if result.worse == "up" else -1
-        beyond = [each for each in result.trials if sign * (abs(each.value) - limit) > 0]
-        within = [each for each in result.trials if sign * (abs(each.value) - limit) < 0]
-        for what, odd in (
-            ("missed at", [each for each in within if each.high < self.target]),
-            ("met again at", [each for each in beyond if each.low >= self.target]),
-        ):
-            if odd:
-                values = ", ".join(self.dial.show(abs(each.value)) for each in odd)
-                yield f"the yield is not monotonic in {result.path}: the target is {what} {values}"
-
-    def _shortfalls(self, setting: float) -> Array:
-        result = self._measure(setting)
-        self.run_doubts[setting] = list(result.doubts())
-        return result.shortfalls
-
-    def _measure(self, setting: float, lot: int = 0) -> DieYield:
-        activity = f"{'Confirming' if lot else 'Trying'} {self.dial.show(setting)}"
-        plan = dataclasses.replace(self.plan, study=self.dial.at(setting))
-        bar = stage(self.progress, activity)
-        return yield_of(plan, self.target, self.threads, bar, lot * self.dies)
-
-    def _result(
-        self, study: Study, status: Status, worse: Direction | None, **found: Any
-    ) -> Tolerance:
-        counts = {s: int(np.sum(each <= 0)) for s, each in sorted(self.boundary.tried.items())}
-        trials = tuple(
-            Trial(self.dial.number(s), count / self.dies, *binomial.interval(count, self.dies))
-            for s, count in counts.items()
-        )
-        return Tolerance(
-            study=study,
-            dial=self.dial,
-            target_yield=self.target,
-            status=status,
-            worse=worse,
-            trials=trials,
-            plan=self.plan,
-            **found,
-        )
+def _reversals(result: Tolerance, limit: float) -> Iterator[str]:
+    sign, target = 1 if result.worse == "up" else -1, result.target_yield
+    first = result.abandoned.setting if result.abandoned else limit
+    beyond = [each for each in result.trials if sign * (abs(each.value) - first) > 0]
+    within = [each for each in result.trials if sign * (abs(each.value) - limit) < 0]
+    for what, odd in (
+        ("missed at", [each for each in within if each.high < target]),
+        ("met again at", [each for each in beyond if each.low >= target and not each.unstable]),
+    ):
+        if odd:
+            values = ", ".join(result.dial.show(abs(each.value)) for each in odd)
+            yield f"the yield is not monotonic in {result.path}: the target is {what} {values}"

@@ -25,6 +25,7 @@ _NAMES = {"error": "error", "misclassified": "share of patterns misclassified"}
 _NOTES = {
     "capacitor.temperature": "kT/C noise",
     "range": "the effect of its ends",
+    "gain.mean": "the differences between its elements",
     "baseline_error": "c differing from a",
 }
 

@@ -37,13 +37,18 @@ def summary(result: DieYield) -> str:
     ]
     if result.diverged:
         sentences.append(f"{result.diverged:,} diverged, and count as failures.")
+    if lucky := result.passed - result.sound:
+        sentences.append(
+            f"But η is above its bound for {lucky:,} of those, whose mean error grows in the "
+            "long run, so they count against the design."
+        )
     if result.diverged < result.dies and not result.settled:
         sentences.append(f"The error was still {result.measured.trend} when the run ended.")
     if result.target_yield is not None:
         target = f"The target of {100 * result.target_yield:g}%"
         if result.demonstrated:
             sentences.append(f"{target} is demonstrated.")
-        elif result.high < result.target_yield:
+        elif result.is_missed:
             sentences.append(f"{target} is MISSED.")
         else:
             sentences.append(f"{target} is NOT demonstrated: it would take more dies to decide.")

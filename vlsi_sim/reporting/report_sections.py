@@ -6,6 +6,7 @@ import math
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
+from vlsi_sim.analysis.evaluation import Evaluation
 from vlsi_sim.analysis.result import Result
 from vlsi_sim.analysis.review import Review
 from vlsi_sim.reporting import budget, die_yield, evaluation, prediction, sigma, simulation
@@ -30,10 +31,17 @@ def verdict(review: Review) -> str:
     counted, limits = review.die_yield, die_yield.limits(review.study)
     if counted is None:
         return f"There is no specification to judge by. {review.evaluation.verdict}"
+    if review.fails_by_bound and not review.evaluation.measured.diverged:
+        return (
+            f"The design cannot hold its specification of {limits}, since η is above its bound. "
+            f"In this run the yield was {die_yield.with_interval(counted)}."
+        )
     if counted.target_yield is not None:
         return die_yield.summary(counted)
     if review.evaluation.measured.diverged:
         lead = f"The design misses its specification of {limits}, since dies diverge."
+    elif review.evaluation.misses_by_theory:
+        lead = f"These dies met the specification of {limits}, but by exact theory the mean misses."
     else:
         word = "meets" if review.meets_spec else "misses"
         lead = f"The mean over the dies {word} the specification of {limits}."
@@ -79,6 +87,7 @@ def _curves(review: Review) -> Section:
     result = review.evaluation
     paragraphs = [" ".join([result.verdict, *result.advice]), evaluation.agreement(result)]
     if result.checks:
+        paragraphs += _about_paired_errors(result)
         return _tabled(
             "Learning against theory", paragraphs, evaluation.comparison_rows(result), result
         )
@@ -87,6 +96,18 @@ def _curves(review: Review) -> Section:
         *diagnostic_rows(result.measured),
     ]
     return Section("Learning against theory", paragraphs, rows=rows, image=_image(result))
+
+
+def _about_paired_errors(result: Evaluation) -> Iterator[str]:
+    """Why the table's residual may not read as the one at the top of the page does."""
+    check, measured, solved = result.checks[0], result.measured, result.predicted.dies_solved
+    overall = with_error(measured.residual, measured.residual_sem)
+    if with_error(check.measured, check.sem) != overall:
+        dies = "each die" if solved == measured.dies else f"each of the first {solved:,} dies"
+        yield (
+            f"The table sets {dies} against its own prediction, so its standard errors leave out "
+            f"the spread between dies. The figure at the top, {overall}, includes it."
+        )
 
 
 def _margin(review: Review) -> Section:

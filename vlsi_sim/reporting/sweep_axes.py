@@ -7,7 +7,7 @@ import numpy as np
 import xarray as xr
 from numpy.typing import NDArray
 
-from vlsi_sim.devices.quantities import spelled
+from vlsi_sim.physical import takes_prefix, with_unit
 from vlsi_sim.reporting.layout import number
 from vlsi_sim.reporting.style import literal
 
@@ -27,7 +27,7 @@ def label(coordinate: xr.DataArray, value: Any) -> str:
         text = str(value).lower() if coordinate.dtype == bool else str(value)
         return text if len(text) <= LONGEST_LABEL else f"{text[: LONGEST_LABEL - 1]}…"
     if unit := coordinate.attrs.get("units"):
-        return spelled(float(value), unit)
+        return with_unit(float(value), unit)
     return str(value) if coordinate.dtype.kind == "i" else number(float(value))
 
 
@@ -69,7 +69,9 @@ class Scale:
         if self.is_log:
             axes.set(**{f"{direction}scale": "log"})
         if unit := self.coordinate.attrs.get("units"):
-            axis.set_major_formatter(EngFormatter(unit))
+            axis.set_major_formatter(
+                EngFormatter(unit) if takes_prefix(unit) else f"{{x:g}} {unit}"
+            )
             axis.set_minor_formatter(NullFormatter())
         if self.is_numeric and len(values) > MOST_TICKS:
             return

@@ -33,6 +33,11 @@ def summary(result: Tolerance) -> str:
         ends = f"from {_show(result, result.trials[0].value)} to "
         ends += _show(result, result.trials[-1].value)
         most = f"the best yield was {percent(best.fraction)}, at {_show(result, best.value)}"
+        if result.unstable_trials:
+            return (
+                f"No value of {result.path} gives {goal} for good: wherever the dies reached "
+                f"that, η is above its bound. Values {ends} were tried. Lower learner.eta."
+            )
         return (
             f"No value of {result.path} gives {goal}. Of those tried, {ends}, "
             f"{most if best.fraction else 'none let a die pass'}. `budget` shows what else "
@@ -53,10 +58,19 @@ def _remarks(result: Tolerance) -> Iterator[str]:
     if result.other_limit is not None:
         side = "below" if result.worse == "up" else "above"
         yield f"The target is also lost {side} {_show(result, result.other_limit)}."
+    if result.unstable_trials:
+        yield "Dies whose η is above its bound count as failures, whatever their error."
+    if result.abandoned is not None:
+        first, fresh = result.dial.show(result.abandoned.setting), result.abandoned.fresh
+        yield (
+            f"The search first found {first}, but only {fresh.passed:,} of {fresh.dies:,} fresh "
+            "dies passed there, so it retreated."
+        )
+    dies = f"{result.fresh.dies:,} {'other ' * (result.abandoned is not None)}fresh dies"
     outcome = (
         "which is consistent with the target" if result.confirmed else "so it is NOT confirmed"
     )
-    yield f"{result.fresh.dies:,} fresh dies gave {with_interval(result.fresh)}, {outcome}."
+    yield f"{dies} gave {with_interval(result.fresh)}, {outcome}."
     if result.safe is None:
         yield "No value demonstrates the target at that confidence: raise run.dies."
     elif result.safe != result.value and result.confirmed:
@@ -72,11 +86,15 @@ def _show(result: Tolerance, value: float) -> str:
 
 def _rows(result: Tolerance) -> Iterator[Row]:
     yield result.path, "yield", "interval", ""
-    marks = (("now", result.present), ("safe", result.safe), ("limit", result.value))
+    marks = [("now", result.present), ("safe", result.safe), ("limit", result.value)]
+    if result.retreated_from is not None:
+        marks.append(("not confirmed", result.retreated_from["value"]))
     for trial in result.trials:
         ends = f"{percent(trial.low)} to {percent(trial.high)}"
-        notes = ", ".join(name for name, value in marks if value == trial.value)
-        yield _show(result, trial.value), percent(trial.fraction), ends, notes
+        notes = [name for name, value in marks if value == trial.value]
+        if trial.unstable:
+            notes.append(f"η above its bound for {trial.unstable:,} dies")
+        yield _show(result, trial.value), percent(trial.fraction), ends, ", ".join(notes)
 
 
 def draw(result: Tolerance, figure: "Figure") -> None:

@@ -12,6 +12,7 @@ from vlsi_sim.analysis.labelled import provenance
 from vlsi_sim.analysis.sweeping.figures import Table, variables
 from vlsi_sim.analysis.sweeping.grid import Grid, document
 from vlsi_sim.analysis.sweeping.result import SweepResult
+from vlsi_sim.physical import own_unit
 from vlsi_sim.sweep_table import Axis
 
 
@@ -53,6 +54,8 @@ def _coordinate(axis: Axis) -> tuple[Any, dict[str, str]]:
     values, notes = axis.values, {"scale": "log"} if axis.logarithmic else {}
     if all(isinstance(value, bool) for value in values):
         return np.array(values), {}
+    if own_unit(axis.path) and all(isinstance(value, int | float) for value in values):
+        notes["units"] = own_unit(axis.path)
     if all(isinstance(value, int) for value in values):
         if max(map(abs, values)) < 2**63:
             return np.array(values, np.int64), notes

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from vlsi_sim.analysis.evaluation import Evaluation
 from vlsi_sim.analysis.planning import GIVEN, resolve
 from vlsi_sim.analysis.prediction import Prediction, fastest_eta, prediction_of
 from vlsi_sim.analysis.simulation import Simulation, simulation_of
@@ -91,8 +92,10 @@ def _by_theory(study: Study, progress: Progress) -> dict[str, Any]:
 
 def _by_both(study: Study, threads: int, progress: Progress) -> dict[str, Any]:
     plan = resolve(study, threads, progress)
-    measured = _measured(simulation_of(plan, threads=threads, progress=progress))
-    return measured | _predicted(prediction_of(plan.study, (), plan.eta_source, progress))
+    measured = simulation_of(plan, threads=threads, progress=progress)
+    predicted = prediction_of(plan.study, (), plan.eta_source, progress)
+    both = Evaluation(study=plan.study, predicted=predicted, measured=measured)
+    return _measured(measured) | _predicted(predicted) | {"within_spec": both.meets_spec}
 
 
 def _predicted(predicted: Prediction) -> dict[str, Any]:
@@ -106,7 +109,7 @@ def _predicted(predicted: Prediction) -> dict[str, Any]:
 
 def _measured(measured: Simulation) -> dict[str, Any]:
     figures = _pick(measured, "status", "settled", "dies", "diverged", "initial_error")
-    figures |= _pick(measured, "steps", "steps_source") | {"within_spec": measured.meets_spec}
+    figures |= _pick(measured, "steps", "steps_source")
     figures |= _pick(measured.cost, "time", "energy", "area")
     if measured.diverged:
         # Not NaN, which xarray's means and maxima would pass over in silence.

@@ -2,15 +2,19 @@
 
 import hashlib
 import json
+import math
 import re
 from collections import Counter, OrderedDict, defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from itertools import product
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from vlsi_sim.analysis.concerns import concerns
+from vlsi_sim.analysis.overrides import is_inherited, is_overridden, overridden
 from vlsi_sim.devices import Chip
 from vlsi_sim.devices.component import ABSENT, Component, as_table
 from vlsi_sim.errors import InputError, brief
@@ -93,6 +97,7 @@ class Grid:
                 counts[kind] += 1
         progress(CHECKING, 1.0)
         self.warnings = tuple(self._placed(*firsts[kind], counts[kind]) for kind in firsts)
+        self.warnings += (*self._idle_axes(), *self._idle_corners())
 
     def identity(self) -> str:
         """Differs whenever the results might. Files count by content, and not by folder."""
@@ -108,6 +113,31 @@ class Grid:
             require_room(study, threads)
         self._contents.update((study.task.data_digest() or "").encode())
         return concerns(study)
+
+    def _idle_axes(self) -> Iterator[str]:
+        """Those that every layer overrides, whatever the other dimensions make of the chip."""
+        axes = self.study.sweep.axes
+        for dimension, axis in enumerate(axes, len(self.shape) - len(axes)):
+            if is_inherited(axis.path) and all(
+                is_overridden(axis.path, chips) for chips in self._chips_along(dimension)
+            ):
+                yield overridden(axis.path)
+
+    def _chips_along(self, dimension: int) -> Iterator[Iterator[Chip]]:
+        others = set(self._setters["chip"]) - {dimension}
+        stride = math.prod(self.shape[dimension + 1 :])
+        for start in product(*(range(n if k in others else 1) for k, n in enumerate(self.shape))):
+            first = int(np.ravel_multi_index(start, self.shape))
+            yield (self.point(first + k * stride).chip for k in range(self.shape[dimension]))
+
+    def _idle_corners(self) -> Iterator[str]:
+        for name, changes in self.study.sweep.corners:
+            for path in filter(is_inherited, changes):
+                others = {key: value for key, value in changes.items() if key != path}
+                chips = (self._plain.replace(each).chip for each in (changes, others))
+                with suppress(InputError):  # The corner's other changes may need this one.
+                    if is_overridden(path, chips):
+                        yield f"{overridden(path)} (in corner {brief(name)})"
 
     def _position(self, index: int) -> Position:
         places = []
