@@ -7,8 +7,7 @@ import numpy as np
 from vlsi_sim.engine.assembly.dies import assemble
 from vlsi_sim.engine.assembly.parts import Parts
 from vlsi_sim.engine.entry import compiled_engine
-from vlsi_sim.engine.kernels.training import Die
-from vlsi_sim.engine.machine.blocks import Integers, Packed, Vector, layout
+from vlsi_sim.engine.machine.blocks import Integers, Packed, Vector
 from vlsi_sim.fabrication import Cells, Wafer
 from vlsi_sim.study import Study
 
@@ -19,16 +18,9 @@ class _Copies(Wafer):
 
     original: int
 
-    def _draw(self, method: str, effect: str, shape: tuple[int, ...], layer: int) -> Vector:
-        drawn = Wafer(self.study, [self.original])._draw(method, effect, shape, layer)
+    def draw(self, method: str, effect: str, shape: tuple[int, ...], layer: int) -> Vector:
+        drawn = Wafer(self.study, [self.original]).draw(method, effect, shape, layer)
         return np.repeat(drawn, len(self.dies), axis=0)
-
-
-class _Retunable(Packed):
-    def set_eta(self, eta: float) -> None:
-        """In the dies' own table, which is laid out last. Packing anew costs a thousand steps."""
-        word, _ = layout(Die)[0]["eta"]
-        self._kept[-1][:, 0, word] = np.float64(eta).view(np.int64)
 
 
 class Clones:
@@ -39,14 +31,14 @@ class Clones:
         assembled = assemble(Parts(wafer), [Cells(wafer, 0)])
         # The kernel measures whenever it pauses. Nobody reads that here, so it is kept short.
         self._die = replace(assembled, gauge=replace(assembled.gauge, patterns=1))
-        self._packed = _Retunable(self._die, len(streams))
+        self._packed = Packed(self._die, len(streams))
         self._unread = np.empty((2, len(streams), 1))
         self._engine, self._stop = compiled_engine(), stop
         self._step = np.zeros(1, np.int64)
         self.weights: Vector = self._die.layers[0].weights
 
     def advance(self, eta: float, steps: int) -> None:
-        self._packed.set_eta(eta)
+        self._packed.set_float("eta", eta)
         self._step += steps
         errors, accuracies = self._unread
         self._engine(self._packed.addresses, self._step, errors, accuracies, self._stop)

@@ -77,12 +77,13 @@ class Wafer:
         return _spread(run.initial_std, fan_in) * draws
 
     def normals(self, effect: str, shape: tuple[int, ...], layer: int = 0) -> Array:
-        return self._draw("standard_normal", effect, shape, layer)
+        return self.draw("standard_normal", effect, shape, layer)
 
     def uniforms(self, effect: str, shape: tuple[int, ...], layer: int = 0) -> Array:
-        return self._draw("random", effect, shape, layer)
+        return self.draw("random", effect, shape, layer)
 
-    def _draw(self, method: str, effect: str, shape: tuple[int, ...], layer: int) -> Array:
+    def draw(self, method: str, effect: str, shape: tuple[int, ...], layer: int) -> Array:
+        """The source of all that is random in a die. `method` names one of NumPy's Generator."""
         require_memory(8 * len(self.dies) * math.prod(shape), f"Drawing {effect}")
         draws = np.empty((len(self.dies), *shape))
         for index, die in enumerate(self.dies):

@@ -56,7 +56,16 @@ class Packed:
     def __init__(self, root: Any, dies: int) -> None:
         self._dies = dies
         self._kept = [root]
-        self.addresses = self._addresses(self._table([root]))
+        self._root = self._table([root])
+        self._fields = layout(root.__class__)[0]
+        self.addresses = self._addresses(self._root)
+
+    def set_float(self, name: str, value: float) -> None:
+        """Change a float of the root block in all dies. Packing anew costs a thousand steps."""
+        word, kind = self._fields[name]
+        if kind is not float:
+            raise TypeError(f"{name} must be a float field")
+        self._root[:, 0, word] = np.float64(value).view(np.int64)
 
     def _table(self, blocks: list[Any]) -> Integers:
         table = np.zeros((self._dies, len(blocks), layout(blocks[0].__class__)[1]), np.int64)
