@@ -1,6 +1,6 @@
 """Sets the measured η bound beside the exact one, and counts how often the interval holds it.
 
-Run it as `python benchmarks/stability.py [accuracy | coverage]`. It exits with 1 on a miss.
+Run it as `python benchmarks/stability.py [accuracy | coverage | means]`. It exits with 1 on a miss.
 """
 
 import json
@@ -23,6 +23,7 @@ RULES, SCHEDULES = ("gradient", "node", "weight"), ("parallel", "serial")
 SIGMA = 0.01
 G = {"eligibility": {"perturbation": {"noise": SIGMA}}}
 SEEDS, COVERAGE_EFFORT = 40, 0.02
+RANDOM_CHIPS, RANDOM_EFFORT = 20, 0.1
 
 
 def study_of(rule: str, schedule: str, outputs: int, inputs: int, **chip: Any) -> Study:
@@ -102,9 +103,38 @@ def coverage() -> bool:
     return passed
 
 
+def chip_with_large_means(seed: int) -> Study:
+    """Means on a, b, f and g that are comparable with the signals, and so shear the weights."""
+    random = np.random.default_rng(seed)
+    rule, schedule = RULES[seed % 3], SCHEDULES[seed % 2]
+    changes = {"run.seed": seed, "chip.stimulus.error.mean": random.normal(0, 0.6, 4)}
+    if rule != "weight":
+        changes["chip.eligibility.input.mean"] = random.normal(0, 0.6, 4)
+    if rule != "gradient":
+        shape = (3,) if rule == "node" else (3, 4)
+        spread = SIGMA / np.sqrt(np.prod(shape))
+        for path in ("chip.perturbation.error.mean", "chip.eligibility.perturbation.mean"):
+            changes[path] = random.normal(0, spread, shape)
+    return study_of(rule, schedule, 3, 4).replace(changes)
+
+
+def means() -> bool:
+    print(f"Random 3×4 chips with large means, at effort {RANDOM_EFFORT}")
+    print(f"{'':20}{'exact':>10}{'measured':>10}{'low':>10}{'high':>10}")
+    held = 0
+    for seed in range(RANDOM_CHIPS):
+        result = stability(study := chip_with_large_means(seed), effort=RANDOM_EFFORT)
+        held += bool(result.agrees)
+        etas = (result.predicted, result.eta_max, result.low, result.high)
+        name = f"{study.learner.rule} {study.learner.schedule}"
+        figures = "".join(f"{eta:10.4g}" for eta in etas)
+        print(f"{name:20}{figures}{'' if result.agrees else '  outside'}", flush=True)
+    return bool(held >= binom.ppf(1e-3, RANDOM_CHIPS, 0.95))
+
+
 if __name__ == "__main__":
     warnings.simplefilter("ignore", StudyWarning)
     stability(study_of("gradient", "parallel", 1, 1), effort=0.01)  # Loads the engine.
-    parts = {"accuracy": accuracy, "coverage": coverage}
+    parts = {"accuracy": accuracy, "coverage": coverage, "means": means}
     outcomes = [parts[name]() for name in sys.argv[1:] or parts]
     sys.exit(0 if all(outcomes) else 1)

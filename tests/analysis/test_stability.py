@@ -9,14 +9,26 @@ from typer.testing import CliRunner
 
 from tests.theory.studies import study_of
 from tests.theory.test_reference import CASES
-from vlsi_sim import InputError, Study, simulate
+from vlsi_sim import InputError, Study, predict, simulate
 from vlsi_sim.analysis.stability import stability
+from vlsi_sim.analysis.stability.interval import Measurement
+from vlsi_sim.analysis.stability.population import Growth, Population
+from vlsi_sim.analysis.stability.settling import BURN_IN, ROUNDS, TWIN, Pace, Rounds, settle
 from vlsi_sim.analysis.stability.structure import nonlinearity
+from vlsi_sim.analysis.statistics import allowance, mean_of
 from vlsi_sim.cli.app import app
 from vlsi_sim.fabrication import Wafer
 
 NODE = study_of("node", 3, 4, sigma=0.01)
 SECOND_STIMULUS = NODE.replace({"chip.stimulus.baseline_error.noise": 0.01, "run.steps": 500})
+EXTENSIONS = "vlsi_sim.analysis.stability.sharing.MOST_EXTENSIONS"
+"""Fewer save time, and a run that is cut short must be just as honest."""
+
+
+def sheared(f):
+    """The mean update is I + a·f·11ᵀ, whose slowest rate, 1 + 2f, is small."""
+    means = {"chip.stimulus.error.mean": 0.5, "chip.eligibility.input.mean": f}
+    return study_of("gradient", 3, 4).replace(means)
 
 
 def quickly(study, effort=0.02, **options):
@@ -68,6 +80,68 @@ def test_a_strong_input_is_not_lost_among_nearly_dead_ones():
     assert_finds(result, 2 / np.linalg.eigvals(scatter).real.max())
 
 
+def test_a_slowly_turning_population_does_not_overstate_the_bound(monkeypatch):
+    """The quadratic of each η has its root near that η here, so plain iteration stops at 0.048."""
+    monkeypatch.setattr(EXTENSIONS, 1)
+    exact = 0.035869  # By Gauss–Hermite quadrature of the second-moment recursion.
+    result = quickly(sheared(-0.48), 0.02)
+    assert result.predicted == pytest.approx(exact, rel=1e-4)
+    assert result.low < exact < 1.3 * result.high
+    assert not result.eta_max > 1.25 * exact
+
+
+def test_the_secant_finds_a_bound_that_the_quadratic_only_creeps_toward():
+    def run_round(eta):
+        return [[Growth(0, 0.03 + 0.9 * (at - 0.03), 1) for at in (eta, TWIN * eta)]] * 8
+
+    counted = settle(run_round, 0.2).only(slice(BURN_IN, None))
+    assert counted.stiffness == pytest.approx(0.1)
+    assert [counted.bound, *counted.etas] == pytest.approx([0.03] * (1 + len(counted.etas)))
+
+
+@pytest.mark.parametrize("trend", [0, -0.003, 0.003])
+def test_a_trend_that_all_populations_share_is_inconclusive(trend):
+    growths = np.zeros((8, ROUNDS, 2, 3))
+    growths[..., 2] = 1
+    growths[..., 1] = (1 + trend * np.arange(-16, 8))[:, None]
+    found = Measurement(sheared(0), Rounds(growths, np.ones(ROUNDS)), Pace(1, 1, 1), 100)
+    eta_max, low, high = found.interval()
+    assert found.is_settled == (low > 0) == (not math.isnan(eta_max)) == (not trend)
+    assert math.isinf(high) == (trend > 0)
+
+
+def test_a_chip_that_is_barely_unstable_at_every_eta_gets_no_bound(monkeypatch):
+    monkeypatch.setattr(EXTENSIONS, 0)
+    result = quickly(sheared(-0.51), 0.05)
+    assert result.low == result.predicted == 0
+    assert not result.eta_max > 0
+    assert not result.per_die["eta_max"][0] > 0
+    assert math.isnan(result.eta_max) == str(result).startswith("Inconclusive")
+
+
+def test_a_passing_swell_is_not_taken_for_a_chip_with_no_stable_eta(monkeypatch):
+    """The mean update I + f·aᵀ has the rates 1 and 0.04, so a small η is stable."""
+    monkeypatch.setattr(EXTENSIONS, 0)
+    a, f = [2, 0, 0, 0], [-0.48, 2, 0, 0]
+    result = quickly(sheared(f).replace({"chip.stimulus.error.mean": a}))
+    assert result.low < result.predicted < result.high
+
+
+def test_weak_inputs_count_in_full_toward_the_growth():
+    """With b and g the root differs by direction, so no direction may be held down."""
+    means = {"chip.perturbation.error.mean": 0.005, "chip.eligibility.perturbation.mean": 0.005}
+    changes = means | {"task.input_std": [1, 0.3, 0.1, 0.01]}
+    study = study_of("weight", 3, 4, sigma=0.01).replace(changes)
+    exact = predict(study).eta_max
+    assert exact == pytest.approx(0.06321, rel=1e-3)
+    still = study.replace({"task.teacher_std": 0, "learner.eta": exact})
+    population = Population(still, 0, 0, 1024, np.zeros(1, np.int64))
+    population.evolve(exact, 1, 300)
+    growths = [population.evolve(exact, 1, 60) for _ in range(12)]
+    change = mean_of(np.array([each.at(exact) / each.movement(exact) for each in growths]))
+    assert abs(change.value) < allowance(12) * change.sem
+
+
 def test_leak_raises_the_bound():
     result = quickly(study_of("gradient", 3, 4).replace({"chip.synapse.leak": 0.3}))
     assert_finds(result, np.roots([6, -2, 1 - 1 / 0.7**2]).max(), within=0.1)
@@ -97,10 +171,12 @@ def test_a_chip_with_no_stable_eta_is_an_answer(changes):
     assert str(result).startswith("No η is stable")
 
 
-def test_one_cell_that_slowly_learns_the_wrong_way_is_noticed():
+def test_one_cell_that_slowly_learns_the_wrong_way_is_noticed(monkeypatch):
+    monkeypatch.setattr(EXTENSIONS, 0)
     gains = [[1, 1, 1, -0.05], [1] * 4, [1] * 4]
     result = quickly(NODE.replace({"chip.synapse.update.gain": gains}), 0.05)
     assert result.low == 0
+    assert not result.eta_max > 0
     assert str(result).startswith(("No η is stable", "Inconclusive"))
 
 

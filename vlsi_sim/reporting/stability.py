@@ -37,6 +37,8 @@ def summary(result: Stability) -> str:
     if not result.reason:
         if math.isinf(eta):
             return "No η is too large, since no update reaches the weights. The chip cannot learn."
+        if result.low == 0 and math.isinf(result.high):
+            return "Inconclusive: the runs did not settle on a bound. A greater effort may tell."
         if result.low == 0 < result.high:
             return (
                 f"Inconclusive: the bound is below {number(result.high)}, but the runs cannot show "
@@ -169,6 +171,8 @@ def _draw_courses(axes: "Axes", result: Stability, bound: MeanBound) -> None:
         axes.axhline(result.predicted, color=BLACK, linestyle="--")
     axes.set(xlabel="round", ylabel="η bound", title="Estimates of independent populations")
     axes.set_xlim(0.5, rounds[-1])
+    bottom, top = axes.get_ylim()  # One population's first secants can be wild.
+    axes.set_ylim(max(bottom, 0), min(top, 2 * result.high))
     axes.legend()
 
 

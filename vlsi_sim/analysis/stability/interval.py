@@ -1,6 +1,8 @@
 """One die's bound and its confidence interval, from independent populations."""
 
 import math
+from collections.abc import Callable
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -8,13 +10,18 @@ from scipy.special import stdtrit
 
 from vlsi_sim.analysis.stability.bound import TAIL
 from vlsi_sim.analysis.stability.population import Growth
-from vlsi_sim.analysis.stability.settling import Probe, Settled
+from vlsi_sim.analysis.stability.settling import BURN_IN, ROUNDS, Pace, Probe, Rounds
 from vlsi_sim.analysis.stability.structure import circuits_alike, directions_alike
 from vlsi_sim.analysis.statistics import allowance, mean_of
 from vlsi_sim.study import Study
 
 SUSTAINED = 3.0
 """Growth by more than e to this power is no passing swell of a stable chip."""
+TREND_TAIL = 0.01
+SLIGHT_TREND, NEAR = 0.01, 0.05
+"""As shares of η: a drift that needs no longer run, and how far a secant is believed."""
+SOFT, MOST_HIDDEN = 0.7, 1 / 3
+"""Below that stiffness a population turns slowly, and its run may hide no more than this share."""
 
 
 class Interval(NamedTuple):
@@ -23,39 +30,117 @@ class Interval(NamedTuple):
     high: float
 
 
-def interval(study: Study, found: list[Settled], tail: float = TAIL) -> Interval:
-    """`tail` is the risk at each end."""
-    estimate = _jackknife([each.growth for each in found], tail)
-    probes = [each.probe for each in found if each.probe is not None]
-    if directions_alike(study) or math.isinf(estimate.eta_max):
-        return estimate
-    if len(probes) == len(found) and _is_growing(probes):
-        leads_away = _jackknife([probe.growth for probe in probes], tail).high == 0
-        is_sustained = min(probe.gain for probe in probes) > SUSTAINED
-        return Interval(0.0, 0.0, 0.0 if leads_away and is_sustained else estimate.high)
-    return estimate._replace(low=estimate.low / (1 + _hidden_share(study, found)))
+@dataclass(frozen=True)
+class Measurement:
+    """One run of a die's populations."""
+
+    study: Study
+    rounds: Rounds
+    pace: Pace
+    """That of the counted rounds."""
+    generations: int
+    probes: tuple[Probe, ...] = ()
+
+    @property
+    def counted(self) -> Rounds:
+        return self.rounds.only(slice(BURN_IN, None))
+
+    @property
+    def is_settled(self) -> bool:
+        """The jackknife cannot see a bias that all populations share, so this looks for one."""
+        estimate = self._estimate(TREND_TAIL)
+        if directions_alike(self.study) or math.isinf(estimate.eta_max) or self._leads_away():
+            return True
+        drift, eta = self._drift(), self.pace.eta
+        is_steady = drift.low <= SLIGHT_TREND * eta and drift.high >= -SLIGHT_TREND * eta
+        is_near = estimate.low <= (1 + NEAR) * eta and estimate.high >= (1 - NEAR) * eta
+        has_turned = self.counted.stiffness > SOFT or self._hidden_share() < MOST_HIDDEN
+        return is_steady and is_near and has_turned and estimate.low > 0
+
+    def interval(self, tail: float = TAIL) -> Interval:
+        """`tail` is the risk at each end. The estimate is NaN if `low` is 0 and `high` is not."""
+        eta_max, low, high = (max(eta, 0.0) for eta in self._guarded(tail))
+        return Interval(math.nan if low == 0 < high else eta_max, low, high)
+
+    def courses(self) -> list[list[float]]:
+        """Each population's estimate after each round, with the earliest rounds left out."""
+        spans = [slice(min(end // 2, BURN_IN), end) for end in range(1, ROUNDS + 1)]
+        singles = [self.rounds.among([each]) for each in range(len(self.rounds.growths))]
+        return [[single.only(span).bound for span in spans] for single in singles]
+
+    def _guarded(self, tail: float) -> Interval:
+        eta_max, low, high = estimate = self._estimate(tail)
+        if directions_alike(self.study) or math.isinf(eta_max):
+            return estimate
+        if self._leads_away() or _all_lead_away(self.probes, tail):
+            return Interval(0.0, 0.0, 0.0)
+        drift = self._drift()
+        high += max(drift.eta_max, 0)
+        if not self.is_settled:
+            may_be_swell = self.counted.growth.root <= 0
+            may_rise = may_be_swell or drift.low > 0 or low > (1 + NEAR) * self.pace.eta
+            return Interval(0.0, 0.0, math.inf if may_rise else max(high, self.pace.eta))
+        if self.probes and _is_growing(self.probes):
+            return Interval(0.0, 0.0, high)
+        return Interval(eta_max, (low + min(drift.eta_max, 0)) / (1 + self._hidden_share()), high)
+
+    def _estimate(self, tail: float) -> Interval:
+        return self._spread(lambda rounds: rounds.bound, tail)
+
+    def _leads_away(self) -> bool:
+        """A stable chip that shears the weights does so too, but its swell is small or fades."""
+        steps = (ROUNDS - BURN_IN) * self.generations * self.pace.steps
+        is_sustained = steps * self.counted.growth.at(self.pace.eta) > SUSTAINED
+        root = self._spread(lambda rounds: rounds.growth.root, TAIL / 10)
+        return root.high <= 0 and is_sustained and self._drift().low <= 0
+
+    def _drift(self) -> Interval:
+        """How far the bound moved from the first half of the counted rounds to the second."""
+        half, stiffness = (ROUNDS - BURN_IN) // 2, self.counted.stiffness
+
+        def drift(rounds: Rounds) -> float:
+            early, late = rounds.only(slice(half)), rounds.only(slice(half, None))
+            return (late.growth.root - early.growth.root) / stiffness
+
+        return self._spread(drift, TREND_TAIL)
+
+    def _spread(self, statistic: Callable[[Rounds], float], tail: float) -> Interval:
+        counted = self.counted
+        return _jackknife(lambda some: statistic(counted.among(some)), len(counted.growths), tail)
+
+    def _hidden_share(self) -> float:
+        """By how much a less stable direction could lower the bound and not have taken over yet."""
+        study, counted, eta = self.study, self.counted, self.pace.eta
+        slope = (2 * counted.growth.scatter * eta - counted.growth.pull) * counted.stiffness
+        # A direction whose bound is lower by a share x has gained exp(x·span) on the rest.
+        span = ROUNDS * self.generations * self.pace.steps * slope * eta
+        rivals = study.chip.weight_count
+        if circuits_alike(study):
+            # Only the inputs differ, so the least stable direction is also the fastest.
+            span, rivals = span * self.pace.concentration, rivals // study.chip.outputs
+        return math.log(rivals) / span if span > 0 else math.inf
 
 
-def _hidden_share(study: Study, found: list[Settled]) -> float:
-    """By how much a less stable direction could lower the bound and not have taken over yet."""
-    span, rivals = float(np.mean([each.span for each in found])), study.chip.weight_count
-    if circuits_alike(study):
-        # Only the inputs differ, so the least stable direction is also the fastest.
-        span, rivals = span * found[0].pace.concentration, rivals // study.chip.outputs
-    return math.log(rivals) / span if span > 0 else math.inf
-
-
-def _jackknife(growths: list[Growth], tail: float) -> Interval:
-    """Student's interval for the root of the mean growth, which is a ratio of means."""
-    root, count = Growth.mean_of(growths).root, len(growths)
-    without = [Growth.mean_of(growths[:k] + growths[k + 1 :]).root for k in range(count)]
-    if math.inf in without:
-        return Interval(root, min(without), math.inf)
+def _jackknife(statistic: Callable[[list[int]], float], count: int, tail: float) -> Interval:
+    """Student's interval for a statistic of so many populations, such as a ratio of means."""
+    everyone = list(range(count))
+    value = statistic(everyone)
+    without = [statistic(everyone[:k] + everyone[k + 1 :]) for k in everyone]
+    if not np.isfinite(without).all():
+        return Interval(value, min(without), math.inf)
     margin = float(stdtrit(count - 1, 1 - tail) * np.std(without)) * math.sqrt(count - 1)
-    return Interval(*(max(eta, 0.0) for eta in (root, root - margin, root + margin)))
+    return Interval(value, value - margin, value + margin)
 
 
-def _is_growing(probes: list[Probe]) -> bool:
+def _all_lead_away(probes: tuple[Probe, ...], tail: float) -> bool:
+    def root(some: list[int]) -> float:
+        return Growth.mean_of([probes[each].growth for each in some]).root
+
+    is_sustained = bool(probes) and min(probe.gain for probe in probes) > SUSTAINED
+    return is_sustained and _jackknife(root, len(probes), tail).high <= 0
+
+
+def _is_growing(probes: tuple[Probe, ...]) -> bool:
     gains = np.array([probe.gain for probe in probes])
     gain = mean_of(gains)
     return bool(gains.min() > SUSTAINED or gain.value > allowance(len(gains)) * gain.sem > 1e-9)

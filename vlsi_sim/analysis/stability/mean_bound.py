@@ -4,7 +4,7 @@ import itertools
 import math
 from collections.abc import Callable, Sequence
 from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import TypeVar
 
@@ -13,9 +13,9 @@ import numpy as np
 from vlsi_sim.analysis.pilot import nominal_eta
 from vlsi_sim.analysis.stability import sharing
 from vlsi_sim.analysis.stability.bound import TAIL, Bound
-from vlsi_sim.analysis.stability.interval import interval
+from vlsi_sim.analysis.stability.interval import Measurement
 from vlsi_sim.analysis.stability.population import Growth, Population
-from vlsi_sim.analysis.stability.settling import ROUNDS, Pace, Settled, probe, search, settle
+from vlsi_sim.analysis.stability.settling import ROUNDS, Pace, evolve_twins, probe, search, settle
 from vlsi_sim.analysis.stability.sharing import FEWEST_MEMBERS, POPULATIONS, SUSPECTS, Plan
 from vlsi_sim.analysis.stability.structure import directions_alike
 from vlsi_sim.analysis.statistics import Array
@@ -46,39 +46,44 @@ class MeanBound(Bound):
 
 def measure_mean_bound(study: Study, effort: float, threads: int, progress: Progress) -> MeanBound:
     study = _without_constant_terms(study)
-    crew = _Crew(study, threads, progress)
+    crew = _Crew(study, effort, threads, progress)
     crew.require_room(FEWEST_MEMBERS)
     compiled_engine(progress)
-    pace = crew.search(effort)
+    pace = crew.search()
     dies, glance, look = sharing.share_out(study, effort, pace)
     crew.require_room(look.members)
-    suspects = list(range(min(dies, SUSPECTS)))
-    plans = [look] * len(suspects) + [glance] * (dies if dies > SUSPECTS else 0)
-    crew.planned = POPULATIONS * ROUNDS * sum(map(math.prod, plans))
-    found = {}
+    plans = [look] * min(dies, SUSPECTS) + [glance] * (dies if dies > SUSPECTS else 0)
+    crew.planned = ROUNDS * sum(map(math.prod, plans))
+    found, lows = {}, [0.0] * dies
     if dies > SUSPECTS:
-        found = crew.measure(range(dies), pace, glance)
-        suspects = sorted(found, key=lambda die: interval(study, found[die]).low)[:SUSPECTS]
-    # On fresh random numbers, since a die may have been picked for its bad luck.
-    found |= crew.measure(suspects, pace, look)
+        found = {die: crew.measure(die, pace, glance) for die in range(dies)}
+        lows = [each.interval().low for each in found.values()]
+    has_floor = True
+    for rank, die in enumerate(sorted(range(dies), key=lows.__getitem__)):
+        # A mere glance that could not tell must not leave the whole answer open.
+        if rank < SUSPECTS or (has_floor and not lows[die]):
+            # On fresh random numbers, since a die may have been picked for its bad luck.
+            found[die] = crew.measure(die, pace, look)
+            has_floor &= found[die].interval().low > 0
     progress(ACTIVITY, 1.0)
-    return _least(study, list(found.values()), crew.planned * pace.steps)
+    return _least(list(found.values()), crew.steps)
 
 
-def _least(study: Study, by_die: list[list[Settled]], steps: int) -> MeanBound:
-    bounds = np.array([interval(study, each) for each in by_die])
+def _least(by_die: list[Measurement], steps: int) -> MeanBound:
+    bounds = np.array([each.interval() for each in by_die])
     # Whichever die was luckiest sets the high end, so the dies share its risk.
-    high = min(interval(study, each, TAIL / len(by_die)).high for each in by_die)
-    eta_max, limiting = float(bounds[:, 0].min()), by_die[int(bounds[:, 0].argmin())]
+    high = min(each.interval(TAIL / len(by_die)).high for each in by_die)
+    limiting = by_die[int(bounds[:, 0].argmin())]
+    low = float(bounds[:, 1].min())
     return MeanBound(
-        eta_max=math.nan if eta_max == 0 < high else eta_max,
-        low=float(bounds[:, 1].min()),
+        eta_max=float(bounds[:, 0].min()) if low else math.nan if high else 0.0,
+        low=low,
         high=high,
         dies=len(by_die),
         steps=steps,
         die_bounds=bounds,
-        growth=Growth.mean_of([each.growth for each in limiting]),
-        courses=np.array([each.course for each in limiting]),
+        growth=limiting.counted.growth,
+        courses=np.array(limiting.courses()),
     )
 
 
@@ -91,26 +96,30 @@ def _without_constant_terms(study: Study) -> Study:
 class _Crew:
     """Runs populations on threads, with progress, and stops them all at an interruption."""
 
-    def __init__(self, study: Study, threads: int, progress: Progress) -> None:
+    def __init__(self, study: Study, effort: float, threads: int, progress: Progress) -> None:
         self._study, self._threads, self._progress = study, min(threads, POPULATIONS), progress
         self._stop = np.zeros(1, np.int64)
-        self._numbers = itertools.count(2, 2)
-        self._finished: list[int] = []
+        self._numbers = itertools.count(1)
+        self._effort = effort
+        self._twins = 1 if directions_alike(study) else 2
+        self._finished, self._share = 0, 0.0
         self.planned = 0
-        """Members times generations, over all populations."""
+        """Members times generations, for one population of each run."""
+        self.steps = 0
 
     def require_room(self, members: int) -> None:
         study = self._study
         moments = 0 if directions_alike(study) else 5 * 8 * study.chip.inputs**2
-        need = self._threads * (1.5 * members * working_bytes(study) + moments)
+        copies = POPULATIONS * self._twins + self._threads / 2
+        need = copies * members * working_bytes(study) + self._threads * moments
         require_memory(need, f"Measuring the bound of {study.chip.weight_count:,} weights")
 
-    def search(self, effort: float) -> Pace:
+    def search(self) -> Pace:
         def job() -> Pace:
             study = self._study
             population = Population(study, 0, 0, FEWEST_MEMBERS, self._stop)
             fewest = sharing.fewest_steps(study) // FEWEST_MEMBERS // 8
-            longest = sharing.longest_generation(study, effort)
+            longest = sharing.longest_generation(study, self._effort)
             pace = search(population, 2 * nominal_eta(study), fewest, longest)
             if not population.is_far(pace.eta, pace.steps):
                 raise InputError(
@@ -121,20 +130,47 @@ class _Crew:
 
         return self._run([job])[0]
 
-    def measure(self, dies: Sequence[int], pace: Pace, plan: Plan) -> dict[int, list[Settled]]:
-        def job(die: int, number: int) -> Settled:
-            population = Population(self._study, die, number, plan.members, self._stop)
-            after_round = partial(self._finished.append, math.prod(plan))
-            settled = settle(population, pace, plan.generations, after_round)
-            if directions_alike(self._study) or not 0 < settled.growth.root < math.inf:
-                return settled
-            stretch = min(plan.members // FEWEST_MEMBERS, MOST_STRETCH)
-            few = Population(self._study, die, number + 1, plan.members // stretch, self._stop)
-            return settled._replace(probe=probe(few, settled.pace, plan.generations, stretch))
+    def measure(self, die: int, pace: Pace, plan: Plan) -> Measurement:
+        """Starts anew from the η that was reached, for longer, while the die has not settled."""
+        found = self._settle(die, pace, plan)
+        for longer in sharing.extensions(self._study, self._effort, pace, plan):
+            if found.is_settled:
+                break
+            self.planned += ROUNDS * math.prod(longer)
+            found = self._settle(die, found.pace, longer)
+        if directions_alike(self._study) or not 0 < found.counted.growth.root < math.inf:
+            return found
+        stretch = min(plan.members // FEWEST_MEMBERS, MOST_STRETCH)
+        few = self._populations(die, plan.members // stretch, 1)
+        jobs = [partial(probe, each, found.pace, plan.generations, stretch) for (each,) in few]
+        return replace(found, probes=tuple(self._run(jobs)))
 
-        jobs = [partial(job, die, next(self._numbers)) for die in dies for _ in range(POPULATIONS)]
-        found = iter(self._run(jobs))
-        return {die: list(itertools.islice(found, POPULATIONS)) for die in dies}
+    def _settle(self, die: int, pace: Pace, plan: Plan) -> Measurement:
+        populations = self._populations(die, plan.members, self._twins)
+
+        def run_round(eta: float) -> list[list[Growth]]:
+            evolve = partial(
+                evolve_twins, pace=pace._replace(eta=eta), generations=plan.generations
+            )
+            growths = self._run([partial(evolve, twins) for twins in populations])
+            self._finished += math.prod(plan)
+            self.steps += POPULATIONS * self._twins * math.prod(plan) * pace.steps
+            return growths
+
+        rounds = settle(run_round, pace.eta)
+        held = pace._replace(eta=float(rounds.etas[-1]))
+        return Measurement(self._study, rounds, held, plan.generations)
+
+    def _populations(self, die: int, members: int, twins: int) -> list[list[Population]]:
+        def job(number: int) -> list[Population]:
+            return [Population(self._study, die, number, members, self._stop) for _ in range(twins)]
+
+        return self._run([partial(job, next(self._numbers)) for _ in range(POPULATIONS)])
+
+    def _report(self) -> None:
+        """The share waits, and does not go back, when a run is made longer."""
+        self._share = max(self._share, min(self._finished / (self.planned + 1), 0.99))
+        self._progress(ACTIVITY, self._share if self.planned else None)
 
     def _run(self, jobs: Sequence[Callable[[], _Value]]) -> list[_Value]:
         with ThreadPoolExecutor(self._threads) as pool:
@@ -145,8 +181,7 @@ class _Crew:
                     done, pending = wait(pending, POLL_SECONDS, FIRST_EXCEPTION)
                     for future in done:
                         future.result()
-                    share = sum(self._finished) / (self.planned + 1) if self.planned else None
-                    self._progress(ACTIVITY, share)
+                    self._report()
             except BaseException:
                 self._stop[0] = True
                 pool.shutdown(cancel_futures=True)

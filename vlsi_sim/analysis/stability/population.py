@@ -23,8 +23,6 @@ NEGLIGIBLE = 1e-4
 FAMILY = 16
 """How many members are recombined with one another."""
 MOST_MEMBERS = 1024
-WEAK = 0.1
-"""An input direction with less than this share of the strongest's power is weak."""
 MOVEMENT = 0.15
 """What a generation may change, so that its growth is nearly quadratic in η, as a step's is."""
 
@@ -66,15 +64,14 @@ class Population:
     """Its members' second moment evolves as the die's does, whatever rare steps carry it."""
 
     def __init__(self, study: Study, die: int, number: int, size: int, stop: Integers) -> None:
-        """Populations with different numbers are independent. `size` is a power of two."""
+        """Populations share their noise only if they share a number. `size` is a power of two."""
         streams = range(number * MOST_MEMBERS, number * MOST_MEMBERS + size)
         self._clones, self._stop = Clones(study, die, streams, stop), stop
         self._random = generator(study.run.seed, number, "population")
         self._retained = 1 - np.clip(Wafer(study, [die]).static("synapse.leak"), 0, 1).reshape(-1)
-        powers, axes = _input_powers(study, die)
+        powers = _input_powers(study, die)
         self.concentration = float(powers.max() / powers.mean())
         """How much faster the fastest direction moves than the average one."""
-        self._damping = _damping(study, powers, axes)
         self._distance = _distance(study, float(powers.mean()))
         family = min(size, FAMILY)
         self._mixing = hadamard(family) / math.sqrt(family)
@@ -84,13 +81,10 @@ class Population:
         """Forget the direction that was found."""
         self._members: Array = self._random.standard_normal(self._clones.weights.shape)
 
-    def evolve(self, eta: float, steps: int, generations: int, damped: bool = True) -> Growth:
+    def evolve(self, eta: float, steps: int, generations: int) -> Growth:
         """The mean growth in a step, over so many generations of so many steps."""
         retained, sums = self._retained**steps, np.zeros(3)
         for _ in range(generations):
-            if damped and self._damping is not None:
-                rows = self._members.reshape(-1, len(self._damping))
-                self._members = (rows @ self._damping).reshape(self._members.shape)
             before = self._renewed()
             self._members = self._trained(before, eta, steps)
             idle = before * retained
@@ -137,26 +131,13 @@ def _dot(left: Array, right: Array) -> float:
     return float(np.einsum("ij,ij", left, right))
 
 
-def _input_powers(study: Study, die: int) -> tuple[Array, Array | None]:
-    """The power along each principal input direction, and those directions if they differ."""
+def _input_powers(study: Study, die: int) -> Array:
+    """The power along each principal input direction, or along one if all are alike."""
     if directions_alike(study):
         power = np.mean(np.square(study.task.input_std))
-        return np.array([power + np.mean(np.square(study.chip.stimulus.error.noise))]), None
-    powers, axes = np.linalg.eigh(input_moments(study, die))
-    return (powers, axes) if powers.max() > 0 else (np.ones(1), None)
-
-
-def _damping(study: Study, powers: Array, axes: Array | None) -> Array | None:
-    """Shrinks the members along weak inputs, for parallel weight perturbation.
-
-    That rule scatters the weights into all directions alike, and has nearly the same root in
-    each. What piles up where nothing pulls it back would add only noise.
-    """
-    shortfall = np.maximum(WEAK - powers / powers.max(), 0)
-    scatters_evenly = study.learner.rule == "weight" and study.learner.schedule == "parallel"
-    if axes is None or not scatters_evenly or not shortfall.any():
-        return None
-    return np.asarray(axes * np.exp(-MOVEMENT * shortfall / 2) @ axes.T)
+        return np.array([power + np.mean(np.square(study.chip.stimulus.error.noise))])
+    powers: Array = np.asarray(np.linalg.eigvalsh(input_moments(study, die)), np.float64)
+    return powers if powers.max() > 0 else np.ones(1)
 
 
 def _distance(study: Study, input_power: float) -> float:

@@ -1,17 +1,23 @@
 """Steers a population's η to where its mean squared weight neither grows nor shrinks."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
+import numpy as np
+
 from vlsi_sim.analysis.stability.population import MOVEMENT, Growth, Population
+from vlsi_sim.analysis.statistics import Array
 
 MOST_SEARCH_ROUNDS = 60
 LEAP = 8.0
 """The most by which one round of the search changes η or lengthens a generation."""
 ROUNDS = 24
 BURN_IN = 8
-"""The rounds in which the population finds its least stable direction. They are not counted."""
+"""The rounds that steer η and find the least stable direction. They are not counted."""
+TWIN = 0.9
+"""A population's twin runs on the same noise, at this share of its η."""
+LEAST_STIFFNESS = 0.05
 PROBE_ROUNDS = 6
 PROBE_STEPS = 6
 """Added to a probe's generations, since renewing a population costs about as much."""
@@ -32,16 +38,44 @@ class Probe(NamedTuple):
     """The logarithm of how much that grew."""
 
 
-class Settled(NamedTuple):
-    """What one population found."""
+class Rounds(NamedTuple):
+    """What independent populations of one die found."""
 
-    growth: Growth
-    course: list[float]
-    """The estimate of the bound after each round."""
-    span: float
-    """A direction whose bound is lower by a share x has gained exp(x·span) on the rest."""
-    pace: Pace
-    probe: Probe | None = None
+    growths: Array
+    """By population, round, twin (if there is one) and term of `Growth`."""
+    etas: Array
+    """In each round."""
+
+    def only(self, rounds: slice) -> "Rounds":
+        return Rounds(self.growths[:, rounds], self.etas[rounds])
+
+    def among(self, populations: list[int]) -> "Rounds":
+        return Rounds(self.growths[populations], self.etas)
+
+    @property
+    def growth(self) -> Growth:
+        return self._pooled(0)
+
+    @property
+    def stiffness(self) -> float:
+        """How fast growth truly rises with η, as a share of how fast the quadratic does.
+
+        The quadratic is that of one direction, but a population turns as η changes. The share is
+        small where the mean update shears the weights, and then the quadratic's root is near
+        whichever η it was measured at.
+        """
+        shift = self.growth.root - self._pooled(-1).root
+        stiffness = 1 - shift / ((1 - TWIN) * float(self.etas.mean()))
+        return max(stiffness, LEAST_STIFFNESS) if math.isfinite(stiffness) else 1.0
+
+    @property
+    def bound(self) -> float:
+        """Where the secant through the twins meets zero growth."""
+        root, eta = self.growth.root, float(self.etas.mean())
+        return eta + (root - eta) / self.stiffness if root > 0 else root
+
+    def _pooled(self, twin: int) -> Growth:
+        return Growth(*map(float, self.growths[:, :, twin].mean(axis=(0, 1))))
 
 
 def search(population: Population, eta: float, fewest_steps: int, most_steps: int) -> Pace:
@@ -49,7 +83,7 @@ def search(population: Population, eta: float, fewest_steps: int, most_steps: in
     steps, calm_rounds = 1, 0
     for _ in range(MOST_SEARCH_ROUNDS):
         growth = _from_all_directions(population, eta, steps, math.ceil(fewest_steps / steps))
-        previous, eta = (eta, steps), _next_eta(eta, growth, LEAP)
+        previous, eta = (eta, steps), _next_eta(eta, growth, growth.root, LEAP)
         fitting = MOVEMENT / (population.concentration * growth.movement(eta) or MOVEMENT)
         steps = max(int(min(fitting, LEAP * steps, most_steps)), 1)
         is_calm = all(0.5 < new / old < 2 for new, old in zip((eta, steps), previous, strict=True))
@@ -68,21 +102,24 @@ def _from_all_directions(population: Population, eta: float, steps: int, count: 
     return Growth.mean_of(growths)
 
 
-def settle(
-    population: Population, pace: Pace, generations: int, after_round: Callable[[], None]
-) -> Settled:
-    """Run at the latest estimate of the bound, for `ROUNDS` rounds of so many generations."""
-    eta, steps, span = pace.eta, pace.steps, 0.0
-    growths: list[Growth] = []
-    course = []
+def evolve_twins(twins: Sequence[Population], pace: Pace, generations: int) -> list[Growth]:
+    etas = (pace.eta, TWIN * pace.eta)
+    return [
+        each.evolve(eta, pace.steps, generations) for each, eta in zip(twins, etas, strict=False)
+    ]
+
+
+def settle(run_round: Callable[[float], list[list[Growth]]], eta: float) -> Rounds:
+    """Steer all populations to the bound, and hold η there for the rounds that count."""
+    growths, etas = [], []
     for index in range(ROUNDS):
-        growths.append(population.evolve(eta, steps, generations))
-        pooled = Growth.mean_of(growths[min(index // 2, BURN_IN) :])
-        span += generations * steps * (2 * pooled.scatter * eta - pooled.pull) * eta
-        course.append(pooled.root)
-        eta = _next_eta(eta, pooled, 2.0)
-        after_round()
-    return Settled(pooled, course, span, pace._replace(eta=eta))
+        growths.append(run_round(eta))
+        etas.append(eta)
+        rounds = Rounds(np.swapaxes(growths, 0, 1), np.array(etas))
+        if index < BURN_IN:
+            latest = rounds.only(slice((index + 1) // 2, None))
+            eta = _next_eta(eta, latest.growth, latest.bound, 2.0)
+    return rounds
 
 
 def probe(population: Population, pace: Pace, generations: int, stretch: int) -> Probe:
@@ -92,14 +129,14 @@ def probe(population: Population, pace: Pace, generations: int, stretch: int) ->
     """
     eta, steps = pace.eta / 2, (pace.steps + PROBE_STEPS) * stretch
     half = generations * PROBE_ROUNDS // 2
-    population.evolve(eta, steps, half, damped=False)
-    growth = population.evolve(eta, steps, half, damped=False)
+    population.evolve(eta, steps, half)
+    growth = population.evolve(eta, steps, half)
     return Probe(growth, half * math.log(max(1 + steps * growth.at(eta), 1e-300)))
 
 
-def _next_eta(eta: float, growth: Growth, leap: float) -> float:
+def _next_eta(eta: float, growth: Growth, aim: float, leap: float) -> float:
     """η is held where it moves nothing, and where the mean update itself leads away."""
     leads_away = not growth.leak and -growth.pull > 4 * growth.scatter * eta
     if leads_away or not growth.scatter:
         return eta
-    return min(max(growth.root, eta / leap), eta * leap)
+    return min(max(aim, eta / leap), eta * leap)

@@ -22,6 +22,9 @@ GLANCE = 2**12
 MOST_DIES = 24
 SUSPECTS = 3
 """The dies that get that closer look."""
+MOST_EXTENSIONS = 2
+EXTENDED_MEMBERS = 32
+"""A longer run saves on members, down to so many."""
 
 
 class Plan(NamedTuple):
@@ -42,14 +45,23 @@ def longest_generation(study: Study, effort: float) -> int:
 
 def share_out(study: Study, effort: float, pace: Pace) -> tuple[int, Plan, Plan]:
     """How many dies to measure, with a plan for a glance at each and one for a closer look."""
-    generation = (pace.steps + 2) * _step_work(study) + 8 * study.chip.weight_count
-    total = effort * min(WORK / POPULATIONS / generation, ENOUGH)
+    total = effort * min(WORK / POPULATIONS / _generation_work(study, pace), ENOUGH)
     fewest = fewest_steps(study) / pace.steps
     glance = max(GLANCE, fewest)
     dies = study.run.dies if dies_differ(study) else 1
     dies = max(int(min(dies, effort * MOST_DIES, total / 2 / glance)), 1)
     look = (total - dies * glance) / SUSPECTS if dies > SUSPECTS else total / dies
     return dies, _plan(study, pace, glance), _plan(study, pace, max(look, fewest))
+
+
+def extensions(study: Study, effort: float, pace: Pace, plan: Plan) -> list[Plan]:
+    """Ever longer runs, for a die that has not settled."""
+    plans = []
+    for _ in range(MOST_EXTENSIONS):
+        members = max(plan.members // 2, min(plan.members, EXTENDED_MEMBERS))
+        plans.append(plan := Plan(members, 4 * plan.generations))
+    affordable = 5 * max(effort, 0.1) * WORK / POPULATIONS / _generation_work(study, pace)
+    return [each for each in plans if ROUNDS * math.prod(each) <= affordable]
 
 
 def _plan(study: Study, pace: Pace, member_generations: float) -> Plan:
@@ -64,6 +76,10 @@ def _plan(study: Study, pace: Pace, member_generations: float) -> Plan:
     members = min(members, member_generations / ROUNDS)
     size = int(np.clip(2.0 ** round(math.log2(members)), FEWEST_MEMBERS, MOST_MEMBERS))
     return Plan(size, math.ceil(member_generations / size / ROUNDS))
+
+
+def _generation_work(study: Study, pace: Pace) -> float:
+    return (pace.steps + 2) * _step_work(study) + 8 * study.chip.weight_count
 
 
 def _step_work(study: Study) -> float:
