@@ -89,7 +89,7 @@ def physical_chip(ideal):
 
 
 def deep_chips():
-    for widths, steps in (((10, 10, 10), 30_000), ((64, 32, 10), 10_000)):
+    for widths, steps in (((10, 10, 10), 100_000), ((64, 32, 10), 50_000)):
         heading(f"{'-'.join(map(str, widths))} tanh network")
         for rule, eta in zip(RULES, (1e-2, 1e-3, 5e-5), strict=True):
             compare(baselines.deep, study_of(rule, widths, TANH, steps, eta), 500)
@@ -101,7 +101,7 @@ def growth():
         costs = []
         for inputs, outputs in (SINGLE, (80, 100), (200, 250)):
             weights = inputs * outputs
-            study = study_of(rule, (inputs, outputs), {}, 10**8 // weights, 1e-9, dies=12)
+            study = study_of(rule, (inputs, outputs), {}, 5 * 10**8 // weights, 1e-9, dies=12)
             costs.append(f"{outputs}×{inputs}: {1e3 * engine_time(study) / weights:4.0f}")
         print(f"  {rule:9}", "    ".join(costs))
 

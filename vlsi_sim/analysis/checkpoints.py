@@ -13,6 +13,7 @@ BLOCKS = 16
 """A run is judged in this many equal parts."""
 MOST_INTERVALS = 12 * BLOCKS
 FEWEST_INTERVALS = 3 * BLOCKS
+MEASURING_SHARE = 0.1
 EARLY_GROWTH = 1.25
 PHASES = 23
 """A prime, so that any stride short of a multiple of it visits them all."""
@@ -27,7 +28,7 @@ def checkpoints(steps: int, intervals: int = MOST_INTERVALS) -> Steps:
 
 
 def checkpoints_of(study: Study) -> Steps:
-    """As many as possible while measuring takes no more passes than training."""
+    """As many as possible while measuring takes a small share of the passes."""
     from vlsi_sim.engine.gauging import gauging
 
     steps, patterns = study.run.steps, gauging(study)[1]
@@ -39,7 +40,8 @@ def checkpoints_of(study: Study) -> Steps:
         if period > 1 and steps >= 8 * max(2 * period, 2 * PHASES):
             return _across_the_epoch(steps, period)
         return checkpoints(steps)
-    affordable = steps * study.learner.passes // max(patterns, 1) if patterns else MOST_INTERVALS
+    spare_passes = int(MEASURING_SHARE * steps * study.learner.passes)
+    affordable = spare_passes // patterns if patterns else MOST_INTERVALS
     intervals = min(max(affordable // BLOCKS * BLOCKS, FEWEST_INTERVALS), MOST_INTERVALS)
     return checkpoints(steps, intervals)
 
