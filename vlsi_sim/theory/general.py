@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
+from vlsi_sim.theory.blas import one_blas_thread
 from vlsi_sim.theory.die import Array, Die, Outcome, Start, fill
 from vlsi_sim.theory.node import NodeRecursion
 from vlsi_sim.theory.powers import Steps
@@ -24,6 +25,7 @@ def _unreported(fraction: float) -> None:
 class GeneralSolver:
     """Every answer starts from a fresh subspace, so none depends on what was asked before."""
 
+    @one_blas_thread()
     def __init__(self, dies: Sequence[Die], report: Callable[[float], None] = _unreported) -> None:
         self.dies, bounds = dies, []
         for index, die in enumerate(dies):
@@ -33,6 +35,7 @@ class GeneralSolver:
         self.single_exponential = False
         self._outcomes: dict[float, Outcome] = {}
 
+    @one_blas_thread()
     def eta_fastest(self) -> float:
         """Optimise for the dies known to be slowest, and add any die that proves slower."""
         bound = float(self.eta_max_per_die.min())
@@ -46,6 +49,7 @@ class GeneralSolver:
                 slowest = int(self.at(eta).rate.argmin())
         return eta
 
+    @one_blas_thread()
     def at(self, eta: float) -> Outcome:
         outcome = self._outcomes.get(eta)
         if outcome is None:
@@ -54,6 +58,7 @@ class GeneralSolver:
             outcome = self._outcomes[eta] = Outcome(*columns)
         return outcome
 
+    @one_blas_thread()
     def curve(self, start: Start, eta: float, steps: Steps) -> Array:
         return np.array([learning_curve(recursion_of(die), start, eta, steps) for die in self.dies])
 
