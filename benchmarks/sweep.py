@@ -1,6 +1,6 @@
 """Times sweeps: theory alone, the cost beyond the engine's, and growth with points and dies.
 
-Run it as `python benchmarks/sweep.py`. It exits with 1 if a requirement is missed. With `--cpu`
+Run it as `python -m benchmarks.sweep`. It exits with 1 if a requirement is missed. With `--cpu`
 it reads the process's CPU time and not the clock, for a machine that is busy with other work.
 """
 
@@ -27,6 +27,7 @@ STUDY = vs.Study(
     chip=vs.Chip(inputs=20, outputs=25, readout=vs.Readout(offset=vs.Variation(noise=1e-3))),
     learner=vs.NodePerturbation(sigma=0.01),
 )
+NOISES = ("readout.offset", "eligibility.perturbation")
 ONE_POINT = STUDY.replace({"sweep": {"run.steps": [10]}})
 
 
@@ -63,6 +64,9 @@ def theory_only() -> bool:
     taken = seconds(partial(sweep, noise_by_sigma(10_000), theory_only=True))
     share = taken / THEORY_SECONDS
     print(f"10,000 points by theory: {taken:.2f} s, {share:.2f} of the limit of 5 s")
+    noises = {f"chip.{name}.noise": spaced(1e-5, 1e-2, 100) for name in NOISES}
+    taken = seconds(partial(sweep, STUDY.replace({"sweep": noises}), theory_only=True))
+    print(f"The same with a different chip at every point: {taken:.2f} s")
     return share < 1
 
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from vlsi_sim.analysis.layer_concerns import layer_concerns
 from vlsi_sim.devices import Variation
-from vlsi_sim.devices.placement import path_of
+from vlsi_sim.devices.placement import Placement, path_of
 from vlsi_sim.errors import StudyWarning
 from vlsi_sim.study import Study
 
@@ -19,12 +19,14 @@ GAIN_MARGIN = 0.25
 
 
 def concerns(study: Study) -> tuple[str, ...]:
-    found = [*_unused_settings(study), *_idle_settings(study), *_doubtful_spreads(study)]
+    variations = list(study.placements())
+    found = [*_unused_settings(study), *_idle_settings(study, variations)]
+    found += _doubtful_spreads(variations)
     dataset = study.task.dataset(study.chip)
     if study.spec.accuracy is not None and (dataset is None or dataset.coding is None):
         found.append("spec.accuracy cannot be met, since the task has no classes")
     found += dataset.warnings if dataset else ()
-    found += _unknown_gains(study)
+    found += _unknown_gains(study, variations)
     for index in range(study.chip.depth):
         found += layer_concerns(study, index)
     return tuple(dict.fromkeys(found))
@@ -38,11 +40,11 @@ def announce(messages: Iterable[str]) -> tuple[str, ...]:
     return messages
 
 
-def _unknown_gains(study: Study) -> Iterator[str]:
+def _unknown_gains(study: Study, variations: list[Placement]) -> Iterator[str]:
     """In one layer a positive gain only rescales η. Otherwise it turns the update."""
     if study.learner.rule not in ("gradient", "delta", "perceptron"):
         return
-    for placed in study.placements():
+    for placed in variations:
         if placed.name not in ("driver.gain", "synapse.gain", "neuron.gain"):
             continue
         mean = np.asarray(placed.variation.mean)
@@ -63,7 +65,10 @@ def _unused_settings(study: Study) -> Iterator[str]:
             for name, value in layer.departures()
             if shared.get(name) != value
         ]
+    prefixes = tuple(unused)
     for path, general_path, value in settings:
+        if not general_path.startswith(prefixes):
+            continue
         if isinstance(value, Variation) and value.is_always(1 if path.endswith("gain") else 0):
             continue
         for prefix, cause in unused.items():
@@ -71,17 +76,19 @@ def _unused_settings(study: Study) -> Iterator[str]:
                 yield f"{path} has no effect under {cause}"
 
 
-def _idle_settings(study: Study) -> Iterator[str]:
+def _idle_settings(study: Study, variations: list[Placement]) -> Iterator[str]:
     """Those that lack their partner in every layer that they reach."""
     partnered: dict[tuple[str, str], bool] = defaultdict(bool)
-    for path, partner, has_partner in _dependent_settings(study):
+    for path, partner, has_partner in _dependent_settings(study, variations):
         partnered[path, partner] |= has_partner
     for (path, partner), has_partner in partnered.items():
         if not has_partner:
             yield f"{path} has no effect without `{partner}` beside it"
 
 
-def _dependent_settings(study: Study) -> Iterator[tuple[str, str, bool]]:
+def _dependent_settings(
+    study: Study, variations: list[Placement]
+) -> Iterator[tuple[str, str, bool]]:
     """Each path, the setting that it needs, and whether that is there."""
     for index in range(study.chip.depth):
         synapse, path = study.chip.layer(index).synapse, partial(path_of, study.chip, index)
@@ -89,7 +96,7 @@ def _dependent_settings(study: Study) -> Iterator[tuple[str, str, bool]]:
             yield path("synapse.rounding"), "storage_bits", synapse.storage_bits is not None
         if synapse.stuck_at != "zero":
             yield path("synapse.stuck_at"), "stuck", synapse.stuck > 0
-    for placed in study.placements():
+    for placed in variations:
         variation, path = placed.variation, partial(path_of, study.chip, placed.layer)
         if variation.shared_mismatch:
             yield path(f"{placed.name}.shared_mismatch"), "mismatch", variation.has_mismatch
@@ -97,8 +104,8 @@ def _dependent_settings(study: Study) -> Iterator[tuple[str, str, bool]]:
             yield path(f"{placed.name}.shared_noise"), "noise", variation.has_noise
 
 
-def _doubtful_spreads(study: Study) -> Iterator[str]:
-    for placed in study.placements():
+def _doubtful_spreads(variations: list[Placement]) -> Iterator[str]:
+    for placed in variations:
         variation, path = placed.variation, placed.path
         size, reach = np.abs(variation.mean), SIGN_MARGIN * np.asarray(variation.mismatch)
         if variation.lognormal:

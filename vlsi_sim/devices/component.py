@@ -1,6 +1,7 @@
 """The frozen model that every table of a study is built on."""
 
 from collections.abc import Iterable, Iterator, Mapping
+from functools import cache
 from typing import Any, ClassVar, Self
 
 from pydantic import BaseModel, ConfigDict, PrivateAttr, model_validator
@@ -29,12 +30,12 @@ class Component(BaseModel):
     def _check_names(cls, given: Any) -> Any:
         if not isinstance(given, Mapping):
             return given
-        fields = cls.model_fields
+        defaults = _defaults(cls)
         for name, value in given.items():
-            if name not in fields:
-                raise FieldError(name, value, f"no such field. {suggest(name, fields)}")
+            if name not in defaults:
+                raise FieldError(name, value, f"no such field. {suggest(name, defaults)}")
         return {
-            name: None if _means_absent(value) and fields[name].default is None else value
+            name: None if _means_absent(value) and defaults[name] is None else value
             for name, value in given.items()
         }
 
@@ -79,9 +80,9 @@ class Component(BaseModel):
 
     def departures(self, prefix: str = "") -> Iterator[tuple[str, Any]]:
         """Each setting that differs from its default, with its dotted path."""
-        fields = type(self).model_fields
+        defaults = _defaults(type(self))
         for name, value in self.__dict__.items():
-            default = fields[name].default
+            default = defaults[name]
             if value is default or value == default:
                 continue
             if isinstance(value, Component):
@@ -93,8 +94,8 @@ class Component(BaseModel):
         return self.departures(f"{path}.")
 
     def __repr_args__(self) -> Iterator[tuple[str, Any]]:
-        fields = type(self).model_fields
-        return ((name, value) for name, value in self if value != fields[name].default)
+        defaults = _defaults(type(self))
+        return ((name, value) for name, value in self if value != defaults[name])
 
     def __eq__(self, other: object) -> bool:
         # How a component was written down is no part of what it is.
@@ -102,6 +103,11 @@ class Component(BaseModel):
 
     def __hash__(self) -> int:
         return hash(tuple(self.__dict__.values()))
+
+
+@cache
+def _defaults(kind: type[Component]) -> dict[str, Any]:
+    return {name: field.default for name, field in kind.model_fields.items()}
 
 
 def _means_absent(value: object) -> bool:

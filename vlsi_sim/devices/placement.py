@@ -1,6 +1,7 @@
 """Where each variation sits on a chip, and so which shape it has."""
 
 from collections.abc import Iterator
+from itertools import groupby
 from operator import attrgetter
 from typing import Literal, NamedTuple
 
@@ -35,6 +36,11 @@ PER_LAYER: dict[str, Extent] = {
     "eligibility.perturbation": "site",
 }
 _GETTERS = {name: attrgetter(name) for name in PERIPHERY | PER_LAYER}
+_BLOCKS = {
+    block: (Chip.model_fields[block].default, tuple(names))
+    for block, names in groupby(_GETTERS, lambda name: name.partition(".")[0])
+}
+"""Each block's ideal default, and the variations in it."""
 
 
 class Placement(NamedTuple):
@@ -89,7 +95,15 @@ def place(chip: Chip, name: str, layer: int, site: Extent) -> Placement:
 def placements(chip: Chip, site: Extent) -> Iterator[Placement]:
     """Every variation that the chip was given, layer by layer."""
     for layer in range(chip.depth):
-        for name in PER_LAYER if layer else _GETTERS:
+        for name in _names_in_given_blocks(chip, layer):
             variation = _variation(chip, name, layer)
             if variation is not ZERO and variation is not UNITY:
                 yield place(chip, name, layer, site)
+
+
+def _names_in_given_blocks(chip: Chip, layer: int) -> Iterator[str]:
+    own = vars(chip.layer(layer))
+    blocks = own if layer else vars(chip) | own
+    for block, (default, names) in _BLOCKS.items():
+        if blocks.get(block, default) is not default and (not layer or names[0] in PER_LAYER):
+            yield from names

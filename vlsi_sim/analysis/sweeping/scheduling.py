@@ -146,7 +146,8 @@ class _Queue:
     def _threads_for(self, study: Study) -> int:
         """A large point takes many threads, so that no core idles while the last one runs."""
         if self._grid.theory_only:
-            return 1
+            # Closed forms are pure Python, so two jobs of them would only contend for the GIL.
+            return self._workers.slots if self._job_size == MOST_POINTS_PER_JOB else 1
         from vlsi_sim.analysis.pilot import horizon
 
         work = study.run.dies * (study.run.steps or horizon(study)) * step_cost(study)
