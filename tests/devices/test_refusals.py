@@ -123,7 +123,7 @@ CASES = [
     ('sweep.run.hold = { from = 0, to = 2, points = 3, scale = "log" }', "sweep.run.hold", "not 0"),
     ('sweep.run.hold = { from = 1, to = "2s", points = 3 }', "sweep.run.hold", "same unit"),
     (
-        "sweep.run.seed = { from = 1, to = 2, points = 1001 }\n"
+        "sweep.run.seed = { from = 1, to = 1001, points = 1001 }\n"
         "sweep.run.hold = { from = 1, to = 2, points = 1000 }",
         "sweep = ",
         "1,001,000 points, and the limit is 1,000,000",

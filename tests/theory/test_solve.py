@@ -102,7 +102,7 @@ def test_inputs_too_near_singular_for_six_digits_are_declined(rule):
 def test_the_most_extreme_values_neither_raise_nor_pass_overflow_off_as_divergence(kind):
     random = seeded(kind, "extreme")
     for _ in range(15):
-        sigma, *values = 10.0 ** random.choice([-30, -10, 0, 10, 30], 13)
+        sigma, *values = random.choice([1e-30, 1e-10, 1, 1e10, 1e30], 13)
         parts = [f"chip.{path}.{part}" for path in PATHS.values() for part in ("mean", "noise")]
         changes = {path: x for path, x in zip(parts, values, strict=True) if random.random() < 0.3}
         changes["task.input_std"] = random.choice([1e-15, 1, 1e30])
