@@ -8,7 +8,7 @@ demo: $(VENV)/installed
 	$(BIN)/vlsi-sim evaluate examples/noisy_readout.toml
 
 test: $(VENV)/installed-dev
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist worksteal
 
 check: $(VENV)/installed-dev
 	$(BIN)/ruff check .

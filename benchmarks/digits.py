@@ -1,6 +1,6 @@
 """Trains each chip of the catalogue on digits, and prints the tables of docs/catalogue.md.
 
-Run it as `python benchmarks/digits.py [CHIP ...]`. It exits with 1 if the ideal chip misses its
+Run it as `python -m benchmarks.digits [CHIP ...]`. It exits with 1 if the ideal chip misses its
 accuracy or its time.
 """
 

@@ -1,19 +1,19 @@
 """The engine beside batched NumPy, in one run: python -m benchmarks.engine
 
-Times are wall-clock nanoseconds for each die and step, the best of three. The engine's are those
+Times are wall-clock nanoseconds for each die and step, the best of five. The engine's are those
 of `simulate` on two threads, fabrication and measuring included.
 """
 
 import subprocess
 import sys
-import time
+import timeit
 
 import numpy as np
 
 import vlsi_sim as vs
 from benchmarks import baselines
 
-DIES, THREADS, REPEATS = 100, 2, 3
+DIES, THREADS, ROUNDS = 100, 2, 5
 RULES = ("gradient", "node", "weight")
 SINGLE = (20, 25)
 TANH = {"neuron": {"activation": "tanh"}}
@@ -25,31 +25,36 @@ def study_of(rule, widths, chip, steps, eta, sigma=1e-3, dies=DIES):
     return vs.Study(chip=size | chip, learner=learner, run=vs.Run(steps=steps, dies=dies))
 
 
-def best_time(job, die_steps):
-    seconds = []
-    for _ in range(REPEATS):
-        start = time.perf_counter()
-        job()
-        seconds.append(time.perf_counter() - start)
-    return 1e9 * min(seconds) / die_steps
+def linear_study(rule, chip):
+    eta = {"gradient": 1e-3, "node": 5e-4, "weight": 5e-5}[rule]
+    return study_of(rule, SINGLE, chip, 40_000, eta)
 
 
-def engine_time(study):
-    return best_time(lambda: vs.simulate(study, threads=THREADS), study.run.dies * study.run.steps)
+def best_times(*timers):
+    """In alternating rounds, so that a busy spell on the machine does not fall on one side."""
+    rounds = [[timer() for timer in timers] for _ in range(ROUNDS)]
+    return np.min(rounds, axis=0)
+
+
+def timer_of(job, die_steps):
+    return lambda: 1e9 * timeit.timeit(job, number=1) / die_steps
+
+
+def engine_timer(study):
+    return timer_of(lambda: vs.simulate(study, threads=THREADS), study.run.dies * study.run.steps)
 
 
 def compare(baseline, study, numpy_steps):
     """NumPy runs fewer steps, after which both must have come to about the same error."""
     learner, errors = study.learner, []
     arguments = (learner.rule, DIES, study.chip.widths, numpy_steps, learner.eta, learner.sigma)
-    slow = best_time(lambda: errors.append(baseline(*arguments)), DIES * numpy_steps)
-    fast = engine_time(study)
+    numpy_timer = timer_of(lambda: errors.append(baseline(*arguments)), DIES * numpy_steps)
+    slow, fast = best_times(numpy_timer, engine_timer(study))
     error = vs.simulate(study.replace({"run.steps": numpy_steps})).error[-1]
     print(
         f"  {learner.rule:9}{slow:9,.0f} ns{fast:9,.0f} ns{slow / fast:7.1f}×"
         f"    errors {errors[0]:.3g} and {error:.3g}"
     )
-    return fast
 
 
 def heading(title):
@@ -58,19 +63,17 @@ def heading(title):
 
 def ideal_chip():
     heading("Ideal 25×20 chip")
-    times = {}
-    for rule, eta in zip(RULES, (1e-3, 5e-4, 5e-5), strict=True):
-        times[rule] = compare(baselines.linear, study_of(rule, SINGLE, {}, 40_000, eta), 1000)
-    return times
+    for rule in RULES:
+        compare(baselines.linear, linear_study(rule, {}), 1000)
 
 
-def effects_off(ideal):
+def effects_off():
     chip = {"synapse": {"gain": 1, "leak": 0, "stuck": 0}, "readout": {"offset": {"noise": 0}}}
-    ratio = engine_time(study_of("node", SINGLE, chip, 40_000, 5e-4)) / ideal["node"]
-    print(f"\nWith effects spelled out but off, a step costs {ratio:.2f}× the ideal chip's")
+    off, ideal = best_times(*(engine_timer(linear_study("node", each)) for each in (chip, {})))
+    print(f"\nWith effects spelled out but off, a step costs {off / ideal:.2f}× the ideal chip's")
 
 
-def physical_chip(ideal):
+def physical_chip():
     heading("25×20 chip with mismatch, both converters, output noise and pulsed soft bounds")
     x = np.linspace(-1, 1, 65)
     pulse = "chip.synapse.update.pulse"
@@ -80,10 +83,11 @@ def physical_chip(ideal):
     }
     for rule, eta in zip(RULES, (1e-2, 5e-4, 2e-5), strict=True):
         study = study_of(rule, SINGLE, baselines.PHYSICAL, 10_000, eta, 0.05)
-        soft = compare(baselines.physical, study, 1000)
-        table = engine_time(study.replace(tables))
+        compare(baselines.physical, study, 1000)
+        studies = (study, study.replace(tables), linear_study("weight", {}))
+        soft, table, ideal = best_times(*map(engine_timer, studies))
         print(
-            f"{'':11}{soft / ideal['weight']:.2f}× an ideal weight-perturbation step; "
+            f"{'':11}{soft / ideal:.2f}× an ideal weight-perturbation step; "
             f"as a table, {table / soft:.2f}× that"
         )
 
@@ -102,7 +106,8 @@ def growth():
         for inputs, outputs in (SINGLE, (80, 100), (200, 250)):
             weights = inputs * outputs
             study = study_of(rule, (inputs, outputs), {}, 5 * 10**8 // weights, 1e-9, dies=12)
-            costs.append(f"{outputs}×{inputs}: {1e3 * engine_time(study) / weights:4.0f}")
+            (step,) = best_times(engine_timer(study))
+            costs.append(f"{outputs}×{inputs}: {1e3 * step / weights:4.0f}")
         print(f"  {rule:9}", "    ".join(costs))
 
 
@@ -118,9 +123,9 @@ def memory():
 
 if __name__ == "__main__":
     vs.simulate(study_of("node", SINGLE, {}, 1, 1e-3))
-    ideal_times = ideal_chip()
-    effects_off(ideal_times)
-    physical_chip(ideal_times)
+    ideal_chip()
+    effects_off()
+    physical_chip()
     deep_chips()
     growth()
     memory()

@@ -1,6 +1,7 @@
 """Sets the measured η bound beside the exact one, and counts how often the interval holds it.
 
-Run it as `python benchmarks/stability.py [accuracy | coverage | means]`. It exits with 1 on a miss.
+Run it as `python -m benchmarks.stability [accuracy | coverage | means]`. It exits with 1 on a
+miss.
 """
 
 import json

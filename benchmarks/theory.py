@@ -1,6 +1,6 @@
 """Times the theory: the general solver, the closed forms, and a study that is too large.
 
-Run it as `python benchmarks/theory.py`. It exits with 1 if a requirement is missed.
+Run it as `python -m benchmarks.theory`. It exits with 1 if a requirement is missed.
 """
 
 import resource
