@@ -140,12 +140,31 @@ def product(result: Vector, matrix: Vector, vector: Vector) -> None:
         result[row] = _dot(part(matrix, row * columns, columns), vector)
 
 
+@inlined
+def _add_four_rows(result: Vector, block: Vector, factors: Vector) -> None:
+    columns, whole = len(block) // LANES, len(result) & -LANES
+    for k in range(0, whole, LANES):
+        sums = load(result, k)
+        sums = multiply_add(repeat(factors[0]), load(block, k), sums)
+        sums = multiply_add(repeat(factors[1]), load(block, k + columns), sums)
+        sums = multiply_add(repeat(factors[2]), load(block, k + 2 * columns), sums)
+        sums = multiply_add(repeat(factors[3]), load(block, k + 3 * columns), sums)
+        store(result, k, sums)
+    for k in range(whole, len(result)):
+        front = factors[0] * block[k] + factors[1] * block[k + columns]
+        back = factors[2] * block[k + 2 * columns] + factors[3] * block[k + 3 * columns]
+        result[k] += front + back
+
+
 @kernel
 def transposed_product(result: Vector, matrix: Vector, vector: Vector) -> None:
     """result = matrixᵀ·vector, leaving out a bias column if `result` has no place for it."""
-    columns = len(matrix) // len(vector)
+    rows, columns = len(vector), len(matrix) // len(vector)
     clear(result)
-    for row in range(len(vector)):
+    for row in range(0, rows & -LANES, LANES):
+        block = part(matrix, row * columns, LANES * columns)
+        _add_four_rows(result, block, part(vector, row, LANES))
+    for row in range(rows & -LANES, rows):
         _combine(result, result, vector[row], part(matrix, row * columns, len(result)))
 
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.polynomial import Chebyshev, Polynomial
 
-from vlsi_sim.engine.machine.lanes import polynomial
+from vlsi_sim.engine.machine.lanes import polynomial, shallow_polynomial
 from vlsi_sim.engine.machine.options import inlined
 
 _LN2 = math.log(2)
@@ -52,6 +52,6 @@ def expm1(x: float) -> float:
     doublings = np.floor(x * (1 / _LN2) + 0.5)
     rest = x - doublings * _LN2
     power = np.int64((np.int64(np.int32(doublings)) + 1023) << 52).view(np.float64)
-    small = rest * polynomial(_EXPM1, rest)
+    small = rest * shallow_polynomial(_EXPM1, rest)
     # Kept apart so that no reordering of the sum can round a tiny result away.
     return float(small if doublings == 0 else power * small + (power - 1.0))

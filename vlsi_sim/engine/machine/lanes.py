@@ -120,6 +120,11 @@ def total(typing: Any, values: Any) -> Any:
     return types.float64(_lanes), generate
 
 
+def _scale_and_add(builder: Any, value: Any, scale: Any, addend: Any) -> Any:
+    scaled = builder.fmul(value, scale, flags=("contract",))
+    return builder.fadd(scaled, addend, flags=("contract",))
+
+
 @primitive
 def polynomial(typing: Any, coefficients: Any, x: Any) -> Any:
     """Horner's rule, highest power first, written out so that a loop around it can vectorise."""
@@ -127,9 +132,24 @@ def polynomial(typing: Any, coefficients: Any, x: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         value, *others = unpack_tuple(builder, arguments[0])
         for coefficient in others:
-            scaled = builder.fmul(value, arguments[1], flags=("contract",))
-            value = builder.fadd(scaled, coefficient, flags=("contract",))
+            value = _scale_and_add(builder, value, arguments[1], coefficient)
         return value
+
+    return coefficients.dtype(coefficients, coefficients.dtype), generate
+
+
+@primitive
+def shallow_polynomial(typing: Any, coefficients: Any, x: Any) -> Any:
+    """The same by Estrin's scheme: more work but less waiting, for a short loop."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        terms, power = unpack_tuple(builder, arguments[0])[::-1], arguments[1]
+        while len(terms) > 1:
+            pairs = zip(terms[::2], terms[1::2], strict=False)
+            unpaired = terms[-1:] if len(terms) % 2 else []
+            terms = [_scale_and_add(builder, high, power, low) for low, high in pairs] + unpaired
+            power = builder.fmul(power, power)
+        return terms[0]
 
     return coefficients.dtype(coefficients, coefficients.dtype), generate
 
