@@ -19,6 +19,7 @@ from vlsi_sim.analysis.checkpoints import checkpoints_of
 from vlsi_sim.engine import train
 
 THEORY_SECONDS, MOST_OVERHEAD, MOST_GROWTH = 5.0, 1.10, 13.0
+ROUNDS = 15
 MOST_MEMORY = 3.0
 """Per byte of results: writing a file and averaging curves each take a passing copy."""
 
@@ -87,7 +88,8 @@ def overhead(threads: int) -> bool:
         for point in points:
             train(point, checkpoints_of(point), threads)
 
-    rounds = [(seconds(partial(sweep, study, threads=threads)), seconds(engine)) for _ in range(3)]
+    whole = partial(sweep, study, threads=threads)
+    rounds = [(seconds(whole), seconds(engine)) for _ in range(ROUNDS)]
     ratio, bare = median(a / b for a, b in rounds), median(b for _, b in rounds)
     print(f"Simulated, threads = {threads}: {ratio:.3f} × the engine's {bare:.2f} s (under 1.10)")
     return ratio < MOST_OVERHEAD

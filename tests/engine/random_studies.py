@@ -48,7 +48,8 @@ class Designer:
 
     def response(self):
         soft = {"scale": self.rng.uniform(0.5, 1.5), "softness": self.pick(0, 0.4, 1)}
-        return self.pick(soft, {"x": [-0.6, 0.1, 0.5], "y": self.rng.uniform(0.2, 1.5, 3)})
+        x = self.rng.uniform([-0.7, -0.2, 0.25], [-0.25, 0.2, 0.7])
+        return self.pick(soft, {"x": x, "y": self.rng.uniform(0.2, 1.5, 3)})
 
     def synapse(self, shape):
         update = self.some(

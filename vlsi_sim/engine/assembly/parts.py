@@ -47,20 +47,24 @@ def stream_state(seed: int, die: int, effect: str, layer: int) -> Words:
     return np.asarray(source.random_raw(2 * GENERATORS)).view(np.uint32)
 
 
-def table(curve: Curve) -> Table:
+def table(curve: Curve, *others: Curve) -> Table:
+    """Cut at the other curves' points too, so that one search can serve them all."""
     x, y = np.array(curve.x), np.array(curve.y)
     slopes = np.concatenate([[0], np.diff(y) / np.diff(x), [0]])
     intercepts = np.concatenate([y[:1], y - slopes[1:] * x])
-    cells = GUIDE_CELLS_PER_POINT * len(x)
-    grid = np.linspace(x[0], x[-1], cells + 1)
+    cuts = np.unique(np.concatenate([each.x for each in (curve, *others)]))
+    ends = np.append(cuts, np.inf)
+    own_segments = np.searchsorted(x, ends)
+    cells = GUIDE_CELLS_PER_POINT * len(cuts)
+    grid = np.linspace(cuts[0], cuts[-1], cells + 1)
     return Table(
-        ends=constant([np.append(x, np.inf)]),
-        intercepts=constant([intercepts]),
-        slopes=constant([slopes]),
-        start=x[0],
-        density=cells / (x[-1] - x[0]),
+        ends=constant([ends]),
+        intercepts=constant([intercepts[own_segments]]),
+        slopes=constant([slopes[own_segments]]),
+        start=cuts[0],
+        density=cells / (cuts[-1] - cuts[0]),
         last_cell=cells,
-        guide=np.searchsorted(x, grid).astype(np.uint32)[None],
+        guide=np.searchsorted(cuts, grid).astype(np.uint32)[None],
     )
 
 

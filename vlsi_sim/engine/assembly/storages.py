@@ -15,8 +15,6 @@ from vlsi_sim.fabrication import Cells
 RANGES_PER_TRAIN = 4
 """How many times the longest pulse train could cross the range, unless the device says."""
 
-_LEVEL = Curve(x=(0.0, 1.0), y=(1.0, 1.0))
-
 
 def storage(parts: Parts, cells: Cells, scatter: Vector) -> Storage:
     synapse, layer, size = cells.synapse, cells.layer, math.prod(cells.shape)
@@ -51,7 +49,9 @@ def _pulsing(parts: Parts, cells: Cells, pulse: Pulse, scatter: Vector) -> Pulsi
     layer, size, steps = cells.layer, math.prod(cells.shape), cells.pulse_steps()
     low, high = cells.synapse.range or (0, 0)
     responses = (pulse.down, pulse.up)
-    curves = [each if isinstance(each, Curve) else _LEVEL for each in responses]
+    measured = [each for each in responses if isinstance(each, Curve)]
+    level = Curve(x=measured[0].x[:2] if measured else (0.0, 1.0), y=(1.0, 1.0))
+    curves = [each if isinstance(each, Curve) else level for each in responses]
     down, up = (each if isinstance(each, SoftBounds) else SoftBounds() for each in responses)
     softness = [
         response.softness / rail if response.softness else np.zeros_like(rail)
@@ -63,8 +63,8 @@ def _pulsing(parts: Parts, cells: Cells, pulse: Pulse, scatter: Vector) -> Pulsi
         max_pulses=pulse.max_pulses or math.ceil(RANGES_PER_TRAIN * (high - low) / pulse.step),
         sizes=constant(np.stack([-down.scale * steps, up.scale * steps], axis=-1)),
         softness=constant(np.stack(softness, axis=-1)),
-        tabulated=any(isinstance(each, Curve) for each in responses),
-        curves=[table(curve) for curve in curves],
+        tabulated=bool(measured),
+        curves=[table(curve, *curves) for curve in curves],
         responses=parts.filled(size, 1.0),
         rounding=parts.stream("pulse rounding", layer, size, UNIFORM),
         cycle_spread=pulse.cycle_spread,

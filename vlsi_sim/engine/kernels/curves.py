@@ -34,6 +34,10 @@ def segment_at(table: Table, x: float) -> np.uint64:
 
 
 @inlined
-def look_up(table: Table, x: float) -> float:
-    segment = segment_at(table, x)
+def value_on(table: Table, segment: np.uint64, x: float) -> float:
     return float(table.intercepts[segment] + table.slopes[segment] * x)
+
+
+@inlined
+def look_up(table: Table, x: float) -> float:
+    return value_on(table, segment_at(table, x), x)

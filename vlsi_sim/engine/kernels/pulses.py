@@ -3,7 +3,7 @@
 import numpy as np
 
 from vlsi_sim.engine.kernels.converters import EVENTS, LOSSES, clip
-from vlsi_sim.engine.kernels.curves import Table, look_up
+from vlsi_sim.engine.kernels.curves import Table, segment_at, value_on
 from vlsi_sim.engine.kernels.streams import Stream, take
 from vlsi_sim.engine.machine.blocks import OFF, Integers, Vector, Words, block
 from vlsi_sim.engine.machine.lanes import use_wide_vectors
@@ -24,6 +24,7 @@ class Pulsing:
     softness: Vector
     tabulated: bool
     curves: list[Table]
+    """Down and up, on the same points, so that finding a segment need not wait for a direction."""
     responses: Vector
     """Of each queued cell: from the curves if `tabulated`, and otherwise 1."""
     rounding: Stream
@@ -72,8 +73,9 @@ def _look_up_responses(pulsing: Pulsing, weights: Vector, queued: int) -> None:
     """In a short loop of its own, the processor overlaps the lookups of many cells."""
     for k in range(queued):
         cell = np.uint64(pulsing.queue[k])
+        segment = segment_at(pulsing.curves[UP], weights[cell])
         curve = pulsing.curves[UP if pulsing.counts[cell] > 0 else DOWN]
-        pulsing.responses[k] = look_up(curve, weights[cell])
+        pulsing.responses[k] = value_on(curve, segment, weights[cell])
 
 
 @kernel
