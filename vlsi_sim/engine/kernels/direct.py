@@ -2,7 +2,7 @@
 
 from vlsi_sim.engine.kernels.activations import STEP, scale_by_slope
 from vlsi_sim.engine.kernels.algebra import add_scaled, clear, copy, transposed_product
-from vlsi_sim.engine.kernels.forward import UNPERTURBED, Layer, Network, forward
+from vlsi_sim.engine.kernels.forward import UNPERTURBED, Layer, Network
 from vlsi_sim.engine.kernels.lesson import Lesson, present_next
 from vlsi_sim.engine.kernels.plasticity import Plasticity, correlate
 from vlsi_sim.engine.machine.blocks import Vector
@@ -53,8 +53,7 @@ def gather_deltas(
     """Run one step's passes, and leave the sum of δ·(x + f)ᵀ in each layer."""
     last = len(layers) - 1
     for pattern in range(batch):
-        present_next(lesson)
-        forward(network, lesson.stimulus, UNPERTURBED)
+        present_next(lesson, network, UNPERTURBED)
         if rule == HEBBIAN:
             _hebbian_deltas(network, layers)
         else:

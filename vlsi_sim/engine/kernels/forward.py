@@ -114,14 +114,19 @@ def _read_weights(layer: Layer, sign: float) -> None:
 
 
 @inlined
+def _activate(layer: Layer) -> None:
+    if layer.activation.kind != LINEAR:
+        activate(layer.outputs, layer.activation, layer.sums)
+
+
+@inlined
 def _respond(layer: Layer, sign: float) -> None:
     """ADC(φ(gain·(sums + offset) + ζ + b))"""
     add_offset(layer.sums, layer.neuron.offset, 0)
     apply_gain(layer.sums, layer.neuron.gain, 0)
     if _injects(layer.at_neurons, sign):
         _inject(layer.sums, layer.sums, layer.at_neurons, sign)
-    if layer.activation.kind != LINEAR:
-        activate(layer.outputs, layer.activation, layer.sums)
+    _activate(layer)
     if layer.neuron.converter.on:
         convert(layer.outputs, layer.neuron.converter)
 
@@ -145,25 +150,47 @@ def _propagate(network: Network, sign: float) -> None:
 
 
 @kernel
-def forward(network: Network, stimulus: Vector, sign: float) -> None:
-    """One pass, into `network.outputs`."""
+def _enter(network: Network, stimulus: Vector, sign: float) -> None:
+    """The start of a pass, up to the first layer's sums."""
     copy(network.inputs, stimulus)
     if network.driver.on:
         amplify(part(network.inputs, 0, len(stimulus)), network.driver)
     _sum_synapses(network.layers[0], sign)
     if len(network.first_sums):
         copy(network.first_sums, network.layers[0].sums)
-    _propagate(network, sign)
+
+
+@kernel
+def forward(network: Network, teacher: Network, stimulus: Vector, sign: float) -> None:
+    """One pass of the chip and of its ideal teacher, which has no layers if there is none.
+
+    They take turns, so that the processor works on one while it waits for the other's tanh.
+    """
+    depth, teacher_depth = len(network.layers), len(teacher.layers)
+    if teacher_depth:
+        copy(teacher.inputs, stimulus)
+    for index in range(max(depth, teacher_depth)):
+        if index < teacher_depth:
+            ideal = teacher.layers[index]
+            product(ideal.sums, ideal.weights, ideal.inputs)
+        if index == 0:
+            _enter(network, stimulus, sign)
+        elif index < depth:
+            _sum_synapses(network.layers[index], sign)
+        if index < teacher_depth:
+            _activate(teacher.layers[index])
+        if index < depth:
+            _respond(network.layers[index], sign)
 
 
 @inlined
 def forward_again(network: Network, stimulus: Vector, sign: float) -> None:
-    """The second pass of a step."""
+    """The second pass of a step, on the same stimulus."""
     if len(network.first_sums):
         copy(network.layers[0].sums, network.first_sums)
-        _propagate(network, sign)
     else:
-        forward(network, stimulus, sign)
+        _enter(network, stimulus, sign)
+    _propagate(network, sign)
 
 
 @inlined

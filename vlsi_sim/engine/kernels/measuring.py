@@ -4,7 +4,7 @@ import math
 
 from vlsi_sim.engine.kernels.algebra import half_squared_distance
 from vlsi_sim.engine.kernels.forward import UNPERTURBED, Network, forward
-from vlsi_sim.engine.kernels.patterns import Source, consult_teacher, next_pattern
+from vlsi_sim.engine.kernels.patterns import Source, next_pattern
 from vlsi_sim.engine.machine.blocks import OFF, Vector, block
 from vlsi_sim.engine.machine.options import inlined, kernel
 from vlsi_sim.engine.machine.references import part
@@ -62,8 +62,7 @@ def measure(gauge: Gauge) -> tuple[float, float]:
     error, right = 0.0, 0
     for _ in range(gauge.patterns):
         next_pattern(source)
-        consult_teacher(source, source.x)
-        forward(network, source.x, UNPERTURBED)
+        forward(network, source.teacher, source.x, UNPERTURBED)
         error += half_squared_distance(network.outputs, source.target)
         if gauge.classifies:
             right += _is_right_class(network.outputs, source.target, gauge.threshold)

@@ -1,10 +1,10 @@
 """Where inputs and targets come from: a table of rows, or Gaussian draws and a teacher."""
 
 from vlsi_sim.engine.kernels.algebra import copy, copy_scaled, multiply, product
-from vlsi_sim.engine.kernels.forward import UNPERTURBED, Network, forward
+from vlsi_sim.engine.kernels.forward import Network
 from vlsi_sim.engine.kernels.streams import Stream, choose, take
 from vlsi_sim.engine.machine.blocks import OFF, Integers, Vector, block
-from vlsi_sim.engine.machine.options import inlined, kernel
+from vlsi_sim.engine.machine.options import kernel
 from vlsi_sim.engine.machine.references import part
 
 
@@ -57,10 +57,3 @@ def next_pattern(source: Source) -> None:
         product(source.x, source.mixing, source.white)
     elif len(source.scales):
         multiply(source.x, source.scales)
-
-
-@inlined
-def consult_teacher(source: Source, stimulus: Vector) -> None:
-    """Set the target for this stimulus. A data set's target stays as it is."""
-    if source.has_teacher:
-        forward(source.teacher, stimulus, UNPERTURBED)

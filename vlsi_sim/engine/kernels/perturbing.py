@@ -9,7 +9,6 @@ from vlsi_sim.engine.kernels.forward import (
     Amplifier,
     Network,
     amplify,
-    forward,
     forward_again,
 )
 from vlsi_sim.engine.kernels.lesson import Lesson, present, present_next
@@ -65,15 +64,17 @@ def _perturb(perturber: Perturber, layers: list[Plasticity], site: int) -> None:
 
 @inlined
 def _error_difference(perturber: Perturber, network: Network, lesson: Lesson) -> float:
-    """ΔE for one pattern, or E itself where there is no second pass."""
-    forward(network, lesson.stimulus, 1.0)
+    """ΔE for the next pattern, or E itself where there is no second pass."""
+    present_next(lesson, network, 1.0)
     perturbed = half_squared_distance(network.outputs, lesson.target)
     if perturber.baseline in (RUNNING, NO_BASELINE):
         return perturbed
-    if lesson.has_own_baseline:
-        present(lesson, lesson.baseline_error)
     two_sided = perturber.baseline == TWO_SIDED
-    forward_again(network, lesson.stimulus, -1.0 if two_sided else UNPERTURBED)
+    sign = -1.0 if two_sided else UNPERTURBED
+    if lesson.has_own_baseline:
+        present(lesson, lesson.baseline_error, network, sign)
+    else:
+        forward_again(network, lesson.stimulus, sign)
     difference = perturbed - half_squared_distance(network.outputs, lesson.target)
     return 0.5 * difference if two_sided else difference
 
@@ -128,7 +129,6 @@ def probe_error(
     for pattern in range(batch):
         if perturber.at_neurons or pattern == 0:
             _perturb(perturber, layers, site)
-        present_next(lesson)
         difference += _error_difference(perturber, network, lesson)
         if perturber.at_neurons or pattern == batch - 1:
             _note_eligibility(perturber, layers, site, pattern)
