@@ -20,6 +20,11 @@ class StudyWarning(UserWarning):
     """The study can be run, but probably does not do what its author meant."""
 
 
+def plural(count: int, noun: str) -> str:
+    """As in "1 die" and "1,000 dies"."""
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
 def brief(value: object) -> str:
     """Show a value in a message, however large it is."""
     shortener = reprlib.Repr()

@@ -157,3 +157,11 @@ def test_without_exact_theory_the_bound_is_measured(classes):
     result = vs.report(classes.replace({"chip.neuron.activation": "sigmoid", "run.dies": 4}))
     assert result.eta_max == result.stability.eta_max
     assert "the bound was measured" in result.html
+
+
+@pytest.mark.parametrize("target", [None, 0.9])
+def test_a_single_die_is_spoken_of_in_the_singular(classes, target):
+    single = classes.replace({"run.dies": 1})
+    html = vs.report(single, target_yield=target).html
+    assert "1 die from seed" in html
+    assert " 1 dies" not in html

@@ -55,8 +55,9 @@ def too_few_dies(target: float, dies: int) -> list[str]:
     needed = _fewest_demonstrating(target)
     if dies >= needed:
         return []
+    subject = "1 die is" if dies == 1 else f"{dies:,} dies are"
     return [
-        f"{dies:,} dies are too few to demonstrate a yield of {100 * target:g}%, even if all "
+        f"{subject} too few to demonstrate a yield of {100 * target:g}%, even if all "
         f"pass. Set run.dies to {needed:,} at the least, and several times that to allow failures"
     ]
 

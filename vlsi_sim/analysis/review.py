@@ -116,7 +116,8 @@ class Review(StudyResult):
 
 def _doubts_of_the_count(counted: DieYield) -> Iterator[str]:
     if counted.target_yield is None and counted.passed < counted.dies:
-        yield f"{counted.dies - counted.passed:,} of {counted.dies:,} dies miss it."
+        missed = f"{counted.dies - counted.passed:,} of {counted.dies:,} dies miss it."
+        yield "The one die misses it." if counted.dies == 1 else missed
     if counted.dies < ENOUGH_DIES:
         dies = "1 die is" if counted.dies == 1 else f"{counted.dies} dies are"
         yield f"{dies} too few to show how dies differ."

@@ -31,9 +31,9 @@ def describe(result: DieYield) -> str:
 
 
 def summary(result: DieYield) -> str:
+    dies = "1 die has" if result.dies == 1 else f"{result.dies:,} dies have"
     sentences = [
-        f"The yield is {with_interval(result)}: {result.passed:,} of {result.dies:,} dies have "
-        f"{limits(result.study)}."
+        f"The yield is {with_interval(result)}: {result.passed:,} of {dies} {limits(result.study)}."
     ]
     if result.diverged:
         sentences.append(f"{result.diverged:,} diverged, and count as failures.")

@@ -7,6 +7,7 @@ import numpy as np
 
 from vlsi_sim.analysis.checkpoints import checkpoints
 from vlsi_sim.analysis.prediction import Prediction
+from vlsi_sim.errors import plural
 from vlsi_sim.reporting.cost import describe_cost, spec_line
 from vlsi_sim.reporting.curves import draw_predicted, label
 from vlsi_sim.reporting.layout import Row, number, page, paragraph, section
@@ -35,6 +36,8 @@ def title(result: Prediction) -> str:
     if not result.theory.varies:
         return kind
     dies = result.study.run.dies
+    if dies == 1:
+        return f"{kind}, for the one die"
     solved = f"the first {result.dies_solved:,} of" if result.dies_solved < dies else "all"
     return f"{kind}, for {solved} {dies:,} dies"
 
@@ -66,7 +69,8 @@ def _summary(result: Prediction) -> str:
 
 
 def _on_dies(result: Prediction, count: int) -> str:
-    return f" on {count:,} of the {result.dies_solved:,} dies solved" * result.theory.varies
+    solved = plural(result.dies_solved, "die")
+    return f" on {count:,} of the {solved} solved" * result.theory.varies
 
 
 def _rows(result: Prediction) -> Iterator[Row]:

@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from vlsi_sim.analysis.evaluation import Evaluation
 from vlsi_sim.analysis.result import Result
 from vlsi_sim.analysis.review import Review
+from vlsi_sim.errors import plural
 from vlsi_sim.reporting import budget, die_yield, evaluation, prediction, sigma, simulation
 from vlsi_sim.reporting.cost import cost_rows
 from vlsi_sim.reporting.diagnostics import diagnostic_rows
@@ -59,7 +60,7 @@ def key_figures(review: Review) -> Iterator[tuple[str, str, str]]:
         yield "accuracy", percent(measured.accuracy), f"on the {patterns} set"
     if counted is not None:
         ends = f"{percent(counted.low)} to {percent(counted.high)}"
-        yield "yield", percent(counted.fraction), f"{ends}, of {counted.dies:,} dies"
+        yield "yield", percent(counted.fraction), f"{ends}, of {plural(counted.dies, 'die')}"
     if 0 < review.eta_max < math.inf:
         yield "η", number(measured.eta, 3), f"{_share_of_bound(review)} of its bound"
     if best is not None and best.sigma is not None:
@@ -166,8 +167,8 @@ def _budget(review: Review) -> Section:
     if not result.sources:
         return Section("Error budget", paragraphs)
     paragraphs.append(
-        f"Each was removed in turn from the first {result.dies:,} dies, with the same random "
-        "numbers, η and steps. Errors are one standard error."
+        f"Each was removed in turn from the first {plural(result.dies, 'die')}, with the same "
+        "random numbers, η and steps. Errors are one standard error."
     )
     shown = result if result.total > 0 else None
     return _tabled("Error budget", paragraphs, budget.rows(result), shown)

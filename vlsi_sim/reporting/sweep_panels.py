@@ -8,6 +8,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from vlsi_sim.analysis.sweeping.result import SweepResult
+from vlsi_sim.errors import plural
 from vlsi_sim.reporting.style import SIZE, literal, show_message
 from vlsi_sim.reporting.sweep_axes import is_numeric, place
 from vlsi_sim.reporting.sweep_curves import COLOURS, Keys, draw_curves
@@ -63,7 +64,7 @@ def _title(data: SweepResult, panels: int) -> str:
     title = "Residual by exact theory"
     if not data.theory_only:
         dies = np.unique(data["dies"])
-        title = "Measured residual" + (f" of {dies[0]:,} dies" if len(dies) == 1 else "")
+        title = "Measured residual" + (f" of {plural(dies[0], 'die')}" if len(dies) == 1 else "")
     if (data["eta_source"] != "as given").all():
         title += ", with η chosen for each point"
     held = {str(name): each.item() for name, each in data.coords.items() if not each.ndim}

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from vlsi_sim.analysis.tolerance import Tolerance
+from vlsi_sim.errors import plural
 from vlsi_sim.reporting.die_yield import limits, task_note, with_interval
 from vlsi_sim.reporting.layout import Row, page, paragraph, percent, section
 from vlsi_sim.reporting.settings import headline, settings
@@ -21,7 +22,7 @@ def describe(result: Tolerance) -> str:
     return page(
         paragraph(summary(result)),
         paragraph(task_note(result.study)),
-        section(f"Tried, each on the same {result.study.run.dies:,} dies", _rows(result)),
+        section(f"Tried, each on the same {plural(result.study.run.dies, 'die')}", _rows(result)),
         settings(result.study, f"{plan.eta_source}, held", f"{plan.steps_source}, held"),
     )
 
@@ -93,7 +94,7 @@ def _rows(result: Tolerance) -> Iterator[Row]:
         ends = f"{percent(trial.low)} to {percent(trial.high)}"
         notes = [name for name, value in marks if value == trial.value]
         if trial.unstable:
-            notes.append(f"η above its bound for {trial.unstable:,} dies")
+            notes.append(f"η above its bound for {plural(trial.unstable, 'die')}")
         yield _show(result, trial.value), percent(trial.fraction), ends, ", ".join(notes)
 
 

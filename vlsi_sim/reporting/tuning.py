@@ -10,6 +10,7 @@ from vlsi_sim.analysis.search import Found
 from vlsi_sim.analysis.simulation import UNLEARNED, Simulation
 from vlsi_sim.analysis.trend import ROUNDING_LEVEL
 from vlsi_sim.analysis.tuning import Tuning
+from vlsi_sim.errors import plural
 from vlsi_sim.reporting.cost import spec_line
 from vlsi_sim.reporting.layout import Row, number, page, paragraph, percent, section, with_error
 from vlsi_sim.reporting.settings import both_forms, headline, settings
@@ -34,7 +35,9 @@ def describe(result: Tuning) -> str:
     return page(
         paragraph(" ".join([summary(result), *_flatness(result), *caveats(found)])),
         spec_line(result),
-        section(f"On {run.dies:,} fresh dies, ± one standard error", _rows(result)) if run else "",
+        section(f"On {plural(run.dies, 'fresh die')}, ± one standard error", _rows(result))
+        if run
+        else "",
         paragraph(effort(found)),
         settings(result.study, "tuned" if run else "", result.steps_source),
     )
@@ -82,7 +85,9 @@ def caveats(found: Found) -> Iterator[str]:
 
 def effort(found: Found) -> str:
     counts = Counter(trial.dies for trial in found.trials)
-    runs = " and ".join(f"{count} trials on {dies} dies" for dies, count in counts.items())
+    runs = " and ".join(
+        f"{count} trials on {plural(dies, 'die')}" for dies, count in counts.items()
+    )
     return f"The search ran {runs}, with the same random numbers in each."
 
 
@@ -175,6 +180,6 @@ def _draw_curves(axes: "Axes", result: Tuning) -> None:
         axes.plot(run.step, run.error, color=colour, label=label)
     errors = np.concatenate([run.error for _, run in runs])
     limit_log_axis(axes, errors, highest=100 * runs[0][1].initial_error or np.inf)
-    axes.set(xlabel="step", ylabel="error", title=f"Mean of {runs[0][1].dies:,} fresh dies")
+    axes.set(xlabel="step", ylabel="error", title=f"Mean of {plural(runs[0][1].dies, 'fresh die')}")
     axes.margins(x=0)
     axes.legend()
