@@ -164,6 +164,8 @@ def why_inexact(left_out: list[str], keeps_the_rest: bool) -> str:
     if "chip.stimulus.baseline_error" in left_out:
         cause += " (no recursion closes when c differs from a)"
     if not keeps_the_rest:
-        return f"{cause}, so these numbers are for an ideal chip of this size, rule and loop gain."
+        return (
+            f"{cause}, so the predictions are for an ideal chip of this size, rule and loop gain."
+        )
     these = "that setting" if len(left_out) == 1 else "those settings"
-    return f"{cause}, so these numbers are for the same chip without {these}."
+    return f"{cause}, so the predictions are for the same chip without {these}."
