@@ -262,3 +262,13 @@ def test_a_paired_ratio_has_the_scatter_of_repeated_samples():
     rows = [paired_ratio("", top, bottom) for top, bottom in zip(tops, bottoms, strict=True)]
     scatter = np.std([each.measured for each in rows])
     assert np.mean([each.sem for each in rows]) == pytest.approx(scatter, rel=4.5 / math.sqrt(2000))
+
+
+def test_the_rules_of_figure_3_are_measured_on_the_same_test_inputs():
+    """With η too small to move a weight, any gap between curves would be the inputs' doing."""
+    study = reduced("figure-3").studies["node, η = 0.0002"]
+    still = study.replace({"learner.eta": 1e-30, "run.steps": 64_000, "run.dies": 2})
+    node, gradient = (
+        vs.simulate(still.replace({"learner.rule": rule})) for rule in ("node", "gradient")
+    )
+    assert list(gradient.error) == pytest.approx(list(node.error), rel=1e-12)

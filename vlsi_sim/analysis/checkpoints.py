@@ -28,7 +28,10 @@ def checkpoints(steps: int, intervals: int = MOST_INTERVALS) -> Steps:
 
 
 def checkpoints_of(study: Study) -> Steps:
-    """As many as possible while measuring takes a small share of the passes."""
+    """As many as possible while measuring takes a small share of the patterns.
+
+    They are the same for every rule, so that rules are compared on the same test inputs.
+    """
     from vlsi_sim.engine.gauging import gauging
 
     steps, patterns = study.run.steps, gauging(study)[1]
@@ -40,8 +43,8 @@ def checkpoints_of(study: Study) -> Steps:
         if period > 1 and steps >= 8 * max(2 * period, 2 * PHASES):
             return _across_the_epoch(steps, period)
         return checkpoints(steps)
-    spare_passes = int(MEASURING_SHARE * steps * study.learner.passes)
-    affordable = spare_passes // patterns if patterns else MOST_INTERVALS
+    spare_patterns = int(MEASURING_SHARE * steps * study.learner.batch)
+    affordable = spare_patterns // patterns if patterns else MOST_INTERVALS
     intervals = min(max(affordable // BLOCKS * BLOCKS, FEWEST_INTERVALS), MOST_INTERVALS)
     return checkpoints(steps, intervals)
 
