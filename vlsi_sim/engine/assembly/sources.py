@@ -73,7 +73,6 @@ def _teacher_source(parts: Parts) -> Source:
         scales=OFF if task.input_std == 1 else constant([np.broadcast_to(task.input_std, inputs)]),
         mixing=constant([np.linalg.cholesky(task.covariance(inputs))]) if correlated else OFF,
         white=parts.buffer(inputs),
-        has_teacher=True,
         teacher=teacher,
     )
 

@@ -29,7 +29,6 @@ class Source:
     """L with Σ = LLᵀ, for correlated inputs."""
     white: Vector = OFF
 
-    has_teacher: bool = OFF
     teacher: Network = OFF
 
 
@@ -42,7 +41,7 @@ def _fetch_row(source: Source) -> None:
         row = choose(source.stream, source.rows)
     inputs, outputs = len(source.x), len(source.target)
     copy(source.x, part(source.row_inputs, row * inputs, inputs))
-    if not source.has_teacher:
+    if not len(source.teacher.layers):
         copy(source.target, part(source.row_targets, row * outputs, outputs))
 
 
