@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from vlsi_sim.errors import plural
 from vlsi_sim.fitting.direction import DirectionFit
 from vlsi_sim.fitting.intervals import Parameter
 from vlsi_sim.fitting.pulses import PulseFit
@@ -51,7 +52,7 @@ def _r_squared(fit: DirectionFit) -> str:
 
 
 def _title(fit: DirectionFit) -> str:
-    traces = f"{fit.traces:,} trace{'s' * (fit.traces > 1)} of {fit.pulses:,} pulses"
+    traces = f"{plural(fit.traces, 'trace')} of {fit.pulses:,} pulses"
     scope = "" if fit.traces >= FEWEST_DEVICES else " that leave out other devices"
     return f"{fit.name.capitalize()}: {traces}, with 95% intervals{scope}"
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from vlsi_sim.analysis.sweeping.result import Summary, SweepResult
-from vlsi_sim.errors import InputError
+from vlsi_sim.errors import InputError, plural
 from vlsi_sim.reporting.layout import Row, number, page, paragraph, percent, section, with_error
 from vlsi_sim.reporting.settings import headline, setting_rows
 from vlsi_sim.reporting.sweep_axes import label, place
@@ -52,7 +52,7 @@ def _answer(data: SweepResult) -> str:
 def _cautions(data: SweepResult) -> Iterator[str]:
     def at(flags: Any) -> str:
         count = int(flags.sum())
-        return f"{count:,} point{'s' * (count > 1)}" if count else ""
+        return plural(count, "point") if count else ""
 
     if where := at(data["stable"] == 0):
         yield f"Theory finds {where} unstable."

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from vlsi_sim.devices.curve import Curve
 from vlsi_sim.devices.neuron import Activation
-from vlsi_sim.errors import InputError, brief
+from vlsi_sim.errors import InputError, brief, plural
 from vlsi_sim.tables import is_missing
 from vlsi_sim.tables.headings import matching_key
 from vlsi_sim.tasks.samples import MISSING, Samples
@@ -87,7 +87,7 @@ def _misfit(samples: Samples, outputs: int) -> InputError:
         problem = f"{brief(samples.y.item(0))} is not a number, but task.kind = 'regression'"
     else:
         problem = (
-            f"the targets have {width} column{'s' * (width > 1)}, but chip.outputs = {outputs}. "
+            f"the targets have {plural(width, 'column')}, but chip.outputs = {outputs}. "
             "Give one column an output, or one column of classes"
         )
     return InputError(f"{samples.target_place(0, width - 1)}: {problem}")
