@@ -13,7 +13,7 @@ from vlsi_sim.theory import problem, solution, solve
 @pytest.fixture
 def chip(monkeypatch):
     """Two of its eight dies are solved beside a simulation. A die's bound falls as its gain."""
-    monkeypatch.setattr(solution, "IN_PASSING_SECONDS", 0.1)
+    monkeypatch.setattr(solution, "BRIEF_SECONDS", 0.1)
     gain = {"mismatch": 0.2, "shared_mismatch": "die"}
     changes = {"chip.synapse.gain": gain, "chip.synapse.leak": 1e-3, "run.dies": 8}
     return study(changes, outputs=1, inputs=1, rule="gradient", eta=0.01)

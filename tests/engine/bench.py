@@ -5,7 +5,7 @@ import os
 import numpy as np
 from scipy import stats
 
-from vlsi_sim.engine import Lot
+from vlsi_sim.engine.lot import Lot
 from vlsi_sim.study import Study
 
 SEED = int(os.environ.get("VLSI_SIM_TEST_SEED", "0"))

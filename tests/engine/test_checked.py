@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from tests.engine.bench import study
-from vlsi_sim.engine import Lot
+from vlsi_sim.engine.lot import Lot
 from vlsi_sim.engine.machine.blocks import Packed
 from vlsi_sim.engine.machine.options import CHECKED
 

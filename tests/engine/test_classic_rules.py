@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from tests.engine.bench import SEED, TEACHER, assert_mean, study, trained
-from vlsi_sim.engine import Lot
+from vlsi_sim.engine.lot import Lot
 from vlsi_sim.runs.training import train
 
 STEP = {"activation": "step"}

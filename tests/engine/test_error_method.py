@@ -5,8 +5,8 @@ import pytest
 from numpy.polynomial.hermite_e import hermegauss
 
 from tests.engine.bench import SEED, TAUGHT, assert_mean, first_errors, study
-from vlsi_sim.engine import Lot
 from vlsi_sim.engine.error_method import ErrorMethod, error_method
+from vlsi_sim.engine.lot import Lot
 from vlsi_sim.fabrication import Wafer
 
 COVARIANCE = np.array([[1.0, 0.6, -0.2], [0.6, 2.0, 0.3], [-0.2, 0.3, 0.5]])

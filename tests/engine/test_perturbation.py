@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from tests.engine.bench import TAUGHT, TEACHER, assert_mean, mean_updates, residuals, study, trained
-from vlsi_sim.engine import Lot
+from vlsi_sim.engine.lot import Lot
 
 M, N = TEACHER.shape
 X = np.array([[1.0, -0.5], [-0.3, 1.2], [0.6, 0.8]])

@@ -5,7 +5,7 @@ import pytest
 from scipy import stats
 
 from tests.engine.bench import assert_count, assert_distributed, assert_mean, pushed, trained
-from vlsi_sim.engine import Lot
+from vlsi_sim.engine.lot import Lot
 
 STEP, CELLS = 0.01, 10_000
 

@@ -5,7 +5,7 @@ import pytest
 
 from tests.engine.bench import SEED, TAUGHT, flat, study, trained
 from tests.engine.random_studies import RULES, random_study
-from vlsi_sim.engine import Lot
+from vlsi_sim.engine.lot import Lot
 from vlsi_sim.runs.training import train
 
 CHECKPOINTS = np.array([0, 1, 7, 60, 200])

@@ -8,9 +8,10 @@ import pytest
 from scipy import stats
 
 from tests.engine.bench import assert_count, one_pattern, pushed, study, trained
-from vlsi_sim.engine import Lot
+from vlsi_sim.engine.lot import Lot
+from vlsi_sim.engine.memory import working_bytes
 from vlsi_sim.errors import InputError
-from vlsi_sim.runs.training import train, working_bytes
+from vlsi_sim.runs.training import train
 
 FOREVER = 10**15
 

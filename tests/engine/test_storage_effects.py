@@ -18,7 +18,7 @@ from tests.engine.bench import (
     study,
     trained,
 )
-from vlsi_sim.engine import Lot
+from vlsi_sim.engine.lot import Lot
 
 M, N = TEACHER.shape
 

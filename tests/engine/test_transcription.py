@@ -8,8 +8,8 @@ import pytest
 from tests.engine.bench import SEED, study
 from tests.engine.plain.die import PlainDie
 from tests.engine.random_studies import ACTIVATIONS, BASELINES, RULES, modern_study, random_study
-from vlsi_sim.engine import Lot, batching
 from vlsi_sim.engine.assembly import crossbars
+from vlsi_sim.engine.lot import Lot, batching
 
 DIE, DIVERGED = 5, 1e6
 SCHEDULES = ("parallel", "serial")

@@ -6,9 +6,9 @@ import pytest
 import vlsi_sim as vs
 from tests.engine.bench import SEED, flat, one_pattern, study
 from tests.engine.plain.crossbar import cell_voltages, physical_arrays, wired_sums
-from vlsi_sim.engine import Lot
 from vlsi_sim.engine.assembly.builder import Builder
 from vlsi_sim.engine.assembly.crossbars import wires
+from vlsi_sim.engine.lot import Lot
 from vlsi_sim.fabrication import Wafer
 
 CELLS = {"conductance": ["10uS", "100uS"]}

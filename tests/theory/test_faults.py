@@ -9,7 +9,7 @@ import vlsi_sim as vs
 from tests.engine.bench import SEED, assert_mean
 from tests.theory.brute_force import BruteForce
 from tests.theory.studies import seeded, study_of
-from vlsi_sim.engine import Lot
+from vlsi_sim.engine.lot import Lot
 from vlsi_sim.fabrication import Wafer
 from vlsi_sim.search.planning import FASTEST, SETTLING, resolve
 from vlsi_sim.theory import best_sigma, problem, rails, reference, solve
@@ -177,7 +177,7 @@ def test_past_the_stated_size_only_the_reference_is_solved(monkeypatch):
 def test_beside_a_simulation_a_costly_die_is_left_to_predict(monkeypatch):
     monkeypatch.delattr(problem, "GeneralSolver")
     study = study_of("gradient", 25, 20).replace({"chip.synapse.input_offset": 0.1})
-    assert "`predict`" in solve(study, in_passing=True).reason
+    assert "`predict`" in solve(study, briefly=True).reason
 
 
 def test_fewer_leaky_dies_are_solved_since_each_takes_longer():

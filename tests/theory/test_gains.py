@@ -7,7 +7,7 @@ from numpy.testing import assert_allclose
 from tests.engine.bench import SEED, assert_mean
 from tests.theory.formulas import Formulas
 from tests.theory.studies import study_of
-from vlsi_sim.engine import Lot
+from vlsi_sim.engine.lot import Lot
 from vlsi_sim.theory import best_sigma, solve
 
 READOUT, UPDATE = "chip.readout.gain", "chip.synapse.update.gain"

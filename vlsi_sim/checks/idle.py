@@ -8,6 +8,7 @@ from vlsi_sim.devices import Transistors, Variation
 from vlsi_sim.devices.capacitor import DOUBLING
 from vlsi_sim.devices.placement import Placement, path_of
 from vlsi_sim.devices.variation import ZERO
+from vlsi_sim.engine.error_method import error_method
 from vlsi_sim.study import Study
 from vlsi_sim.study.fields import is_idle
 from vlsi_sim.study.limits import MOST_PATTERNS
@@ -41,8 +42,6 @@ def _ignores_test_patterns(study: Study) -> bool:
     task = study.task
     if task.data is not None or task.test_patterns == Task.model_fields["test_patterns"].default:
         return False
-    from vlsi_sim.engine.error_method import error_method
-
     fewest, most = (study.replace({"task.test_patterns": count}) for count in (1, MOST_PATTERNS))
     return error_method(fewest) == error_method(most)
 

@@ -2,9 +2,8 @@
 
 from collections.abc import Mapping
 from contextlib import suppress
-from itertools import pairwise
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Self, cast
 
 from pydantic import (
     Field,
@@ -36,6 +35,7 @@ from vlsi_sim.devices.schema.component import ABSENT, Component, overlay
 from vlsi_sim.devices.schema.physics import Plain
 from vlsi_sim.devices.schema.refusal import explain
 from vlsi_sim.devices.schema.values import Count, Flag, located
+from vlsi_sim.devices.shape import NetworkShape
 from vlsi_sim.devices.stimulus import Stimulus
 from vlsi_sim.devices.synapse import Synapse
 from vlsi_sim.devices.update import Update
@@ -71,6 +71,7 @@ class Chip(Component):
     # The fields hold what results from `base` and `layers`. A change starts from what was
     # written instead, so that it reaches whatever inherits it.
     _written: dict[str, Any] = PrivateAttr()
+    _shapes: NetworkShape | None = PrivateAttr(None)
 
     @model_validator(mode="wrap")
     @classmethod
@@ -117,12 +118,21 @@ class Chip(Component):
 
     def model_copy(self, *, update: Mapping[str, Any] | None = None, deep: bool = False) -> Self:
         copy = super().model_copy(update=update, deep=deep)
-        copy._written = copy._written | dict(update or {})
+        copy._written, copy._shapes = copy._written | dict(update or {}), None
         return copy
 
     @property
     def depth(self) -> int:
         return len(self.hidden) + 1
+
+    @property
+    def shapes(self) -> NetworkShape:
+        """Each layer's cells, signals and uses in a pass."""
+        kept = self.__pydantic_private__ or {}  # Several times faster than the attribute.
+        if kept.get("_shapes") is None:
+            widths = (self.inputs, *self.hidden, self.outputs)
+            kept["_shapes"] = NetworkShape.dense(widths, self.bias)
+        return cast(NetworkShape, kept["_shapes"])
 
     @property
     def widths(self) -> tuple[int, ...]:
@@ -131,11 +141,11 @@ class Chip(Component):
     @property
     def weight_shapes(self) -> list[tuple[int, int]]:
         """(neurons, inputs) of each layer. A bias synapse is one more column, the last."""
-        return [(rows, fan_in + self.bias) for fan_in, rows in pairwise(self.widths)]
+        return [shape.matrix for shape in self.shapes]
 
     @property
     def weight_count(self) -> int:
-        return sum(rows * columns for rows, columns in self.weight_shapes)
+        return self.shapes.cells
 
     def layer(self, index: int) -> "Layer | Chip":
         """What holds the synapse, array, neuron, perturbation and eligibility of one layer."""

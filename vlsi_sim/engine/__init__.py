@@ -1,5 +1,1 @@
-"""The compiled chip, for many dies at once. Importing this loads Numba."""
-
-from vlsi_sim.engine.lot import Lot
-
-__all__ = ["Lot"]
+"""The compiled chip, for many dies at once. `lot`, `entry` and the kernels load Numba."""

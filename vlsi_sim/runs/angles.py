@@ -4,11 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from vlsi_sim.engine import Lot
 from vlsi_sim.engine.controlled import Layers
 from vlsi_sim.engine.kernels.operations import UNCHOSEN
 from vlsi_sim.engine.kernels.training import ALIVE
-from vlsi_sim.engine.lot import Measurements
+from vlsi_sim.engine.lot import Lot, Measurements
 from vlsi_sim.engine.machine.blocks import Integers
 from vlsi_sim.learners.arrays import added
 from vlsi_sim.runs.dies import Dies

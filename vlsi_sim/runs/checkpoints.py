@@ -5,6 +5,7 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
+from vlsi_sim.engine.error_method import error_method, is_repeatable
 from vlsi_sim.study import Study
 
 Steps = NDArray[np.int64]
@@ -34,8 +35,6 @@ def checkpoints_of(study: Study) -> Steps:
 
     They are the same for every rule, so that rules are compared on the same test inputs.
     """
-    from vlsi_sim.engine.error_method import error_method
-
     steps, patterns = study.run.steps, error_method(study)[1]
     assert steps is not None, "only a resolved study is run"
     if not steps:
@@ -55,8 +54,6 @@ def checkpoints_of(study: Study) -> Steps:
 
 def frozen_measurements(study: Study, steps: Steps) -> int:
     """As many as in a last quarter, since the scatter of a single one would fail good dies."""
-    from vlsi_sim.engine.error_method import is_repeatable
-
     if study.run.trains:
         return int(last_quarter(steps).sum())
     return 1 if is_repeatable(study) else FEWEST_INTERVALS // 4

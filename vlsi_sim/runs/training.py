@@ -9,6 +9,8 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
+from vlsi_sim.engine.error_method import error_method
+from vlsi_sim.engine.memory import driven_bytes, working_bytes
 from vlsi_sim.fabrication.levels import worst_nonlinearity
 from vlsi_sim.runs.checkpoints import Steps, norm_indices
 from vlsi_sim.runs.work import step_cost
@@ -19,7 +21,7 @@ from vlsi_sim.support.statistics import Array
 from vlsi_sim.support.threads import thread_count
 
 if TYPE_CHECKING:
-    from vlsi_sim.engine import Lot
+    from vlsi_sim.engine.lot import Lot
 
 Integers = NDArray[np.int64]
 Key = TypeVar("Key")
@@ -63,44 +65,6 @@ class Trained:
         return np.asarray(self.diverged_at < 0)
 
 
-def working_bytes(study: Study) -> float:
-    """A generous estimate of the memory that one die takes while it trains."""
-    chip = study.chip
-    effects = list(study.placements())
-    synapses = [chip.layer(index).synapse for index in range(chip.depth)]
-    stored = any(synapse.range or synapse.stuck for synapse in synapses)
-    pulsed = any(synapse.update.pulse for synapse in synapses)
-    varied = {placed.name for placed in effects if placed.extent == "weight"}
-    measured = varied & {
-        f"synapse.{n}" for n in ("gain", "offset", "input_offset", "output_offset")
-    }
-    arrays = 9 + 14 * stored + 12 * pulsed + 4 * (len(varied) + len(measured))
-    arrays += 9 * _has_wires(study) + 3 * max(
-        (s.bits or 0) * (s.bit_mismatch > 0) for s in synapses
-    )
-    slow = [p.variation for p in effects if p.extent == "weight" and p.variation.has_slow_noise]
-    arrays += sum(2 * (each.flicker_decades + 10) for each in slow)
-    # A surface's coefficients are there twice while they are laid out.
-    arrays += max(2 * (s.surface.degree + 2) ** 2 if s.surface else 0 for s in synapses)
-    widths = study.task.teacher_widths(chip)
-    teacher = sum(math.prod(widths[index : index + 2]) for index in range(len(widths) - 1))
-    arrays += 2 + 20 * ("angle" in study.run.record)
-    # Up to 128 patterns go through a large chip at once, in training and in measuring.
-    rows = 128 * 8 * (sum(chip.widths) + sum(widths)) * (chip.weight_count > 1000)
-    return 8 * (arrays * chip.weight_count + 2 * teacher + rows) + 16e3 * (
-        2 * chip.depth + len(effects)
-    )
-
-
-def _has_wires(study: Study) -> bool:
-    return any(study.chip.layer(index).array.has_wires for index in range(study.chip.depth))
-
-
-def driven_bytes(study: Study) -> float:
-    """The same for a die that Python drives, with room for a rule's own arrays."""
-    return working_bytes(study) + 8 * 8 * study.chip.weight_count + 60e3 * study.chip.depth
-
-
 def _recorded_outputs(study: Study) -> tuple[int, ...] | None:
     """The shape of one die's."""
     dataset = study.task.dataset(study.chip) if "outputs" in study.run.record else None
@@ -109,8 +73,9 @@ def _recorded_outputs(study: Study) -> tuple[int, ...] | None:
 
 def require_room(study: Study, checkpoints: int, threads: int) -> None:
     """Refuse at once a study whose results and working memory would pass the limit."""
-    dies, weights = study.run.dies, study.chip.weight_count
-    results = 8 * dies * (weights * (1 + 6 * _has_wires(study)) + 4 * checkpoints)
+    dies, weights = study.run.dies, study.chip.shapes.cells
+    has_wires = any(study.chip.layer(index).array.has_wires for index in range(study.chip.depth))
+    results = 8 * dies * (weights * (1 + 6 * has_wires) + 4 * checkpoints)
     results += 3 * 8 * dies * math.prod(_recorded_outputs(study) or [0])
     size, threads = _share_out(study, checkpoints, threads)
     each = working_bytes(study) if study.learner.is_compiled else driven_bytes(study)
@@ -140,8 +105,6 @@ def _share_out(study: Study, checkpoints: int, threads: int) -> tuple[int, int]:
 
 def _lots_worth(study: Study, checkpoints: int) -> int:
     """How many lots the work of training and measuring can fill."""
-    from vlsi_sim.engine.error_method import error_method
-
     measuring = checkpoints * max(error_method(study)[1], 1) / study.learner.batch
     work = study.run.dies * ((study.run.steps or 0) + measuring) * step_cost(study)
     return max(math.ceil(work / LOT_WORK), 1)
@@ -217,7 +180,7 @@ class _Batch:
         self._finished: list[int] = []
 
     def train_lot(self, dies: range) -> None:
-        from vlsi_sim.engine import Lot
+        from vlsi_sim.engine.lot import Lot
         from vlsi_sim.runs.angles import AngleProbe
         from vlsi_sim.runs.stepping import SteppedLot
 

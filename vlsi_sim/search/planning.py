@@ -35,7 +35,7 @@ def resolve(study: Study, threads: int | None = None, progress: Progress = silen
     if eta is None:
         eta, eta_source = choose_eta(study, threads, progress)
     study = study.replace({"learner.eta": eta})
-    theory = solve(study, progress, in_passing=True)
+    theory = solve(study, progress, briefly=True)
     warnings = margin_warnings(theory, eta, eta_source)
     if study.run.steps is not None:
         return Plan(study, eta_source, GIVEN, warnings)
@@ -56,7 +56,7 @@ def resolve(study: Study, threads: int | None = None, progress: Progress = silen
 
 def choose_eta(study: Study, threads: int | None, progress: Progress) -> tuple[float, str]:
     """The η for a study that leaves it out, with the words for where it came from."""
-    theory = solve(study, progress, in_passing=True)
+    theory = solve(study, progress, briefly=True)
     if is_uniform(study):
         if theory.eta_fastest > 0:
             return theory.eta_fastest, FASTEST
@@ -64,7 +64,7 @@ def choose_eta(study: Study, threads: int | None, progress: Progress) -> tuple[f
     uniform = reference(study, progress)
     best = _best_eta(study, theory, uniform.eta_fastest) if theory.exact else None
     # Rails are judged at each η anew.
-    if best is None or not solve(study.replace({"learner.eta": best[0]}), in_passing=True).exact:
+    if best is None or not solve(study.replace({"learner.eta": best[0]}), briefly=True).exact:
         return pilot.choose_eta(study, uniform, threads, progress)
     if theory.varies and len(theory.dies) < study.run.dies:
         pilot.prepare(study, threads, progress)

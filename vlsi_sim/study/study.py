@@ -36,6 +36,7 @@ from vlsi_sim.study.sweep_table import Sweep
 from vlsi_sim.support.documents import is_json, read_document
 from vlsi_sim.support.outputs import write_output
 from vlsi_sim.tasks import Task
+from vlsi_sim.tasks.source import Source
 
 
 class Study(Component):
@@ -136,6 +137,11 @@ class Study(Component):
             for active in active_effects(table, getattr(self, table)):
                 if self.learner.uses(active.path):
                     yield active
+
+    @property
+    def source(self) -> Source:
+        """What the task offers this chip: patterns, targets and a loss."""
+        return self.task.source(self.chip)
 
     @property
     def users_code(self) -> list[Learner | ArrayModel]:

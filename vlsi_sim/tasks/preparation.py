@@ -10,9 +10,9 @@ from vlsi_sim.devices.neuron import Activation
 from vlsi_sim.errors import InputError
 from vlsi_sim.tasks.coding import Pair, code_targets, span
 from vlsi_sim.tasks.dataset import Dataset, Patterns
+from vlsi_sim.tasks.reading import samples_of
 from vlsi_sim.tasks.samples import Samples
 from vlsi_sim.tasks.settings import DataSettings, Scaling
-from vlsi_sim.tasks.sources import samples_of
 
 LOPSIDED = 20.0
 """Inputs whose size is further than this factor from 1, or from their spread, draw a warning."""

@@ -1,5 +1,6 @@
 """What a chip is asked to learn."""
 
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Self
 
@@ -12,13 +13,16 @@ from vlsi_sim.devices.neuron import Activation
 from vlsi_sim.devices.schema.array_files import FROM_FILE
 from vlsi_sim.devices.schema.physics import Effect, Plain
 from vlsi_sim.devices.schema.values import Count, Flag, Matrices, Matrix, NonNegative, Spreads
+from vlsi_sim.devices.shape import NetworkShape
 from vlsi_sim.errors import FieldError, InputError
 from vlsi_sim.tasks.arrays import Arrays
 from vlsi_sim.tasks.contents import TableText
 from vlsi_sim.tasks.dataset import Dataset
 from vlsi_sim.tasks.files import DATA_FIELDS, read_data
+from vlsi_sim.tasks.loss import LOSSES
 from vlsi_sim.tasks.preparation import prepare
 from vlsi_sim.tasks.settings import DataSettings
+from vlsi_sim.tasks.source import DataSource, Gaussian, Source, Teacher, TeacherSource
 from vlsi_sim.weights.given import TEACHER
 
 
@@ -101,10 +105,26 @@ class Task(DataSettings):
         own = [chip.layer(index).neuron.activation for index in range(chip.depth)]
         return own if depth == chip.depth else [own[0]] * (depth - 1) + [own[-1]]
 
+    def source(self, chip: Chip) -> Source:
+        """What it offers this chip: patterns, targets and a loss."""
+        loss = LOSSES[self.loss]
+        if self.data is not None:
+            return DataSource(loss, partial(self._prepared, chip))
+        teacher = Teacher(
+            NetworkShape.dense(self.teacher_widths(chip)),
+            self.teacher_activations(chip),
+            self.teacher_weights,
+            self.teacher_std,
+            is_shared=self.shared_teacher or self.teacher_weights is not None,
+        )
+        inputs = Gaussian(chip.shapes[0].input_size, self.input_std, self.input_covariance)
+        return TeacherSource(loss, inputs, teacher)
+
     def dataset(self, chip: Chip) -> Dataset | None:
         """The patterns to learn, or None for a teacher. The arrays are read-only."""
-        if self.data is None:
-            return None
+        return None if self.data is None else self._prepared(chip)
+
+    def _prepared(self, chip: Chip) -> Dataset:
         neuron = chip.layer(chip.depth - 1).neuron
         task = self.self_contained()
         return prepare(task, chip.inputs, chip.outputs, neuron.activation, neuron.range)

@@ -18,7 +18,7 @@ from vlsi_sim.theory.theory import Method, Theory
 
 SECONDS = 0.5
 """The nominal cost of the dies at each σ, on a chip that is not uniform."""
-IN_PASSING_SECONDS, LONGEST_IN_PASSING = 0.03, 0.1
+BRIEF_SECONDS, LONGEST_BRIEF = 0.03, 0.1
 SHOWN, SHOWN_FINELY = 1.5, 0.5
 """Decades of σ on either side of the best."""
 
@@ -43,12 +43,10 @@ class SigmaOptimum:
     """At the study's own σ, for the same dies."""
 
 
-def best_sigma(
-    study: Study, progress: Progress = silent, *, in_passing: bool = False
-) -> SigmaOptimum:
+def best_sigma(study: Study, progress: Progress = silent, *, briefly: bool = False) -> SigmaOptimum:
     """Hold `learner.eta` if it is given, and otherwise use each σ's fastest η.
 
-    `in_passing` solves fewer dies of a chip that is not uniform, and none unless that is quick.
+    `briefly` solves fewer dies of a chip that is not uniform, and none unless that is quick.
     """
     if not study.learner.perturbs:
         return _declined(f"Rule '{study.learner.rule}' has no perturbation, so σ has no effect.")
@@ -61,7 +59,7 @@ def best_sigma(
         return _declined(f"{RAILS_REACHED}.")
     budget: tuple[float, ...] = ()
     if not is_uniform(study):
-        budget = (IN_PASSING_SECONDS, LONGEST_IN_PASSING) if in_passing else (SECONDS,)
+        budget = (BRIEF_SECONDS, LONGEST_BRIEF) if briefly else (SECONDS,)
     found = solved(study, coverage, progress, *budget)
     if isinstance(found, str):
         return _declined(f"{found}, so use `simulate`.")

@@ -15,22 +15,22 @@ from vlsi_sim.theory.translation import first_weights, origin_of
 
 REFERENCE_SECONDS = 0.5
 """The nominal cost of a reference's dies."""
-IN_PASSING_SECONDS, LONGEST_IN_PASSING = 0.25, 0.5
+BRIEF_SECONDS, LONGEST_BRIEF = 0.25, 0.5
 """The same where theory only accompanies a simulation, and the most for a single die there."""
 RAILS_REACHED = f"{uncovered([rails.PATH])} where {rails.REACHED}"
 
 
-def solve(study: Study, progress: Progress = silent, *, in_passing: bool = False) -> Theory:
+def solve(study: Study, progress: Progress = silent, *, briefly: bool = False) -> Theory:
     """Predict how a study's chip learns, at any η and step. Rails are judged at the study's η.
 
-    `in_passing` is for a caller that simulates as well. Of a chip that is not uniform, fewer
+    `briefly` is for a caller that simulates as well. Of a chip that is not uniform, fewer
     dies are then solved, or none.
     """
-    found = attempt(study, progress, in_passing=in_passing)
+    found = attempt(study, progress, briefly=briefly)
     return found if isinstance(found, Theory) else reference(study, progress, found)
 
 
-def attempt(study: Study, progress: Progress = silent, *, in_passing: bool = False) -> Theory | str:
+def attempt(study: Study, progress: Progress = silent, *, briefly: bool = False) -> Theory | str:
     """`solve`, but where that would go on to solve a reference, only the reason for it."""
     if (reason := obstacle(study)) is not None:
         return _declined(reason)
@@ -43,7 +43,7 @@ def attempt(study: Study, progress: Progress = silent, *, in_passing: bool = Fal
         return uncovered(coverage.left_out)
     if starts_near_rails(study, coverage):
         return RAILS_REACHED
-    budget = (IN_PASSING_SECONDS, LONGEST_IN_PASSING) if in_passing else ()
+    budget = (BRIEF_SECONDS, LONGEST_BRIEF) if briefly else ()
     found = solved(study, coverage, progress, *budget)
     return found if isinstance(found, str) else minding_rails(study, coverage, found)
 
@@ -74,7 +74,7 @@ def nearest(study: Study, progress: Progress = silent) -> Theory | None:
     coverage = coverage._replace(rails=None)
     if coverage == cover_uniform(study)._replace(left_out=coverage.left_out):
         return None
-    found = solved(study, coverage, progress, IN_PASSING_SECONDS, LONGEST_IN_PASSING)
+    found = solved(study, coverage, progress, BRIEF_SECONDS, LONGEST_BRIEF)
     return None if isinstance(found, str) else found.theory
 
 

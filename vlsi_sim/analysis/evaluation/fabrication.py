@@ -4,9 +4,9 @@ from collections.abc import Iterable
 from numbers import Integral
 
 from vlsi_sim.checks.concerns import announce, concerns
+from vlsi_sim.engine.memory import driven_bytes
 from vlsi_sim.errors import InputError, brief, plural
 from vlsi_sim.runs.dies import Dies
-from vlsi_sim.runs.training import driven_bytes
 from vlsi_sim.search.planning import resolve
 from vlsi_sim.study import Study
 from vlsi_sim.support.memory import require_memory

@@ -221,7 +221,7 @@ def predict(study: Study, *, progress: Progress = silent) -> Prediction:
     >>> theory.exact, theory.stable
     (True, True)
     """
-    result = prediction_of(study, announce(concerns(study)), progress=progress, in_passing=False)
+    result = prediction_of(study, announce(concerns(study)), progress=progress, briefly=False)
     if not result.exact and result.eta > 0:
         result = _with_what_the_reference_misses(result, progress)
     if not result.stable:  # Which the result itself says.
@@ -249,10 +249,10 @@ def prediction_of(
     warnings: tuple[str, ...] = (),
     eta_source: str = GIVEN,
     progress: Progress = silent,
-    in_passing: bool = True,
+    briefly: bool = True,
 ) -> Prediction:
     """`predict`, for callers that have raised the warnings themselves, and simulate as well."""
-    theory, eta = solve(study, progress, in_passing=in_passing), study.learner.eta
+    theory, eta = solve(study, progress, briefly=briefly), study.learner.eta
     if eta is None:
         eta, eta_source = fastest_eta(theory) if study.run.trains else (math.nan, NOT_NEEDED)
         if eta > 0:

@@ -73,13 +73,13 @@ def margin_of(study: Study, progress: Progress = silent) -> Margin:
 
     It spends no time on a reference chip, whose bound would not be this chip's.
     """
-    margin = _margin(study, progress, in_passing=True)
-    if margin.is_in_doubt and (wider := _margin(study, progress, in_passing=False)).theory:
+    margin = _margin(study, progress, briefly=True)
+    if margin.is_in_doubt and (wider := _margin(study, progress, briefly=False)).theory:
         return wider
     return margin
 
 
-def _margin(study: Study, progress: Progress, in_passing: bool) -> Margin:
-    found = attempt(study, progress, in_passing=in_passing) if study.run.trains else None
+def _margin(study: Study, progress: Progress, briefly: bool) -> Margin:
+    found = attempt(study, progress, briefly=briefly) if study.run.trains else None
     theory = found if isinstance(found, Theory) and found.exact else None
     return Margin(study.learner.eta or math.nan, study.run.dies, theory)

@@ -213,7 +213,7 @@ def review_of(
         if worst.study.learner.perturbs and worst.study.run.trains:
             # The corners share an η, which this one alone might not have chosen.
             at_eta = {"learner.eta": worst.study.learner.eta} if len(given) > 1 else {}
-            best = sigma_of(given[corner].replace(at_eta), threads, progress, in_passing=True)
+            best = sigma_of(given[corner].replace(at_eta), threads, progress, briefly=True)
         fewer = worst.study.replace({"run.dies": min(study.run.dies, BUDGET_DIES)})
         shares = budget(fewer, threads=threads, progress=progress)
     counted = counted and counted.seen_at(corner)

@@ -18,8 +18,8 @@ from vlsi_sim.analysis.stability.settling import ROUNDS, Pace, evolve_twins, pro
 from vlsi_sim.analysis.stability.sharing import FEWEST_MEMBERS, POPULATIONS, SUSPECTS, Allotment
 from vlsi_sim.analysis.stability.structure import directions_alike
 from vlsi_sim.engine.entry import POLL_SECONDS, compiled_engine
+from vlsi_sim.engine.memory import working_bytes
 from vlsi_sim.errors import InputError
-from vlsi_sim.runs.training import working_bytes
 from vlsi_sim.search.guesses import nominal_eta
 from vlsi_sim.study import Study
 from vlsi_sim.support.memory import require_memory

@@ -98,7 +98,7 @@ class OptimalSigma(StudyResult):
         sigma, eta = float(self.curve.sigma[index]), float(self.curve.eta[index])
         self.progress(_ACTIVITY, index / len(self.curve.sigma))
         study = self.study.replace({"learner.sigma": sigma, "learner.eta": eta})
-        theory = solve(study, in_passing=True)
+        theory = solve(study, briefly=True)
         steps = settling_steps(theory, eta)
         if steps > affordable_steps(study, 5 * POINT_WORK, FEWEST_DIES):
             return ()
@@ -153,12 +153,12 @@ def optimal_sigma(
 
 
 def sigma_of(
-    study: Study, threads: int | None, progress: Progress, in_passing: bool = False
+    study: Study, threads: int | None, progress: Progress, briefly: bool = False
 ) -> OptimalSigma:
     """`optimal_sigma`. As one part of a larger job, it spends less on theory."""
     study.run.require_training("the best σ")
     warnings = announce(concerns_beside_sigma(study))
-    best = best_sigma(study, progress, in_passing=in_passing)
+    best = best_sigma(study, progress, briefly=briefly)
     if best.method == "none" and study.learner.perturbs:
         return _by_simulation(study, warnings, threads, progress)
     theory = best.theory

@@ -1,0 +1,180 @@
+"""Where a chip's patterns come from: a teacher on Gaussian inputs, or a data set."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from vlsi_sim.devices.neuron import Activation
+from vlsi_sim.devices.schema.values import Frozen
+from vlsi_sim.devices.shape import NetworkShape
+from vlsi_sim.findings import Finding, Findings
+from vlsi_sim.support.statistics import Array
+from vlsi_sim.tasks.dataset import Dataset, Patterns
+from vlsi_sim.tasks.loss import Loss
+
+
+class Teacher(NamedTuple):
+    """The network that gives the targets. It has no bias."""
+
+    shapes: NetworkShape
+    activations: list[Activation]
+    weights: Frozen | None
+    """None where they are drawn."""
+    std: float | None
+    """Of drawn weights; 1/√fan-in if None."""
+    is_shared: bool
+    """Whether all dies have the same."""
+
+    @property
+    def is_linear(self) -> bool:
+        return all(each == "linear" for each in self.activations)
+
+
+class Gaussian(NamedTuple):
+    """Inputs that are drawn anew for each pattern, with a mean of 0."""
+
+    size: int
+    std: Frozen
+    """Of all inputs, or of each. It is 1 where they are correlated."""
+    correlated: Frozen | None
+    """Σ, where it was given as a matrix."""
+
+    @property
+    def covariance(self) -> Array:
+        """Σ."""
+        return np.diag(self.variances) if self.correlated is None else np.array(self.correlated)
+
+    @property
+    def variances(self) -> Array:
+        if self.correlated is not None:
+            return np.diag(self.correlated)
+        return np.broadcast_to(np.square(self.std), self.size)
+
+
+class Source(ABC):
+    """What a task offers a chip. Whatever a source does not offer is None, false or empty."""
+
+    loss: Loss
+
+    @property
+    @abstractmethod
+    def noun(self) -> str:
+        """What a sentence calls it."""
+
+    @property
+    @abstractmethod
+    def input_powers(self) -> Array:
+        """The mean square of each input."""
+
+    @property
+    def gaussian(self) -> Gaussian | None:
+        """The distribution of the inputs, if they are drawn."""
+        return None
+
+    @property
+    def teacher(self) -> Teacher | None:
+        """The network that gives the targets, if one does."""
+        return None
+
+    @property
+    def training(self) -> Patterns | None:
+        """The patterns to learn, if they are listed."""
+        return None
+
+    @property
+    def test(self) -> Patterns | None:
+        """The patterns that the error is measured on, if they are listed."""
+        return None
+
+    @property
+    def coding(self) -> tuple[float, float] | None:
+        """The targets for a wrong and the right class, if there are classes."""
+        return None
+
+    @property
+    def differs_by_die(self) -> bool:
+        """Whether each die draws a task of its own."""
+        return False
+
+    @property
+    def nbytes(self) -> int:
+        """The memory that its patterns take."""
+        return 0
+
+    @property
+    def findings(self) -> Findings:
+        """What is doubtful about the patterns. Asking reads them, and so refuses bad ones."""
+        return ()
+
+
+@dataclass(frozen=True)
+class TeacherSource(Source):
+    """A teacher network on Gaussian inputs."""
+
+    loss: Loss
+    _inputs: Gaussian
+    _teacher: Teacher
+
+    @property
+    def noun(self) -> str:
+        return "a teacher"
+
+    @property
+    def input_powers(self) -> Array:
+        return self._inputs.variances
+
+    @property
+    def gaussian(self) -> Gaussian:
+        return self._inputs
+
+    @property
+    def teacher(self) -> Teacher:
+        return self._teacher
+
+    @property
+    def differs_by_die(self) -> bool:
+        return not self._teacher.is_shared
+
+
+@dataclass(frozen=True)
+class DataSource(Source):
+    """A data set, which is read only when its patterns are asked for."""
+
+    loss: Loss
+    _read: Callable[[], Dataset]
+
+    @cached_property
+    def _dataset(self) -> Dataset:
+        return self._read()
+
+    @property
+    def noun(self) -> str:
+        return "a data set"
+
+    @property
+    def input_powers(self) -> Array:
+        return np.asarray(np.mean(np.square(self.training.x), axis=0))
+
+    @property
+    def training(self) -> Patterns:
+        return self._dataset.train
+
+    @property
+    def test(self) -> Patterns:
+        return self._dataset.test
+
+    @property
+    def coding(self) -> tuple[float, float] | None:
+        return self._dataset.coding
+
+    @property
+    def nbytes(self) -> int:
+        return self.training.x.nbytes + self.test.x.nbytes * (self.test is not self.training)
+
+    @property
+    def findings(self) -> Findings:
+        return tuple(Finding("doubtful-data", "task.data", each) for each in self._dataset.warnings)
