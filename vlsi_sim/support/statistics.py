@@ -8,6 +8,9 @@ from numpy.typing import NDArray
 
 Array = NDArray[np.float64]
 
+CONFIDENCE = 0.95
+"""Of every interval and bound that is reported."""
+
 STANDARD_ERRORS = 4.0
 """A difference within this many standard errors is put down to chance."""
 

@@ -8,7 +8,6 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from vlsi_sim.checks.concerns import announce, concerns
-from vlsi_sim.errors import plural
 from vlsi_sim.runs.checkpoints import checkpoints, last_quarter
 from vlsi_sim.runs.cost import CostToTarget, cost_of, predicted_steps_to
 from vlsi_sim.runs.decay import time_constant
@@ -19,7 +18,7 @@ from vlsi_sim.study import Study
 from vlsi_sim.study.costs import meets_costs
 from vlsi_sim.support.progress import Progress, silent
 from vlsi_sim.support.statistics import Array, allowance, mean_of
-from vlsi_sim.theory import Outcome, Theory, nearest, solve
+from vlsi_sim.theory import Outcome, Theory, solve
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
@@ -222,26 +221,11 @@ def predict(study: Study, *, progress: Progress = silent) -> Prediction:
     (True, True)
     """
     result = prediction_of(study, announce(concerns(study)), progress=progress, briefly=False)
-    if not result.exact and result.eta > 0:
-        result = _with_what_the_reference_misses(result, progress)
     if not result.stable:  # Which the result itself says.
         return result
     doubts = margin_warnings(result.theory, result.eta, result.eta_source)
     doubts = announce(doubts + subset_warnings(result.theory, study))
     return replace(result, warnings=result.warnings + doubts) if doubts else result
-
-
-def _with_what_the_reference_misses(result: Prediction, progress: Progress) -> Prediction:
-    """A reference drops gains, leaks and injection too, which may be most of the residual."""
-    if (theory := nearest(result.study, progress)) is None:
-        return result
-    residual = float(theory.at(result.eta).residual.mean())
-    if math.isnan(residual) or math.isclose(residual, result.residual, rel_tol=0.1):
-        return result
-    dies = f" on the first {plural(len(theory.dies), 'die')}" * theory.varies
-    outcome = f"the residual is {residual:.3g}" if math.isfinite(residual) else "this η is unstable"
-    reason = f"{result.reason} With every setting that the theory covers, {outcome}{dies}."
-    return replace(result, theory=replace(result.theory, reason=reason))
 
 
 def prediction_of(
