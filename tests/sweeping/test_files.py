@@ -112,7 +112,7 @@ def test_another_study_is_refused_unless_forced(tmp_path):
 
 def test_another_version_is_refused(tmp_path, monkeypatch):
     theory(grid(), tmp_path / "out.nc")
-    monkeypatch.setattr(grids, "__version__", "99")
+    monkeypatch.setattr(grids, "build", lambda: "99")
     with pytest.raises(vs.InputError, match="version"):
         theory(grid(), tmp_path / "out.nc")
 

@@ -22,7 +22,7 @@ from vlsi_sim.search.pilot import require_room
 from vlsi_sim.study import Study
 from vlsi_sim.study.overrides import is_inherited, is_overridden, overridden
 from vlsi_sim.support.progress import Progress
-from vlsi_sim.version import __version__
+from vlsi_sim.version import build
 from vlsi_sim.weights.state_dict import StateDict
 
 TABLES_KEPT = 256
@@ -109,11 +109,16 @@ class Grid:
             self.warnings += ("run.record: a sweep keeps no 'outputs'. Simulate the point alone",)
 
     def identity(self) -> str:
-        """Differs whenever the results might. Files count by content, and not by folder."""
+        """A digest of the study, its files and the mode, then a space and the build.
+
+        Files count by content, and not by folder. The digest is the one that version 0.1.0 wrote
+        alone, with its number in it, so that its files are known to be of the same study.
+        """
         sweep, written = self.study.sweep, document(self.study, lambda path: path.name)
         order = [[corner.name for corner in sweep.corners], [axis.path for axis in sweep.axes]]
-        parts = [written, order, self._contents.hexdigest(), self.theory_only, __version__]
-        return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()
+        parts = [written, order, self._contents.hexdigest(), self.theory_only, "0.1.0"]
+        digest = hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()
+        return f"{digest} {build()}"
 
     def _check_point(self, study: Study, threads: int | None) -> tuple[str, ...]:
         if not self.theory_only:
