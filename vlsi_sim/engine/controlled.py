@@ -27,6 +27,7 @@ class ControlledLot(Lot):
 
     def __init__(self, study: Study, dies: Sequence[int], stop: Integers | None = None) -> None:
         super().__init__(study, dies, stop)
+        self.study = study
         self._controls = wired = controls(self._builder, self._die)
         self._packed_controls = Packed(wired, len(dies))
         self._argument, self._no_room = np.zeros(1, np.int64), np.empty((len(dies), 0))
@@ -97,6 +98,13 @@ class ControlledLot(Lot):
         self._operate(operations.SLOPES)
         return slopes
 
+    def backward(self, delta: Vector) -> Layers:
+        deltas = self.slopes()
+        for index in reversed(range(len(deltas))):
+            deltas[index][:] *= delta[..., : deltas[index].shape[1]]
+            delta = np.einsum("dmn,dm->dn", self.weights[index], deltas[index])
+        return deltas
+
     def read_out(self, difference: Vector) -> Vector:
         """A new array."""
         reading = np.empty(len(self.steps))
@@ -124,8 +132,14 @@ class ControlledLot(Lot):
         self._waits += 1
         self.advance(0)  # Which forgets the weights as they were last read.
 
-    def set_eta(self, eta: float) -> None:
-        self._packed.set_float("eta", eta)
+    def adopt(self, planned: Study) -> None:
+        """Take on the η that was chosen for a study that left it out."""
+        assert planned.learner.eta is not None
+        self.study = planned
+        self._packed.set_float("eta", planned.learner.eta)
+
+    def take_steps(self, steps: int) -> None:
+        self.advance(int(self.steps.max()) + steps)
 
     def measure(self) -> Measurements:
         return self.train_to(self.steps.max())

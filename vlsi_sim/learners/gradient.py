@@ -1,15 +1,11 @@
 """Gradient descent."""
 
-from typing import TYPE_CHECKING, Any, Literal
-
-import numpy as np
+from typing import Any, Literal
 
 from vlsi_sim.learners.arrays import outer_sums
+from vlsi_sim.learners.dies import TrainableDies
 from vlsi_sim.learners.direct import DirectRule
 from vlsi_sim.support.statistics import Array
-
-if TYPE_CHECKING:
-    from vlsi_sim.runs.dies import Dies
 
 
 class GradientDescent(DirectRule):
@@ -24,17 +20,11 @@ class GradientDescent(DirectRule):
     kernel = "gradient"
     title = "gradient descent"
 
-    def step(self, dies: "Dies", state: dict[str, Any]) -> None:
+    def step(self, dies: TrainableDies, state: dict[str, Any]) -> None:
         eta, _ = self.annealed(dies)
         patterns = [(self.deltas(dies), dies.input_copies()) for _ in range(self.batch)]
         self.apply(dies, state, outer_sums(-eta / self.batch, patterns))
 
-    def deltas(self, dies: "Dies") -> list[Array]:
+    def deltas(self, dies: TrainableDies) -> list[Array]:
         """Each layer's δ on the next pattern, through the stored weights and ideal devices."""
-        miss = self._show_next(dies)
-        *slopes, last = dies.slopes
-        deltas = [miss * last]
-        for slope, above in zip(slopes[::-1], dies.weights[:0:-1], strict=True):
-            without_bias = above[:, :, : slope.shape[1]]
-            deltas.insert(0, slope * np.einsum("dmn,dm->dn", without_bias, deltas[0]))
-        return deltas
+        return dies.backward(self._show_next(dies))

@@ -15,7 +15,7 @@ from vlsi_sim.support.memory import require_memory
 from vlsi_sim.support.statistics import Array
 
 if TYPE_CHECKING:
-    from vlsi_sim.runs.stepping import SteppedLot
+    from vlsi_sim.engine.controlled import ControlledLot
 
 
 class Dies:
@@ -26,14 +26,15 @@ class Dies:
     each layer has its own of is a list, one array a layer.
     """
 
-    def __init__(self, lot: "SteppedLot", plan: Callable[[], Study] | None = None) -> None:
+    def __init__(self, lot: "ControlledLot", plan: Callable[[], Study] | None = None) -> None:
         self._lot, self._plan = lot, plan
 
     def __len__(self) -> int:
         return len(self._lot.steps)
 
     def __repr__(self) -> str:
-        widths = "-".join(map(str, self.study.chip.widths))
+        shapes = self.study.chip.shapes
+        widths = "-".join(map(str, [shapes[0].input_size, *(each.neurons for each in shapes)]))
         return f"<{plural(len(self), 'die')} of a {widths} chip>"
 
     @property
@@ -132,6 +133,19 @@ class Dies:
     def slopes(self) -> list[Array]:
         """Each layer's φ′ in the latest pass."""
         return _copies(self._lot.slopes())
+
+    def backward(self, delta: ArrayLike) -> list[Array]:
+        """Each layer's δ: ∂E/∂y of the latest pass, taken back to the arguments of each φ.
+
+        The arithmetic is exact, on the stored weights and the `slopes` of that pass.
+
+        Parameters
+        ----------
+        delta
+            ∂E/∂y, such as `loss_gradient`.
+        """
+        given = self._array(delta, self._lot.target, "dies.backward: delta")
+        return _copies(self._lot.backward(given))
 
     def draw_perturbation(self) -> list[Array]:
         """A new ζ, by the learner's `site`, `sigma`, `distribution`, `schedule` and `anneal`."""

@@ -29,15 +29,11 @@ class SteppedLot(ControlledLot):
 
     def __init__(self, study: Study, dies: Sequence[int], stop: Integers | None = None) -> None:
         super().__init__(study, dies, stop)
-        self.study = study
         self._state: dict[str, Any] = {}
         self._is_training = False
 
     def adopt(self, planned: Study) -> None:
-        """Take on the η that was chosen for a study that left it out."""
-        assert planned.learner.eta is not None
-        self.study = with_counted_calls(planned)
-        self.set_eta(planned.learner.eta)
+        super().adopt(with_counted_calls(planned))
 
     def write(self, changes: Layers) -> None:
         """By hand, nothing else tells where a step ends."""
