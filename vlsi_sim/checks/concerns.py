@@ -5,18 +5,17 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
-from vlsi_sim.checks.idle import idle_settings, idle_without_hold
+from vlsi_sim.checks.idle import idle_settings, idle_without_hold, no_effect
 from vlsi_sim.checks.layer_concerns import layer_concerns
 from vlsi_sim.checks.learning import learning_concerns
 from vlsi_sim.checks.spec_concerns import spec_concerns
 from vlsi_sim.checks.subclasses import idle_subclasses
 from vlsi_sim.devices import Transistors
 from vlsi_sim.devices.capacitor import DOUBLING, ROOM
-from vlsi_sim.devices.effects import (
-    is_gain,
-)
+from vlsi_sim.devices.effects import is_gain
 from vlsi_sim.devices.placement import Placement, path_of
 from vlsi_sim.errors import StudyWarning
+from vlsi_sim.findings import Finding, Findings, messages
 from vlsi_sim.study import Study
 from vlsi_sim.weights.given import weight_concerns
 
@@ -25,23 +24,24 @@ SIGN_MARGIN = 4.0
 GAIN_MARGIN = 0.25
 
 
-def concerns(study: Study, may_wait: bool = False) -> tuple[str, ...]:
-    """Dies that are driven by hand `may_wait`, whatever `run.hold` is."""
+def findings_of(study: Study, may_wait: bool = False) -> Findings:
+    """All that is doubtful about a study. Dies that are driven by hand `may_wait` at any time."""
     variations = list(study.placements())
     found = [*idle_subclasses(study), *idle_settings(study, variations)]
     found += () if may_wait else idle_without_hold(study)
     found += [*_undersized(variations), *_leakage_at_any_temperature(study)]
     found += _doubtful_spreads(variations)
-    dataset = study.task.dataset(study.chip)
-    if study.spec.accuracy is not None and (dataset is None or dataset.coding is None):
-        found.append("spec.accuracy cannot be met, since the task has no classes")
     found += [*spec_concerns(study), *weight_concerns(study.run.initial_weights, study.chip)]
     found += learning_concerns(study)
-    found += dataset.warnings if dataset else ()
+    found += study.source.findings
     found += _unknown_gains(study, variations)
     for index in range(study.chip.depth):
         found += layer_concerns(study, index)
     return tuple(dict.fromkeys(found))
+
+
+def concerns(study: Study, may_wait: bool = False) -> tuple[str, ...]:
+    return messages(findings_of(study, may_wait))
 
 
 def announce(messages: Iterable[str]) -> tuple[str, ...]:
@@ -52,7 +52,7 @@ def announce(messages: Iterable[str]) -> tuple[str, ...]:
     return messages
 
 
-def _unknown_gains(study: Study, variations: list[Placement]) -> Iterator[str]:
+def _unknown_gains(study: Study, variations: list[Placement]) -> Iterator[Finding]:
     """In one layer a positive gain only rescales η. Otherwise it turns the update."""
     if not study.learner.assumes_unit_gains:
         return
@@ -61,57 +61,68 @@ def _unknown_gains(study: Study, variations: list[Placement]) -> Iterator[str]:
             continue
         mean = np.asarray(placed.variation.mean)
         if np.any(mean < 0) or (placed.layer > 0 and np.any(np.abs(mean - 1) > GAIN_MARGIN)):
-            yield (
+            yield Finding(
+                "unknown-gain",
+                placed.path,
                 f"{placed.path}: rule '{study.learner.rule}' takes every gain to be 1, so with "
-                "this mean its update is not the chip's gradient"
+                "this mean its update is not the chip's gradient",
             )
 
 
-def _undersized(variations: list[Placement]) -> Iterator[str]:
+def _undersized(variations: list[Placement]) -> Iterator[Finding]:
     for placed in variations:
         pair = placed.variation.given("mismatch")
         for name, least in pair.least.items() if isinstance(pair, Transistors) else ():
             if (size := getattr(pair, name)) < least:
-                yield (
-                    f"{placed.path}.mismatch.{name} = {size:g} µm is under the least that "
-                    f"{pair.process} has, {least:g} µm, so the kit's figures do not hold for it"
+                path = f"{placed.path}.mismatch.{name}"
+                yield Finding(
+                    "undersized",
+                    path,
+                    f"{path} = {size:g} µm is under the least that "
+                    f"{pair.process} has, {least:g} µm, so the kit's figures do not hold for it",
                 )
 
 
-def _leakage_at_any_temperature(study: Study) -> Iterator[str]:
+def _leakage_at_any_temperature(study: Study) -> Iterator[Finding]:
     for index in range(study.chip.depth):
         capacitor = study.chip.layer(index).synapse.capacitor
         if not (capacitor and capacitor.leakage) or capacitor.leakage_temperature is not None:
             continue
         # 0 K is how kT/C is switched off.
         if capacitor.temperature and abs(capacitor.temperature - ROOM) >= DOUBLING / 2:
-            yield (
-                f"{path_of(study.chip, index, 'synapse.capacitor.temperature')} has no effect on "
-                "the leakage without `leakage_temperature`, at which that was measured"
+            yield no_effect(
+                path_of(study.chip, index, "synapse.capacitor.temperature"),
+                " on the leakage without `leakage_temperature`, at which that was measured",
             )
 
 
-def _doubtful_spreads(variations: list[Placement]) -> Iterator[str]:
+def _doubtful_spreads(variations: list[Placement]) -> Iterator[Finding]:
     for placed in variations:
         variation, path = placed.variation, placed.path
         size, reach = np.abs(variation.mean), SIGN_MARGIN * np.asarray(variation.mismatch)
         if variation.lognormal:
             if variation.has_mismatch and not size.any():
-                yield f"{path}.mismatch has no effect, since it is log-normal and the mean is 0"
+                yield no_effect(f"{path}.mismatch", ", since it is log-normal and the mean is 0")
         elif is_gain(placed.field) and np.any(reach > size):
-            yield (
+            yield Finding(
+                "changes-sign",
+                path,
                 f"{path}: its normal mismatch is wide enough to change the sign of some elements. "
-                "If the circuit cannot do that, set lognormal = true, which makes it relative"
+                "If the circuit cannot do that, set lognormal = true, which makes it relative",
             )
         elif placed.name == "synapse.leak" and np.any(reach > size):
-            yield (
+            yield Finding(
+                "changes-sign",
+                path,
                 f"{path}: its normal mismatch is wide enough to change the sign of some cells' "
                 "leak, and those cells do not leak at all. If all do, give the median leak as the "
-                "mean, set lognormal = true, and give the spread of its logarithm as the mismatch"
+                "mean, set lognormal = true, and give the spread of its logarithm as the mismatch",
             )
         elif placed.name == "synapse.update.asymmetry" and np.any(size + reach > 1):
             cause = "mean" if np.any(size > 1) else "mismatch"
-            yield (
+            yield Finding(
+                "reversed-updates",
+                path,
                 f"{path}: its {cause} is large enough to reverse some updates, since rises are "
-                "1 + asymmetry times the wanted change and falls 1 − asymmetry"
+                "1 + asymmetry times the wanted change and falls 1 − asymmetry",
             )

@@ -9,13 +9,19 @@ from vlsi_sim.devices.capacitor import DOUBLING
 from vlsi_sim.devices.placement import Placement, path_of
 from vlsi_sim.devices.variation import ZERO
 from vlsi_sim.engine.error_method import error_method
+from vlsi_sim.findings import Finding
 from vlsi_sim.study import Study
 from vlsi_sim.study.fields import is_idle
 from vlsi_sim.study.limits import MOST_PATTERNS
 from vlsi_sim.tasks import Task
 
 
-def idle_settings(study: Study, variations: list[Placement]) -> Iterator[str]:
+def no_effect(path: str, cause: str) -> Finding:
+    """The finding that a setting changes nothing. The cause follows "… has no effect"."""
+    return Finding("no-effect", path, f"{path} has no effect{cause}")
+
+
+def idle_settings(study: Study, variations: list[Placement]) -> Iterator[Finding]:
     yield from _unused_settings(study)
     yield from _lone_settings(study, variations)
     yield from _displaced_settings(study)
@@ -23,24 +29,25 @@ def idle_settings(study: Study, variations: list[Placement]) -> Iterator[str]:
         if isinstance(pair := placed.variation.given("mismatch"), Transistors):
             yield from _idle_transistor_settings(f"{placed.path}.mismatch", pair)
     if _ignores_test_patterns(study):
-        yield "task.test_patterns has no effect, since this chip's error is measured exactly"
+        yield no_effect("task.test_patterns", ", since this chip's error is measured exactly")
     if study.run.hold and not _ages(study):
-        yield (
-            "run.hold has no effect, since nothing in this chip ages. Give the synapse a `leak`, "
-            "a `drift`, a `retention` or a capacitor with `leakage`"
+        yield no_effect(
+            "run.hold",
+            ", since nothing in this chip ages. Give the synapse a `leak`, "
+            "a `drift`, a `retention` or a capacitor with `leakage`",
         )
 
 
-def idle_without_hold(study: Study) -> Iterator[str]:
+def idle_without_hold(study: Study) -> Iterator[Finding]:
     for index in range(0 if study.run.hold else study.chip.depth):
         if study.chip.layer(index).synapse.decays:
             path = path_of(study.chip, index, "synapse.retention")
-            yield f"{path} has no effect without run.hold, since cells do not fade in training"
+            yield no_effect(path, " without run.hold, since cells do not fade in training")
 
 
 def _ignores_test_patterns(study: Study) -> bool:
-    task = study.task
-    if task.data is not None or task.test_patterns == Task.model_fields["test_patterns"].default:
+    is_default = study.task.test_patterns == Task.model_fields["test_patterns"].default
+    if is_default or study.source.test is not None:
         return False
     fewest, most = (study.replace({"task.test_patterns": count}) for count in (1, MOST_PATTERNS))
     return error_method(fewest) == error_method(most)
@@ -53,38 +60,50 @@ def _ages(study: Study) -> bool:
     )
 
 
-def _displaced_settings(study: Study) -> Iterator[str]:
+def _displaced_settings(study: Study) -> Iterator[Finding]:
     """Those that ask for what is not there, or say how to draw what is given outright."""
-    task, run = study.task, study.run
-    if "outputs" in run.record and task.data is None:
-        yield "run.record: 'outputs' has no effect under a teacher, which has no test set"
+    source, run = study.source, study.run
+    if "outputs" in run.record and source.test is None:
+        yield Finding(
+            "no-test-set",
+            "run.record",
+            f"run.record: 'outputs' has no effect under {source.noun}, which has no test set",
+        )
     if "steps_to_target" in run.record and not study.spec.limits_dies:
-        yield "run.record: 'steps_to_target' has no effect without spec.error or spec.accuracy"
+        yield Finding(
+            "no-target",
+            "run.record",
+            "run.record: 'steps_to_target' has no effect without spec.error or spec.accuracy",
+        )
     if run.initial_weights is not None and run.initial_std is not None:
-        yield "run.initial_std has no effect beside `initial_weights`"
+        yield no_effect("run.initial_std", " beside `initial_weights`")
     if run.initial_weights is None and not run.trains:
-        yield "run.steps = 0 judges random weights, since there are no `initial_weights`"
-    if task.data is None and task.teacher_weights is not None and task.teacher_std is not None:
-        yield "task.teacher_std has no effect beside `teacher_weights`"
+        yield Finding(
+            "random-weights",
+            "run.steps",
+            "run.steps = 0 judges random weights, since there are no `initial_weights`",
+        )
+    if (teacher := source.teacher) and teacher.weights is not None and teacher.std is not None:
+        yield no_effect("task.teacher_std", " beside `teacher_weights`")
 
 
-def _idle_transistor_settings(path: str, pair: Transistors) -> Iterator[str]:
+def _idle_transistor_settings(path: str, pair: Transistors) -> Iterator[Finding]:
     if pair.device is not None and pair.process is None:
-        yield f"{path}.device has no effect without `process` beside it"
+        yield no_effect(f"{path}.device", " without `process` beside it")
     if pair.weak_inversion is not None and not pair.coefficients.a_voff:
-        yield f"{path}.weak_inversion has no effect, since this device has no `a_voff`"
+        yield no_effect(f"{path}.weak_inversion", ", since this device has no `a_voff`")
     for name in ("a_beta", "a_voff"):
         size = getattr(pair, name)
         if size and pair.model_copy(update={name: 2 * size}).pair_offset() == pair.pair_offset():
             need = "`gm_id`" if name == "a_beta" else "weak inversion"
-            yield f"{path}.{name} has no effect without {need}"
+            yield no_effect(f"{path}.{name}", f" without {need}")
 
 
-def _unused_settings(study: Study) -> Iterator[str]:
+def _unused_settings(study: Study) -> Iterator[Finding]:
     unused = study.learner.unused_settings() | study.task.unused_settings()
     settings = [(path, path, value) for path, value in study.departures()]
+    shared = dict(study.chip.departures()) if study.chip.layers else {}
     for index, layer in enumerate(study.chip.layers):
-        shared = dict(study.chip.departures())
         settings += [
             (f"chip.layers.{index}.{name}", f"chip.{name}", value)
             for name, value in layer.departures()
@@ -98,17 +117,17 @@ def _unused_settings(study: Study) -> Iterator[str]:
             continue
         for prefix, cause in unused.items():
             if f"{general_path}.".startswith(f"{prefix}."):
-                yield f"{path} has no effect under {cause}"
+                yield no_effect(path, f" under {cause}")
 
 
-def _lone_settings(study: Study, variations: list[Placement]) -> Iterator[str]:
+def _lone_settings(study: Study, variations: list[Placement]) -> Iterator[Finding]:
     """Those that lack their partner in every layer that they reach."""
     partnered: dict[tuple[str, str], bool] = defaultdict(bool)
     for path, partner, has_partner in _dependent_settings(study, variations):
         partnered[path, partner] |= has_partner
     for (path, partner), has_partner in partnered.items():
         if not has_partner:
-            yield f"{path} has no effect without `{partner}` beside it"
+            yield no_effect(path, f" without `{partner}` beside it")
 
 
 def _dependent_settings(

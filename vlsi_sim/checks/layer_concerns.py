@@ -6,10 +6,10 @@ from collections.abc import Iterator
 import numpy as np
 from numpy.typing import ArrayLike
 
-from vlsi_sim.checks.span_concerns import span_concerns
 from vlsi_sim.devices import Curve, Neuron, SoftBounds
 from vlsi_sim.devices.converter import level_spacing
 from vlsi_sim.devices.placement import path_of
+from vlsi_sim.findings import Finding
 from vlsi_sim.study import Study
 from vlsi_sim.support.statistics import Array
 
@@ -23,20 +23,23 @@ SLOPED_OUTPUTS = {"tanh": (-1.0, 1.0), "sigmoid": (0.0, 1.0), "relu": (0.0, math
 """The outputs between which φ′, which is worked out from the output, is above 0."""
 OUTPUT_MARGIN = 0.1
 """By how much a mean gain or offset after φ may move those outputs without a warning."""
+OFTEN_OUTSIDE = 0.01
+"""The share of the inputs that may lie outside a surface's span without a warning."""
 PULSE = "synapse.update.pulse"
 
 
-def layer_concerns(study: Study, index: int) -> Iterator[str]:
+def layer_concerns(study: Study, index: int) -> Iterator[Finding]:
     if study.learner.perturbs:
         yield from _faint_perturbation(study, index)
     if study.learner.uses_slope:
         yield from _missing_slope(study, index)
     yield from _ill_fitting_pulses(study, index)
     yield from _unreachable_teacher(study, index)
-    yield from span_concerns(study, index)
+    if index == 0:  # Diagnostics count the inputs of the others, which are not known before a run.
+        yield from _inputs_outside_the_surface(study)
 
 
-def _faint_perturbation(study: Study, index: int) -> Iterator[str]:
+def _faint_perturbation(study: Study, index: int) -> Iterator[Finding]:
     layer, sigma = study.chip.layer(index), study.learner.sigma
     synapse, neuron = layer.synapse, layer.neuron
     if study.learner.site == "weight" and synapse.bits and synapse.range:
@@ -50,24 +53,26 @@ def _faint_perturbation(study: Study, index: int) -> Iterator[str]:
             yield _under_one_level(study, index, "neuron", spacing, verb)
 
 
-def _under_one_level(study: Study, index: int, block: str, spacing: float, verb: str) -> str:
+def _under_one_level(study: Study, index: int, block: str, spacing: float, verb: str) -> Finding:
     path = path_of(study.chip, index, f"{block}.bits", f"{block}.range")
-    return (
+    return Finding(
+        "faint-perturbation",
+        path,
         f"learner.sigma = {study.learner.sigma:.3g} {verb} under one level of {path} "
-        f"({spacing:.3g}), so most perturbations are rounded away"
+        f"({spacing:.3g}), so most perturbations are rounded away",
     )
 
 
 def _output_shift(study: Study, index: int) -> float:
     """The rms change that a perturbation makes to a neuron's output, where φ is steepest."""
-    chip, layer = study.chip, study.chip.layer(index)
+    shape, layer = study.chip.shapes[index], study.chip.layer(index)
     shift = study.learner.sigma * _steepest_slope(layer.neuron)
     if study.learner.site != "weight":
         return shift
     # The inputs of deeper layers are not known before a run, and are taken to be about 1.
-    power = chip.widths[index] * (1.0 if index else _input_power(study)) + chip.bias
+    power = shape.fan_in * (1.0 if index else _driven_power(study)) + shape.bias
     if study.learner.schedule == "serial":
-        power /= chip.weight_shapes[index][1]
+        power /= shape.columns
     gain = np.mean(np.abs(layer.synapse.gain.mean)) * np.mean(np.abs(layer.neuron.gain.mean))
     return shift * float(gain) * math.sqrt(power)
 
@@ -78,39 +83,40 @@ def _steepest_slope(neuron: Neuron) -> float:
     return 0.25 if neuron.activation == "sigmoid" else 1.0
 
 
-def _input_power(study: Study) -> float:
+def _driven_power(study: Study) -> float:
     """The mean square of one input, behind the driver."""
-    task, dataset = study.task, study.task.dataset(study.chip)
-    if dataset is not None:
-        powers = np.mean(np.square(dataset.train.x), axis=0)
-    elif task.input_covariance is not None:
-        powers = np.diag(task.input_covariance)
-    else:
-        powers = np.square(task.input_std)
-    return float(np.mean(powers * np.square(study.chip.driver.gain.mean)))
+    return float(np.mean(study.source.input_powers * np.square(study.chip.driver.gain.mean)))
 
 
-def _missing_slope(study: Study, index: int) -> Iterator[str]:
+def _missing_slope(study: Study, index: int) -> Iterator[Finding]:
     neuron, rule = study.chip.layer(index).neuron, study.learner.rule
     if neuron.activation == "step" and not study.learner.trains_step_neurons:
-        yield f"a step neuron has no slope, so rule '{rule}' cannot train it. Use 'delta'"
+        yield Finding(
+            "no-slope",
+            path_of(study.chip, index, "neuron.activation"),
+            f"a step neuron has no slope, so rule '{rule}' cannot train it. Use 'delta'",
+        )
     if isinstance(neuron.activation, Curve) or neuron.activation not in SLOPED_OUTPUTS:
         return
     is_scaled = neuron.activation != "relu" and _departs(neuron.output_gain.mean, 1)
     if is_scaled or _departs(neuron.output_offset.mean, 0):
         path = path_of(study.chip, index, f"neuron.output_{'gain' if is_scaled else 'offset'}")
-        yield (
+        yield Finding(
+            "wrong-slope",
+            path,
             f"{path}: rule '{rule}' takes the slope of {neuron.activation} from the neuron's "
             "output, so with this mean the slope is wrong, and may be 0. If the mean is by design, "
-            "give the whole response as the `activation`, as a curve or a function"
+            "give the whole response as the `activation`, as a curve or a function",
         )
     if not _has_level_between(neuron, *SLOPED_OUTPUTS[neuron.activation]):
         name = "neuron.bits" if neuron.bits else "neuron.range"
         path = path_of(study.chip, index, name, "neuron.range", "neuron.activation")
-        yield (
+        yield Finding(
+            "no-slope",
+            path,
             f"{path}: {neuron.activation} has a slope of 0 at every output that this ADC can give, "
             f"so rule '{rule}' cannot train the layer. Change its bits or range, or use a rule "
-            "that needs no slope"
+            "that needs no slope",
         )
 
 
@@ -128,7 +134,7 @@ def _has_level_between(neuron: Neuron, start: float, end: float) -> bool:
     return first < end - slack * spacing
 
 
-def _ill_fitting_pulses(study: Study, index: int) -> Iterator[str]:
+def _ill_fitting_pulses(study: Study, index: int) -> Iterator[Finding]:
     chip, synapse = study.chip, study.chip.layer(index).synapse
     if (pulse := synapse.update.pulse) is None or synapse.range is None:
         return
@@ -144,22 +150,28 @@ def _ill_fitting_pulses(study: Study, index: int) -> Iterator[str]:
             covered = max(min(last, high) - max(first, low), 0) / (high - low)
             is_ramp = max(first - start, start - last) < RAMP_START * (high - low)
             if covered < (LEAST_RAMP if is_ramp else LEAST_COVERED) and np.ptp(response.y) > 0:
-                yield (
-                    f"{path_of(chip, index, f'{PULSE}.{name}')}: its x runs from {first:.3g} to "
+                path = path_of(chip, index, f"{PULSE}.{name}")
+                yield Finding(
+                    "short-curve",
+                    path,
+                    f"{path}: its x runs from {first:.3g} to "
                     f"{last:.3g}, which is {covered:.0%} of {rails}, and the response is level "
-                    "over the rest. x is the normalised weight"
+                    "over the rest. x is the normalised weight",
                 )
     if pulse.step * largest > high - low:
-        yield (
-            f"{path_of(chip, index, f'{PULSE}.step')} = {pulse.step:.3g} makes a pulse larger than "
-            f"{rails}, so one pulse throws a weight to a rail. The step is in normalised weights"
+        path = path_of(chip, index, f"{PULSE}.step")
+        yield Finding(
+            "large-pulse",
+            path,
+            f"{path} = {pulse.step:.3g} makes a pulse larger than "
+            f"{rails}, so one pulse throws a weight to a rail. The step is in normalised weights",
         )
 
 
-def _unreachable_teacher(study: Study, index: int) -> Iterator[str]:
-    task, chip, layer = study.task, study.chip, study.chip.layer(index)
-    synapse, inputs = layer.synapse, chip.widths[index]
-    if task.data is not None or synapse.range is None or task.teacher_widths(chip) != chip.widths:
+def _unreachable_teacher(study: Study, index: int) -> Iterator[Finding]:
+    teacher, chip, layer = study.source.teacher, study.chip, study.chip.layer(index)
+    synapse, inputs = layer.synapse, chip.shapes[index].fan_in
+    if teacher is None or synapse.range is None or teacher.shapes.outputs != chip.shapes.outputs:
         return
     gain, offset, mismatch = (
         np.atleast_2d(part)[:, :inputs]  # The teacher has no bias synapse.
@@ -168,18 +180,20 @@ def _unreachable_teacher(study: Study, index: int) -> Iterator[str]:
     driver = np.atleast_2d(1.0 if index else chip.driver.gain.mean)
     outer = np.reshape(layer.neuron.gain.mean, (-1, 1)) * driver
     low, high = np.sort([outer * (gain * end + offset) for end in synapse.range], axis=0)
-    if task.teacher_weights is not None:
-        centre, spread = np.array(task.teacher_weights[index]), 0.0
+    if teacher.weights is not None:
+        centre, spread = np.array(teacher.weights[index]), 0.0
     else:
-        centre, spread = np.zeros(1), inputs**-0.5 if task.teacher_std is None else task.teacher_std
+        centre, spread = np.zeros(1), inputs**-0.5 if teacher.std is None else teacher.std
     spreads = np.hypot(spread, outer * mismatch)
     share = _chance_above(centre - low, spreads) + _chance_above(high - centre, spreads)
     if share > (OUTSIDE_SHARE if spreads.any() else 0.0):
         path = path_of(chip, index, "synapse.range")
         shifted = " with its offset" if offset.any() or mismatch.any() else ""
-        yield (
+        yield Finding(
+            "teacher-out-of-range",
+            path,
             f"{share:.1%} of the teacher's weights lie outside what {path} can give{shifted} "
-            f"([{low.mean():.3g}, {high.mean():.3g}]), so the chip cannot reach them"
+            f"([{low.mean():.3g}, {high.mean():.3g}]), so the chip cannot reach them",
         )
 
 
@@ -191,3 +205,32 @@ def _chance_above(margins: Array, spreads: Array) -> float:
     scores = margins[is_random] / (math.sqrt(2) * spreads[is_random])
     chances[is_random] = [math.erfc(score) / 2 for score in scores.tolist()]
     return float(chances.mean())
+
+
+def _inputs_outside_the_surface(study: Study) -> Iterator[Finding]:
+    if study.chip.layer(0).synapse.surface is None:
+        return
+    if (share := _share_outside(study)) > OFTEN_OUTSIDE:
+        path = path_of(study.chip, 0, "synapse.surface")
+        remedy = "Lower task.input_std" if study.source.gaussian else "Scale the inputs down"
+        yield Finding(
+            "outside-span",
+            path,
+            f"{share:.0%} of the inputs lie outside the span of ±1 over which {path} was measured, "
+            f"and stop at its ends. {remedy}, or measure the cell over a wider span",
+        )
+
+
+def _share_outside(study: Study) -> float:
+    """The share of the inputs beyond ±1 behind the nominal driver, whose range may hold them in."""
+    from scipy.special import ndtr
+
+    source, driver = study.source, study.chip.driver
+    gain, offset = np.asarray(driver.gain.mean), np.asarray(driver.offset.mean)
+    low, high = driver.range or (-np.inf, np.inf)
+    if source.training is not None:
+        inputs = np.clip(gain * source.training.x + offset, low, high)
+        return float(np.mean(np.abs(inputs) > 1 + 1e-9))
+    spread = np.maximum(np.abs(gain) * np.sqrt(source.input_powers), 1e-30)
+    above, below = ndtr((offset - 1) / spread), ndtr((-1 - offset) / spread)
+    return float(np.mean(above * (high > 1) + below * (low < -1)))

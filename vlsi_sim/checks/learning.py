@@ -3,8 +3,10 @@
 import math
 from collections.abc import Iterator
 
+from vlsi_sim.checks.idle import no_effect
 from vlsi_sim.devices.schema.subclasses import names_in_code, overridden_methods
 from vlsi_sim.errors import listed
+from vlsi_sim.findings import Finding
 from vlsi_sim.learners import Learner
 from vlsi_sim.study import Study
 
@@ -26,13 +28,13 @@ _IN_THE_GRADIENT = frozenset(
 """The forward effects that `runs/angles.py` differentiates, or passes straight through."""
 
 
-def learning_concerns(study: Study) -> Iterator[str]:
+def learning_concerns(study: Study) -> Iterator[Finding]:
     learner = study.learner
     if learner.is_compiled:
         yield from _uncovered_period(study)
         yield from _code_in_step_with_the_data(study)
         if learner.perturbs and learner.readings == "pattern" and learner.batch == 1:
-            yield "learner.readings has no effect without a `batch` of several patterns"
+            yield no_effect("learner.readings", " without a `batch` of several patterns")
     else:
         yield from _unread_settings(learner)
     yield from _unreached_factors(study)
@@ -40,50 +42,58 @@ def learning_concerns(study: Study) -> Iterator[str]:
         yield from _beyond_the_gradient(study)
 
 
-def _uncovered_period(study: Study) -> Iterator[str]:
+def _uncovered_period(study: Study) -> Iterator[Finding]:
     learner, period = study.learner, study.learner.code_period(study.chip)
     if period is None:
         return
     code = f"learner.distribution = '{learner.distribution}' has a period of {period:,} here"
     if learner.readings == "batch" and (learner.batch > 1 or learner.site == "weight"):
-        yield (
+        yield Finding(
+            "codes-mixed",
+            "learner.readings",
             f"{code}, but with one reading a batch the sites' codes cannot be told apart within a "
-            f"step. Set learner.readings = 'pattern', and learner.batch = {period}"
+            f"step. Set learner.readings = 'pattern', and learner.batch = {period}",
         )
     elif learner.batch % period:
-        yield (
+        yield Finding(
+            "codes-mixed",
+            "learner.batch",
             f"{code}, which learner.batch = {learner.batch} does not cover, so each update mixes "
-            "the sites' gradients. Make the batch a multiple of the period"
+            "the sites' gradients. Make the batch a multiple of the period",
         )
 
 
-def _code_in_step_with_the_data(study: Study) -> Iterator[str]:
+def _code_in_step_with_the_data(study: Study) -> Iterator[Finding]:
     learner, task, period = study.learner, study.task, study.learner.code_period(study.chip)
-    dataset = task.dataset(study.chip)
+    training = study.source.training
     holds_zeta = learner.site == "weight" and learner.readings == "batch" and learner.batch > 1
-    if period is None or dataset is None or task.order != "cyclic" or holds_zeta:
+    if period is None or training is None or task.order != "cyclic" or holds_zeta:
         return
-    rows = len(dataset.train.x)
+    rows = len(training.x)
     if task.repeat % math.gcd(period, rows * task.repeat):
-        yield (
+        yield Finding(
+            "code-in-step",
+            "task.order",
             f"task.order = 'cyclic' keeps the {rows:,} patterns in step with the code's period of "
             f"{period:,}, so each meets the same part of the code in every round and learning may "
-            f"stall. Set task.order = 'shuffled', or task.repeat = {period}"
+            f"stall. Set task.order = 'shuffled', or task.repeat = {period}",
         )
 
 
-def _unreached_factors(study: Study) -> Iterator[str]:
+def _unreached_factors(study: Study) -> Iterator[Finding]:
     learner, steps = study.learner, study.run.steps
     for name in ("eta", "sigma"):
         path, last = f"learner.anneal.{name}", learner.anneal.last_step(name)
         if steps and last > steps and learner.uses(path):
-            yield (
+            yield Finding(
+                "unreached",
+                path,
                 f"{path} goes on to step {last:,}, but the run ends at {steps:,} with a factor of "
-                f"{learner.anneal.factor(name, steps, steps):.3g}"
+                f"{learner.anneal.factor(name, steps, steps):.3g}",
             )
 
 
-def _unread_settings(learner: Learner) -> Iterator[str]:
+def _unread_settings(learner: Learner) -> Iterator[Finding]:
     """A user's step that calls no built-in one has to ask for these."""
     names = names_in_code(type(learner))
     if "step" in names or "step" not in overridden_methods(type(learner)):
@@ -91,14 +101,18 @@ def _unread_settings(learner: Learner) -> Iterator[str]:
     for field, method in _READ_THROUGH.items():
         is_set = getattr(learner, field) != Learner.model_fields[field].default
         if is_set and not names & {field, method}:
-            yield (
-                f"learner.{field} has no effect, since {type(learner).__name__} neither reads it "
-                f"nor calls `self.{method}`"
+            yield no_effect(
+                f"learner.{field}",
+                f", since {type(learner).__name__} neither reads it nor calls `self.{method}`",
             )
 
 
-def _beyond_the_gradient(study: Study) -> Iterator[str]:
+def _beyond_the_gradient(study: Study) -> Iterator[Finding]:
     forward = (e for e in study.effects() if e.table == "chip" and e.field.acts("forward"))
     left_out = [e.path for e in forward if e.path.rpartition(".")[2] not in _IN_THE_GRADIENT]
     if left_out:
-        yield f"the recorded angle is to a gradient that leaves out {listed(sorted(set(left_out)))}"
+        yield Finding(
+            "inexact-angle",
+            "run.record",
+            f"the recorded angle is to a gradient that leaves out {listed(sorted(set(left_out)))}",
+        )

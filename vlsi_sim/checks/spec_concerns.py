@@ -2,11 +2,13 @@
 
 from collections.abc import Iterator
 
+from vlsi_sim.checks.idle import no_effect
 from vlsi_sim.devices.converter import Converter
 from vlsi_sim.devices.placement import path_of
 from vlsi_sim.devices.units.full_scale import scale_of
 from vlsi_sim.devices.units.quantities import spelled
 from vlsi_sim.errors import plural
+from vlsi_sim.findings import Finding
 from vlsi_sim.study import Study
 from vlsi_sim.study.costs import chip_area, step_energy, step_time
 
@@ -17,15 +19,26 @@ _RATES = {
 }
 
 
-def spec_concerns(study: Study) -> Iterator[str]:
+def spec_concerns(study: Study) -> Iterator[Finding]:
+    if study.spec.accuracy is not None and study.source.coding is None:
+        yield Finding(
+            "cannot-be-met",
+            "spec.accuracy",
+            "spec.accuracy cannot be met, since the task has no classes",
+        )
     for name, need in unknown_costs(study):
-        yield f"spec.{name} cannot be met, since the study does not give {need}"
+        path = f"spec.{name}"
+        yield Finding(
+            "cannot-be-met", path, f"{path} cannot be met, since the study does not give {need}"
+        )
     if study.spec.weights and not study.spec.limits_dies:
-        yield "spec.weights has no effect without spec.error, spec.rms or spec.accuracy"
+        yield no_effect("spec.weights", " without spec.error, spec.rms or spec.accuracy")
     if count := corners_left_out(study):
-        yield (
+        yield Finding(
+            "corners-left-out",
+            "sweep.corners",
             f"this leaves out the {plural(count, 'corner')} of [sweep.corners]. `yield`, "
-            "`tolerance`, `size`, `report` and `sweep` judge every corner, and --corner picks one"
+            "`tolerance`, `size`, `report` and `sweep` judge every corner, and --corner picks one",
         )
     yield from _rescaled_comparators(study)
 
@@ -45,7 +58,7 @@ def corners_left_out(study: Study) -> int:
     return len(study.sweep.corners) if paths and is_judged else 0
 
 
-def _rescaled_comparators(study: Study) -> Iterator[str]:
+def _rescaled_comparators(study: Study) -> Iterator[Finding]:
     """A comparator's range is the size of its output, and says nothing of the volts going in."""
     chip = study.chip
     blocks: dict[str, Converter] = {"chip.driver": chip.driver}
@@ -59,10 +72,12 @@ def _rescaled_comparators(study: Study) -> Iterator[str]:
             continue
         stated, (size, unit) = scale_of(block.full_scale, None).size, block.scale
         if size != stated:
-            yield (
+            yield Finding(
+                "rescaled-comparator",
+                f"{path}.range",
                 f"{path}.range is the size of a comparator's output, but with `full_scale` it also "
                 f"sets the scale of its input: 1 stands for {spelled(size, unit)}, and not "
                 f"{spelled(stated, unit)}, so offsets and noise in {unit} count "
                 f"{stated / size:.3g} times as much. Write unit = '{block.full_scale}' in place "
-                f"of full_scale, or unit = '{spelled(size, unit)}' if that is meant"
+                f"of full_scale, or unit = '{spelled(size, unit)}' if that is meant",
             )

@@ -8,10 +8,11 @@ from vlsi_sim.devices.schema.component import Component
 from vlsi_sim.devices.schema.extensible import Extensible
 from vlsi_sim.devices.schema.subclasses import added_fields, is_users, overridden_methods
 from vlsi_sim.errors import listed
+from vlsi_sim.findings import Finding
 from vlsi_sim.study import Study
 
 
-def idle_subclasses(study: Study) -> Iterator[str]:
+def idle_subclasses(study: Study) -> Iterator[Finding]:
     for kind in dict.fromkeys(_users_classes(study)):
         fields = added_fields(kind)
         if overridden_methods(kind):
@@ -21,12 +22,18 @@ def idle_subclasses(study: Study) -> Iterator[str]:
         else:
             advice = "For a device of your own, subclass ArrayModel"
         if fields:
-            yield (
+            yield Finding(
+                "no-effect",
+                kind.__name__,
                 f"{kind.__name__} adds {listed(fields)} but overrides no method, so what it adds "
-                f"has no effect. {advice}"
+                f"has no effect. {advice}",
             )
         elif issubclass(kind, ArrayModel):
-            yield f"{kind.__name__} overrides no method, so it has no effect. {advice}"
+            yield Finding(
+                "no-effect",
+                kind.__name__,
+                f"{kind.__name__} overrides no method, so it has no effect. {advice}",
+            )
 
 
 def _users_classes(holder: Any) -> Iterator[type[Component]]:

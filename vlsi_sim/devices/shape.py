@@ -77,6 +77,11 @@ class NetworkShape(tuple[LayerShape, ...]):
         return sum(layer.reads for layer in self)
 
     @cached_property
+    def outputs(self) -> tuple[tuple[int, ...], ...]:
+        """The shape of what each layer gives."""
+        return tuple(layer.outputs for layer in self)
+
+    @cached_property
     def signals(self) -> int:
         """The values that go in or come out of a layer in one pass, each counted once."""
         return self[0].input_size + sum(layer.output_size for layer in self)

@@ -1,7 +1,7 @@
 """Changing a study's tables by dotted path, and turning them into a document."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -42,18 +42,29 @@ def _with_value(parent: Any, path: list[str], value: Any, dotted_keys: bool) -> 
     return table | {name: _with_value(table.get(name), rest, value, dotted_keys)}
 
 
-def plain(value: Any, folder: Path) -> Any:
-    """What TOML and JSON can hold, with paths made relative to the file's folder."""
-    table = as_table(value)
-    if table is not None:
-        return {name: plain(item, folder) for name, item in table.items()}
+def document(value: Any, spell: Callable[[Path], str] = str) -> Any:
+    """A study or any part of one, as it was written, in what TOML and JSON can hold.
+
+    `spell` gives the text for the path of a file.
+    """
+    if (table := as_table(value)) is not None:
+        return {name: document(item, spell) for name, item in table.items()}
     if isinstance(value, list | tuple):
-        return [plain(item, folder) for item in value]
+        return [document(item, spell) for item in value]
     if isinstance(value, Path):
-        return Path(os.path.relpath(value, folder)).as_posix()
+        return spell(value)
     if isinstance(value, np.ndarray | np.generic):
         return value.tolist()
     return ABSENT if value is None else value
+
+
+def relative_to(folder: Path) -> Callable[[Path], str]:
+    """Spells a path as a file in that folder would name it."""
+    return lambda path: Path(os.path.relpath(path, folder)).as_posix()
+
+
+def plain(value: Any, folder: Path) -> Any:
+    return document(value, relative_to(folder))
 
 
 def as_toml(tables: dict[str, Any]) -> str:

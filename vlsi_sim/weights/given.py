@@ -18,6 +18,7 @@ from vlsi_sim.devices import Chip
 from vlsi_sim.devices.placement import path_of
 from vlsi_sim.devices.schema.values import located, matrices
 from vlsi_sim.errors import brief
+from vlsi_sim.findings import Finding
 from vlsi_sim.support.statistics import Array
 from vlsi_sim.weights.files import ENDINGS, NEVER_UNPICKLED, read_weights
 from vlsi_sim.weights.layers import doubts, layer_keys, layer_matrices
@@ -84,18 +85,22 @@ def matrices_of(given: Given, chip: Chip) -> list[Array] | None:
     return None if tensors is None else layer_matrices(tensors, chip, _source(given))
 
 
-def weight_concerns(given: Given, chip: Chip) -> Iterator[str]:
-    """Also refuses a file that is missing or does not fit."""
+def weight_concerns(given: Given, chip: Chip) -> Iterator[Finding]:
+    """What is doubtful about given weights. A file that is missing or does not fit is refused."""
     for layer, matrix in enumerate(matrices_of(given, chip) or ()):
         low, high = chip.layer(layer).synapse.range or (-np.inf, np.inf)
         if outside := np.count_nonzero((matrix < low) | (matrix > high)):
-            yield (
-                f"{_source(given)}: {path_of(chip, layer, 'synapse.range')} clips {outside:,} of "
+            path = path_of(chip, layer, "synapse.range")
+            yield Finding(
+                "clipped-weights",
+                path,
+                f"{_source(given)}: {path} clips {outside:,} of "
                 f"the {matrix.size:,} weights of layer {layer}, which run from "
-                f"{matrix.min():.3g} to {matrix.max():.3g}"
+                f"{matrix.min():.3g} to {matrix.max():.3g}",
             )
     if (tensors := tensors_of(given)) is not None:
-        yield from (f"{_source(given)}: {doubt}" for doubt in doubts(tensors))
+        for code, doubt in doubts(tensors):
+            yield Finding(code, "run.initial_weights", f"{_source(given)}: {doubt}")
 
 
 def _source(given: Given) -> str:

@@ -120,21 +120,23 @@ def _is_transposed(tensors: Tensors, keys: Sequence[LayerKeys]) -> bool:
     return bool(tensors[keys[0].weight].shape[1] == tensors[keys[1].weight].shape[0])
 
 
-def doubts(tensors: Tensors) -> Iterator[str]:
-    """Where the tensors fit the chip, but would also fit it in another way."""
+def doubts(tensors: Tensors) -> Iterator[tuple[str, str]]:
+    """A code and a message for each other way in which the tensors would also fit the chip."""
     names = [name for name, _ in layer_keys(tensors)]
     for first, second in combinations(names, 2):
         is_numbered = re.split(r"\d", first)[0] == re.split(r"\d", second)[0]
         if tensors[first].shape == tensors[second].shape and not is_numbered:
             yield (
+                "order-by-alphabet",
                 f"{brief(first)} is taken to come before {brief(second)} by the alphabet alone. "
-                "Number the names in the layers' order"
+                "Number the names in the layers' order",
             )
     is_square = all(len(set(tensors[name].shape)) == 1 for name in names)
     if is_square and re.search("kernel|coef", names[0], re.IGNORECASE):
         yield (
+            "maybe-transposed",
             f"{brief(names[0])} is taken as (neurons, inputs), but Keras, Flax and "
-            "scikit-learn's networks keep (inputs, neurons). Transpose theirs"
+            "scikit-learn's networks keep (inputs, neurons). Transpose theirs",
         )
 
 
