@@ -1,13 +1,11 @@
 """The delta rule."""
 
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal
 
 from vlsi_sim.learners.arrays import outer_sums
+from vlsi_sim.learners.dies import TrainableDies
 from vlsi_sim.learners.direct import DirectRule
 from vlsi_sim.support.statistics import Array
-
-if TYPE_CHECKING:
-    from vlsi_sim.runs.dies import Dies
 
 
 class DeltaRule(DirectRule):
@@ -22,12 +20,12 @@ class DeltaRule(DirectRule):
     kernel = "delta"
     title = "the delta rule"
 
-    def step(self, dies: "Dies", state: dict[str, Any]) -> None:
+    def step(self, dies: TrainableDies, state: dict[str, Any]) -> None:
         eta, _ = self.annealed(dies)
         patterns = [([self.delta(dies)], dies.input_copies()) for _ in range(self.batch)]
         self.apply(dies, state, outer_sums(-eta / self.batch, patterns))
 
-    def delta(self, dies: "Dies") -> Array:
+    def delta(self, dies: TrainableDies) -> Array:
         """(y − target)·φ′ on the next pattern."""
         miss = self._show_next(dies)
         if dies.study.chip.layer(0).neuron.activation == "step":

@@ -1,12 +1,8 @@
 """What the rules that need no perturbation share."""
 
-from typing import TYPE_CHECKING
-
+from vlsi_sim.learners.dies import TrainableDies
 from vlsi_sim.learners.learner import Learner
 from vlsi_sim.support.statistics import Array
-
-if TYPE_CHECKING:
-    from vlsi_sim.runs.dies import Dies
 
 PERTURBATION_SETTINGS = (
     "learner.sigma",
@@ -29,7 +25,7 @@ class DirectRule(Learner):
     perturbs = False
     ignores = (*PERTURBATION_SETTINGS, "learner.decay")
 
-    def _show_next(self, dies: "Dies") -> Array:
+    def _show_next(self, dies: TrainableDies) -> Array:
         """∂E/∂y on the next pattern, which for the squared error is y − target."""
         x, _ = dies.next_pattern()
         dies.forward(x)

@@ -1,12 +1,10 @@
 """Hebbian learning."""
 
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal
 
 from vlsi_sim.learners.arrays import outer_sums
+from vlsi_sim.learners.dies import TrainableDies
 from vlsi_sim.learners.direct import PERTURBATION_SETTINGS, DirectRule
-
-if TYPE_CHECKING:
-    from vlsi_sim.runs.dies import Dies
 
 
 class Hebbian(DirectRule):
@@ -19,7 +17,7 @@ class Hebbian(DirectRule):
     kernel = "hebbian"
     title = "Hebbian learning"
 
-    def step(self, dies: "Dies", state: dict[str, Any]) -> None:
+    def step(self, dies: TrainableDies, state: dict[str, Any]) -> None:
         (eta, _), patterns = self.annealed(dies), []
         for _ in range(self.batch):
             self._show_next(dies)

@@ -1,7 +1,7 @@
 """What all learning rules share: their settings, and what each declares about itself."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, Self
+from typing import Annotated, Any, ClassVar, Literal, Self
 
 import numpy as np
 from pydantic import Field, PlainValidator, PrivateAttr, model_validator
@@ -18,10 +18,8 @@ from vlsi_sim.devices.schema.values import Count, NonNegative, Positive, positiv
 from vlsi_sim.devices.units.quantities import sizes_and_unit
 from vlsi_sim.errors import FieldError, InputError, suggest
 from vlsi_sim.learners.anneal import Anneal
+from vlsi_sim.learners.dies import TrainableDies
 from vlsi_sim.support.statistics import Array
-
-if TYPE_CHECKING:
-    from vlsi_sim.runs.dies import Dies
 
 SITES = ("neuron", "weight")
 Baseline = Literal["clean", "two-sided", "running", "none"]
@@ -120,7 +118,7 @@ class Learner(Extensible):
             raise FieldError("weight_decay", self.weight_decay, problem)
         return self
 
-    def step(self, dies: "Dies", state: dict[str, Any]) -> None:
+    def step(self, dies: TrainableDies, state: dict[str, Any]) -> None:
         """Take one step on all the dies. `state` is empty at first, and lasts from step to step.
 
         Keep the dies along the first axis of whatever goes into it, and never mix them: a run
@@ -130,7 +128,7 @@ class Learner(Extensible):
             f"{type(self).__name__} has no `step(self, dies, state)`, so it cannot train"
         )
 
-    def annealed(self, dies: "Dies") -> tuple[float, float]:
+    def annealed(self, dies: TrainableDies) -> tuple[float, float]:
         """η and σ at the dies' present step."""
         if self.eta is None:
             raise InputError("learner.eta: is required to call `step` by hand")
@@ -140,7 +138,7 @@ class Learner(Extensible):
         eta, sigma = (self.anneal.factor(name, now, steps) for name in ("eta", "sigma"))
         return self.eta * eta, self.sigma * sigma
 
-    def apply(self, dies: "Dies", state: dict[str, Any], changes: Sequence[Array]) -> None:
+    def apply(self, dies: TrainableDies, state: dict[str, Any], changes: Sequence[Array]) -> None:
         """Write a step's Δw, after `weight_decay` and `momentum`."""
         if self.weight_decay:
             rate = self.annealed(dies)[0] * self.weight_decay

@@ -1,13 +1,11 @@
 """Node perturbation."""
 
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal
 
 from vlsi_sim.learners.arrays import added, outer_sums
+from vlsi_sim.learners.dies import TrainableDies
 from vlsi_sim.learners.perturbing import PerturbingRule
 from vlsi_sim.support.statistics import Array
-
-if TYPE_CHECKING:
-    from vlsi_sim.runs.dies import Dies
 
 
 class NodePerturbation(PerturbingRule):
@@ -20,7 +18,7 @@ class NodePerturbation(PerturbingRule):
     linear_form = "node"
     title = "node perturbation"
 
-    def step(self, dies: "Dies", state: dict[str, Any]) -> None:
+    def step(self, dies: TrainableDies, state: dict[str, Any]) -> None:
         eta, sigma = self.annealed(dies)
         changes: list[Array] = []
         for _ in range(self.readings_per_step):

@@ -1,12 +1,10 @@
 """The perceptron rule."""
 
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal
 
 from vlsi_sim.learners.arrays import outer_sums
+from vlsi_sim.learners.dies import TrainableDies
 from vlsi_sim.learners.direct import DirectRule
-
-if TYPE_CHECKING:
-    from vlsi_sim.runs.dies import Dies
 
 
 class Perceptron(DirectRule):
@@ -19,7 +17,7 @@ class Perceptron(DirectRule):
     kernel = "perceptron"
     title = "the perceptron rule"
 
-    def step(self, dies: "Dies", state: dict[str, Any]) -> None:
+    def step(self, dies: TrainableDies, state: dict[str, Any]) -> None:
         eta, _ = self.annealed(dies)
         patterns = [([self._show_next(dies)], dies.input_copies()) for _ in range(self.batch)]
         self.apply(dies, state, outer_sums(-eta / self.batch, patterns))

@@ -1,12 +1,10 @@
 """What node and weight perturbation share: comparing a perturbed pass with a baseline."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+from vlsi_sim.learners.dies import TrainableDies
 from vlsi_sim.learners.learner import Learner
 from vlsi_sim.support.statistics import Array
-
-if TYPE_CHECKING:
-    from vlsi_sim.runs.dies import Dies
 
 _UNUSED_BY = {
     "clean": ("learner.baseline_rate",),
@@ -35,7 +33,7 @@ class PerturbingRule(Learner):
     def readings_per_step(self) -> int:
         return self.batch if self.readings == "pattern" else 1
 
-    def error_difference(self, dies: "Dies", zeta: list[Array]) -> Array:
+    def error_difference(self, dies: TrainableDies, zeta: list[Array]) -> Array:
         """ΔE on the next pattern, or E itself where the baseline makes no second pass."""
         x, _ = dies.next_pattern()
 
@@ -51,7 +49,9 @@ class PerturbingRule(Learner):
             return (perturbed - error([-each for each in zeta], baseline=True)) / 2
         return perturbed
 
-    def reading(self, dies: "Dies", state: dict[str, Any], differences: list[Array]) -> Array:
+    def reading(
+        self, dies: TrainableDies, state: dict[str, Any], differences: list[Array]
+    ) -> Array:
         """The mean ΔE as read out. A running baseline is the mean of earlier readings."""
         difference = sum(differences[1:], differences[0]) / len(differences)
         if self.baseline == "running":

@@ -1,13 +1,11 @@
 """Weight perturbation."""
 
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal
 
 from vlsi_sim.learners.arrays import added
+from vlsi_sim.learners.dies import TrainableDies
 from vlsi_sim.learners.perturbing import PerturbingRule
 from vlsi_sim.support.statistics import Array
-
-if TYPE_CHECKING:
-    from vlsi_sim.runs.dies import Dies
 
 
 class WeightPerturbation(PerturbingRule):
@@ -19,7 +17,7 @@ class WeightPerturbation(PerturbingRule):
     linear_form = "weight"
     title = "weight perturbation"
 
-    def step(self, dies: "Dies", state: dict[str, Any]) -> None:
+    def step(self, dies: TrainableDies, state: dict[str, Any]) -> None:
         eta, sigma = self.annealed(dies)
         changes: list[Array] = []
         for _ in range(self.readings_per_step):

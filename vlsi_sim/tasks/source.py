@@ -22,7 +22,7 @@ class Teacher(NamedTuple):
 
     shapes: NetworkShape
     activations: list[Activation]
-    weights: Frozen | None
+    weights: tuple[Frozen, ...] | None
     """None where they are drawn."""
     std: float | None
     """Of drawn weights; 1/√fan-in if None."""
