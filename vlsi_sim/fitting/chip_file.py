@@ -13,6 +13,7 @@ from vlsi_sim.devices import Chip
 from vlsi_sim.devices.schema.refusal import explain
 from vlsi_sim.devices.units.quantities import rounded, spelled
 from vlsi_sim.errors import InputError
+from vlsi_sim.findings import Finding, Findings
 from vlsi_sim.runs.result import Result
 from vlsi_sim.study.editing import with_changes
 from vlsi_sim.support.outputs import write_output
@@ -44,6 +45,11 @@ class Fit(Result):
 
     def _provenance(self) -> tuple[str, ...]:
         return ("changes", "toml", "warnings", "version")
+
+
+def findings_of(fit: Fit) -> Findings:
+    """A fit's warnings as records. They concern the measurements, and no setting of a study."""
+    return tuple(Finding("fit", "", warning) for warning in fit.warnings)
 
 
 def check_ending(path: Path) -> None:

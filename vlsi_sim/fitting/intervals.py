@@ -4,7 +4,8 @@ import math
 from dataclasses import dataclass
 from typing import Self
 
-CONFIDENCE = 0.95
+from vlsi_sim.support.statistics import CONFIDENCE
+
 UPPER = (1 + CONFIDENCE) / 2
 
 

@@ -10,16 +10,16 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from vlsi_sim.checks.concerns import announce
-from vlsi_sim.fitting.chip_file import checked
+from vlsi_sim.findings import announce
+from vlsi_sim.fitting.chip_file import checked, findings_of
 from vlsi_sim.fitting.surface.fit import SurfaceFit, check_degree, fit_corners
 from vlsi_sim.fitting.surface.series import Grid
 from vlsi_sim.spice.bench import Bench, load_bench, parted
 from vlsi_sim.spice.circuit import BATCH, circuit, ngspice_seed
 from vlsi_sim.spice.process import program, side_by_side
 from vlsi_sim.support.progress import Progress, silent
+from vlsi_sim.support.resources import Resources
 from vlsi_sim.support.statistics import Array
-from vlsi_sim.support.threads import thread_count
 
 BY_CHANCE = 1e-6
 _ACTIVITY = "Running ngspice"
@@ -82,12 +82,13 @@ def characterise(
     count = math.ceil(loaded.cell.samples / BATCH)
     # Batch by batch over the corners, so that a fault in the last corner shows early.
     jobs = [partial(_run, loaded, name, k) for k in range(count) for name in loaded.corners]
-    done = side_by_side(jobs, thread_count(threads), lambda n: progress(_ACTIVITY, n / len(jobs)))
+    workers = Resources(threads).most_threads
+    done = side_by_side(jobs, workers, lambda n: progress(_ACTIVITY, n / len(jobs)))
     batches = {name: done[k :: len(loaded.corners)] for k, name in enumerate(loaded.corners)}
     measured = {name: [_joined(each)] for name, each in batches.items()}
     source = f"subcircuit {loaded.cell.subcircuit} in {loaded.cell.netlist.name}"
     fit = fit_corners(measured, loaded.axes, source, degree, extra, list(_doubts(batches)))
-    announce(fit.warnings)
+    announce(findings_of(fit))
     return Characterisation(**vars(fit), bench=loaded)
 
 

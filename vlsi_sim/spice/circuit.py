@@ -12,6 +12,7 @@ from pathlib import Path
 
 import numpy as np
 
+from vlsi_sim.devices.units.quantities import ZERO_CELSIUS
 from vlsi_sim.errors import InputError, ResourceError
 from vlsi_sim.fabrication.seeds import generator
 from vlsi_sim.fitting.surface.series import Grid
@@ -22,13 +23,11 @@ from vlsi_sim.support.statistics import Array
 
 BATCH = 25
 """The cells that `cell.timeout` is for, and that one run of a Monte Carlo holds."""
-ZERO_CELSIUS = 273.15
 _TOLERANCES = ".options reltol=1e-6 vntol=1e-9 abstol=1e-15"
 """The defaults leave 1e-4 of error, which would drown a small perturbation."""
 _SETTINGS = ("set num_threads=1", "set numdgt=15", "set wr_singlescale", "unset wr_vecnames")
 _NO_TRANSIENT = "optran 1 1 1 0 0 0"
 """As a last resort ngspice would pass the end of a short transient off as an operating point."""
-_NOT_LOADED = "could not be loaded"
 _NAMES_A_COMMAND = 200
 _PLAIN_FILE = re.compile(r"[A-Za-z0-9_.-]+")
 _FAULT = re.compile(
@@ -57,7 +56,7 @@ class Circuit:
         names = [f"i(vo{k})" for k in range(len(lines))]
         starts = range(0, len(names), _NAMES_A_COMMAND)
         self._outputs = [" ".join(names[k : k + _NAMES_A_COMMAND]) for k in starts]
-        self.passes = 0
+        self._is_loaded = False
 
     def load(self, seed: int) -> None:
         """The same seed gives the same mismatch at every corner."""
@@ -66,7 +65,8 @@ class Circuit:
         (self._folder / "deck.cir").write_text("\n".join(deck), encoding="ascii")
         start = [*_SETTINGS, f"set sourcepath = ( . {' '.join(folders)} )", f"setseed {seed}"]
         self._ngspice.ask(start, self._timeout)
-        self._ask(["source deck.cir"], _NOT_LOADED)
+        self._ask(["source deck.cir"], "could not be loaded")
+        self._is_loaded = True
         self._ngspice.ask([_NO_TRANSIENT], self._timeout)
 
     def sweep(self) -> Grid:
@@ -101,7 +101,6 @@ class Circuit:
         prints = [f"print {names}" for names in self._outputs]
         problem = "did not converge at a point of training"
         said = self._ask([*self._altered(volts), "op", *prints, "destroy all"], problem)
-        self.passes += 1
         found = np.full(len(self._lines), np.nan)
         for match in filter(None, map(_CURRENT.match, said)):
             found[int(match[1])] = float(match[2])
@@ -129,7 +128,7 @@ class Circuit:
             said = self._ngspice.ask(commands, self._timeout)
         except EndedError as error:
             # ngspice quits over some faults in a netlist, such as an undefined parameter.
-            has_quit = error.status == 0 and problem == _NOT_LOADED
+            has_quit = error.status == 0 and not self._is_loaded
             if has_quit or (error.status >= 0 and _has_fault(error.said)):
                 raise self._fault(problem, error.said) from None
             raise
@@ -143,7 +142,7 @@ class Circuit:
         words = quoted(line for line in said if not _CURRENT.match(line))
         for alias, name in self._aliases.items():
             words = words.replace(alias, name)
-        hints = diagnosis.hints(cell.netlist, words) if problem == _NOT_LOADED else ()
+        hints = () if self._is_loaded else diagnosis.hints(cell.netlist, said)
         heading = f"{cell.netlist}: subcircuit '{cell.subcircuit}' {problem}{where}"
         return InputError("\n".join([heading + words, *hints]))
 

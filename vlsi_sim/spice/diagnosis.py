@@ -5,8 +5,9 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 
-def hints(netlist: Path, words: str) -> Iterator[str]:
-    """For a netlist that could not be loaded. `words` are ngspice's."""
+def hints(netlist: Path, said: list[str]) -> Iterator[str]:
+    """Advice on a netlist that could not be loaded, from its lines and ngspice's output."""
+    words = "\n".join(said)
     lines = [line.strip() for line in netlist.read_text("utf-8", "replace").lower().splitlines()]
     if "parameters for subcircuit" in words:
         yield "The subcircuit must have three ports: the weight, the input and the output"

@@ -37,7 +37,7 @@ class Pair(NamedTuple):
 def wirings(study: Study) -> list[Wiring]:
     """One for each layer that has a surface."""
     found: list[Wiring] = []
-    for index, shape in enumerate(study.chip.weight_shapes):
+    for index, shape in enumerate(layer.matrix for layer in study.chip.shapes):
         if study.chip.layer(index).synapse.surface:
             last = found[-1] if found else Wiring(0, (0, 0), 0, 0)
             found.append(Wiring(index, shape, last.cells.stop, last.first_line + last.shape[1]))

@@ -12,14 +12,13 @@ import tempfile
 import threading
 import time
 from collections.abc import Callable, Iterable, Sequence
-from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
-from typing import TypeVar
 
 from vlsi_sim.errors import ResourceError
+from vlsi_sim.support.resources import POLL_SECONDS, Answer, run_on_threads
 
-POLL_SECONDS = 0.1
 MOST_QUOTED = 12
 _END = b"end-of-answer"
 _QUESTION = b"anyway? y/n"
@@ -33,8 +32,6 @@ _CHATTER = (
     *("Supplies reduced", "Note: One successful", "Warning: Further gmin", "Warning: P", "**"),
     "Numparam expansion errors",
 )
-
-Answer = TypeVar("Answer")
 
 
 class AbandonedError(Exception):
@@ -158,22 +155,9 @@ def _lines(heard: bytearray) -> list[str]:
 def side_by_side(
     jobs: Sequence[Callable[[threading.Event], Answer]], threads: int, report: Callable[[int], None]
 ) -> list[Answer]:
-    """Each job drives its own ngspice. A failure or Ctrl-C sets the event, and waits for them all.
+    """The results of jobs that each drive an ngspice, and end once their event is set.
 
-    `report` is called now and then with the number that are done.
+    A failure or Ctrl-C sets it. `report` is told now and then how many are done.
     """
     stop = threading.Event()
-    with ThreadPoolExecutor(threads) as pool:
-        try:
-            futures = [pool.submit(job, stop) for job in jobs]
-            pending = set(futures)
-            while pending:
-                done, pending = wait(pending, POLL_SECONDS, FIRST_EXCEPTION)
-                for future in done:
-                    future.result()
-                report(len(jobs) - len(pending))
-        except BaseException:
-            stop.set()
-            pool.shutdown(cancel_futures=True)
-            raise
-    return [future.result() for future in futures]
+    return run_on_threads([partial(job, stop) for job in jobs], threads, report, stop.set)

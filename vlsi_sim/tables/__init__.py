@@ -5,7 +5,7 @@ from vlsi_sim.tables.column import Column
 from vlsi_sim.tables.numbers import Numbers
 from vlsi_sim.tables.options import DecimalMark, Delimiter, Format, Layout, TableOptions
 from vlsi_sim.tables.quantity import Suffixes, parse_quantity
-from vlsi_sim.tables.reader import parse_table, read_table, read_text
+from vlsi_sim.tables.reader import parse_table, read_table
 from vlsi_sim.tables.table import Table
 
 __all__ = [
@@ -22,5 +22,4 @@ __all__ = [
     "parse_quantity",
     "parse_table",
     "read_table",
-    "read_text",
 ]

@@ -1,6 +1,5 @@
 """The quick way through a large table whose cells are ordinary numbers."""
 
-import re
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
@@ -36,36 +35,42 @@ def read_plain(
     if first > lines[ENDS - 1].number or last < lines[-ENDS].number:
         return None
     limits.check_values(len(body) * len(trial))
-    try:
-        cells = _cells(body, trial)
-    except ValueError as error:
+    if (cells := _cells(body, trial)) is None:
         if len(body) * len(trial) <= limits.MAX_CELLS:
             return None
-        raise _not_plain(body, error) from None
+        raise LineError(
+            _first_fault(body, trial).number,
+            f"is not a full row of plain numbers such as -1.5e-3, which a table over the limit of "
+            f"{limits.MAX_CELLS:,} cells must have. Write nan for a missing value",
+        )
     numbers = tuple(line.number for line in body)
     return [
         replace(c, cells=own, lines=numbers) for c, own in zip(trial, cells, strict=True)
     ], skipped
 
 
-def _cells(body: list[Line], trial: list[Column]) -> list[Sequence[str]]:
+def _cells(body: list[Line], trial: list[Column]) -> list[Sequence[str]] | None:
+    """Each column's cells, or None unless every line is a full row of plain numbers."""
     options = trial[0].options
     delimiter = CHARACTERS.get(options.delimiter or "space")
     decimal = options.decimal or trial[0].usual_decimal
     if decimal != "." and any("." in line.text for line in body):
-        raise ValueError("the decimal mark is in doubt")
-    texts = (line.text.rstrip(delimiter) for line in body)
+        return None  # The decimal mark is in doubt.
+    texts = (line.text.rstrip(delimiter) or line.text for line in body)
     if decimal == "," and delimiter != ",":
         texts = (text.replace(",", ".") for text in texts)
     names: dict[int, dict[str, int]] = {i: {} for i, c in enumerate(trial) if not c.is_numeric}
     codes: dict[int | str, Callable[[str], Any]] = {
         i: partial(_code, own) for i, own in names.items()
     }
-    values = np.loadtxt(
-        texts, delimiter=delimiter, comments=None, quotechar='"', converters=codes, ndmin=2
-    )
+    try:
+        values = np.loadtxt(
+            texts, delimiter=delimiter, comments=None, quotechar='"', converters=codes, ndmin=2
+        )
+    except ValueError:
+        return None
     if values.shape != (len(body), len(trial)) or trial[-1].number != len(trial):
-        raise ValueError("the rows are not as wide as the header")
+        return None
     return [
         tuple(np.array([*names[index]])[column.astype(int)].tolist())
         if index in names
@@ -78,12 +83,9 @@ def _code(known: dict[str, int], name: str) -> int:
     return known.setdefault(name.strip(), len(known))
 
 
-def _not_plain(body: list[Line], error: ValueError) -> InputError:
-    problem = (
-        f"not a full row of plain numbers such as -1.5e-3, which a table over the limit of "
-        f"{limits.MAX_CELLS:,} cells must have. Write nan for a missing value"
-    )
-    if not (row := re.search(r"at row (\d+)", str(error))):
-        return InputError(f"has what is {problem}")
-    # NumPy counts from 0 for a bad cell, and from 1 for a change of width.
-    return LineError(body[int(row[1]) - ("columns changed" in str(error))].number, f"is {problem}")
+def _first_fault(body: list[Line], trial: list[Column]) -> Line:
+    """The first line that is not plain, found by halving."""
+    while len(body) > 1:
+        half = body[: len(body) // 2]
+        body = body[len(half) :] if _cells(half, trial) else half
+    return body[0]

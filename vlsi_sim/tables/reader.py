@@ -31,11 +31,6 @@ def read_table(path: str | Path, options: TableOptions | None = None) -> Table:
     return parse_content(read_content(path), options, source=str(path))
 
 
-def read_text(path: str | Path) -> str:
-    """The text of a table's file, for `parse_table`."""
-    return decoded(read_content(path))
-
-
 def read_content(path: str | Path) -> bytes:
     """A file's bytes, unpacked if it is gzipped."""
     note_input(path)

@@ -1,6 +1,5 @@
 """Reads the file that a task names, and notices when it changes."""
 
-import warnings
 from pathlib import Path
 from typing import Any
 
@@ -9,7 +8,8 @@ from numpy.typing import NDArray
 from pydantic import ValidationError
 
 from vlsi_sim.devices.schema.refusal import explain
-from vlsi_sim.errors import InputError, StudyWarning, brief
+from vlsi_sim.errors import InputError, brief
+from vlsi_sim.findings import Finding, announce
 from vlsi_sim.support.archives import npz_archive, npz_member, unpacked_size
 from vlsi_sim.support.memory import require_memory
 from vlsi_sim.support.rereading import current_content
@@ -43,7 +43,7 @@ def _read_npz(path: Path) -> Arrays:
         if tests := [name for name in archive.files if "test" in name.lower()]:
             advice = "Only x and y are read. Give task.test_fraction, or a file as task.test_data"
             message = f"{path}: {', '.join(tests)} not used. {advice}"
-            warnings.warn(message, StudyWarning, stacklevel=1)
+            announce([Finding("unused-arrays", "task.data", message)])
     try:
         return Arrays(x=x, y=y, source=str(path))
     except ValidationError as error:

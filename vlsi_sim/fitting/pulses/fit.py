@@ -8,12 +8,11 @@ from typing import Any, get_args
 import numpy as np
 from numpy.typing import ArrayLike
 
-from vlsi_sim.checks.concerns import announce
 from vlsi_sim.devices import Synapse
 from vlsi_sim.devices.units.full_scale import SIGNAL_UNITS
 from vlsi_sim.errors import InputError, brief, suggest
-from vlsi_sim.fitting.chip_file import Fit, checked, chip_of
-from vlsi_sim.fitting.intervals import CONFIDENCE
+from vlsi_sim.findings import announce
+from vlsi_sim.fitting.chip_file import Fit, checked, chip_of, findings_of
 from vlsi_sim.fitting.pulses import resistance
 from vlsi_sim.fitting.pulses.columns import Account, even_warning, is_even
 from vlsi_sim.fitting.pulses.direction import Curves, DirectionFit, Form
@@ -31,6 +30,7 @@ from vlsi_sim.fitting.pulses.traces import (
 from vlsi_sim.fitting.pulses.window import Window
 from vlsi_sim.runs.result import plain
 from vlsi_sim.support.progress import Progress, silent
+from vlsi_sim.support.statistics import CONFIDENCE
 from vlsi_sim.tables import Table, TableOptions
 
 FileOrArray = str | os.PathLike[str] | ArrayLike
@@ -125,12 +125,28 @@ def fit_pulses(
     if form not in get_args(Form):
         raise InputError(f"{options.spell('form', form)}: {suggest(form, get_args(Form))}")
     sources = opened(traces, options)
+    fit: PulseFit | StepTableFit
     if steps := [s for s in sources if isinstance(s, Table) and s.format == "crosssim"]:
         if len(steps) < len(sources) or _several(column) or _several(ramp):
             raise InputError(f"{steps[0].source}: a step table goes with no trace, column or ramp")
-        return fit_step_tables(steps, form, unit, window, changes, options)
-    account = Account()
-    pieces = _ramps(sources, column, unit, ramp, options, account)
+        fit = fit_step_tables(steps, form, unit, window, changes, options)
+    else:
+        account = Account()
+        pieces = _ramps(sources, column, unit, ramp, options, account)
+        fit = _fit_ramps(pieces, form, window, changes, options, account, progress)
+    announce(findings_of(fit))
+    return fit
+
+
+def _fit_ramps(
+    pieces: list[Trace],
+    form: Form,
+    window: Sequence[float | str] | None,
+    changes: Mapping[str, Any] | None,
+    options: TableOptions,
+    account: Account,
+    progress: Progress,
+) -> PulseFit:
     groups: dict[int, list[Trace]] = {1: [], -1: [], 0: []}
     for piece in pieces:
         groups[direction_of(piece, options)].append(piece)
@@ -158,7 +174,7 @@ def fit_pulses(
         notes=(*account.notes, *inversion),
         changes=checked(settings, changes),
         remarks=(*inversion, *synapse_remarks(fits, settings)),
-        warnings=announce([*warnings, *_concerns(fits, options)]),
+        warnings=(*warnings, *_concerns(fits, options)),
     )
 
 

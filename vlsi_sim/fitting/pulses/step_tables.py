@@ -7,7 +7,6 @@ from typing import Any, Self
 
 import numpy as np
 
-from vlsi_sim.checks.concerns import announce
 from vlsi_sim.devices import Synapse
 from vlsi_sim.errors import InputError
 from vlsi_sim.fitting.chip_file import Fit, checked, chip_of, written
@@ -126,7 +125,7 @@ def fit_step_tables(
         remarks=(
             f"From step tables. Weights -1 and 1 are {window.low:.6g} and {window.high:.6g}.",
         ),
-        warnings=announce([*_concerns(list(found.values()), form, window, options)]),
+        warnings=tuple(_concerns(list(found.values()), form, window, options)),
     )
 
 

@@ -9,11 +9,10 @@ from typing import Any, get_args
 
 from numpy.typing import ArrayLike
 
-from vlsi_sim.checks.concerns import announce
 from vlsi_sim.devices import Variation
 from vlsi_sim.errors import InputError, suggest
-from vlsi_sim.fitting.chip_file import Fit, checked, chip_of
-from vlsi_sim.fitting.intervals import CONFIDENCE
+from vlsi_sim.findings import announce
+from vlsi_sim.fitting.chip_file import Fit, checked, chip_of, findings_of
 from vlsi_sim.fitting.pulses import resistance
 from vlsi_sim.fitting.readings import Readings
 from vlsi_sim.fitting.samples import variations
@@ -22,7 +21,7 @@ from vlsi_sim.fitting.samples.doubts import guessed_target, sample_concerns
 from vlsi_sim.fitting.samples.sources import read_samples
 from vlsi_sim.fitting.samples.variations import Part, Request, Setting
 from vlsi_sim.study.scales import is_ratio
-from vlsi_sim.support.statistics import Array
+from vlsi_sim.support.statistics import CONFIDENCE, Array
 from vlsi_sim.tables import TableOptions
 from vlsi_sim.tables.headings import printable
 
@@ -197,14 +196,16 @@ def fit_samples(
     warnings += [*sample_concerns(readings, distribution, modelled, setting), *setting.warnings]
     if not into and not readings.unit:
         warnings.append(guessed_target(name, options))
-    return SampleFit(
+    fit = SampleFit(
         readings=readings,
         distribution=distribution,
         into=name and f"chip.{name}",
         changes=fitted,
         remarks=tuple(setting.remarks),
-        warnings=announce(warnings),
+        warnings=tuple(warnings),
     )
+    announce(findings_of(fit))
+    return fit
 
 
 def _origin(readings: Readings, count: int) -> Iterator[str]:

@@ -7,8 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from vlsi_sim.checks.concerns import announce
 from vlsi_sim.errors import InputError, brief, plural
+from vlsi_sim.findings import announce
+from vlsi_sim.fitting.chip_file import findings_of
 from vlsi_sim.fitting.surface.fit import NOMINAL, SurfaceFit, check_degree, fit_corners
 from vlsi_sim.fitting.surface.measures import Axes, Span
 from vlsi_sim.fitting.surface.series import Grid
@@ -26,7 +27,7 @@ def fit_surface(
     columns: Mapping[str, str | int | None] | None = None,
     degree: int | None = None,
     changes: Mapping[str, Any] | None = None,
-    **options: Any,
+    **table: Any,
 ) -> SurfaceFit:
     """Fit a multiplier's surface to a Monte Carlo table with one point a row.
 
@@ -41,7 +42,7 @@ def fit_surface(
         Of the series. By default the lowest that is good on held-out points.
     changes
         More settings for the chip file, by dotted path.
-    **options
+    **table
         For a file that is ambiguous, as in `fit_samples`.
 
     Returns
@@ -60,7 +61,7 @@ def fit_surface(
     8
     """
     check_degree(degree)
-    found = _columns(read_table(file, TableOptions(**options)), columns or {})
+    found = _columns(read_table(file, TableOptions(**table)), columns or {})
     weight, inputs, output = (found[role].numbers() for role in ROLES[1:])
     rows = _rows(found, [weight, inputs, output])
     used = [row for runs in rows.values() for each in runs.values() for row in each]
@@ -81,7 +82,7 @@ def fit_surface(
     }
     axes, doubts = Axes(spans[0], spans[1], output.unit), _failures(found["output"], output, used)
     result = fit_corners(measured, axes, Path(file).name, degree, changes, doubts)
-    announce(result.warnings)
+    announce(findings_of(result))
     return result
 
 
