@@ -6,6 +6,7 @@ import pytest
 
 import vlsi_sim as vs
 from vlsi_sim.support.parallel import cluster
+from vlsi_sim.version import build
 
 
 @pytest.fixture(autouse=True)
@@ -28,19 +29,26 @@ def test_a_scheduler_without_workers_or_the_package(run, cases, monkeypatch):
         line = "sweep capacitor_leak.toml --set sweep.run.seed=[1]"
         line += f" --scheduler {empty.scheduler_address}"
         assert "has no workers. Start one with `dask worker" in run(line, 3).stderr
-        monkeypatch.setattr(cluster, "_VERSION", "not_installed:version")
+        # The scheduler shares this process, so it now looks like version 0.1.0.
+        monkeypatch.delattr(vs.version, "build")
+        monkeypatch.setattr(vs.version, "__version__", "0.1.0")
+        assert "the scheduler has vlsi-sim 0.1.0" in run(line, 3).stderr
+        monkeypatch.setattr(cluster, "_BUILD", "__import__('not_installed')")
         assert "the scheduler cannot run vlsi-sim (ModuleNotFoundError" in run(line, 3).stderr
 
 
 @pytest.mark.parametrize(
     ("answer", "words"),
-    [("0.0", "worker late has vlsi-sim 0.0"), (ImportError("no"), "worker late cannot run")],
+    [
+        (f"{vs.__version__}+other", "worker late has vlsi-sim"),
+        (ImportError("no"), "worker late cannot run"),
+    ],
 )
 def test_a_worker_that_joins_is_checked(answer, words):
     client = Mock()
-    client.run_on_scheduler.return_value = vs.__version__
+    client.run_on_scheduler.return_value = build()
     client.nthreads.side_effect = [{"early": 1}, {"early": 1, "late": 1}]
-    client.run.side_effect = [{"early": vs.__version__}, {"late": answer}]
+    client.run.side_effect = [{"early": build()}, {"late": answer}]
     watch = cluster.Watch(client, "address")
     with pytest.raises(vs.InputError, match=words):
         watch()

@@ -2,19 +2,19 @@
 
 import logging
 import time
-from pkgutil import resolve_name
 from typing import Any, NoReturn
 
 from vlsi_sim.errors import ResourceError, brief
-from vlsi_sim.version import __version__
+from vlsi_sim.version import build
 
 LOOK_SECONDS = 1.0
 PATIENCE_SECONDS = 30.0
 """How long a cluster may be without workers."""
 
-# Asked through the standard library, which a machine has even if it lacks this package.
-_VERSION = "vlsi_sim.version:__version__"
-_REMEDY = "Install the same versions of Python, Dask and vlsi-sim on every machine"
+# An expression needs only Python itself to arrive, so a machine without this package can say so.
+# Version 0.1.0 has no `build`, and answers with its number.
+_BUILD = "v.build() if hasattr(v := __import__('vlsi_sim').version, 'build') else v.__version__"
+_REMEDY = "Install the same Python, Dask and build of vlsi-sim on every machine"
 _log = logging.getLogger("vlsi_sim")
 
 
@@ -27,7 +27,7 @@ class Watch:
         self._looked = -LOOK_SECONDS
         self._empty_since: float | None = None
         try:
-            answer = client.run_on_scheduler(resolve_name, _VERSION)
+            answer = client.run_on_scheduler(eval, _BUILD, {})
         except Exception as error:
             answer = error
         self._check("the scheduler", answer)
@@ -41,9 +41,7 @@ class Watch:
             present = set(self._client.nthreads())
             new = sorted(present - self._checked)
             answers = (
-                self._client.run(resolve_name, _VERSION, workers=new, on_error="return")
-                if new
-                else {}
+                self._client.run(eval, _BUILD, {}, workers=new, on_error="return") if new else {}
             )
         except OSError as error:
             self._refuse(f"was lost ({error}). Start it again")
@@ -69,8 +67,8 @@ class Watch:
         if isinstance(answer, BaseException):
             cause = f"{type(answer).__name__}: {answer}".splitlines()[0]
             self._refuse(f"{machine} cannot run vlsi-sim ({cause}). {_REMEDY}")
-        if answer != __version__:
-            self._refuse(f"{machine} has vlsi-sim {answer}, but this is {__version__}. {_REMEDY}")
+        if answer != build():
+            self._refuse(f"{machine} has vlsi-sim {answer}, but this is {build()}. {_REMEDY}")
 
     def _refuse(self, problem: str) -> NoReturn:
         raise ResourceError(f"scheduler = {brief(self._address)}: {problem}") from None
