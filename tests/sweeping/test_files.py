@@ -110,11 +110,30 @@ def test_another_study_is_refused_unless_forced(tmp_path):
     assert theory(normalised, out, force=True).computed == 2
 
 
-def test_another_version_is_refused(tmp_path, monkeypatch):
-    theory(grid(), tmp_path / "out.nc")
-    monkeypatch.setattr(grids, "build", lambda: "99")
-    with pytest.raises(vs.InputError, match="version"):
-        theory(grid(), tmp_path / "out.nc")
+@pytest.mark.parametrize("name", ["out.nc", "out.csv"])
+def test_another_build_computes_again_and_keeps_the_old_file(tmp_path, monkeypatch, caplog, name):
+    out, old = tmp_path / name, []
+    theory(grid(), out)
+    for build in ("0.2.0+second", "0.2.0+third"):
+        old.append(out.read_bytes())
+        monkeypatch.setattr(grids, "build", lambda build=build: build)
+        for other in ({"run.seed": 4}, {"sweep.learner.eta": [0.001]}):
+            with pytest.raises(vs.InputError, match="--force"):
+                theory(grid().replace(other), out)
+        with pytest.raises(vs.InputError, match="--force"):
+            vs.sweep(grid(), out=out)
+        assert (theory(grid(), out).computed, theory(grid(), out).computed) == (9, 0)
+    kept = sorted(set(tmp_path.iterdir()) - {out})
+    assert [path.read_bytes() for path in kept] == old
+    assert all(str(path) in caplog.text and vs.load_sweep(path).points == 9 for path in kept)
+
+
+def test_a_build_that_changes_the_base_still_knows_the_study(tmp_path, monkeypatch):
+    base, out = tmp_path / "chip.toml", tmp_path / "out.nc"
+    for build, noise in (("first", 0.1), ("second", 0.2)):
+        monkeypatch.setattr(grids, "build", lambda build=build: build)
+        base.write_text(f"chip.neuron.offset.noise = {noise}")
+        assert theory(small({"chip.inputs": [2, 3]}, {"chip.base": str(base)}), out).computed == 2
 
 
 @pytest.mark.parametrize("edited", ["data.csv", "chip.toml"])

@@ -1,11 +1,13 @@
 """Real interruptions of the real command, each followed by the same command."""
 
+import errno
 import json
 import signal
 import subprocess
 import sys
 import threading
 import time
+from unittest.mock import Mock
 
 import pytest
 import xarray as xr
@@ -13,6 +15,7 @@ from typer.testing import CliRunner
 
 import vlsi_sim as vs
 from tests.sweeping.studies import TOML, grid, small
+from vlsi_sim.analysis.sweeping import grid as grids
 from vlsi_sim.analysis.sweeping import scheduling
 from vlsi_sim.cli.app import app
 
@@ -100,6 +103,39 @@ def test_unfinished_points_of_another_study_are_not_mixed_in(tmp_path, monkeypat
         vs.sweep(other, out=out)
     assert records(out) == 4
     xr.testing.assert_identical(vs.sweep(other, out=out, force=True), vs.sweep(other))
+
+
+def test_unfinished_points_of_another_build_are_set_aside(tmp_path, monkeypatch, caplog):
+    out, journal = tmp_path / "out.nc", tmp_path / "out.nc.partial"
+    interrupt_after(monkeypatch, grid(), out, 4)
+    old = journal.read_bytes()
+    monkeypatch.setattr(grids, "build", lambda: "0.2.0+other")
+    with pytest.raises(vs.InputError, match="--force"):
+        vs.sweep(grid().replace({"run.seed": 4}), out=out)
+    interrupt_after(monkeypatch, grid(), out, 2)
+    assert vs.sweep(grid(), out=out).computed == 9 - 2
+    (kept,) = set(tmp_path.iterdir()) - {out}
+    assert kept.read_bytes() == old
+    assert str(kept) in caplog.text
+
+
+def test_an_unfinished_sweep_resumes_in_another_folder(tmp_path, monkeypatch):
+    def study_in(folder):
+        return small({"learner.eta": [0.01, 0.02]}, {"chip.base": folder / "chip.toml"})
+
+    (first := tmp_path / "first").mkdir()
+    (first / "chip.toml").write_text("chip.neuron.offset.noise = 0.1")
+    interrupt_after(monkeypatch, study_in(first), first / "out.nc", 1)
+    second = first.rename(tmp_path / "second")
+    assert vs.sweep(study_in(second), out=second / "out.nc").computed == 1
+
+
+@posix
+@pytest.mark.parametrize("code", [errno.ENOLCK, errno.ENOSYS])
+def test_a_file_system_without_locks_serves(tmp_path, monkeypatch, code):
+    monkeypatch.setattr("fcntl.flock", Mock(side_effect=OSError(code, "No locks")))
+    assert vs.sweep(grid(), out=tmp_path / "out.nc", theory_only=True).computed == 9
+    assert list(tmp_path.iterdir()) == [tmp_path / "out.nc"]
 
 
 def test_a_forced_sweep_resumes_too_and_spares_the_old_file_until_it_ends(tmp_path, monkeypatch):

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import xarray as xr
 
+from vlsi_sim.analysis.sweeping.journal import journal_path
 from vlsi_sim.analysis.sweeping.recorded import CURVES_FORMAT
 from vlsi_sim.analysis.sweeping.result import SweepResult
 from vlsi_sim.analysis.sweeping.spreadsheet import as_csv, read_csv
@@ -48,7 +49,7 @@ def _compression(result: SweepResult) -> dict[Hashable, dict[str, int]]:
 
 def read(path: Path) -> SweepResult:
     if not is_file(path):
-        if is_file(f"{path}.partial"):
+        if is_file(journal_path(path)):
             raise InputError(f"{path}: its sweep is unfinished. Run it again to finish it")
         raise InputError(f"{path}: cannot be read: there is no such file")
     try:
