@@ -147,20 +147,6 @@ def test_a_neurons_gain_and_offset_after_its_activation():
     assert dies.forward([1]).item() == pytest.approx(3 * np.tanh(0.4) + 0.5)
 
 
-def test_a_users_rule_that_never_asks_for_momentum_draws_a_warning():
-    class Plain(vs.Learner):
-        def step(self, dies, state):
-            dies.write(dies.weights)
-
-    class Applying(vs.Learner):
-        def step(self, dies, state):
-            self.apply(dies, state, dies.weights)
-
-    for kind, count in ((Plain, 1), (Applying, 0)):
-        described = study(2, 1).replace({"learner": kind(rule="mine", momentum=0.5)})
-        assert sum("momentum has no effect" in each for each in concerns(described)) == count
-
-
 @pytest.mark.parametrize(
     ("rule", "batch"), [*product(["gradient", "node", "weight"], [150]), ("node", 1)]
 )

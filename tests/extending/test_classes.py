@@ -1,5 +1,6 @@
 """What users write in the body of a class: declarations, fields and constants."""
 
+from types import FunctionType
 from typing import Any, ClassVar, Literal
 
 import numpy as np
@@ -90,13 +91,19 @@ def test_the_digest_sees_constants_defaults_closures_and_properties():
     assert len(edited | {digest(), digest()}) == 5
 
 
-def test_a_subclass_that_names_a_built_in_rule_and_adds_a_field_trains_as_that_rule():
-    class Noted(vs.Learner):
-        rule: str = "gradient"
-        note: str = ""
-
-    with pytest.warns(vs.StudyWarning, match="Noted adds `note`"):
-        assert small(Noted(eta=0.02)).learner == vs.GradientDescent(eta=0.02)
+@pytest.mark.parametrize("rule", [vs.NodePerturbation, vs.GradientDescent, vs.DeltaRule])
+def test_whatever_a_subclass_replaces_costs_it_the_kernel_and_the_theory(rule):
+    own = (vars(each) for each in rule.__mro__ if issubclass(each, vs.Learner))
+    members = {name: member for body in reversed(list(own)) for name, member in body.items()}
+    names = [
+        name for name, member in members.items() if isinstance(member, FunctionType | property)
+    ]
+    names = [name for name in names if not name.startswith(("__", "model_", "_check"))]
+    assert {"step", "apply", "passes"} <= set(names)
+    for name in (*names, "perturbs", "ignores", "kernel"):
+        mixin = type("Mixin", (rule,), {name: members[name], "__module__": __name__})
+        for kind in (mixin, type("Child", (mixin,), {"__module__": __name__})):
+            assert (kind().is_compiled, kind.linear_form) == (False, None), name
 
 
 @pytest.mark.parametrize("table", [{"class": Scaled.class_name}, {"class": "a.B", 3: 4}])

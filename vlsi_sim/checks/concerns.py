@@ -9,7 +9,6 @@ from vlsi_sim.checks.idle import idle_settings, idle_without_hold, no_effect
 from vlsi_sim.checks.layer_concerns import layer_concerns
 from vlsi_sim.checks.learning import learning_concerns
 from vlsi_sim.checks.spec_concerns import spec_concerns
-from vlsi_sim.checks.subclasses import idle_subclasses
 from vlsi_sim.devices import Transistors
 from vlsi_sim.devices.capacitor import DOUBLING, ROOM
 from vlsi_sim.devices.effects import is_gain
@@ -27,7 +26,7 @@ GAIN_MARGIN = 0.25
 def findings_of(study: Study, may_wait: bool = False) -> Findings:
     """All that is doubtful about a study. Dies that are driven by hand `may_wait` at any time."""
     variations = list(study.placements())
-    found = [*idle_subclasses(study), *idle_settings(study, variations)]
+    found = [*idle_settings(study, variations)]
     found += () if may_wait else idle_without_hold(study)
     found += [*_undersized(variations), *_leakage_at_any_temperature(study)]
     found += _doubtful_spreads(variations)
@@ -35,8 +34,7 @@ def findings_of(study: Study, may_wait: bool = False) -> Findings:
     found += learning_concerns(study)
     found += study.source.findings
     found += _unknown_gains(study, variations)
-    for index in range(study.chip.depth):
-        found += layer_concerns(study, index)
+    found += layer_concerns(study)
     return tuple(dict.fromkeys(found))
 
 

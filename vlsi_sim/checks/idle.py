@@ -4,15 +4,19 @@ from collections import defaultdict
 from collections.abc import Iterator
 from functools import partial
 
-from vlsi_sim.devices import Transistors, Variation
+from vlsi_sim.devices import ArrayModel, Chip, Transistors, Variation
 from vlsi_sim.devices.capacitor import DOUBLING
 from vlsi_sim.devices.placement import Placement, path_of
+from vlsi_sim.devices.schema.component import Component
+from vlsi_sim.devices.schema.extensible import Extensible
+from vlsi_sim.devices.schema.subclasses import added_fields, is_users, overrides
 from vlsi_sim.devices.variation import ZERO
 from vlsi_sim.engine.error_method import error_method
+from vlsi_sim.errors import listed
 from vlsi_sim.findings import Finding
 from vlsi_sim.study import Study
 from vlsi_sim.study.fields import is_idle
-from vlsi_sim.study.limits import MOST_PATTERNS
+from vlsi_sim.study.requirements import MOST_PATTERNS
 from vlsi_sim.tasks import Task
 
 
@@ -22,6 +26,7 @@ def no_effect(path: str, cause: str) -> Finding:
 
 
 def idle_settings(study: Study, variations: list[Placement]) -> Iterator[Finding]:
+    yield from _idle_subclasses(study)
     yield from _unused_settings(study)
     yield from _lone_settings(study, variations)
     yield from _displaced_settings(study)
@@ -43,6 +48,35 @@ def idle_without_hold(study: Study) -> Iterator[Finding]:
         if study.chip.layer(index).synapse.decays:
             path = path_of(study.chip, index, "synapse.retention")
             yield no_effect(path, " without run.hold, since cells do not fade in training")
+
+
+def _idle_subclasses(study: Study) -> Iterator[Finding]:
+    """Users' classes whose additions nothing would read."""
+    for kind in dict.fromkeys(_users_classes(study)):
+        name, fields = kind.__name__, added_fields(kind)
+        if overrides(kind) or not (fields or issubclass(kind, ArrayModel)):
+            continue
+        if fields:
+            problem = f"adds {listed(fields)} but overrides no method, so what it adds"
+        else:
+            problem = "overrides no method, so it"
+        if issubclass(kind, Extensible):
+            advice = f"Override {listed(kind.hooks, 'or')}"
+        else:
+            advice = "For a device of your own, subclass ArrayModel"
+        yield Finding("no-effect", name, f"{name} {problem} has no effect. {advice}")
+
+
+def _users_classes(holder: Component) -> Iterator[type[Component]]:
+    if is_users(type(holder)):
+        yield type(holder)
+    given = holder.model_fields_set
+    for name, value in vars(holder).items():
+        if name not in given:
+            continue
+        for each in value if name == "layers" and isinstance(holder, Chip) else (value,):
+            if isinstance(each, Component):
+                yield from _users_classes(each)
 
 
 def _ignores_test_patterns(study: Study) -> bool:

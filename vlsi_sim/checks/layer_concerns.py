@@ -6,12 +6,13 @@ from collections.abc import Iterator
 import numpy as np
 from numpy.typing import ArrayLike
 
-from vlsi_sim.devices import Curve, Neuron, SoftBounds
+from vlsi_sim.devices import Chip, Curve, Neuron, SoftBounds
 from vlsi_sim.devices.converter import level_spacing
 from vlsi_sim.devices.placement import path_of
 from vlsi_sim.findings import Finding
 from vlsi_sim.study import Study
 from vlsi_sim.support.statistics import Array
+from vlsi_sim.tasks.source import Teacher
 
 OUTSIDE_SHARE = 0.01
 """The share of a random teacher's weights that may lie outside the range without a warning."""
@@ -28,15 +29,19 @@ OFTEN_OUTSIDE = 0.01
 PULSE = "synapse.update.pulse"
 
 
-def layer_concerns(study: Study, index: int) -> Iterator[Finding]:
-    if study.learner.perturbs:
-        yield from _faint_perturbation(study, index)
-    if study.learner.uses_slope:
-        yield from _missing_slope(study, index)
-    yield from _ill_fitting_pulses(study, index)
-    yield from _unreachable_teacher(study, index)
-    if index == 0:  # Diagnostics count the inputs of the others, which are not known before a run.
-        yield from _inputs_outside_the_surface(study)
+def layer_concerns(study: Study) -> Iterator[Finding]:
+    chip, teacher = study.chip, study.source.teacher
+    is_like_the_chip = teacher is not None and teacher.shapes.outputs == chip.shapes.outputs
+    for index in range(chip.depth):
+        if study.learner.perturbs:
+            yield from _faint_perturbation(study, index)
+        if study.learner.uses_slope:
+            yield from _missing_slope(study, index)
+        yield from _ill_fitting_pulses(study, index)
+        if teacher and is_like_the_chip:
+            yield from _unreachable_teacher(teacher, chip, index)
+        if index == 0:  # The inputs of the others are not known before a run.
+            yield from _inputs_outside_the_surface(study)
 
 
 def _faint_perturbation(study: Study, index: int) -> Iterator[Finding]:
@@ -168,10 +173,10 @@ def _ill_fitting_pulses(study: Study, index: int) -> Iterator[Finding]:
         )
 
 
-def _unreachable_teacher(study: Study, index: int) -> Iterator[Finding]:
-    teacher, chip, layer = study.source.teacher, study.chip, study.chip.layer(index)
+def _unreachable_teacher(teacher: Teacher, chip: Chip, index: int) -> Iterator[Finding]:
+    layer = chip.layer(index)
     synapse, inputs = layer.synapse, chip.shapes[index].fan_in
-    if teacher is None or synapse.range is None or teacher.shapes.outputs != chip.shapes.outputs:
+    if synapse.range is None:
         return
     gain, offset, mismatch = (
         np.atleast_2d(part)[:, :inputs]  # The teacher has no bias synapse.

@@ -4,13 +4,10 @@ import math
 from collections.abc import Iterator
 
 from vlsi_sim.checks.idle import no_effect
-from vlsi_sim.devices.schema.subclasses import names_in_code, overridden_methods
 from vlsi_sim.errors import listed
 from vlsi_sim.findings import Finding
-from vlsi_sim.learners import Learner
 from vlsi_sim.study import Study
 
-_READ_THROUGH = {"momentum": "apply", "weight_decay": "apply", "anneal": "annealed"}
 _IN_THE_GRADIENT = frozenset(
     [
         "gain",
@@ -35,8 +32,6 @@ def learning_concerns(study: Study) -> Iterator[Finding]:
         yield from _code_in_step_with_the_data(study)
         if learner.perturbs and learner.readings == "pattern" and learner.batch == 1:
             yield no_effect("learner.readings", " without a `batch` of several patterns")
-    else:
-        yield from _unread_settings(learner)
     yield from _unreached_factors(study)
     if "angle" in study.run.record:
         yield from _beyond_the_gradient(study)
@@ -90,20 +85,6 @@ def _unreached_factors(study: Study) -> Iterator[Finding]:
                 path,
                 f"{path} goes on to step {last:,}, but the run ends at {steps:,} with a factor of "
                 f"{learner.anneal.factor(name, steps, steps):.3g}",
-            )
-
-
-def _unread_settings(learner: Learner) -> Iterator[Finding]:
-    """A user's step that calls no built-in one has to ask for these."""
-    names = names_in_code(type(learner))
-    if "step" in names or "step" not in overridden_methods(type(learner)):
-        return
-    for field, method in _READ_THROUGH.items():
-        is_set = getattr(learner, field) != Learner.model_fields[field].default
-        if is_set and not names & {field, method}:
-            yield no_effect(
-                f"learner.{field}",
-                f", since {type(learner).__name__} neither reads it nor calls `self.{method}`",
             )
 
 

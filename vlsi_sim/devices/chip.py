@@ -100,9 +100,9 @@ class Chip(Component):
             return ()
         overrides, depth = _by_index(given), len(info.data["hidden"]) + 1
         valid = [str(index) for index in range(depth)]
-        for index, override in overrides.items():
-            if index not in valid:
-                raise FieldError(index, override, f"no such layer. Valid: {', '.join(valid)}")
+        if unknown := overrides.keys() - valid:
+            index = min(unknown)
+            raise FieldError(index, overrides[index], f"no such layer. Valid: {', '.join(valid)}")
         common = {name: info.data[name] for name in Layer.model_fields}
         return [overlay(common, overrides.get(index, {})) for index in valid]
 
@@ -128,7 +128,7 @@ class Chip(Component):
     @property
     def shapes(self) -> NetworkShape:
         """Each layer's cells, signals and uses in a pass."""
-        kept = self.__pydantic_private__ or {}  # Several times faster than the attribute.
+        kept = self._kept
         if kept.get("_shapes") is None:
             widths = (self.inputs, *self.hidden, self.outputs)
             kept["_shapes"] = NetworkShape.dense(widths, self.bias)

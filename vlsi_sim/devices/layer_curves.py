@@ -20,17 +20,20 @@ class _Derived(dict[str, Any]):
 def with_layer_curves(
     written: dict[str, Any], common: Synapse, layers: Sequence[Layer]
 ) -> dict[str, Any]:
-    for index, layer in enumerate(layers if common.update.pulse else ()):
+    """A chip's written table, with each curve that a layer tabulated for itself."""
+    if not common.update.pulse:
+        return written
+    stated, derived = as_table(written.get("layers")) or {}, dict[str, Any]()
+    for index, layer in enumerate(layers):
+        curves = {}
         for name in ("up", "down"):
             curve = getattr(layer.synapse.update.pulse, name, None)
-            path = ("layers", str(index), "synapse", "update", "pulse", name)
             is_new = isinstance(curve, Curve) and curve.respans(getattr(common.update.pulse, name))
-            if is_new and not _holds(written, path):
-                table: Any = _Derived(as_table(curve) or {})
-                for key in reversed(path):
-                    table = {key: table}
-                written = overlay(written, table)
-    return written
+            if is_new and not _holds(stated.get(str(index)), ("synapse", "update", "pulse", name)):
+                curves[name] = _Derived(as_table(curve) or {})
+        if curves:
+            derived[str(index)] = {"synapse": {"update": {"pulse": curves}}}
+    return overlay(written, {"layers": derived}) if derived else written
 
 
 def _holds(table: Any, path: Sequence[str]) -> bool:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from vlsi_sim.devices.chip import Chip
 from vlsi_sim.devices.effects import VARIATIONS, block_of, ideal_mean, is_per_layer, value_at
 from vlsi_sim.devices.schema.declarations import Declared
-from vlsi_sim.devices.schema.physics import Extent as Extent
+from vlsi_sim.devices.schema.physics import Extent
 from vlsi_sim.devices.variation import UNITY, ZERO, Variation
 from vlsi_sim.errors import FieldError
 
@@ -73,12 +73,10 @@ def place(chip: Chip, name: str, layer: int, site: Extent) -> Placement:
     """The variation called `name`, such as "synapse.gain", in one layer of the chip."""
     extent = VARIATIONS[name].effect.per
     extent = site if extent is None or extent == "site" else extent
-    rows, columns = chip.weight_shapes[layer]
-    shapes = {"input": (chip.widths[layer],), "neuron": (rows,), "weight": (rows, columns)}
     variation = _variation(chip, name, layer)
     overridden = name in _PER_LAYER and chip.layers and variation != value_at(chip, name)
     path = f"chip.layers.{layer}.{name}" if overridden else f"chip.{name}"
-    return Placement(name, layer, path, variation, extent, shapes.get(extent, ()))
+    return Placement(name, layer, path, variation, extent, chip.shapes[layer].elements(extent))
 
 
 def placements(chip: Chip, site: Extent) -> Iterator[Placement]:

@@ -1,10 +1,12 @@
 """The size of each layer: its cells, its signals and the work of one pass."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
 from typing import Self
+
+from vlsi_sim.devices.schema.physics import Extent
 
 
 @dataclass(frozen=True)
@@ -54,6 +56,20 @@ class LayerShape:
     def output_size(self) -> int:
         return math.prod(self.outputs)
 
+    def elements(self, extent: Extent) -> tuple[int, ...]:
+        """The shape of a quantity that has one element for each weight, neuron or the like."""
+        match extent:
+            case "weight":
+                return self.matrix
+            case "neuron":
+                return (self.neurons,)
+            case "input":
+                return (self.fan_in,)
+            case "input value":
+                return (self.input_size,)
+            case _:
+                return ()
+
 
 class NetworkShape(tuple[LayerShape, ...]):
     """The shapes of all layers, from the inputs on, with their totals."""
@@ -62,6 +78,10 @@ class NetworkShape(tuple[LayerShape, ...]):
     def dense(cls, widths: tuple[int, ...], bias: bool = False) -> Self:
         """Fully connected layers between signals of these widths."""
         return cls(LayerShape(m, n, bias, (n,), (m,)) for n, m in pairwise(widths))
+
+    @cached_property
+    def without_bias(self) -> Self:
+        return type(self)(replace(layer, bias=False) for layer in self)
 
     @cached_property
     def cells(self) -> int:
@@ -75,6 +95,11 @@ class NetworkShape(tuple[LayerShape, ...]):
     def reads(self) -> int:
         """The cells that one pass reads, counting each use."""
         return sum(layer.reads for layer in self)
+
+    @cached_property
+    def uses(self) -> int:
+        """How many read times a pass lasts. Layers work at once, so the busiest decides."""
+        return max(layer.uses for layer in self)
 
     @cached_property
     def outputs(self) -> tuple[tuple[int, ...], ...]:

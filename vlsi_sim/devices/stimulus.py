@@ -14,11 +14,12 @@ class Stimulus(Component):
 
     acts = "learning"
 
-    error: Annotated[Offset, Effect(linear=True, per="input", scale="input")] = Field(
+    error: Annotated[Offset, Effect(linear=True, per="input value", scale="input")] = Field(
         ZERO, description="a: error of the stimulus, per input"
     )
     baseline_error: Annotated[
-        Offset | None, Effect(linear=True, per="input", scale="input", note="c differing from a")
+        Offset | None,
+        Effect(linear=True, per="input value", scale="input", note="c differing from a"),
     ] = Field(
         None, description="c: the same for the baseline pass; when absent, the very same draw as a"
     )

@@ -18,13 +18,13 @@ from pydantic import (
 
 from vlsi_sim.devices.schema.array_files import loaded, names_a_file
 from vlsi_sim.devices.schema.component import Component
-from vlsi_sim.devices.schema.pairs import pair
 from vlsi_sim.devices.schema.physics import Effect, Plain, Setting
 from vlsi_sim.devices.schema.values import (
     Count,
     Flag,
     Frozen,
     is_zero,
+    pair,
     positive,
     shape_of,
     spreads,

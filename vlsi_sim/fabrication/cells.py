@@ -26,7 +26,7 @@ class Cells:
 
     @property
     def shape(self) -> tuple[int, int]:
-        return self.wafer.study.chip.weight_shapes[self.layer]
+        return self.wafer.study.chip.shapes[self.layer].matrix
 
     @cached_property
     def rails(self) -> tuple[Array, Array]:

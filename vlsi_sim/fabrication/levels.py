@@ -31,10 +31,13 @@ class Dacs:
     @cached_property
     def bit_errors(self) -> Array:
         """In levels, by die, converter and bit. Bit k is 2ᵏ units, so it is off by m·n·√2ᵏ."""
-        chip, bits = self.wafer.study.chip, (self.device.bits or 0) - self.is_signed
-        count = chip.inputs if self.block == "driver" else np.prod(chip.weight_shapes[self.layer])
+        shape, bits = (
+            self.wafer.study.chip.shapes[self.layer],
+            (self.device.bits or 0) - self.is_signed,
+        )
+        count = shape.fan_in if self.block == "driver" else shape.cells
         # Bit by bit, so that a converter with more bits keeps the draws of its lower ones.
-        normals = self.wafer.normals(f"{self.block}.bit_mismatch", (bits, int(count)), self.layer)
+        normals = self.wafer.normals(f"{self.block}.bit_mismatch", (bits, count), self.layer)
         spreads = self.device.bit_mismatch * np.sqrt(2.0 ** np.arange(bits))
         return np.asarray(normals.transpose(0, 2, 1) * spreads)
 

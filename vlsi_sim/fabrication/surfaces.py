@@ -13,7 +13,7 @@ NONE = -1
 def drawn_samples(wafer: Wafer, layer: int) -> NDArray[np.int64]:
     """By die, neuron and input. Corners with equally many samples give a cell the same one."""
     chip = wafer.study.chip
-    surface, shape = chip.layer(layer).synapse.surface, chip.weight_shapes[layer]
+    surface, shape = chip.layer(layer).synapse.surface, chip.shapes[layer].matrix
     if surface is None:
         return np.full((len(wafer.dies), *shape), NONE)
     count = surface.sample_count

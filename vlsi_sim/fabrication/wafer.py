@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import pairwise
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
@@ -58,26 +58,31 @@ class Wafer:
         return np.broadcast_to(value, (len(self.dies), *placed.shape))
 
     def teacher(self) -> list[Array]:
-        """The teacher's weights, layer by layer. A teacher has no bias."""
-        task = self.study.task
-        if task.teacher_weights is not None:
-            return [np.array([weights]) for weights in task.teacher_weights]
-        source = Wafer(self.study, [0]) if task.shared_teacher else self
+        """The teacher's weights, layer by layer. Empty if no teacher gives the targets."""
+        if (teacher := self.study.source.teacher) is None:
+            return []
+        if teacher.weights is not None:
+            return [np.array([weights]) for weights in teacher.weights]
+        owners = Wafer(self.study, [0]) if teacher.is_shared else self
         return [
-            _spread(task.teacher_std, fan_in) * source.normals("teacher", (rows, fan_in), layer)
-            for layer, (fan_in, rows) in enumerate(pairwise(task.teacher_widths(self.study.chip)))
+            _spread(teacher.std, shape.fan_in) * owners.normals("teacher", shape.matrix, layer)
+            for layer, shape in enumerate(teacher.shapes)
         ]
 
     def initial_weights(self, layer: int = 0) -> Array:
         """The weights that are asked for, before a synapse's rails, levels and faults."""
-        chip, run = self.study.chip, self.study.run
-        if (given := matrices_of(run.initial_weights, chip)) is not None:
-            return np.array([given[layer]])
-        fan_in, rows = chip.widths[layer : layer + 2]
-        draws = self.normals("initial weights", (rows, fan_in), layer)
-        if chip.bias:
-            draws = np.concatenate([draws, self.normals("initial bias", (rows, 1), layer)], axis=2)
-        return _spread(run.layer_std(layer), fan_in) * draws
+        if self._given_weights is not None:
+            return np.array([self._given_weights[layer]])
+        shape = self.study.chip.shapes[layer]
+        draws = self.normals("initial weights", (shape.neurons, shape.fan_in), layer)
+        if shape.bias:
+            bias = self.normals("initial bias", (shape.neurons, 1), layer)
+            draws = np.concatenate([draws, bias], axis=2)
+        return _spread(self.study.run.layer_std(layer), shape.fan_in) * draws
+
+    @cached_property
+    def _given_weights(self) -> list[Array] | None:
+        return matrices_of(self.study.run.initial_weights, self.study.chip)
 
     def normals(self, effect: str, shape: tuple[int, ...], layer: int = 0) -> Array:
         return self.draw("standard_normal", effect, shape, layer)

@@ -1,21 +1,16 @@
 """What all learning rules share: their settings, and what each declares about itself."""
 
 from collections.abc import Sequence
-from typing import Annotated, Any, ClassVar, Literal, Self
+from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
-from pydantic import Field, PlainValidator, PrivateAttr, model_validator
+from pydantic import Field, PrivateAttr, model_validator
 
 from vlsi_sim.devices import Chip, Cost
 from vlsi_sim.devices.schema.extensible import Extensible
-from vlsi_sim.devices.schema.subclasses import (
-    built_in_base,
-    is_users,
-    overridden_methods,
-    redeclared,
-)
-from vlsi_sim.devices.schema.values import Count, NonNegative, Positive, positive
-from vlsi_sim.devices.units.quantities import sizes_and_unit
+from vlsi_sim.devices.schema.subclasses import built_in_base, is_users, overrides
+from vlsi_sim.devices.schema.values import Count, NonNegative, Positive
+from vlsi_sim.devices.units.quantities import PositiveSignal
 from vlsi_sim.errors import FieldError, InputError, suggest
 from vlsi_sim.learners.anneal import Anneal
 from vlsi_sim.learners.dies import TrainableDies
@@ -24,14 +19,6 @@ from vlsi_sim.support.statistics import Array
 SITES = ("neuron", "weight")
 Baseline = Literal["clean", "two-sided", "running", "none"]
 LinearForm = Literal["gradient", "node", "weight"]
-
-
-def _sigma(given: object) -> object:
-    """Text such as "2mV" stays as written until a study has a chip to measure it by."""
-    if not isinstance(given, str):
-        return positive(given)
-    positive(sizes_and_unit(given)[0])
-    return given
 
 
 class Learner(Extensible):
@@ -47,7 +34,7 @@ class Learner(Extensible):
         "parallel", description="Whether a step updates all sites, or one drawn uniformly"
     )
     eta: Positive | None = Field(None, description="η: the learning rate; the fastest by default")
-    sigma: Annotated[float, PlainValidator(_sigma)] = Field(
+    sigma: PositiveSignal = Field(
         1e-3, description="σ: the size of the perturbation, normalised or as text such as '2mV'"
     )
     distribution: Literal["gaussian", "binary", "sinusoidal", "walsh"] = Field(
@@ -83,7 +70,7 @@ class Learner(Extensible):
     title: ClassVar[str] = "a rule"
     """What a sentence calls it."""
     kernel: ClassVar[str | None] = None
-    """The compiled step that equals `step`. A subclass that changes the step loses it."""
+    """The compiled step that equals `step`. A user's subclass that overrides anything loses it."""
     linear_form: ClassVar[LinearForm | None] = None
     """The recursion that theory solves for it on one linear layer. That is lost too."""
 
@@ -101,13 +88,10 @@ class Learner(Extensible):
             raise TypeError(f"{cls.__name__}.anneal: every rule has this field, so rename yours")
         if isinstance(ignores := vars(cls).get("ignores"), str):  # A tuple that lacks its comma.
             cls.ignores = (ignores,)
-        if is_users(cls) and (cls.kernel is None or cls._changes_the_step()):
+        # Whatever a user's class replaces may change the step, so its `step` is what runs.
+        if is_users(cls) and (cls.kernel is None or overrides(cls)):
             cls.kernel = cls.linear_form = None
             cls.title = vars(cls).get("title", f"the rule {cls.__name__}")
-
-    @classmethod
-    def _changes_the_step(cls) -> bool:
-        return bool(overridden_methods(cls) - _DESCRIBING or redeclared(cls) & {"site", "perturbs"})
 
     @model_validator(mode="after")
     def _check_settings(self) -> Self:
@@ -154,7 +138,7 @@ class Learner(Extensible):
 
     def site_count(self, chip: Chip) -> int:
         """How many neurons or weights it has to perturb, in all layers."""
-        return sum(chip.widths[1:]) if self.site == "neuron" else chip.weight_count
+        return chip.shapes.neurons if self.site == "neuron" else chip.shapes.cells
 
     def code_period(self, chip: Chip) -> int | None:
         """The perturbations after which the sites' codes repeat. None for random ones."""
@@ -191,7 +175,7 @@ class Learner(Extensible):
 
     @property
     def _counted(self) -> tuple[float, float] | None:
-        return (self.__pydantic_private__ or {}).get("_calls")
+        return self._kept.get("_calls")
 
     @property
     def _passes_per_pattern(self) -> int:
@@ -203,13 +187,13 @@ class Learner(Extensible):
         copy._calls = (passes, writes)
         return copy
 
-    def step_time(self, cost: Cost) -> float | None:
-        """In s, and None where the chip gives no times."""
-        return cost.time_per_step(self.passes, self.writes)
+    def step_time(self, cost: Cost, uses: int = 1) -> float | None:
+        """The time of one step in s, if a pass `uses` an array so often. None without times."""
+        return cost.time_per_step(self.passes * uses, self.writes)
 
-    def write_interval(self, cost: Cost) -> float | None:
-        """In s. Each write is followed by the leak and drift of this long."""
-        time = self.step_time(cost)
+    def write_interval(self, cost: Cost, uses: int = 1) -> float | None:
+        """The time from one write to the next in s, for which leak and drift act after each."""
+        time = self.step_time(cost, uses)
         return None if time is None else time / (self.writes or 1)
 
     def unused_settings(self) -> dict[str, str]:
@@ -219,7 +203,3 @@ class Learner(Extensible):
     def uses(self, path: str) -> bool:
         """Whether the setting at a path, such as "chip.readout.offset", has an effect."""
         return not path.startswith(tuple(self.unused_settings()))
-
-
-_DESCRIBING = frozenset(type.__dir__(Learner)) - {"step", "annealed", "apply"}
-"""A subclass may override these and still take the same step."""

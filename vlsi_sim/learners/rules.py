@@ -1,14 +1,12 @@
 """Finds a rule by its name."""
 
-import warnings
 from collections.abc import Mapping
 from typing import Annotated, Any
 
 from pydantic import BeforeValidator, SerializeAsAny
 
 from vlsi_sim.devices.schema.component import CLASS
-from vlsi_sim.devices.schema.subclasses import added_fields
-from vlsi_sim.errors import FieldError, StudyWarning, listed, suggest
+from vlsi_sim.errors import FieldError, suggest
 from vlsi_sim.learners.delta import DeltaRule
 from vlsi_sim.learners.gradient import GradientDescent
 from vlsi_sim.learners.hebbian import Hebbian
@@ -31,11 +29,8 @@ RULES: dict[str, type[Learner]] = {
 
 
 def _by_rule(given: Any) -> Any:
-    if isinstance(given, Learner) and _only_names_a_rule(given):
-        if fields := added_fields(type(given)):
-            problem = f"adds {listed(fields)} but overrides no method, so what it adds is dropped"
-            warnings.warn(f"{type(given).__name__} {problem}", StudyWarning, stacklevel=2)
-        given = {k: v for k, v in given.written().items() if k in Learner.model_fields}
+    if type(given) is Learner:  # Which only names a rule, as in Learner(rule="node").
+        given = given.written()
     if not isinstance(given, Mapping):
         return given
     if CLASS in given:
@@ -43,12 +38,6 @@ def _by_rule(given: Any) -> Any:
     # Checked as any learner first, so that a misspelt `rule` is called that, not missing.
     rule = given["rule"] if "rule" in given else Learner.model_validate(given).rule
     return _named(rule).model_validate(given)
-
-
-def _only_names_a_rule(learner: Learner) -> bool:
-    """As `Learner(rule="node")` does."""
-    kind = type(learner)
-    return kind is Learner or (kind.step is Learner.step and learner.rule in RULES)
 
 
 def _named(rule: Any) -> type[Learner]:

@@ -13,20 +13,20 @@ from vlsi_sim.study.study import Study
 
 def step_time(study: Study) -> float | None:
     """In s: as stated, or else passes × read_time + writes × write_time."""
-    return study.learner.step_time(study.chip.cost)
+    return study.learner.step_time(study.chip.cost, study.chip.shapes.uses)
 
 
 def write_interval(study: Study) -> float | None:
     """In s: the time for which each write's leak and drift stand."""
-    return study.learner.write_interval(study.chip.cost)
+    return study.learner.write_interval(study.chip.cost, study.chip.shapes.uses)
 
 
 def step_energy(study: Study) -> float | None:
-    """In J: every cell is read in each pass, and the step's cells are written in each write."""
+    """In J: every cell is read in each use, and the step's cells are written in each write."""
     chip, cost = study.chip, study.chip.cost
     if cost.read_energy is None or cost.write_energy is None:
         return None
-    reads = study.learner.passes * chip.weight_count
+    reads = study.learner.passes * chip.shapes.reads
     writes = study.learner.writes * cells_written(study)
     return reads * cost.read_energy + writes * cost.write_energy
 
@@ -60,10 +60,8 @@ def meets_costs(study: Study) -> bool:
 
 def cells_written(study: Study) -> float:
     """In one write, on average: all of them, or one neuron's, or one."""
-    chip, learner = study.chip, study.learner
-    if learner.schedule == "parallel":
-        return chip.weight_count
-    return chip.weight_count / sum(chip.widths[1:]) if learner.site == "neuron" else 1
+    cells, learner = study.chip.shapes.cells, study.learner
+    return cells if learner.schedule == "parallel" else cells / learner.site_count(study.chip)
 
 
 def chip_area(study: Study) -> float | None:
@@ -71,12 +69,12 @@ def chip_area(study: Study) -> float | None:
     chip, cost = study.chip, study.chip.cost
     gates = gate_area(study) if cost.layout_factor else None
     total = (gates or 0.0) * (cost.layout_factor or 0.0)
-    for layer, (rows, columns) in enumerate(chip.weight_shapes):
+    for layer, shape in enumerate(chip.shapes):
         capacitor = chip.layer(layer).synapse.capacitor
         if capacitor is None and cost.cell_area is None and gates is None:
             return None
         cell = (cost.cell_area or 0.0) + (capacitor.area if capacitor else 0.0)
-        total += rows * columns * cell
+        total += shape.cells * cell
     return total
 
 

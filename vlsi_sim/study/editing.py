@@ -1,7 +1,7 @@
 """Changing a study's tables by dotted path, and turning them into a document."""
 
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -40,6 +40,17 @@ def _with_value(parent: Any, path: list[str], value: Any, dotted_keys: bool) -> 
             if ".".join(path[:length]) in table:
                 name, rest = ".".join(path[:length]), path[length:]
     return table | {name: _with_value(table.get(name), rest, value, dotted_keys)}
+
+
+def dotted(
+    table: Mapping[Any, Any], is_value: Callable[[Any], bool] = lambda _: False, prefix: str = ""
+) -> Iterator[tuple[str, Any]]:
+    """Each value of nested tables with its dotted path. A table that `is_value` stays whole."""
+    for name, value in table.items():
+        if isinstance(value, Mapping) and value and not is_value(value):
+            yield from dotted(value, is_value, f"{prefix}{name}.")
+        else:
+            yield f"{prefix}{name}", value
 
 
 def document(value: Any, spell: Callable[[Path], str] = str) -> Any:

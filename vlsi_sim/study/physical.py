@@ -67,8 +67,8 @@ def physical_form(study: Study, path: str, value: float, digits: int = 4) -> str
 
 def rms_of(study: Study, error: float) -> float:
     """√(2E/M): the rms error of one output, normalised. A cross-entropy has none."""
-    is_squared = study.task.loss == "squared"
-    return math.sqrt(2 * max(error, 0) / study.chip.outputs) if is_squared else math.nan
+    outputs = study.chip.shapes[-1].output_size
+    return math.sqrt(2 * max(error, 0) / outputs) if study.source.loss.is_quadratic else math.nan
 
 
 class Written(NamedTuple):

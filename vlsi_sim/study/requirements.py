@@ -1,23 +1,53 @@
-"""What one component's effect needs of another, which a chip's `base` may leave to its user."""
+"""What the parts of a study need of each other, and the limits on their sizes."""
+
+from typing import Any
 
 from vlsi_sim.devices import Chip
 from vlsi_sim.devices.placement import path_of
+from vlsi_sim.devices.schema.values import shape_of
+from vlsi_sim.devices.shape import NetworkShape
 from vlsi_sim.errors import FieldError
 from vlsi_sim.learners import Learner
 from vlsi_sim.study.run import Run
 from vlsi_sim.study.spec import Spec
 from vlsi_sim.tasks import Task
+from vlsi_sim.tasks.loss import Loss
+
+MOST_PATTERNS = 10**6
+MOST_STEPS_IN_RANGE = 10**8
+MOST_PULSES = 10**9
 
 
-def check_requirements(chip: Chip) -> None:
-    for index in range(chip.depth):
+def check_limits(chip: Chip, learner: Learner) -> None:
+    """Refuse the sizes past which one step, which nothing can interrupt, would take minutes."""
+    if learner.batch > MOST_PATTERNS:
+        raise FieldError("learner.batch", learner.batch, f"is past the limit of {MOST_PATTERNS:,}")
+    for index in range(len(chip.layers) or 1):
+        synapse = chip.layer(index).synapse
+        if (pulse := synapse.update.pulse) is None or synapse.range is None:
+            continue
+        if (pulse.max_pulses or 0) > MOST_PULSES:
+            path = path_of(chip, index, "synapse.update.pulse.max_pulses")
+            raise FieldError(path, pulse.max_pulses, f"is past the limit of {MOST_PULSES:,}")
+        steps = (synapse.range[1] - synapse.range[0]) / pulse.step
+        if steps > MOST_STEPS_IN_RANGE and pulse.max_pulses is None:
+            problem = (
+                f"takes {steps:.3g} pulses to cross the range, and the limit is "
+                f"{MOST_STEPS_IN_RANGE:,}. Give max_pulses, or leave `pulse` out for a smooth write"
+            )
+            raise FieldError(path_of(chip, index, "synapse.update.pulse.step"), pulse.step, problem)
+
+
+def check_layers(chip: Chip) -> None:
+    """Refuse an effect that lacks what it needs. A chip cannot: a `base` may leave that open."""
+    for index in range(len(chip.layers) or 1):
         layer = chip.layer(index)
+        if layer.synapse.update.pulse and layer.array.modelled("write"):
+            raise _model_clash(chip, index, "write", "synapse.update.pulse")
         if layer.array.has_wires:
             _check_wires(chip, index)
         if layer.synapse.surface and layer.array.modelled("multiply"):
-            surface = path_of(chip, index, "synapse.surface")
-            problem = f"has its own `multiply`, which cannot be combined with {surface}"
-            raise FieldError(path_of(chip, index, "array.model"), layer.array.model, problem)
+            raise _model_clash(chip, index, "multiply", "synapse.surface")
         if layer.neuron.settling and chip.cost.read_time is None:
             path = path_of(chip, index, "neuron.settling")
             problem = "needs chip.cost.read_time: how long a pass has to settle"
@@ -27,13 +57,22 @@ def check_requirements(chip: Chip) -> None:
             raise FieldError(path_of(chip, index, "array.mapping"), "offset", problem)
 
 
-def check_learning(learner: Learner, task: Task, run: Run, spec: Spec) -> None:
+def _model_clash(chip: Chip, index: int, method: str, other: str) -> FieldError:
+    problem = f"has its own `{method}`, which cannot be combined with {path_of(chip, index, other)}"
+    return FieldError(path_of(chip, index, "array.model"), chip.layer(index).array.model, problem)
+
+
+def check_learning(chip: Chip, learner: Learner, run: Run, spec: Spec, loss: Loss) -> None:
+    """Refuse a rule that does not suit the chip or the run, and a spec that the loss lacks."""
+    if learner.single_layer and chip.depth > 1:
+        problem = f"rule '{learner.rule}' trains one layer. Use 'gradient' for more"
+        raise FieldError("chip.hidden", list(chip.hidden), problem)
     for name, factor in learner.anneal:
         if isinstance(factor, float) and factor != 1 and run.steps is None:
             problem = "is the factor at the end of the run, so it needs run.steps"
             raise FieldError(f"learner.anneal.{name}", factor, problem)
-    if task.loss != "squared" and spec.rms is not None:
-        problem = f"is the size of a squared error, but task.loss = '{task.loss}'. Use spec.error"
+    if not loss.is_quadratic and spec.rms is not None:
+        problem = f"is the size of a squared error, but task.loss = '{loss.name}'. Use spec.error"
         raise FieldError("spec.rms", spec.given("rms"), problem)
 
 
@@ -51,3 +90,26 @@ def _check_wires(chip: Chip, index: int) -> None:
     if layer.array.modelled("multiply"):
         model = path_of(chip, index, "array.model")
         raise FieldError(path, value, f"cannot be combined with {model}, which has its own product")
+
+
+def check_arrays(chip: Chip, task: Task, run: Run) -> None:
+    """Refuse a given array whose shape does not suit the chip."""
+    inputs = chip.shapes[0].input_size
+    _check_shape("task.input_std", task.input_std, (inputs,))
+    _check_shape("task.input_covariance", task.input_covariance, (inputs, inputs))
+    if task.teacher_weights is not None:
+        _check_matrices("task.teacher_weights", task.teacher_weights, task.teacher_shapes(chip))
+    run.check_fits(chip)
+    if isinstance(run.initial_weights, tuple):
+        _check_matrices("run.initial_weights", run.initial_weights, chip.shapes)
+
+
+def _check_shape(path: str, value: Any, shape: tuple[int, ...]) -> None:
+    if value is not None and shape_of(value) not in ((), shape):
+        raise FieldError(path, value, f"has shape {shape_of(value)}, but the chip needs {shape}")
+
+
+def _check_matrices(path: str, weights: tuple[Any, ...], layers: NetworkShape) -> None:
+    given, needed = [shape_of(matrix) for matrix in weights], [layer.matrix for layer in layers]
+    if given != needed:
+        raise FieldError(path, weights, f"has shapes {given}, but the layers need {needed}")

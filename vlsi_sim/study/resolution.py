@@ -18,8 +18,9 @@ from vlsi_sim.devices.effects import (
     is_per_layer,
 )
 from vlsi_sim.devices.layer import Layer
-from vlsi_sim.devices.placement import Extent, place
+from vlsi_sim.devices.placement import place
 from vlsi_sim.devices.schema.component import Component
+from vlsi_sim.devices.schema.physics import Extent
 from vlsi_sim.devices.schema.values import LARGEST, Frozen, positive, shape_of, values
 from vlsi_sim.devices.synapse import Synapse
 from vlsi_sim.devices.transistors import Transistors
@@ -47,12 +48,12 @@ class Operation(NamedTuple):
 def resolve_chip(chip: Chip, operation: Operation) -> Chip:
     """The chip with plain numbers in every variation; the same object if it has no others."""
     chip = chip.unresolved()
-    first = _Stage(chip, 0, operation)
+    first = _WrittenLayer(chip, 0, operation)
     derived = first.blocks(chip, _PERIPHERY)
-    if not chip.layers and not chip.hidden:
+    if not chip.layers and chip.depth == 1:
         return chip.resolved(derived | first.blocks(chip, _PER_LAYER))
     own = [
-        _Stage(chip, index, operation).blocks(chip.layer(index), _PER_LAYER)
+        _WrittenLayer(chip, index, operation).blocks(chip.layer(index), _PER_LAYER)
         for index in range(chip.depth)
     ]
     if chip.layers:
@@ -70,11 +71,11 @@ def resolve_chip(chip: Chip, operation: Operation) -> Chip:
 
 def _inherited_blocks(chip: Chip, operation: Operation, first: dict[str, Any]) -> dict[str, Any]:
     """What the layers inherit. A block that only they complete shows the first layer's numbers."""
-    stage = _Stage(chip.resolved({"layers": ()}), 0, operation)
+    inherited = _WrittenLayer(chip.resolved({"layers": ()}), 0, operation)
     derived: dict[str, Any] = {}
     for name in _PER_LAYER:
         try:
-            derived |= stage.blocks(chip, (name,))
+            derived |= inherited.blocks(chip, (name,))
         except FieldError:
             derived[name] = first.get(name, getattr(chip.layers[0], name))
     return derived
@@ -84,7 +85,9 @@ def resolve_sigma(written: str, chip: Chip, operation: Operation) -> float:
     """The one normalised σ that all layers share."""
     try:
         sigmas = {
-            positive(_Stage(chip, layer, operation).measure(SIGMA, lambda r: r.normalise(written)))
+            positive(
+                _WrittenLayer(chip, layer, operation).measure(SIGMA, lambda r: r.normalise(written))
+            )
             for layer in range(chip.depth if operation.site else 1)
         }
     except ValueError as error:
@@ -109,7 +112,7 @@ def _with_parts(variation: Variation, parts: dict[str, Any]) -> Variation:
     return variation.resolved(parts)
 
 
-class _Stage(NamedTuple):
+class _WrittenLayer(NamedTuple):
     """One layer of a chip as it was written."""
 
     chip: Chip
@@ -160,7 +163,7 @@ class _Stage(NamedTuple):
 
     def _as_matrices(self, variation: Variation, name: str) -> Variation:
         """For a single neuron or input, a list, as a file's one row or column is, will do."""
-        shape = self.chip.weight_shapes[self.layer]
+        shape = self.chip.shapes[self.layer].matrix
         lists = {
             part: values(np.reshape(each, shape))
             for part, each in (variation.parts if 1 in shape else {}).items()
@@ -200,7 +203,7 @@ class _Stage(NamedTuple):
         # Arrays of the wrong shape are refused by name before they meet in a sum.
         offset.check_fits(
             self._path("synapse.update.offset"),
-            self.chip.weight_shapes[self.layer],
+            self.chip.shapes[self.layer].matrix,
             "(outputs, inputs)",
         )
         added = {

@@ -1,6 +1,6 @@
 """The `[size]` table of a study: what to minimise, at which yield, by varying which fields."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from typing import Annotated, Any, Literal
 
 from pydantic import Field, PlainSerializer, PlainValidator
@@ -9,6 +9,7 @@ from vlsi_sim.devices.schema.component import Component
 from vlsi_sim.devices.schema.values import number
 from vlsi_sim.devices.units.quantities import PERCENT, quantity
 from vlsi_sim.errors import FieldError
+from vlsi_sim.study.editing import dotted
 from vlsi_sim.study.sweep_table import FrozenTable
 
 Objective = Literal["gate_area", "area", "energy", "time", "bits"]
@@ -28,7 +29,7 @@ def _ranges(given: Any) -> FrozenTable:
     if not isinstance(given, Mapping):
         raise ValueError('must be a table, as in { "learner.sigma" = [0.01, 0.1] }')
     ranges: dict[str, Any] = {}
-    for path, bounds in _leaves(given, ""):
+    for path, bounds in dotted(given):
         if path in ranges:
             raise FieldError(path, bounds, "is given twice")
         try:
@@ -38,15 +39,6 @@ def _ranges(given: Any) -> FrozenTable:
     if len(ranges) > MOST_FIELDS:
         raise ValueError(f"has {len(ranges):,} fields, and the limit is {MOST_FIELDS}")
     return FrozenTable(ranges)
-
-
-def _leaves(table: Mapping[Any, Any], prefix: str) -> Iterator[tuple[str, Any]]:
-    """Nested keys and quoted dotted keys alike, as dotted paths."""
-    for name, value in table.items():
-        if isinstance(value, Mapping) and value:
-            yield from _leaves(value, f"{prefix}{name}.")
-        else:
-            yield f"{prefix}{name}", value
 
 
 def _bounds(given: Any) -> tuple[Any, ...]:

@@ -1,24 +1,16 @@
 """The `[spec]` table of a study."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
-from pydantic import Field, PlainValidator
+from pydantic import Field
 
 from vlsi_sim.devices.schema.physics import Plain, Setting
-from vlsi_sim.devices.schema.values import Fraction, Positive, positive
-from vlsi_sim.devices.units.quantities import Dimensioned, si, sizes_and_unit
+from vlsi_sim.devices.schema.values import Fraction, Positive
+from vlsi_sim.devices.units.quantities import Dimensioned, PositiveSignal, si
 
 Weights = Literal["learning", "frozen"]
 
 COSTS = ("area", "energy", "time")
-
-
-def _signal(given: Any) -> Any:
-    """A text stays one until the study, which knows the scale, turns it into a number."""
-    if not isinstance(given, str):
-        return positive(given)
-    positive(sizes_and_unit(given)[0])
-    return given
 
 
 class Spec(Dimensioned):
@@ -26,7 +18,7 @@ class Spec(Dimensioned):
 
     error: Plain[Positive | None] = Field(None, description="The most residual error allowed")
     accuracy: Plain[Fraction | None] = Field(None, description="The least accuracy allowed")
-    rms: Plain[Annotated[float, PlainValidator(_signal)] | None] = Field(
+    rms: Plain[PositiveSignal | None] = Field(
         None, description="The most rms error of one output, √(2E/M), as in '5mV'"
     )
     weights: Plain[Weights | None] = Field(

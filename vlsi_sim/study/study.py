@@ -2,11 +2,10 @@
 
 import json
 from collections.abc import Iterator, Mapping
-from itertools import pairwise
 from pathlib import Path
 from typing import Any, Self
 
-from pydantic import Field, ValidationError, model_validator
+from pydantic import Field, PrivateAttr, ValidationError, ValidationInfo, model_validator
 
 from vlsi_sim.devices import ArrayModel, Chip
 from vlsi_sim.devices.cost import NEEDS_STEP_TIME
@@ -14,19 +13,15 @@ from vlsi_sim.devices.effects import (
     Active,
     active_effects,
 )
-from vlsi_sim.devices.placement import Placement, path_of, place, placements
+from vlsi_sim.devices.placement import Placement, place, placements
 from vlsi_sim.devices.schema.component import Component
 from vlsi_sim.devices.schema.refusal import explain
-from vlsi_sim.devices.schema.values import (
-    shape_of,
-)
 from vlsi_sim.errors import FieldError, InputError, brief, suggest
 from vlsi_sim.learners import Learner
 from vlsi_sim.learners.rules import AnyLearner
-from vlsi_sim.study.editing import as_toml, plain, with_changes
-from vlsi_sim.study.limits import check_limits
+from vlsi_sim.study.editing import as_toml, document, relative_to, with_changes
 from vlsi_sim.study.recorded import as_a_design
-from vlsi_sim.study.requirements import check_learning, check_requirements
+from vlsi_sim.study.requirements import check_arrays, check_layers, check_learning, check_limits
 from vlsi_sim.study.resolution import Operation, resolve_chip, resolve_sigma
 from vlsi_sim.study.run import Run
 from vlsi_sim.study.scales import normalised_rms
@@ -36,6 +31,7 @@ from vlsi_sim.study.sweep_table import Sweep
 from vlsi_sim.support.documents import is_json, read_document
 from vlsi_sim.support.outputs import write_output
 from vlsi_sim.tasks import Task
+from vlsi_sim.tasks.loss import LOSSES
 from vlsi_sim.tasks.source import Source
 
 
@@ -50,39 +46,42 @@ class Study(Component):
     sweep: Sweep = Field(Sweep(), description="What a sweep varies, and the corners")
     size: Size = Field(Size(), description="What `size` varies, and what it minimises")
 
+    # The chip that resolving gave, and under what. `replace` hands it on, to spare that work.
+    _resolution: tuple[Chip, Operation] | None = PrivateAttr(None)
+    _source: tuple[Chip, Task, Source] | None = PrivateAttr(None)
+
     @model_validator(mode="before")
     @classmethod
     def _read_record(cls, given: Any) -> Any:
         return as_a_design(given)
 
     @model_validator(mode="after")
-    def _check_parts_fit(self) -> Self:
+    def _check_parts_fit(self, info: ValidationInfo) -> Self:
         check_limits(self.chip, self.learner)
-        if self.learner.single_layer and self.chip.hidden:
-            problem = f"rule '{self.learner.rule}' trains one layer. Use 'gradient' for more"
-            raise FieldError("chip.hidden", list(self.chip.hidden), problem)
-        check_learning(self.learner, self.task, self.run, self.spec)
-        self._resolve()
+        check_learning(self.chip, self.learner, self.run, self.spec, LOSSES[self.task.loss])
+        self._resolve((info.context or {}).get("resolution"))
         for placed in self.placements():
             meaning = "(outputs, inputs)" if placed.extent == "weight" else f"per {placed.extent}"
-            if self.chip.hidden:
+            if self.chip.depth > 1:
                 meaning += f" in layer {placed.layer}"
             placed.variation.check_fits(placed.path, placed.shape, meaning)
-        self._check_given_arrays()
-        self._check_models()
-        check_requirements(self.chip)
+        check_arrays(self.chip, self.task, self.run)
+        check_layers(self.chip)
         if self.run.hold:
             self._check_hold()
         return self
 
-    def _resolve(self) -> None:
+    def _resolve(self, earlier: tuple[Chip, Operation] | None) -> None:
         """Put normalised numbers in place of whatever was written in physical terms."""
         chip, learner = self.chip, self.learner.unresolved()
         site = learner.site if learner.perturbs else None
-        operation = Operation(site, learner.write_interval(chip.cost))
+        operation = Operation(site, learner.write_interval(chip.cost, chip.shapes.uses))
         if isinstance(sigma := learner.given("sigma"), str):
             learner = learner.resolved({"sigma": resolve_sigma(sigma, chip, operation)})
-        self.__dict__.update(chip=resolve_chip(chip, operation), learner=learner)
+        if earlier is None or earlier[0] is not chip or earlier[1] != operation:
+            chip = resolve_chip(chip, operation)
+        self.__dict__.update(chip=chip, learner=learner)
+        self._kept["_resolution"] = chip, operation
         if isinstance(rms := self.spec.given("rms"), str):
             self.__dict__["spec"] = self.spec.resolved({"rms": normalised_rms(rms, self.chip)})
 
@@ -99,27 +98,6 @@ class Study(Component):
             if placed.field.effect.scale is None and placed.variation.has_noise:
                 problem = f"cannot age a leak that has noise. Remove {placed.path}.noise"
                 raise FieldError("run.hold", hold, problem)
-
-    def _check_models(self) -> None:
-        for index in range(self.chip.depth):
-            layer = self.chip.layer(index)
-            if layer.synapse.update.pulse and layer.array.modelled("write"):
-                pulse = path_of(self.chip, index, "synapse.update.pulse")
-                problem = f"has its own `write`, which cannot be combined with {pulse}"
-                raise FieldError(
-                    path_of(self.chip, index, "array.model"), layer.array.model, problem
-                )
-
-    def _check_given_arrays(self) -> None:
-        inputs, task = self.chip.inputs, self.task
-        _check_shape("task.input_std", task.input_std, (inputs,))
-        _check_shape("task.input_covariance", task.input_covariance, (inputs, inputs))
-        if task.teacher_weights is not None:
-            shapes = [(rows, fan_in) for fan_in, rows in pairwise(task.teacher_widths(self.chip))]
-            _check_layers("task.teacher_weights", task.teacher_weights, shapes)
-        self.run.check_fits(self.chip)
-        if isinstance(self.run.initial_weights, tuple):
-            _check_layers("run.initial_weights", self.run.initial_weights, self.chip.weight_shapes)
 
     def place(self, name: str, layer: int = 0) -> Placement:
         """A variation of the chip, such as "readout.offset", with its shape under this rule."""
@@ -141,7 +119,12 @@ class Study(Component):
     @property
     def source(self) -> Source:
         """What the task offers this chip: patterns, targets and a loss."""
-        return self.task.source(self.chip)
+        chip, task, source = self._kept["_source"] or (None, None, None)
+        if source is None or chip is not self.chip or task is not self.task:
+            source = self.task.source(self.chip)
+            if source.teacher is not None:  # A data set is not kept, since its file may change.
+                self._kept["_source"] = self.chip, self.task, source
+        return source
 
     @property
     def users_code(self) -> list[Learner | ArrayModel]:
@@ -153,8 +136,8 @@ class Study(Component):
     @property
     def error_limit(self) -> float | None:
         """The most error E that `spec.error` and `spec.rms` allow between them."""
-        spec = self.spec
-        by_rms = None if spec.rms is None else self.chip.outputs * spec.rms**2 / 2
+        spec, outputs = self.spec, self.chip.shapes[-1].output_size
+        by_rms = None if spec.rms is None else outputs * spec.rms**2 / 2
         return min(filter(None, [spec.error, by_rms]), default=None)
 
     def at_corner(self, name: str) -> Self:
@@ -186,14 +169,15 @@ class Study(Component):
     def replace(self, changes: Mapping[str, Any]) -> Self:
         """A copy with new values at dotted paths, such as "learner.sigma", checked again."""
         try:
-            return self.model_validate(with_changes(self, changes))
+            tables = with_changes(self, changes)
+            return self.model_validate(tables, context={"resolution": self._kept["_resolution"]})
         except ValidationError as error:
             raise InputError(explain(error)) from None
 
     def save(self, path: str | Path) -> None:
         """Write the study as it was given, as JSON for a .json path and as TOML otherwise."""
         path = Path(path)
-        tables = plain(self, path.resolve().parent)
+        tables = document(self, relative_to(path.resolve().parent))
         text = json.dumps(tables, indent=2) if is_json(path) else as_toml(tables)
         write_output(path, text)
 
@@ -224,14 +208,3 @@ def load(path: str | Path, changes: Mapping[str, Any] | None = None) -> Study:
         return Study.model_validate(tables, context={"folder": path.parent})
     except ValidationError as error:
         raise InputError(f"{path}: {explain(error)}") from None
-
-
-def _check_shape(path: str, value: Any, shape: tuple[int, ...]) -> None:
-    if value is not None and shape_of(value) not in ((), shape):
-        raise FieldError(path, value, f"has shape {shape_of(value)}, but the chip needs {shape}")
-
-
-def _check_layers(path: str, weights: tuple[Any, ...], shapes: list[tuple[int, int]]) -> None:
-    given = [shape_of(matrix) for matrix in weights]
-    if given != shapes:
-        raise FieldError(path, weights, f"has shapes {given}, but the layers need {shapes}")

@@ -21,7 +21,7 @@ from vlsi_sim.devices.schema.component import ABSENT, Component, as_table
 from vlsi_sim.devices.schema.values import located, number
 from vlsi_sim.devices.units.quantities import quantity
 from vlsi_sim.errors import FieldError, InputError, suggest
-from vlsi_sim.study.editing import plain
+from vlsi_sim.study.editing import document, dotted, relative_to
 from vlsi_sim.study.sweep_range import MOST_POINTS, RANGE_KEYS, fewest_values, spaced
 from vlsi_sim.support.documents import read_document
 from vlsi_sim.tasks.files import DATA_FIELDS
@@ -111,7 +111,7 @@ class Sweep(Component):
 
     @model_serializer
     def _dump(self) -> Any:
-        return plain(self, Path.cwd())
+        return document(self, relative_to(Path.cwd()))
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -144,7 +144,7 @@ class Sweep(Component):
 def _by_path(table: Mapping[Any, Any], corner: str, info: ValidationInfo) -> dict[str, Any]:
     """Nested keys and quoted dotted keys alike, as dotted paths."""
     flat: dict[str, Any] = {}
-    for path, value in _leaves(table, "", ranges=not corner):
+    for path, value in dotted(table, names_a_file if corner else _is_range_or_file):
         names, label = path.split("."), corner + path
         if names[0] not in TABLES or not all(names):
             valid = suggest(names[0], TABLES if corner else (*TABLES, "corners"))
@@ -158,14 +158,9 @@ def _by_path(table: Mapping[Any, Any], corner: str, info: ValidationInfo) -> dic
     return flat
 
 
-def _leaves(table: Mapping[Any, Any], prefix: str, ranges: bool) -> Iterator[tuple[str, Any]]:
-    for name, value in table.items():
-        # `scale` alone does not mark a range, since `task.scale` is a field.
-        is_table = isinstance(value, Mapping) and value and not names_a_file(value)
-        if is_table and not (ranges and any(key in value for key in RANGE_KEYS[:3])):
-            yield from _leaves(value, f"{prefix}{name}.", ranges)
-        else:
-            yield f"{prefix}{name}", value
+def _is_range_or_file(table: Mapping[Any, Any]) -> bool:
+    # `scale` alone does not mark a range, since `task.scale` is a field.
+    return names_a_file(table) or any(key in table for key in RANGE_KEYS[:3])
 
 
 def _frozen(value: Any, info: ValidationInfo, is_file_field: bool = False) -> Any:

@@ -58,9 +58,8 @@ class Task(DataSettings):
 
     @model_validator(mode="after")
     def _check_inputs(self) -> Self:
-        if (
-            self.input_std if isinstance(self.input_std, float) else np.min(self.input_std)
-        ) < 1e-15:
+        least = self.input_std if isinstance(self.input_std, float) else np.min(self.input_std)
+        if least < 1e-15:
             raise FieldError("input_std", self.input_std, "must be above 0 (at least 1e-15)")
         if self.input_covariance is None:
             return self
@@ -73,7 +72,7 @@ class Task(DataSettings):
 
     @model_validator(mode="after")
     def _check_loss(self) -> Self:
-        if self.loss == "squared":
+        if not LOSSES[self.loss].takes_logits:
             return self
         if self.data is None or self.kind == "regression":
             cause = "a teacher" if self.data is None else "kind 'regression'"
@@ -89,17 +88,22 @@ class Task(DataSettings):
 
     def covariance(self, inputs: int) -> NDArray[np.float64]:
         """Σ, the covariance of a teacher's inputs."""
-        if self.input_covariance is not None:
-            return np.array(self.input_covariance)
-        return np.diag(np.broadcast_to(np.square(self.input_std), inputs))
+        return Gaussian(inputs, self.input_std, self.input_covariance).covariance
 
     def teacher_widths(self, chip: Chip) -> tuple[int, ...]:
         hidden = chip.hidden if self.teacher_hidden is None else self.teacher_hidden
         return (chip.inputs, *hidden, chip.outputs)
 
+    def teacher_shapes(self, chip: Chip) -> NetworkShape:
+        """The chip's layers without their biases, unless the teacher has widths of its own."""
+        if self.teacher_hidden is None:
+            return chip.shapes.without_bias
+        inputs, outputs = chip.shapes[0].input_size, chip.shapes[-1].output_size
+        return NetworkShape.dense((inputs, *self.teacher_hidden, outputs))
+
     def teacher_activations(self, chip: Chip) -> list[Activation]:
-        """A teacher of another depth repeats the chip's first activation before its last."""
-        depth = len(self.teacher_widths(chip)) - 1
+        """Each teacher layer's φ. At another depth, the chip's first repeats before its last."""
+        depth = len(self.teacher_shapes(chip))
         if self.teacher_activation is not None:
             return [self.teacher_activation] * depth
         own = [chip.layer(index).neuron.activation for index in range(chip.depth)]
@@ -111,7 +115,7 @@ class Task(DataSettings):
         if self.data is not None:
             return DataSource(loss, partial(self._prepared, chip))
         teacher = Teacher(
-            NetworkShape.dense(self.teacher_widths(chip)),
+            self.teacher_shapes(chip),
             self.teacher_activations(chip),
             self.teacher_weights,
             self.teacher_std,
@@ -126,8 +130,9 @@ class Task(DataSettings):
 
     def _prepared(self, chip: Chip) -> Dataset:
         neuron = chip.layer(chip.depth - 1).neuron
+        inputs, outputs = chip.shapes[0].input_size, chip.shapes[-1].output_size
         task = self.self_contained()
-        return prepare(task, chip.inputs, chip.outputs, neuron.activation, neuron.range)
+        return prepare(task, inputs, outputs, neuron.activation, neuron.range)
 
     def self_contained(self) -> Self:
         """An equivalent task that holds what its file holds now, for use on another machine."""
@@ -162,8 +167,8 @@ class Task(DataSettings):
             unused["test_labels"] = "a test set that is not a table"
         if self.kind == "regression":
             unused["coding"] = "kind 'regression'"
-        if self.loss == "cross-entropy":
-            unused["coding"] = "loss 'cross-entropy'"
+        if LOSSES[self.loss].takes_logits:
+            unused["coding"] = f"loss '{self.loss}'"
         return {f"task.{name}": cause for name, cause in unused.items()}
 
 

@@ -2,12 +2,12 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from itertools import combinations
 from typing import NamedTuple
 
 import numpy as np
 
 from vlsi_sim.devices import Chip
+from vlsi_sim.devices.shape import LayerShape
 from vlsi_sim.errors import InputError, brief, plural
 from vlsi_sim.support.statistics import Array
 from vlsi_sim.weights.state_dict import Tensors
@@ -29,12 +29,12 @@ def layer_matrices(tensors: Tensors, chip: Chip, source: str) -> list[Array]:
         keys = layer_keys(tensors)
         if len(keys) != chip.depth:
             found = ", ".join(f"{brief(key)} {tensors[key].shape}" for key, _ in keys[:8])
-            needed = [(rows, columns - chip.bias) for rows, columns in chip.weight_shapes]
+            needed = [(shape.neurons, shape.fan_in) for shape in chip.shapes]
             raise ValueError(
                 f"has {plural(len(keys), 'layer')} ({found or 'no matrix'}), but the chip has "
                 f"{chip.depth}, of shapes {needed}. Check chip.hidden"
             )
-        return [_matrix(tensors, keys, layer, chip) for layer in range(chip.depth)]
+        return [_matrix(tensors, keys, layer, shape) for layer, shape in enumerate(chip.shapes)]
     except ValueError as error:
         raise InputError(f"{source}: {error}") from None
 
@@ -42,7 +42,7 @@ def layer_matrices(tensors: Tensors, chip: Chip, source: str) -> list[Array]:
 def layer_keys(tensors: Tensors) -> list[LayerKeys]:
     """The matrices in their order, each with the bias that is named like it."""
     biases = [name for name, array in tensors.items() if _is_bias(name, array)]
-    weights = [name for name in tensors if name not in biases]
+    weights = [name for name, array in tensors.items() if not _is_bias(name, array)]
     for name in weights:
         if tensors[name].ndim != 2:
             raise ValueError(
@@ -74,10 +74,10 @@ def _stem(name: str, role: re.Pattern[str]) -> str:
     return role.sub("", name).lower()
 
 
-def _matrix(tensors: Tensors, keys: Sequence[LayerKeys], layer: int, chip: Chip) -> Array:
+def _matrix(tensors: Tensors, keys: Sequence[LayerKeys], layer: int, shape: LayerShape) -> Array:
     name, bias_name = keys[layer]
-    weights, (inputs, rows) = tensors[name], chip.widths[layer : layer + 2]
-    if _holds_its_bias(keys[layer], weights, chip.weight_shapes[layer], chip):
+    weights, rows, inputs = tensors[name], shape.neurons, shape.fan_in
+    if _holds_its_bias(keys[layer], weights, shape):
         return weights
     if weights.shape != (rows, inputs):
         raise ValueError(
@@ -85,9 +85,9 @@ def _matrix(tensors: Tensors, keys: Sequence[LayerKeys], layer: int, chip: Chip)
             f"{(rows, inputs)}, as (neurons, inputs){_hint(tensors, keys, name, (rows, inputs))}"
         )
     if bias_name is None:
-        return np.column_stack([weights, np.zeros((rows, int(chip.bias)))])
+        return np.column_stack([weights, np.zeros((rows, int(shape.bias)))])
     bias = tensors[bias_name]
-    if not chip.bias:
+    if not shape.bias:
         raise ValueError(
             f"{brief(bias_name)} is a bias, but layer {layer} of the chip has none. "
             "Set chip.bias = true"
@@ -100,10 +100,10 @@ def _matrix(tensors: Tensors, keys: Sequence[LayerKeys], layer: int, chip: Chip)
     return np.column_stack([weights, bias.ravel()])
 
 
-def _holds_its_bias(keys: LayerKeys, weights: Array, shape: tuple[int, int], chip: Chip) -> bool:
+def _holds_its_bias(keys: LayerKeys, weights: Array, shape: LayerShape) -> bool:
     """As a result's own matrices do. One that PyTorch named never does, and is just too wide."""
     is_bare = keys.bias is None and not keys.weight.endswith("weight")
-    return chip.bias and is_bare and weights.shape == shape
+    return shape.bias and is_bare and weights.shape == shape.matrix
 
 
 def _hint(tensors: Tensors, keys: Sequence[LayerKeys], name: str, shape: tuple[int, int]) -> str:
@@ -123,9 +123,11 @@ def _is_transposed(tensors: Tensors, keys: Sequence[LayerKeys]) -> bool:
 def doubts(tensors: Tensors) -> Iterator[tuple[str, str]]:
     """A code and a message for each other way in which the tensors would also fit the chip."""
     names = [name for name, _ in layer_keys(tensors)]
-    for first, second in combinations(names, 2):
-        is_numbered = re.split(r"\d", first)[0] == re.split(r"\d", second)[0]
-        if tensors[first].shape == tensors[second].shape and not is_numbered:
+    latest_of_shape: dict[tuple[int, ...], str] = {}
+    for second in names:
+        first = latest_of_shape.get(tensors[second].shape, second)
+        latest_of_shape[tensors[second].shape] = second
+        if re.split(r"\d", first)[0] != re.split(r"\d", second)[0]:
             yield (
                 "order-by-alphabet",
                 f"{brief(first)} is taken to come before {brief(second)} by the alphabet alone. "
@@ -147,8 +149,8 @@ def named(matrices: Sequence[Array], chip: Chip, like: Tensors | None) -> Tensor
     else:
         keys = layer_keys(like)
     tensors: Tensors = {}
-    for matrix, (name, bias_name) in zip(matrices, keys, strict=True):
-        is_whole = not chip.bias or (name in like and like[name].shape == matrix.shape)
+    for matrix, shape, (name, bias_name) in zip(matrices, chip.shapes, keys, strict=True):
+        is_whole = not shape.bias or (name in like and like[name].shape == matrix.shape)
         tensors[name] = np.array(matrix if is_whole else matrix[:, :-1], order="C")
         if is_whole:
             continue

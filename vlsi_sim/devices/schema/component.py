@@ -59,9 +59,13 @@ class Component(BaseModel, metaclass=Described):
         return {name: value for name, value in fields.items() if name in given}
 
     @property
+    def _kept(self) -> dict[str, Any]:
+        """The private attributes by name, which is several times faster than pydantic's way."""
+        return self.__pydantic_private__ or {}
+
+    @property
     def _originals(self) -> dict[str, Any]:
-        # Several times faster than `self._given`, and every `Study.replace` comes this way.
-        return (self.__pydantic_private__ or {}).get("_given") or {}
+        return self._kept.get("_given") or {}
 
     def given(self, name: str) -> Any:
         """One field as it was written, or its default."""
@@ -83,7 +87,7 @@ class Component(BaseModel, metaclass=Described):
     def _holding(self, fields: Mapping[str, Any], originals: dict[str, Any] | None) -> Self:
         copy = self.__copy__()
         copy.__dict__.update(fields)
-        copy._given = originals
+        copy._kept["_given"] = originals
         return copy
 
     def model_copy(self, *, update: Mapping[str, Any] | None = None, deep: bool = False) -> Self:

@@ -14,13 +14,7 @@ import numpy as np
 from pydantic import SerializerFunctionWrapHandler, model_serializer, model_validator
 
 from vlsi_sim.devices.schema.component import ABSENT, CLASS, Component
-from vlsi_sim.devices.schema.subclasses import (
-    added_fields,
-    built_in_base,
-    is_users,
-    overridden_methods,
-    redeclared,
-)
+from vlsi_sim.devices.schema.subclasses import added_fields, built_in_base, is_users, overrides
 from vlsi_sim.errors import FieldError, InputError
 
 _defined: WeakValueDictionary[str, type["Extensible"]] = WeakValueDictionary()
@@ -53,9 +47,8 @@ class Extensible(Component):
         if is_users(cls) and "class_name" not in vars(cls):
             cls.class_name = name = ClassName(f"{cls.__module__}.{cls.__qualname__}")
             name.kind = cls
-            if overridden_methods(cls):
-                cls._refuse_hiding_fields()
-            elif not (added_fields(cls) or redeclared(cls) or cls._is_renamed()):
+            cls._refuse_hiding_fields()
+            if not (overrides(cls) or added_fields(cls) or cls._is_renamed()):
                 cls.class_name = None
             _defined.pop(name, None)
             _defined[name] = cls
@@ -85,7 +78,7 @@ class Extensible(Component):
     @model_validator(mode="after")
     def _check_recordable(self) -> Self:
         """Now, and not when a long run is over and its result is to be saved."""
-        if self.class_name and overridden_methods(type(self)):
+        if self.class_name:
             for name in added_fields(type(self)):
                 if not _is_recordable(value := self.__dict__[name]):
                     raise FieldError(name, value, _UNRECORDABLE)

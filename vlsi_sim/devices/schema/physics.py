@@ -5,8 +5,11 @@ from typing import Annotated, Any, Literal, TypeVar
 
 Stage = Literal["forward", "write", "hold", "learning"]
 """Where an effect acts. "learning" is a circuit that only a rule uses, and no measurement."""
-Extent = Literal["chip", "input", "neuron", "weight", "site"]
-"""What a quantity has one element for. A site is where the rule perturbs: a neuron or a weight."""
+Extent = Literal["chip", "input", "input value", "neuron", "weight", "site"]
+"""What a quantity has one element for. A site is where the rule perturbs: a neuron or a weight.
+
+An input is a column of the array, and an input value is an entry of the layer's incoming signal.
+"""
 Signal = Literal["own", "input", "site", "neuron", "synapse"]
 """Whose full scale a signal is measured in: its own block's, its layer's input's, and so on."""
 Direction = Literal["up", "down"]

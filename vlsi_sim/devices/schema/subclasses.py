@@ -6,6 +6,9 @@ from types import CodeType
 
 from pydantic import BaseModel
 
+_BOOKKEEPING = ("__", "_abc_", "model_", "class_name")
+"""How the names start that Python, pydantic and this library put into every subclass."""
+
 
 def is_users(kind: type) -> bool:
     # A class that `exec` defined claims to be from `builtins`, so that module tells nothing.
@@ -20,31 +23,14 @@ def added_fields(kind: type[BaseModel]) -> list[str]:
     return [name for name in kind.model_fields if name not in built_in_base(kind).model_fields]
 
 
-def overridden_methods(kind: type[BaseModel]) -> set[str]:
-    """Those of the library's that the class replaces. Pydantic itself adds `model_` methods."""
+def overrides(kind: type[BaseModel]) -> bool:
+    """Whether a user's class replaces a method or a declaration of the library's."""
     base = built_in_base(kind)
-    return {
-        name
-        for users in filter(is_users, kind.__mro__)
-        for name in vars(users)
-        if not name.startswith(("__", "model_"))
-        and _is_method(inspect.getattr_static(base, name, 0))
-    }
-
-
-def redeclared(kind: type[BaseModel]) -> set[str]:
-    """The library's class attributes, such as a rule's `site`, that the class gives anew."""
-    base = built_in_base(kind)
-    declared = (name for name in base.__class_vars__ if name != "class_name")
-    return {
-        name
-        for name in declared
-        if name in kind.model_fields or getattr(kind, name, None) != getattr(base, name, None)
-    }
-
-
-def _is_method(attribute: object) -> bool:
-    return inspect.isfunction(attribute) or isinstance(attribute, property | classmethod)
+    names = [name for users in filter(is_users, kind.__mro__) for name in vars(users)]
+    return any(
+        hasattr(base, name) and not name.startswith(_BOOKKEEPING)
+        for name in (*names, *added_fields(kind))
+    )
 
 
 def code_digest(kind: type) -> bytes:
@@ -90,14 +76,3 @@ def _meaning(code: CodeType) -> tuple[object, ...]:
         for each in code.co_consts
     ]
     return code.co_code, code.co_names, constants
-
-
-def names_in_code(kind: type) -> set[str]:
-    """The attributes and globals that the methods of a user's class mention."""
-    members = (each for users in filter(is_users, kind.__mro__) for each in vars(users).values())
-    codes, names = [each.__code__ for each in members if inspect.isfunction(each)], set[str]()
-    while codes:
-        code = codes.pop()
-        names.update(code.co_names)
-        codes += [each for each in code.co_consts if isinstance(each, CodeType)]
-    return names

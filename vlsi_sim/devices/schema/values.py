@@ -106,6 +106,16 @@ def interval(value: object) -> tuple[float, float]:
     return ends[0], ends[1]
 
 
+def is_list(value: object) -> bool:
+    return isinstance(value, list | tuple) or (isinstance(value, np.ndarray) and value.ndim > 0)
+
+
+def pair(value: Any, meaning: str) -> tuple[Any, Any]:
+    if not is_list(value) or len(value) != 2:
+        raise ValueError(f"must be {meaning}")
+    return value[0], value[1]
+
+
 def located(path: str | Path, info: ValidationInfo) -> Path:
     """A path as written in a document is relative to that document."""
     folder: Path = (info.context or {}).get("folder", Path.cwd())

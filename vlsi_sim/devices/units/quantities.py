@@ -4,13 +4,13 @@ import math
 import re
 from collections.abc import Mapping
 from functools import lru_cache, partial
-from typing import Any, NamedTuple, Self
+from typing import Annotated, Any, NamedTuple, Self
 
 import numpy as np
-from pydantic import BeforeValidator, ModelWrapValidatorHandler, model_validator
+from pydantic import BeforeValidator, ModelWrapValidatorHandler, PlainValidator, model_validator
 
 from vlsi_sim.devices.schema.component import Component
-from vlsi_sim.devices.schema.values import Frozen, number, values
+from vlsi_sim.devices.schema.values import Frozen, number, positive, values
 
 PERCENT = "%"
 _PREFIXES = {-18: "a", -15: "f", -12: "p", -9: "n", -6: "µ", -3: "m", 0: "", 3: "k"}
@@ -80,6 +80,17 @@ def sizes_and_unit(written: Any) -> tuple[Frozen, str]:
     if len(set(units)) > 1:
         raise ValueError(f"mixes the units {' and '.join(sorted(set(units)))}")
     return values(np.reshape(sizes, texts.shape) if texts.ndim else sizes[0]), units[0]
+
+
+def _positive_signal(given: object) -> object:
+    if not isinstance(given, str):
+        return positive(given)
+    positive(sizes_and_unit(given)[0])
+    return given
+
+
+PositiveSignal = Annotated[float, PlainValidator(_positive_signal)]
+"""A normalised size. Text such as "2mV" stays as written until a study knows its scale."""
 
 
 def frozen_texts(written: Any) -> Any:
