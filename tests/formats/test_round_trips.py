@@ -13,7 +13,7 @@ from scipy.io import savemat
 
 import vlsi_sim as vs
 from vlsi_sim.errors import InputError
-from vlsi_sim.tables import TableOptions, limits, parse_table, plain, read_table
+from vlsi_sim.tables import TableOptions, large, limits, parse_table, read_table
 from vlsi_sim.tables.reader import parse_content
 
 
@@ -281,7 +281,7 @@ def test_the_quick_way_gives_what_the_careful_one_does(monkeypatch, mark, decima
     ]
     text = "\n".join(["Title", mark.join(["id", "a", "b_mV", "kind"]), *rows])
     careful = parse_table(text)
-    monkeypatch.setattr(plain, "WORTH_IT", 0)
+    monkeypatch.setattr(large, "WORTH_IT", 0)
     monkeypatch.setattr(limits, "MAX_CELLS", 500)
     quick = parse_table(text)
     assert quick.column("kind").cells == careful.column("kind").cells
@@ -291,3 +291,14 @@ def test_the_quick_way_gives_what_the_careful_one_does(monkeypatch, mark, decima
     for fault in (f"70{mark}?{mark}1{mark}kax", f"70{mark}1"):
         with pytest.raises(InputError, match="line 73: is not a full row of plain numbers"):
             parse_table(text.replace(rows[70], fault))
+
+
+@pytest.mark.parametrize("fault", ["1.5,x", "1.5", "1.5,2.5,3.5", ",,"])
+@pytest.mark.parametrize("row", [55, 56, 100, 127, 140])
+def test_a_large_table_names_its_first_faulty_line(monkeypatch, fault, row):
+    monkeypatch.setattr(large, "WORTH_IT", 0)
+    monkeypatch.setattr(limits, "MAX_CELLS", 300)
+    rows = ["0.5,1.5"] * 200
+    rows[row] = rows[row + 7] = fault
+    with pytest.raises(InputError, match=f"line {row + 2}:"):
+        parse_table("\n".join(["a,b", *rows]))

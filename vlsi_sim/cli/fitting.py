@@ -1,9 +1,10 @@
 """The commands that turn measurements into components."""
 
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from inspect import Parameter, Signature, signature
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, TypeVar
 
 import typer
 
@@ -14,31 +15,53 @@ from vlsi_sim.fitting import fit_pulses, fit_samples
 from vlsi_sim.fitting.chip_file import Fit, check_ending
 from vlsi_sim.support.outputs import check_output
 from vlsi_sim.support.progress import Progress
+from vlsi_sim.tables.options import OPTIONS, Option
 
 fit = typer.Typer(no_args_is_help=True, help="Turn measurements into components.")
 
-_SPELLING = "--{name} {value}"
+Command = TypeVar("Command", bound=Callable[..., None])
+
 _HEADERS = {None: None, "true": True, "false": False}
-
-
-def _reader(choices: str, meaning: str) -> Any:
-    return typer.Option(metavar=choices, help=meaning, rich_help_panel="If the file is ambiguous")
 
 
 def _text(metavar: str, meaning: str) -> Any:
     return typer.Option(metavar=metavar, help=meaning)
 
 
-Delimiter = Annotated[str | None, _reader("MARK", "Between cells: , ; | tab or space.")]
-Decimal = Annotated[str | None, _reader("MARK", "The decimal mark: . or ,")]
-Header = Annotated[str | None, _reader("true|false", "Whether a row of names comes first.")]
-Skip = Annotated[int | None, _reader("LINES", "Lines to pass over at the top.")]
-Suffixes = Annotated[str | None, _reader("WHOSE", "Whose M, K and F: si, spice or cadence.")]
-Layout = Annotated[str | None, _reader("KIND", "columns, or assignments (name = value).")]
-Format = Annotated[str | None, _reader("NAME", "Such as hspice, raw or table. Found by default.")]
-Sheet = Annotated[str | None, _text("NAME", "A file's sheet, analysis or array.")]
-Where = Annotated[str | None, _text("NAME=VALUE", "Only these rows, as in temp=27,vdd=1.2.")]
-At = Annotated[str | None, _text("VALUE", "The time or swept value at which each run is read.")]
+def _table_flag(option: Option) -> Any:
+    """The annotation of the flag for one of the table reader's options."""
+    choices = f" One of: {' '.join(option.choices)}" if option.choices else ""
+    declared = typer.Option(
+        metavar=option.placeholder,
+        help=f"{option.meaning}.{choices}",
+        rich_help_panel="If the file is ambiguous",
+    )
+    return Annotated[(int if option.types[0] is int else str) | None, declared]
+
+
+def table_flags(*left_out: str) -> Callable[[Command], Command]:
+    """Give a command the table reader's options as flags, which reach it as `**table`."""
+
+    def with_flags(command: Command) -> Command:
+        *own, _ = signature(command).parameters.values()
+        flags = [
+            Parameter(each.name, Parameter.KEYWORD_ONLY, default=None, annotation=_table_flag(each))
+            for each in OPTIONS
+            if each.name not in left_out
+        ]
+        command.__signature__ = Signature([*own, *flags])  # type: ignore[attr-defined]
+        return command
+
+    return with_flags
+
+
+def table_keywords(flags: Mapping[str, Any]) -> dict[str, Any]:
+    """The table flags' values as a fit takes them, with messages that spell them as flags."""
+    if (header := flags["header"]) not in _HEADERS:
+        raise InputError(f"--header {header}: must be true or false")
+    return {**flags, "header": _HEADERS[header], "spelling": "--{name} {value}"}
+
+
 Unit = Annotated[str | None, _text("SYMBOL", "The unit of bare numbers, such as mV.")]
 Out = Annotated[Path | None, _text("FILE", "Save the TOML, as a chip file for chip.base.")]
 Lognormal = Annotated[
@@ -47,6 +70,7 @@ Lognormal = Annotated[
 
 
 @fit.command()
+@table_flags()
 def samples(
     file: Annotated[Path, typer.Argument(metavar="FILE", help="A table, or a simulator's file.")],
     column: Annotated[str | None, _text("NAME", "The column, by name or number.")] = None,
@@ -62,16 +86,7 @@ def samples(
     plot: Plot = None,
     out: Out = None,
     force: Force = False,
-    delimiter: Delimiter = None,
-    decimal: Decimal = None,
-    header: Header = None,
-    skip: Skip = None,
-    suffixes: Suffixes = None,
-    layout: Layout = None,
-    format: Format = None,
-    sheet: Sheet = None,
-    where: Where = None,
-    at: At = None,
+    **table: Any,
 ) -> None:
     """A variation from Monte Carlo or bench samples."""
 
@@ -87,17 +102,14 @@ def samples(
             lognormal=lognormal,
             full_scale=full_scale,
             changes=changes(sets),
-            format=format,
-            sheet=sheet,
-            where=where,
-            at=at,
-            **table_options(delimiter, decimal, header, skip, suffixes, layout),
+            **table_keywords(table),
         )
 
     answer_fit(ask, as_json, plot, out, force)
 
 
 @fit.command()
+@table_flags("at")
 def pulses(
     files: Annotated[list[Path], typer.Argument(metavar="FILE...", help="One trace a column.")],
     form: Annotated[str, _text("soft-bounds|table", "The response.")] = "soft-bounds",
@@ -114,15 +126,7 @@ def pulses(
     plot: Plot = None,
     out: Out = None,
     force: Force = False,
-    delimiter: Delimiter = None,
-    decimal: Decimal = None,
-    header: Header = None,
-    skip: Skip = None,
-    suffixes: Suffixes = None,
-    layout: Layout = None,
-    format: Format = None,
-    sheet: Sheet = None,
-    where: Where = None,
+    **table: Any,
 ) -> None:
     """A pulsed synapse from measured traces."""
 
@@ -136,32 +140,26 @@ def pulses(
             window=window,
             changes=changes(sets),
             progress=progress,
-            format=format,
-            sheet=sheet,
-            where=where,
-            **table_options(delimiter, decimal, header, skip, suffixes, layout),
+            **table_keywords(table),
         )
 
     answer_fit(ask, as_json, plot, out, force)
 
 
-def table_options(
-    delimiter: str | None,
-    decimal: str | None,
-    header: str | None,
-    skip: int | None,
-    suffixes: str | None,
-    layout: str | None,
-) -> dict[str, Any]:
-    if header not in _HEADERS:
-        raise InputError(f"--header {header}: must be true or false")
-    marks = {"delimiter": delimiter, "decimal": decimal, "suffixes": suffixes}
-    return marks | {
-        "header": _HEADERS[header],
-        "skip": skip,
-        "layout": layout,
-        "spelling": _SPELLING,
-    }
+_FLAGS = {each.name: _table_flag(each) for each in OPTIONS}
+Delimiter: Any = _FLAGS["delimiter"]
+Decimal: Any = _FLAGS["decimal"]
+Header: Any = _FLAGS["header"]
+Skip: Any = _FLAGS["skip"]
+Suffixes: Any = _FLAGS["suffixes"]
+Format: Any = _FLAGS["format"]
+Sheet: Any = _FLAGS["sheet"]
+Where: Any = _FLAGS["where"]
+
+
+def table_options(*values: Any) -> dict[str, Any]:
+    """`table_keywords` for the first flags, in their order."""
+    return table_keywords(dict(zip(_FLAGS, values, strict=False)))
 
 
 def answer_fit(

@@ -24,7 +24,7 @@ _WIDTH = 92
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class Fit(Result):
-    """What every fit offers: its settings, for `Study.replace` and as TOML."""
+    """A fit's settings for a chip, as `Study.replace` takes them and as TOML."""
 
     changes: dict[str, Any]
     """Values by dotted path, as `Study.replace` takes them."""
@@ -88,7 +88,7 @@ def chip_toml(changes: Mapping[str, Any], remarks: Iterable[str]) -> str:
 
 
 def _tables(table: Mapping[str, Any], path: str) -> Iterator[str]:
-    """Laid out here, since tomli_w would give each point of a curve a line."""
+    # Laid out here, since tomli_w would give each point of a curve a line.
     own = {name: value for name, value in table.items() if not isinstance(value, Mapping)}
     if own:
         yield f"[{path}]\n" + "".join(f"{name} = {_value(value)}\n" for name, value in own.items())

@@ -10,7 +10,7 @@ UPPER = (1 + CONFIDENCE) / 2
 
 
 @dataclass(frozen=True)
-class Parameter:
+class FittedValue:
     """A fitted value and its 95% interval. The data set only a limit on an undetermined one."""
 
     value: float
@@ -20,7 +20,7 @@ class Parameter:
 
     @classmethod
     def positive(cls, value: float, margin: float) -> Self:
-        """For what cannot be negative, and is determined once it is clear of 0."""
+        """A value that cannot be negative, and is determined once it is clear of 0."""
         return cls(value, max(value - margin, 0.0), value + margin, value > margin)
 
     def times(self, factor: float) -> Self:
@@ -29,7 +29,7 @@ class Parameter:
         )
 
 
-UNKNOWN = Parameter(math.nan, 0.0, math.inf, False)
+UNKNOWN = FittedValue(math.nan, 0.0, math.inf, False)
 
 
 def student(freedom: float) -> float:
@@ -40,7 +40,7 @@ def student(freedom: float) -> float:
 
 
 def variance_interval(variance: float, freedom: int) -> tuple[float, float]:
-    """Exact for normal samples."""
+    """The χ² interval of a variance, which is exact for normal samples."""
     from scipy.special import chdtri
 
     low, high = (variance * freedom / float(chdtri(freedom, p)) for p in (1 - UPPER, UPPER))

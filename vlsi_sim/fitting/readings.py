@@ -1,6 +1,7 @@
 """A series of measurements in SI units, from a file's column or from an array."""
 
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -8,19 +9,30 @@ import numpy as np
 from numpy.typing import NDArray
 
 from vlsi_sim.errors import InputError, brief
-from vlsi_sim.fitting.units import given_scale, prefixed_unit, with_unit
 from vlsi_sim.support.statistics import Array
 from vlsi_sim.tables import Column, TableOptions, parse_quantity
-from vlsi_sim.tables.quantity import plain
+from vlsi_sim.tables.cells import NumberCells
+from vlsi_sim.tables.headings import matching_key, parse_heading
+from vlsi_sim.tables.messages import about
+from vlsi_sim.tables.quantity import UNITS, Suffix, parse_scale, parse_suffix, plain
 
 LARGEST = 1e30
 _SIGNALS = {"V": r"v\([^()]+\)(?: ?- ?v\([^()]+\))?", "A": r"i\([^()]+\)|[\w.]+#branch"}
 _MOST_LISTED = 5
+AS_CONDUCTANCE = "Resistance is fitted as conductance."
+_STATES = "set|reset|on|off|up|down|high|low|hrs|lrs|pot|dep|ltp|ltd|read|meas|cell|mem|dev"
+_RESISTANCE = re.compile(
+    rf"r|res|(?:(?:r|res)[ -]?(?:{_STATES})|(?:{_STATES})[ -](?:r|res)|[hl]rs)[ -]?\d*"
+    r"|.*(?:resistance|ohms?\b).*"
+)
+_MAYBE_RESISTANCE = re.compile(r"(?:r|res)(?:[ (\[-].*|\d+)|.*[ -](?:r|res)")
+"""R1 may as well be a first run or ramp."""
+_SUFFIXED = re.compile(r"[-+\d.,' ]*\d[.,]?(?:[eE][-+]?\d+)? ?([^\W\d]+|%)")
 
 
 @dataclass(frozen=True, eq=False)
 class Readings:
-    """`values` is NaN where a run failed or a cell is empty."""
+    """One series of measurements. `values` is NaN where a run failed or a cell is empty."""
 
     source: str
     """The file, or "" for an array."""
@@ -46,13 +58,13 @@ class Readings:
 
     @classmethod
     def of_column(cls, column: Column, unit: str | None = None) -> Self:
-        """Bare numbers are in `unit`, if that is given."""
+        """A column's readings. Bare numbers are in `unit`, if that is given."""
         if unit is not None:
-            column = with_unit(column, unit)
+            column = _with_unit(column, unit)
         numbers = column.numbers()
         signals = (u for u, form in _SIGNALS.items() if re.fullmatch(form, column.name.lower()))
         label, lines = f"{column.source}: {column.label}", np.array(column.lines)
-        prefixed = prefixed_unit(column)
+        prefixed = _prefixed_unit(column)
         found = numbers.unit or ("" if prefixed else next(signals, ""))
         read = numbers.values, found, numbers.empty, lines
         return cls(column.source, column.name, label, *read, prefixed, place=column.place)
@@ -65,6 +77,10 @@ class Readings:
     @property
     def present(self) -> NDArray[np.bool_]:
         return ~np.isnan(self.values)
+
+    @property
+    def failed(self) -> NDArray[np.bool_]:
+        return ~self.present & ~self.empty
 
     def rows(self, chosen: Any) -> Self:
         parts = {name: getattr(self, name)[chosen] for name in ("values", "empty", "lines")}
@@ -81,7 +97,7 @@ class Readings:
         """Take an array's numbers to be in `unit`."""
         if unit is None:
             return self
-        scale = given_scale(unit, options)
+        scale = _given_scale(unit, options)
         values, prefixed = self.values * 10.0**scale.exponent, unit if scale.exponent else ""
         return replace(self, values=values, unit=scale.unit, prefixed=prefixed)
 
@@ -89,10 +105,8 @@ class Readings:
         """An option such as "50uA", as one of `values`. A resistance is inverted as they were."""
         text = plain(str(given))
         shown = options.spell(name, text)
-        try:
+        with about(shown):
             value, stated = parse_quantity(text, options.suffixes)
-        except InputError as error:
-            raise InputError(f"{shown}: {error}") from None
         if self.prefixed and value and text[-1] in "0123456789.":
             raise InputError(
                 f"{shown}: needs a unit, since the readings are written in {self.prefixed}. "
@@ -111,10 +125,82 @@ class Readings:
 
 
 def as_array(given: Any, label: str) -> Array:
-    """Masked entries and None become NaN, as failed runs."""
+    """What a user gave as an array of floats. Masked entries and None become NaN."""
     try:
         if not np.iscomplexobj(given):
             return np.asarray(np.ma.filled(np.ma.asarray(given, float), np.nan))
     except (TypeError, ValueError):
         pass
     raise InputError(f"{label} = {brief(given)}: must be a file's path or real numbers")
+
+
+def as_conductance(readings: Readings, options: TableOptions) -> Readings:
+    """The readings, inverted if their unit or else their name shows a resistance."""
+    name = "" if readings.unit or readings.prefixed else matching_key(readings.name)
+    if readings.unit != "Ohm" and not _RESISTANCE.fullmatch(name):
+        if _MAYBE_RESISTANCE.fullmatch(name):
+            raise InputError(
+                f"{readings.label}: may be a resistance, which is fitted as conductance. Give "
+                f"its unit, as in {options.spell('unit', 'Ohm')} or {options.spell('unit', 'S')}"
+            )
+        return readings
+    if (bad := readings.values <= 0).any():
+        raise InputError(
+            f"{readings.label}: the resistance at {readings.places(bad)} is not above 0"
+        )
+    unit = "S" if readings.unit else ""
+    return replace(readings, values=1 / readings.values, unit=unit, inverted=True)
+
+
+def _given_scale(unit: str, options: TableOptions) -> Suffix:
+    """What the `unit` option stands for."""
+    if (scale := parse_scale(unit, options.suffixes)) is None:
+        valid = f"Valid, with or without a prefix: {', '.join(UNITS)}; or %"
+        raise InputError(f"{options.spell('unit', unit)}: no such unit. {valid}")
+    return scale
+
+
+def _with_unit(column: Column, unit: str) -> Column:
+    """The column as if `unit` stood in its heading. What it states itself must agree."""
+    options = column.options
+    given, shown = _given_scale(unit, options), options.spell("unit", unit)
+    heading = column.heading or parse_heading("")
+    if heading.unit:
+        own = parse_scale(heading.unit, options.suffixes) or Suffix(0, heading.unit)
+        if own not in (given, given._replace(exponent=given.exponent or own.exponent)):
+            theirs = own.unit if own.unit and own.unit != given.unit else heading.unit
+            raise InputError(f"{column.source}: {column.label}: is in {theirs}, not {shown}")
+        return column
+    for index, suffix in _suffixes(column):
+        if (scale := parse_suffix(suffix, options.suffixes)) is None:
+            continue
+        cell = f"{column.where(index)}: {column.cells[index]!r}"
+        if scale.unit or suffix == "%":
+            if scale.unit != given.unit:
+                raise InputError(f"{cell} is in {scale.unit or suffix}, not {shown}")
+        elif given.exponent:
+            remedy = f"Set {options.spell('unit', given.unit)}" if given.unit else "Leave that out"
+            raise InputError(
+                f"{cell} has a prefix, and {shown} would scale it again. {remedy} if it is "
+                "scaled already, or write its unit in full"
+            )
+    return replace(column, heading=heading._replace(unit=plain(unit)))
+
+
+def _prefixed_unit(column: Column) -> str:
+    """The heading's or the cells' unit if it has a prefix, as uA and % do, and otherwise ""."""
+    stated = [column.heading.unit] if column.heading else []
+    for unit in (*stated, *(suffix for _, suffix in _suffixes(column))):
+        if (scale := parse_scale(unit, column.options.suffixes)) and scale.exponent:
+            return unit
+    return ""
+
+
+def _suffixes(column: Column) -> Iterator[tuple[int, str]]:
+    """Each suffix that the cells have, with the index of the first to have it."""
+    seen = set()
+    for index, cell in enumerate(() if isinstance(column.cells, NumberCells) else column.cells):
+        match = not cell[-1:].isdigit() and _SUFFIXED.fullmatch(plain(cell))
+        if match and match[1] not in seen:
+            seen.add(match[1])
+            yield index, match[1]

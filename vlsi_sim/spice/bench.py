@@ -32,7 +32,7 @@ _PARAMETER = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
 
 
 def _name(given: str) -> str:
-    """Only such names reach a deck, so that none can be read as a card or a command."""
+    # Only such names reach a deck, so that none can be read as a card or a command.
     if not _NAME.fullmatch(given):
         raise ValueError("must be one SPICE name, of letters, digits and _ . -")
     return given
@@ -105,7 +105,7 @@ class Cell(Component):
 
 
 class Conditions(Component):
-    """One corner."""
+    """The models, temperature and parameters of one corner."""
 
     library: Annotated[tuple[File, Name], BeforeValidator(_library)] | None = Field(
         None, description="The transistor models: a file and its section"
@@ -132,7 +132,7 @@ class Bench(Component):
         return Axes(Span(*self.cell.weight), Span(*self.cell.input), "A")
 
     def corner(self, name: str | None) -> str:
-        """The nominal one, unless another is named."""
+        """The name of a corner: the nominal one, unless another is named."""
         name = next(iter(self.corners)) if name is None else name
         if name not in self.corners:
             raise InputError(

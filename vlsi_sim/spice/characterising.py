@@ -35,7 +35,7 @@ class Characterisation(SurfaceFit):
         return ("bench", *super()._provenance())
 
 
-class _Batch(NamedTuple):
+class _MeasuredBatch(NamedTuple):
     grid: Grid
     doubts: list[str]
 
@@ -92,19 +92,19 @@ def characterise(
     return Characterisation(**vars(fit), bench=loaded)
 
 
-def _run(bench: Bench, corner: str, batch: int, stop: threading.Event) -> _Batch:
+def _run(bench: Bench, corner: str, batch: int, stop: threading.Event) -> _MeasuredBatch:
     lines = [0] * min(BATCH, bench.cell.samples - batch * BATCH)
     seed = ngspice_seed(bench.cell.seed, batch, "samples")
     with circuit(bench, corner, lines, seed, stop) as cells:
-        return _Batch(cells.sweep(), [] if batch else cells.idle_parameters())
+        return _MeasuredBatch(cells.sweep(), [] if batch else cells.idle_parameters())
 
 
-def _joined(batches: list[_Batch]) -> Grid:
+def _joined(batches: list[_MeasuredBatch]) -> Grid:
     output = np.vstack([batch.grid.output for batch in batches])
     return batches[0].grid._replace(samples=range(len(output)), output=output)
 
 
-def _doubts(batches: dict[str, list[_Batch]]) -> Iterator[str]:
+def _doubts(batches: dict[str, list[_MeasuredBatch]]) -> Iterator[str]:
     for first, *_ in batches.values():
         yield from first.doubts
     outputs = [batch.grid.output for batch in next(iter(batches.values()))]
@@ -120,7 +120,7 @@ def _doubts(batches: dict[str, list[_Batch]]) -> Iterator[str]:
 
 
 def _differ_by_run(outputs: list[Array]) -> bool:
-    """An analysis of variance at the point where the runs' means lie furthest apart."""
+    """Whether runs differ, by an analysis of variance where their means lie furthest apart."""
     from scipy.special import fdtrc
 
     everything, runs = np.vstack(outputs), len(outputs)

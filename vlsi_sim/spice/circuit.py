@@ -39,12 +39,15 @@ _CURRENT = re.compile(r"i\(vo(\d+)\) = (\S+)")
 
 
 def ngspice_seed(seed: int, number: int, purpose: str) -> int:
-    """From 1, since ngspice ignores a seed of 0."""
+    """A seed for ngspice, from 1 since it ignores a seed of 0."""
     return int(generator(seed, number, f"ngspice {purpose}").integers(1, 2**31 - 1))
 
 
 class Circuit:
-    """Cell k has a weight of its own, and input line `lines[k]`. Arguments are normalised."""
+    """Copies of the user's cell in one ngspice, driven with normalised arguments.
+
+    Cell k has a weight of its own, and input line `lines[k]`. Arguments are normalised.
+    """
 
     def __init__(self, ngspice: Ngspice, bench: Bench, corner: str, lines: Sequence[int]) -> None:
         self._ngspice, self._folder = ngspice, ngspice.folder
@@ -59,7 +62,7 @@ class Circuit:
         self._is_loaded = False
 
     def load(self, seed: int) -> None:
-        """The same seed gives the same mismatch at every corner."""
+        """Write the deck and load it. The same seed gives the same mismatch at every corner."""
         includes, folders = self._link_files()
         deck = ["cells", *includes, *self._conditions(), _TOLERANCES, *self._cards(), ".end\n"]
         (self._folder / "deck.cir").write_text("\n".join(deck), encoding="ascii")
@@ -70,7 +73,7 @@ class Circuit:
         self._ngspice.ask([_NO_TRANSIENT], self._timeout)
 
     def sweep(self) -> Grid:
-        """All cells over the bench's grid."""
+        """The outputs of all cells over the bench's grid."""
         points = np.linspace(-1, 1, self._bench.cell.points)
         ranges = []
         for source, span in (("vu", self._axes.input), ("vw", self._axes.weight)):
@@ -92,7 +95,7 @@ class Circuit:
         return Grid(range(len(output)), weight, inputs, output)
 
     def currents(self, weights: Array, inputs: Array, first_cell: int, first_line: int) -> Array:
-        """Of the cells from `first_cell` on, in A, at these weights and these lines' inputs."""
+        """The currents of the cells from `first_cell` on, in A, at these weights and inputs."""
         weight_volts = self._axes.weight.at(weights).tolist()
         input_volts = self._axes.input.at(inputs).tolist()
         volts = {f"vw{k}": each for k, each in enumerate(weight_volts, first_cell)}
@@ -162,14 +165,14 @@ class Circuit:
         return f"{name}.file"
 
     def _conditions(self) -> Iterator[str]:
-        """These come behind the user's files, since the last value given holds."""
+        """The corner's cards, which come behind the user's files since the last value holds."""
         for name, value in self._bench.parameters(self._corner).items():
             yield f".param {_assignment(name, value)}"
         if (temperature := self._bench.corners[self._corner].temperature) is not None:
             yield f".temp {temperature - ZERO_CELSIUS:.12g}"
 
     def _cards(self) -> Iterator[str]:
-        """Every port's own source stands on a common one, which a sweep moves."""
+        """The cells' cards. Each port's source stands on a common one, which a sweep moves."""
         yield from ("vw port_w 0 0", "vu port_u 0 0")
         for line in dict.fromkeys(self._lines):
             yield f"vu{line} port_u{line} port_u 0"
@@ -192,7 +195,7 @@ def _has_fault(said: list[str]) -> bool:
 def circuit(
     bench: Bench, corner: str, lines: Sequence[int], seed: int, stop: threading.Event
 ) -> Iterator[Circuit]:
-    """Leaves no process and no file behind."""
+    """A loaded circuit, which leaves no process and no file behind."""
     with ExitStack() as stack:
         try:
             settings = bench.cell.netlist.with_name(".spiceinit")

@@ -18,7 +18,10 @@ def hints(netlist: Path, said: list[str]) -> Iterator[str]:
 
 
 def idle_parameters(cards: list[str], names: Iterable[str], corner: str) -> Iterator[str]:
-    """`cards` are ngspice's listing, in lower case, which turns a `.param` into `*param`."""
+    """Warnings of parameters that reach nothing in the netlist.
+
+    `cards` are ngspice's listing, in lower case, which turns a `.param` into `*param`.
+    """
     for name in names:
         mention = re.compile(rf"\b{name}\b")
         if not any(map(mention.search, cards)):

@@ -2,18 +2,19 @@
 
 import threading
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
+from pydantic import PrivateAttr
 
+from vlsi_sim.devices import ArrayModel
 from vlsi_sim.devices.surface import Surface
 from vlsi_sim.errors import InputError
 from vlsi_sim.fitting.surface import series
 from vlsi_sim.fitting.surface.fit import surface_of
 from vlsi_sim.runs.checkpoints import Steps
 from vlsi_sim.spice.bench import Bench
-from vlsi_sim.spice.circuit import circuit, ngspice_seed
-from vlsi_sim.spice.netlist_array import NetlistArray, Wiring
+from vlsi_sim.spice.circuit import Circuit, circuit, ngspice_seed
 from vlsi_sim.study import Study
 from vlsi_sim.support.statistics import Array
 
@@ -21,8 +22,53 @@ _TOLERANCE = 1e-6
 """Of the components that a die's own surface leaves out."""
 
 
+class Wiring(NamedTuple):
+    """Where one layer's cells and input lines lie in a die's circuit."""
+
+    layer: int
+    shape: tuple[int, int]
+    first_cell: int
+    first_line: int
+
+    @property
+    def cells(self) -> slice:
+        return slice(self.first_cell, self.first_cell + self.shape[0] * self.shape[1])
+
+    @property
+    def lines(self) -> list[int]:
+        """The input line of each cell."""
+        return list(range(self.first_line, self.first_line + self.shape[1])) * self.shape[0]
+
+
+class NetlistArray(ArrayModel):
+    """One layer of one die in ngspice. Like a surface, it clips both arguments to ±1."""
+
+    _connection: tuple[Circuit, Wiring, float] = PrivateAttr()
+
+    @classmethod
+    def on(cls, circuit: Circuit, wiring: Wiring, output_scale: float) -> Self:
+        model = cls()
+        model._connection = (circuit, wiring, output_scale)
+        return model
+
+    def build(self, shape: tuple[int, int], rng: np.random.Generator) -> Any:
+        return self._connection
+
+    def multiply(self, state: Any, weights: Array, inputs: Array) -> Array:
+        circuit, wiring, output_scale = state
+        if np.isnan(weights).any() or np.isnan(inputs).any():  # The die has diverged.
+            return np.full(len(weights), np.nan)
+        held = np.clip(weights, -1, 1).ravel(), np.clip(inputs, -1, 1)
+        currents = circuit.currents(*held, wiring.first_cell, wiring.first_line)
+        return np.asarray(currents.reshape(weights.shape).sum(axis=1) / output_scale)
+
+    def copy_state(self, state: Any) -> Any:
+        # A process cannot be copied, and need not be: an operating point leaves no trace.
+        return state
+
+
 class Pair(NamedTuple):
-    """Whatever has a first axis of 2 is the model's, and then the netlist's."""
+    """One die, trained twice. A first axis of 2 is the model's and then the netlist's."""
 
     errors: Array
     """At each checkpoint."""
@@ -35,7 +81,7 @@ class Pair(NamedTuple):
 
 
 def wirings(study: Study) -> list[Wiring]:
-    """One for each layer that has a surface."""
+    """The wiring of each layer that has a surface."""
     found: list[Wiring] = []
     for index, shape in enumerate(layer.matrix for layer in study.chip.shapes):
         if study.chip.layer(index).synapse.surface:
@@ -59,7 +105,7 @@ def train_pair(
     reached: Callable[[int, int], None],
     stop: threading.Event,
 ) -> Pair:
-    """`reached` is told the die and its step."""
+    """Train one die as its model and in ngspice. `reached` is told the die and its step."""
     from vlsi_sim.runs.stepping import SteppedLot
 
     layers = wirings(study)

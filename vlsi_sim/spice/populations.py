@@ -28,7 +28,7 @@ class Comparison:
 
 
 def compare(cells: Array, samples: Array) -> tuple[Comparison, Comparison]:
-    """In the mean, and in the standard deviation. Both are by sample and the two orders."""
+    """How cells differ from samples in mean and in deviation. Both are by sample and orders."""
     from scipy import stats
 
     counts = np.array([len(cells), len(samples)])[:, None, None]

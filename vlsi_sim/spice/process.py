@@ -56,7 +56,7 @@ def remarks(lines: Iterable[str]) -> list[str]:
 
 
 def quoted(lines: Iterable[str]) -> str:
-    """To end a message with."""
+    """ngspice's words, quoted for the end of a message."""
     said = ["".join(filter(str.isprintable, line))[:200] for line in remarks(lines)]
     if len(said) > MOST_QUOTED:
         said = [*said[: MOST_QUOTED // 2], "…", *said[-MOST_QUOTED // 2 :]]
@@ -73,10 +73,10 @@ class EndedError(ResourceError):
 
 
 class Ngspice:
-    """One process, in a temporary folder. `close` ends it and its children, and removes that."""
+    """One ngspice process in a temporary folder. `close` ends it and removes the folder."""
 
     def __init__(self, settings: Path, stop: threading.Event) -> None:
-        """`settings` is a `.spiceinit`, if there is one, which a kit may need."""
+        """Start ngspice, with the `.spiceinit` at `settings` if there is one, as a kit may need."""
         command, self._stop = [program(), "-p"], stop
         headless = {name: value for name, value in os.environ.items() if name != "DISPLAY"}
         self._temporary = tempfile.TemporaryDirectory(prefix="vlsi-sim-")
@@ -144,7 +144,7 @@ class Ngspice:
 
 
 def _has_ended(heard: bytearray) -> bool:
-    """Some builds echo each command, and show a prompt behind the answer."""
+    # Some builds echo each command, and show a prompt behind the answer.
     return b"\n" + _END + b"\n" in b"\n" + heard[-200:]
 
 

@@ -7,10 +7,11 @@ from typing import NamedTuple
 
 from vlsi_sim.errors import InputError
 from vlsi_sim.tables.cells import is_number
-from vlsi_sim.tables.column import Column
 from vlsi_sim.tables.headings import named
-from vlsi_sim.tables.options import LineError, TableOptions
+from vlsi_sim.tables.messages import LineError
+from vlsi_sim.tables.options import TableOptions
 from vlsi_sim.tables.rows import Line
+from vlsi_sim.tables.table import Column
 
 _ASSIGNMENT = re.compile(r"\s*([^\s=;\"]+)\s*=(\s*)(.*)")
 _DETAIL = re.compile(r"\s(?:at|from|to|targ|trig|with)\s*=")
@@ -48,7 +49,7 @@ def find_assignments(lines: list[Line]) -> dict[str, list[Entry]]:
 
 
 def _without_echoes(entries: list[Entry]) -> list[Entry]:
-    """A `print` after a `meas` shows the same run again, or an older one if this one failed."""
+    """The entries without each `print` that only shows a `meas` again, or an older run's."""
     pairs = zip([None, *entries], entries, strict=False)
     return [entry for before, entry in pairs if not (before and _echoes(before, entry))]
 
@@ -63,7 +64,7 @@ def _echoes(before: Entry, entry: Entry) -> bool:
 
 
 def are_the_data(found: dict[str, list[Entry]], lines: list[Line], options: TableOptions) -> bool:
-    """The same lines may be only the metadata of a table."""
+    """Whether `name = value` lines are the file's data, and not just a table's metadata."""
     if options.layout or not found:
         return options.layout == "assignments"
     rows = [line for line in lines if "=" not in line.text and _is_row(line.text)]
@@ -72,10 +73,15 @@ def are_the_data(found: dict[str, list[Entry]], lines: list[Line], options: Tabl
         return True
     if len(longest) == 1 or longest[-1].line < rows[0].number:
         return False
-    raise LineError(
-        rows[0].number,
+    raise which_layout(rows[0], longest[0], options)
+
+
+def which_layout(row: Line, entry: Entry, options: TableOptions) -> LineError:
+    """The refusal of a file in which either rows or `name = value` lines may be the data."""
+    return LineError(
+        row.number,
         f"starts rows of numbers, but there are also `name = value` lines, as on line "
-        f"{longest[0].line}. Set {options.spell('layout', 'columns')} for the rows, "
+        f"{entry.line}. Set {options.spell('layout', 'columns')} for the rows, "
         f"or {options.spell('layout', 'assignments')}",
     )
 
@@ -88,7 +94,7 @@ def _is_row(text: str) -> bool:
 def assigned_columns(
     source: str, found: dict[str, list[Entry]], options: TableOptions
 ) -> list[Column]:
-    """One column for each name. They may differ in length."""
+    """One column for each name that is assigned to. They may differ in length."""
     if not found:
         raise InputError("holds no `name = value` lines with a number")
     return [

@@ -1,7 +1,13 @@
-"""What the text of one cell is: a number, the trace of a failed run, or a word."""
+"""The cells of a table: what their text is, and those that a file holds as numbers already."""
 
 import re
+from collections.abc import Sequence
 from functools import lru_cache
+from itertools import chain
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
 
 from vlsi_sim.tables.options import DecimalMark
 from vlsi_sim.tables.quantity import parse_suffix, plain, split_quantity
@@ -54,29 +60,29 @@ def decimal_mark(cell: str) -> DecimalMark | None:
 
 
 def is_missing(cell: str) -> bool:
-    """Empty, or what software writes for no value. Unlike "fail", never a class's name."""
+    """Whether a cell is empty or says "no value". Unlike "fail", that is never a class's name."""
     return not cell or _IS_MISSING.fullmatch(cell) is not None
 
 
 def is_failure(cell: str) -> bool:
-    """What simulators, instruments and spreadsheets are known to leave in place of a number."""
+    """Whether a cell is what a simulator, instrument or spreadsheet leaves for no number."""
     return _IS_FAILURE.fullmatch(cell) is not None
 
 
 def is_damaged_number(cell: str) -> bool:
-    """Such as (1.5), 1.5- or "about 1.5": neither a name nor a run to leave out as failed."""
+    """Whether a cell is like (1.5), 1.5- or "about 1.5": neither a name nor a failed run."""
     looks_numeric = re.match(r"\W{0,3}\d|[a-z]+\.? [-+]?\d+[.,]\d+$", cell)
     return bool(looks_numeric) and not is_failure(cell) and not is_number(cell)
 
 
 def is_marked_number(cell: str) -> bool:
-    """A damaged number that is whole between its marks, as (1.5) and 1.5- are, and 1st is not."""
+    """Whether a damaged number is whole between its marks, as (1.5) is and 1st is not."""
     core = re.fullmatch(r"(?:\W{1,3}|[a-z]+\.? )?(.*?[\w%])\W{0,2}", cell)
     return core is not None and is_damaged_number(cell) and is_number(core[1])
 
 
 def is_text(cell: str) -> bool:
-    """Anything that does not belong among the numbers of a column."""
+    """Whether a cell holds something that does not belong among the numbers of a column."""
     return bool(cell) and not is_number(cell) and not is_failure(cell)
 
 
@@ -87,3 +93,31 @@ def is_word(cell: str) -> bool:
 def mostly_numbers(cells: list[str]) -> bool:
     """Whether numbers hold their own against text. Failed runs count for neither."""
     return sum(map(is_number, cells)) >= max(1, sum(map(is_text, cells)))
+
+
+class NumberCells(Sequence[str]):
+    """An array of numbers that reads as cells of text, but costs only the array."""
+
+    def __init__(self, values: NDArray[Any]) -> None:
+        self.values = np.array(values, dtype=np.float64)
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    def __getitem__(self, index: Any) -> Any:
+        if isinstance(index, slice):
+            return NumberCells(self.values[index])
+        return repr(self.values.item(index)).removesuffix(".0")
+
+
+def joined(parts: Sequence[Sequence[str]]) -> Sequence[str]:
+    arrays = [part.values for part in parts if isinstance(part, NumberCells)]
+    if len(arrays) == len(parts):
+        return NumberCells(np.concatenate(arrays))
+    return tuple(chain.from_iterable(parts))
+
+
+def taken(cells: Sequence[str], rows: NDArray[np.intp]) -> Sequence[str]:
+    if isinstance(cells, NumberCells):
+        return NumberCells(cells.values[rows])
+    return tuple(cells[row] for row in rows.tolist())

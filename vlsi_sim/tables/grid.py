@@ -3,16 +3,29 @@
 import re
 from collections import Counter
 from dataclasses import replace
-from itertools import zip_longest
+from itertools import pairwise, zip_longest
 
 from vlsi_sim.tables import limits
-from vlsi_sim.tables.column import Column
-from vlsi_sim.tables.headings import Heading, parse_heading, with_unit
-from vlsi_sim.tables.layout import Sections, find_sections
-from vlsi_sim.tables.options import Delimiter, LineError, TableOptions
-from vlsi_sim.tables.roles import with_roles
-from vlsi_sim.tables.rows import Line, Row, choose_delimiter, sample, split_rows, usual_decimal
-from vlsi_sim.tables.shape import Shape
+from vlsi_sim.tables.cells import is_number
+from vlsi_sim.tables.headings import Heading, matching_key, parse_heading, with_unit
+from vlsi_sim.tables.layout import RowForm, Sections, find_sections
+from vlsi_sim.tables.messages import LineError
+from vlsi_sim.tables.options import Delimiter, TableOptions
+from vlsi_sim.tables.rows import (
+    Line,
+    Row,
+    choose_delimiter,
+    sample,
+    split_rows,
+    usual_decimal,
+    within_cell_limit,
+)
+from vlsi_sim.tables.table import Column
+
+_INDEX_NAME = re.compile(
+    r"|#|unnamed: 0|index|idx|n[or]\.?|(?:row|sample|run|trial|point|pattern)(?: ?(?:id|no\.?|#))?"
+)
+_WHOLE = re.compile(r"(\d{1,18})(?:[.,]0{0,2})?")
 
 
 def read_grid(
@@ -22,53 +35,51 @@ def read_grid(
     delimiter = choose_delimiter(lines, options)
     options = replace(options, delimiter=delimiter)
     rows = _rows_within_limits(lines, delimiter)
-    shape = Shape.of(rows)
+    form = RowForm.of(rows)
     if delimiter == "space":
-        rows = _with_aligned_names(rows, dict(lines), shape)
-    parts = find_sections(rows, shape, options)
+        rows = _with_aligned_names(rows, dict(lines), form)
+    parts = find_sections(rows, form, options)
     if parts.header is None and options.header is None:
-        parts = replace(parts, header=_commented_header(comments, parts.body[0], shape, delimiter))
+        parts = replace(parts, header=_commented_header(comments, parts.body[0], form, delimiter))
     width = _checked_width(parts, options)
     used = {row.line for row in (parts.header, parts.units, *parts.body) if row}
     columns = _columns(source, parts, width, options)
-    return with_roles(columns, delimiter), [row.line for row in rows if row.line not in used]
+    return _with_roles(columns, delimiter), [row.line for row in rows if row.line not in used]
 
 
 def _rows_within_limits(lines: list[Line], delimiter: Delimiter) -> list[Row]:
-    rows, cells = [], 0
-    for row in split_rows(lines, delimiter):
-        rows.append(row)
-        cells += len(row.cells)
+    rows = []
+    for row in within_cell_limit(split_rows(lines, delimiter)):
         if len(row.cells) > limits.MAX_COLUMNS:
             raise LineError(row.line, f"has more than the limit of {limits.MAX_COLUMNS:,} columns")
-        limits.check_cells(cells)
+        rows.append(row)
     return rows
 
 
-def _with_aligned_names(rows: list[Row], texts: dict[int, str], shape: Shape) -> list[Row]:
-    """Names that hold spaces are parted by wider gaps."""
+def _with_aligned_names(rows: list[Row], texts: dict[int, str], form: RowForm) -> list[Row]:
+    """The rows, with names that hold spaces cut again at the wider gaps between them."""
 
     def aligned(row: Row) -> Row:
-        if len(row.cells) == shape.width or shape.is_data(row):
+        if len(row.cells) == form.width or form.is_data(row):
             return row
         text = texts[row.line].strip()
-        names = [text] if shape.width == 1 else re.split(r"\s{2,}|\t", text)
-        if len(names) == shape.width:
+        names = [text] if form.width == 1 else re.split(r"\s{2,}|\t", text)
+        if len(names) == form.width:
             return Row(row.line, names)
         # More words than columns make a sentence, not a header.
-        is_prose = len(row.cells) > shape.width and not shape.has_numbers(row)
+        is_prose = len(row.cells) > form.width and not form.has_numbers(row)
         return Row(row.line, [text]) if is_prose and "(" not in text and "[" not in text else row
 
     return [aligned(row) for row in rows]
 
 
 def _commented_header(
-    comments: list[Line], first: Row, shape: Shape, delimiter: Delimiter
+    comments: list[Line], first: Row, form: RowForm, delimiter: Delimiter
 ) -> Row | None:
-    """NumPy and gnuplot put the names in the last comment above the data."""
+    """The names in the last comment above the data, where NumPy and gnuplot put them."""
     above = [line for line in comments if line.number < first.line and line.text][-1:]
-    for row in split_rows(above, "tab" if shape.width == 1 else delimiter):
-        if row.extent == shape.width and shape.is_names(row):
+    for row in split_rows(above, "tab" if form.width == 1 else delimiter):
+        if row.extent == form.width and form.is_names(row):
             return row
     return None
 
@@ -116,3 +127,39 @@ def _heading(parts: Sections, index: int) -> Heading | None:
         return None
     heading = parse_heading(parts.header.cell(index))
     return with_unit(heading, parts.units.cell(index)) if parts.units else heading
+
+
+def _with_roles(columns: list[Column], delimiter: Delimiter) -> list[Column]:
+    if delimiter == "space" and _repeats_scale(columns):
+        return [
+            column if index % 2 else replace(column, role="repeat" if index else "scale")
+            for index, column in enumerate(columns)
+        ]
+    if len(columns) == 1:
+        return columns
+    return [replace(column, role="index") if _is_index(column) else column for column in columns]
+
+
+def _repeats_scale(columns: list[Column]) -> bool:
+    """Whether the scale stands again before every vector, as ngspice's wrdata writes it."""
+    is_paired = len(columns) >= 4 and len(columns) % 2 == 0
+    scale = columns[0].cells
+    return is_paired and len(set(scale)) > 1 and all(each.cells == scale for each in columns[2::2])
+
+
+def _is_index(column: Column) -> bool:
+    """Whether a column only counts rows, by both name and contents, since data may count too."""
+    if column.heading is None:
+        return False
+    name = matching_key(column.heading.text)
+    if name == "mc iteration" or (name == "point" and column.number == 1):
+        return all(cell.isdecimal() for cell in column.cells if is_number(cell))
+    # Id is also a drain current, whose values are not whole.
+    if not (name == "id" or _INDEX_NAME.fullmatch(name)):
+        return False
+    numbers = [_WHOLE.fullmatch(cell) for cell in column.cells if is_number(cell)]
+    if not all(numbers) or len(set(column.cells)) < len(column.cells):
+        return False
+    counts = [int(number[1]) for number in numbers if number]
+    is_counting = len(counts) > 2 and all(b == a + 1 for a, b in pairwise(counts))
+    return column.number == 1 or (bool(name) and is_counting)

@@ -3,6 +3,7 @@
 import re
 from typing import NamedTuple
 
+from vlsi_sim.tables.messages import printable
 from vlsi_sim.tables.quantity import UNITS, is_unit, plain
 
 _BRACKETED = re.compile(r"(.*?)( ?)([(\[])\s?([^()\[\]]+?)\s?[)\]]")
@@ -20,13 +21,8 @@ class Heading(NamedTuple):
     """As written, such as "uA", or ""."""
 
 
-def printable(text: str) -> str:
-    """Control characters are spelt out, so that no terminal or TOML file acts on them."""
-    return "".join(each if each.isprintable() else ascii(each)[1:-1] for each in text)
-
-
 def named(name: str, unit: str = "") -> Heading:
-    """Where a format states the unit apart, or has none."""
+    """A heading from a format that states the unit apart, or has none."""
     return Heading(printable(name), printable(name), printable(unit))
 
 
@@ -66,5 +62,5 @@ def are_units(cells: list[str]) -> bool:
 
 
 def matching_key(name: str) -> str:
-    """Names match whatever their letter case and word spacing."""
+    """What names are compared by, so that letter case and word spacing do not matter."""
     return re.sub(r"[\s_]+", " ", plain(name)).casefold()

@@ -8,10 +8,22 @@ import numpy as np
 from numpy.typing import NDArray
 
 from vlsi_sim.errors import InputError, brief
-from vlsi_sim.tables.cells import SplitNumber, decimal_mark, is_damaged_number, is_number, read_as
+from vlsi_sim.tables.cells import (
+    NumberCells,
+    SplitNumber,
+    decimal_mark,
+    is_damaged_number,
+    is_number,
+    read_as,
+)
 from vlsi_sim.tables.options import DecimalMark, TableOptions
-from vlsi_sim.tables.quantity import AmbiguousSuffixError, Suffix, parse_suffix, parse_unit, shifted
-from vlsi_sim.tables.stored import NumberCells
+from vlsi_sim.tables.quantity import (
+    AmbiguousSuffixError,
+    Suffix,
+    parse_scale,
+    parse_suffix,
+    shifted,
+)
 
 _OVERLOADS = (9.9e37, 9.91e37)
 """What SCPI instruments report for an overload and for no reading."""
@@ -20,7 +32,7 @@ _PLAIN = re.compile(r"[-+\d.eE]*", re.ASCII)
 
 @dataclass(frozen=True, eq=False)
 class Numbers:
-    """`values` has one entry for each cell: NaN where it is `empty`, or the run `failed`."""
+    """A column's numbers. `values` is NaN where a cell is `empty`, or the run `failed`."""
 
     values: NDArray[np.float64]
     unit: str
@@ -45,7 +57,7 @@ class CellError(InputError):
 def read_numbers(
     cells: Sequence[str], unit: str, si: bool, options: TableOptions, usual: DecimalMark | None
 ) -> Numbers:
-    """`unit` is the heading's, and `usual` is the decimal mark elsewhere in the file."""
+    """The cells' numbers. `unit` is the heading's, and `usual` the file's usual decimal mark."""
     if isinstance(cells, NumberCells):
         scale = _heading_scale(unit, options) if si else Suffix(0, unit)
         return _numbers(cells, cells.values * 10.0**scale.exponent, scale.unit)
@@ -76,7 +88,7 @@ def _numbers(cells: Sequence[str], values: NDArray[np.float64], unit: str) -> Nu
 
 
 def _plain_values(cells: Sequence[str]) -> NDArray[np.float64] | None:
-    """The quick way, for a column of nothing but ordinary numbers."""
+    """The values of a column of nothing but ordinary numbers, read quickly, or else None."""
     if not _PLAIN.fullmatch("".join(cells)):
         return None
     try:
@@ -121,7 +133,7 @@ def _parts(cells: Sequence[str], index: int, decimal: DecimalMark) -> SplitNumbe
 
 def _heading_scale(unit: str, options: TableOptions) -> Suffix:
     try:
-        known = Suffix(-2, "") if unit == "%" else parse_unit(unit, options.suffixes)
+        known = parse_scale(unit, options.suffixes)
     except AmbiguousSuffixError:
         raise InputError(f"the unit '{unit}' {_milli_or_mega(options)}") from None
     return known or Suffix(0, unit)

@@ -1,9 +1,8 @@
 """What a user can say about a file, where the file itself leaves doubt."""
 
 import json
-from collections.abc import Iterable
-from dataclasses import dataclass
-from typing import Literal, get_args
+from dataclasses import dataclass, fields
+from typing import Annotated, Any, Literal, NamedTuple, get_args, get_origin
 
 from vlsi_sim.errors import InputError, brief, suggest
 from vlsi_sim.tables.quantity import Suffixes
@@ -15,45 +14,34 @@ Format = Literal[
     "table", "hspice", "ltspice-log", "ltspice-export", "raw", "xyce", "ngspice", "cadence",
     "b1500", "keithley", "crosssim", "workbook", "matlab", "numpy", "idx",
 ]  # fmt: skip
-_MOST_CHOICES = 12
 
 
 @dataclass(frozen=True)
 class TableOptions:
-    """Whatever is left at None is worked out from the file, or asked for."""
+    """How to read a table. Whatever is left at None is worked out from the file, or asked for.
 
-    delimiter: Delimiter | None = None
-    decimal: DecimalMark | None = None
-    header: bool | None = None
-    """Whether a row of column names comes first."""
-    skip: int | None = None
-    """Lines to pass over at the top of the file."""
-    suffixes: Suffixes | None = None
-    layout: Layout | None = None
-    """Rows of cells, or `name = value` lines among other output."""
+    The fields of `task.table` and the flags of `fit` are made from these annotations.
+    """
+
+    delimiter: Annotated[Delimiter | None, "MARK", "What parts the cells"] = None
+    decimal: Annotated[DecimalMark | None, "MARK", "The decimal mark"] = None
+    header: Annotated[bool | None, "true|false", "Whether a row of names comes first"] = None
+    skip: Annotated[int | None, "LINES", "Lines to pass over at the top"] = None
+    suffixes: Annotated[Suffixes | None, "WHOSE", "Whose meaning M, K and F have"] = None
+    layout: Annotated[Layout | None, "KIND", "Rows of cells, or `name = value` lines"] = None
+    format: Annotated[Format | None, "NAME", "The reader, if not found by the signature"] = None
+    sheet: Annotated[str | int | None, "NAME", "Which sheet, analysis or array"] = None
+    where: Annotated[str | None, "NAME=VALUE", 'Which rows, as in "temp=27,vdd=1.2"'] = None
+    at: Annotated[str | float | None, "VALUE", "The time or swept value to read each run at"] = None
     spelling: str = "{name} = {value}"
     """How messages write an option, such as "--{name} {value}" for a command line."""
-    format: Format | None = None
-    sheet: str | int | None = None
-    """Which of a file's tables, by name or number: a sheet, an analysis or an array."""
-    where: str | None = None
-    """Which rows, as in "temp=27,vdd=1.2"."""
-    at: str | float | None = None
-    """The time or swept value at which each run is read."""
 
     def __post_init__(self) -> None:
-        kinds = {
-            "delimiter": Delimiter,
-            "decimal": DecimalMark,
-            "suffixes": Suffixes,
-            "layout": Layout,
-            "format": Format,
-        }
-        for name, kind in kinds.items():
-            value = getattr(self, name)
-            if value is not None and value not in get_args(kind):
-                valid = suggest(value, (f"'{choice}'" for choice in get_args(kind)))
-                raise InputError(f"{name} = {brief(value)}: no such choice. {valid}")
+        for option in OPTIONS:
+            value = getattr(self, option.name)
+            if option.choices and value is not None and value not in option.choices:
+                valid = suggest(value, (f"'{choice}'" for choice in option.choices))
+                raise InputError(f"{option.name} = {brief(value)}: no such choice. {valid}")
         if self.skip is not None and self.skip < 0:
             raise InputError(f"skip = {self.skip}: must be 0 or more")
 
@@ -61,16 +49,34 @@ class TableOptions:
         """An option as the user would write it."""
         return self.spelling.format(name=name, value=json.dumps(value))
 
-
-def choices(names: Iterable[str]) -> str:
-    """Each of a file's own names once, for a message."""
-    distinct = list(dict.fromkeys(names))
-    more = f" and {len(distinct) - _MOST_CHOICES:,} more" * (len(distinct) > _MOST_CHOICES)
-    return ", ".join(map(brief, distinct[:_MOST_CHOICES])) + more
+    def check_choice(self, name: str, value: str, literal: Any) -> None:
+        """Refuse an option of a fit that is none of a `Literal`'s words."""
+        if value not in get_args(literal):
+            raise InputError(f"{self.spell(name, value)}: {suggest(value, get_args(literal))}")
 
 
-class LineError(InputError):
-    """A fault at one line, raised where the file's name is not known."""
+class Option(NamedTuple):
+    """One field of `TableOptions` that a user can set."""
 
-    def __init__(self, line: int, problem: str) -> None:
-        super().__init__(f"line {line}: {problem}")
+    name: str
+    annotation: Any
+    placeholder: str
+    """What stands for its value in a command's help."""
+    meaning: str
+
+    @property
+    def types(self) -> tuple[Any, ...]:
+        """The types that its value may have, with that of None last."""
+        return get_args(self.annotation)
+
+    @property
+    def choices(self) -> tuple[str, ...]:
+        """Its valid values, if it takes only some words."""
+        return get_args(self.types[0])
+
+
+OPTIONS = [
+    Option(each.name, *get_args(each.type))
+    for each in fields(TableOptions)
+    if get_origin(each.type) is Annotated
+]

@@ -71,7 +71,7 @@ def split_quantity(text: str) -> tuple[str, int, str] | None:
 
 
 def shifted(digits: str, exponent: int) -> float:
-    """Rounded once, so that 350u equals 350e-6 to the last bit."""
+    """The digits times a power of ten, rounded once so that 350u equals 350e-6 exactly."""
     return float(f"{digits}e{exponent}")
 
 
@@ -90,7 +90,7 @@ def parse_suffix(suffix: str, suffixes: Suffixes | None = None) -> Suffix | None
 
 
 def _spice_suffix(suffix: str) -> Suffix | None:
-    """SPICE ignores letter case. Only mixed case, as in nS, tells siemens from seconds."""
+    """A suffix as SPICE reads it. Only mixed case, as in nS, tells siemens from seconds."""
     if suffix.lower() == "mil":
         return Suffix(-7, "")
     if not (match := _SPICE.fullmatch(suffix.lower())):
@@ -112,6 +112,11 @@ def parse_unit(text: str, suffixes: Suffixes | None = None) -> Suffix | None:
     if unit is None or prefix not in _PREFIXES:
         return None
     return Suffix(_exponent(prefix, "" if shouted else unit, suffixes), unit)
+
+
+def parse_scale(unit: str, suffixes: Suffixes | None = None) -> Suffix | None:
+    """What a column's unit stands for, which may be %. None if it is not a known one."""
+    return Suffix(-2, "") if unit == "%" else parse_unit(plain(unit), suffixes)
 
 
 def is_unit(text: str) -> bool:

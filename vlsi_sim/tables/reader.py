@@ -1,11 +1,9 @@
-"""The way in: from a file to a table."""
+"""Reads a file, its bytes or its text as a table."""
 
 import gzip
 import io
 import re
 import zlib
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
@@ -17,8 +15,9 @@ from vlsi_sim.tables.formats import BINARY, TEXT, binary_format, raw, text_forma
 from vlsi_sim.tables.formats.blocks import check_last_number, table_of
 from vlsi_sim.tables.formats.ltspice import is_wide
 from vlsi_sim.tables.grid import read_grid
-from vlsi_sim.tables.options import Delimiter, LineError, TableOptions
-from vlsi_sim.tables.plain import read_plain
+from vlsi_sim.tables.large import read_large
+from vlsi_sim.tables.messages import LineError, about
+from vlsi_sim.tables.options import Delimiter, TableOptions
 from vlsi_sim.tables.rows import Line, comment_text
 from vlsi_sim.tables.runs import chosen_rows
 from vlsi_sim.tables.table import Table
@@ -34,7 +33,7 @@ def read_table(path: str | Path, options: TableOptions | None = None) -> Table:
 def read_content(path: str | Path) -> bytes:
     """A file's bytes, unpacked if it is gzipped."""
     note_input(path)
-    with named(str(path)):
+    with about(str(path)):
         try:
             limits.check_bytes(Path(path).stat().st_size)
             with Path(path).open("rb") as file:
@@ -62,38 +61,29 @@ def decoded(content: bytes) -> str:
     return UnicodeDammit(content, known, user_encodings=["utf-8", "cp1252"]).unicode_markup or ""
 
 
-@contextmanager
-def named(subject: str) -> Iterator[None]:
-    """Start the message of a refusal with what it is about."""
-    try:
-        yield
-    except InputError as error:
-        raise InputError(f"{subject}: {error}") from None
-
-
 def parse_content(content: bytes, options: TableOptions | None, source: str) -> Table:
-    """Like `read_table`, for the bytes of a file."""
+    """The table in the bytes of a file."""
     options = options or TableOptions()
     name = options.format if options.format in BINARY else binary_format(content)
     if "workbook" in (name, options.format):
-        with named(f"{source}: workbook"):
+        with about(f"{source}: workbook"):
             text = workbook.sheet_text(content, options)
         format = None if options.format == "workbook" else options.format
         return parse_table(text, replace(options, format=format, sheet=None, delimiter=","), source)
     if name is None:
         return parse_table(decoded(content), options, source)
-    with named(f"{source}: {BINARY[name].title}"):
+    with about(f"{source}: {BINARY[name].title}"):
         table = table_of(source, name, BINARY[name].read(content, options), options)
     return chosen_rows(table, options)
 
 
 def parse_table(text: str, options: TableOptions | None = None, source: str = "text") -> Table:
-    """Like `read_table`, for text that is at hand. Messages call it `source`."""
+    """The table in some text. Messages call it `source`."""
     options = options or TableOptions()
     if options.format in BINARY or raw.is_raw(text[: raw.HEAD].encode(errors="replace")):
         as_bytes = replace(options, format=options.format if options.format in BINARY else "raw")
         return parse_content(text.encode(errors="replace"), as_bytes, source)
-    with named(source):
+    with about(source):
         lines = _lines(text, options.skip or 0)
         if lines and lines[0].text in _EXCEL_HINTS:
             hinted = _EXCEL_HINTS[lines.pop(0).text]
@@ -102,7 +92,7 @@ def parse_table(text: str, options: TableOptions | None = None, source: str = "t
         if name is None:
             table = _general(source, lines, options)
         else:
-            with named(TEXT[name].title):
+            with about(TEXT[name].title):
                 table = table_of(source, name, TEXT[name].read(lines, options), options)
                 if not text[-1:].isspace():
                     check_last_number(lines)
@@ -122,13 +112,13 @@ def _general(source: str, everything: list[Line], options: TableOptions) -> Tabl
     if are_the_data(assignments, lines, options):
         return Table(source, tuple(assigned_columns(source, assignments, options)))
     parts = source, lines, comments, options
-    columns, skipped = read_plain(*parts) or read_grid(*parts)
+    columns, skipped = read_large(*parts) or read_grid(*parts)
     skipped += [comment.number for comment in comments]
     return Table(source, tuple(columns), tuple(sorted(skipped)))
 
 
 def _lines(text: str, skip: int) -> list[Line]:
-    """Those with content, numbered as an editor would."""
+    """The lines that hold anything, numbered as an editor would."""
     texts = re.sub(r"\r\n?", "\n", text).split("\n", limits.MAX_LINES)
     if len(texts) > limits.MAX_LINES and texts[-1]:
         raise InputError(f"has more than the limit of {limits.MAX_LINES:,} lines")

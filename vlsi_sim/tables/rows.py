@@ -7,7 +7,9 @@ from typing import NamedTuple, TypeVar
 
 from vlsi_sim.errors import brief
 from vlsi_sim.tables.cells import decimal_mark, is_failure, is_number
-from vlsi_sim.tables.options import DecimalMark, Delimiter, LineError, TableOptions
+from vlsi_sim.tables.limits import check_cells
+from vlsi_sim.tables.messages import LineError
+from vlsi_sim.tables.options import DecimalMark, Delimiter, TableOptions
 from vlsi_sim.tables.quantity import is_unit, plain
 
 _COMMENT = re.compile(r'\s*"?(?:#+|%+|\*+|//+)(?![,;\t"])|\s*(?:```|[-=_]{3,}[-=_\s]*$)')
@@ -83,8 +85,16 @@ def split_rows(lines: Sequence[Line], delimiter: Delimiter) -> Iterator[Row]:
         raise LineError(lines[start].number, problem) from None
 
 
+def within_cell_limit(rows: Iterable[Row]) -> Iterator[Row]:
+    """Each row in turn, with a refusal as soon as they hold too many cells together."""
+    count = 0
+    for row in rows:
+        check_cells(count := count + len(row.cells))
+        yield row
+
+
 def _unwrapped(cell: str, delimiter: str, line: int) -> str:
-    """A heading may be wrapped inside its quotes, but a stray quote must not swallow rows."""
+    """A quoted cell on one line. A heading may be wrapped, but no quote may swallow rows."""
     if "\n" in cell and (delimiter in cell or re.search(r"\n[-+. ]*\d", cell)):
         raise LineError(line, "opens a quotation mark that is not closed on that line")
     return " ".join(cell.split())
@@ -122,7 +132,7 @@ def choose_delimiter(lines: Sequence[Line], options: TableOptions) -> Delimiter:
 
 
 def usual_decimal(cells: Iterable[str], options: TableOptions) -> DecimalMark | None:
-    """What the file as a whole suggests, for a column whose own cells do not tell."""
+    """The decimal mark that the whole file suggests, for a column whose own cells do not tell."""
     if marks := set(map(decimal_mark, cells)) - {None}:
         return marks.pop() if len(marks) == 1 else None
     # Semicolons come from the countries where 1.234 is more than a thousand.
@@ -151,7 +161,7 @@ def _commas_may_be_decimal(lines: Sequence[Line]) -> bool:
 
 
 def _settle_commas(lines: Sequence[Line], options: TableOptions) -> Delimiter:
-    """Only a header of two names says that 12,5 is two cells."""
+    # Only a header of two names says that 12,5 is two cells.
     first = next(index for index, line in enumerate(lines) if is_number(line.text.strip()))
     above = [cell for row in split_rows(lines[:first][-1:], ",") for cell in row.cells]
     # "Offset, mV" heads one column.

@@ -8,19 +8,19 @@ import numpy as np
 from numpy.typing import NDArray
 
 from vlsi_sim.errors import InputError, brief
-from vlsi_sim.tables.column import Column
+from vlsi_sim.tables.cells import NumberCells
 from vlsi_sim.tables.headings import matching_key
-from vlsi_sim.tables.options import TableOptions, choices
+from vlsi_sim.tables.messages import about, choices
+from vlsi_sim.tables.options import TableOptions
 from vlsi_sim.tables.quantity import parse_quantity
-from vlsi_sim.tables.stored import NumberCells
-from vlsi_sim.tables.table import Table
+from vlsi_sim.tables.table import Column, Table
 
 ALL = "all"
 NEVER_RANDOM = ("corner", "temp", "temper", "temperature", "alter#", "channel", "var2")
 
 
 def chosen_rows(table: Table, options: TableOptions) -> Table:
-    """What the options `where` and `at` leave."""
+    """The rows that the options `where` and `at` leave."""
     for condition in options.where.split(",") if options.where else ():
         name, equals, value = condition.partition("=")
         if not equals:
@@ -55,15 +55,18 @@ def run_starts(table: Table) -> NDArray[np.intp]:
     return np.flatnonzero(np.diff(run.numbers().values, prepend=-1) if run else [1])
 
 
+def at_run_starts(values: NDArray[np.float64], starts: NDArray[np.intp]) -> NDArray[np.float64]:
+    """For each row, the value in the first row of its run."""
+    return np.repeat(values[starts], np.diff(starts, append=len(values)))
+
+
 def _at(table: Table, at: str, options: TableOptions) -> Table:
     """One row a run, on a straight line between the two points around `at`."""
     shown, scale = options.spell("at", at), table.with_role("scale")
     if scale is None:
         raise InputError(f"{table.source}: has no time or swept value for {shown} to choose")
-    try:
+    with about(shown):
         wanted, unit = parse_quantity(at, options.suffixes)
-    except InputError as error:
-        raise InputError(f"{shown}: {error}") from None
     axis = scale.numbers()
     if unit and axis.unit and unit != axis.unit:
         raise InputError(f"{table.source}: {scale.label} is in {axis.unit}, unlike {shown}")
@@ -112,7 +115,7 @@ def settings_of_runs(table: Table) -> list[Column]:
 
 
 def refuse_mixed_settings(table: Table) -> None:
-    """A setting that many runs share is a corner. One that each run has anew is a draw."""
+    """Refuse runs at several corners: a setting that many share, unlike one drawn for each."""
     mixed: list[tuple[int, Column]] = []
     for column in settings_of_runs(table):
         count = len(set(column.cells))
@@ -136,13 +139,12 @@ def where_option(column: Column, value: str) -> str:
 
 
 def one_row_a_run(table: Table, column: Column) -> Column:
-    """Where a run has several rows, they must agree."""
+    """The column with one row for each run. Where a run has several, they must agree."""
     starts = run_starts(table)
     if len(starts) == 1:
         return column
     values = column.numbers(si=False).values
-    first = np.repeat(values[starts], np.diff(starts, append=len(values)))
-    if np.array_equal(values, first, equal_nan=True):
+    if np.array_equal(values, at_run_starts(values, starts), equal_nan=True):
         return column.rows(starts)
     run, scale = table.with_role("run"), table.with_role("scale")
     assert run is not None

@@ -3,19 +3,27 @@
 import hashlib
 from collections.abc import Iterator
 from functools import partial
+from pathlib import Path
 from typing import Annotated, Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from pydantic import Field, PlainSerializer, PlainValidator, PrivateAttr, model_validator
+from pydantic import (
+    Field,
+    PlainSerializer,
+    PlainValidator,
+    PrivateAttr,
+    ValidationError,
+    model_validator,
+)
 
 from vlsi_sim.devices.schema.component import Component
 from vlsi_sim.devices.schema.physics import Plain
+from vlsi_sim.devices.schema.refusal import explain
 from vlsi_sim.errors import FieldError, InputError, brief
 from vlsi_sim.support.packing import packed, unpacked
+from vlsi_sim.tables.limits import MAX_VALUES
 from vlsi_sim.tasks.samples import Samples, check_values
-
-MAX_VALUES = 100_000_000
 
 
 def _rows(given: Any) -> NDArray[Any]:
@@ -41,7 +49,7 @@ def _sealed(array: NDArray[Any]) -> NDArray[Any]:
 
 
 def _numbers(given: Any) -> NDArray[np.float64]:
-    """A copy, which the caller's later changes cannot reach."""
+    """The numbers as a read-only copy, which the caller's later changes cannot reach."""
     rows = _rows(given)
     try:
         return _sealed(np.array(rows, dtype=np.float64, order="C"))
@@ -74,7 +82,7 @@ _PACKED = PlainSerializer(packed)
 
 
 class Arrays(Component):
-    """Compared and hashed by a digest taken once, so that size costs nothing afterwards."""
+    """A data set as two arrays. A digest, taken once, makes it cheap to compare and hash."""
 
     x: Plain[Annotated[NDArray[np.float64], PlainValidator(_numbers), _PACKED]] = Field(
         description="The inputs, one pattern a row"
@@ -98,6 +106,14 @@ class Arrays(Component):
                 digest.update(array.data)
             self._digest = digest.hexdigest()
         return self
+
+    @classmethod
+    def of_file(cls, x: NDArray[Any], y: NDArray[Any], path: Path) -> Self:
+        """Two arrays that were read from a file. The caller names the file in a refusal."""
+        try:
+            return cls(x=x, y=y, source=str(path))
+        except ValidationError as error:
+            raise InputError(explain(error)) from None
 
     @property
     def digest(self) -> str:

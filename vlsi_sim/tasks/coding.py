@@ -14,9 +14,9 @@ from vlsi_sim.tables.headings import matching_key
 from vlsi_sim.tasks.samples import MISSING, Samples
 from vlsi_sim.tasks.settings import DataSettings
 
-Pair = tuple[float, float]
+Levels = tuple[float, float]
 
-_SPANS: dict[str, Pair] = {
+_SPANS: dict[str, Levels] = {
     "linear": (-math.inf, math.inf),
     "tanh": (-1.0, 1.0),
     "sigmoid": (0.0, 1.0),
@@ -24,7 +24,7 @@ _SPANS: dict[str, Pair] = {
     "step": (0.0, 1.0),
 }
 # A saturating neuron would need infinite weights to reach its ends, so it stops a tenth short.
-_CODINGS: dict[str, Pair] = {
+_CODINGS: dict[str, Levels] = {
     "linear": (-1.0, 1.0),
     "tanh": (-0.8, 0.8),
     "sigmoid": (0.1, 0.9),
@@ -35,18 +35,18 @@ _CODINGS: dict[str, Pair] = {
 
 class Targets(NamedTuple):
     y: NDArray[np.float64]
-    coding: Pair | None = None
+    coding: Levels | None = None
     classes: tuple[str, ...] = ()
 
 
-def span(activation: Activation) -> Pair:
+def span(activation: Activation) -> Levels:
     """The least and the most that a neuron gives."""
     if isinstance(activation, Curve):
         return min(activation.y), max(activation.y)
     return _SPANS[activation]
 
 
-def usual_coding(activation: Activation) -> Pair:
+def usual_coding(activation: Activation) -> Levels:
     if isinstance(activation, Curve):
         low, high = span(activation)
         return low + (high - low) / 10, high - (high - low) / 10
@@ -82,7 +82,7 @@ def code_targets(
 
 
 def _classes(samples: Samples, outputs: int) -> Targets:
-    """1 for the right class and 0 for the others, as cross-entropy takes them."""
+    """Targets of 1 for the right class and 0 for the others, as cross-entropy takes them."""
     y = samples.y
     if y.dtype.kind == "f" and np.any(y % 1) and not _are_two_levels(y):
         raise InputError(
@@ -92,7 +92,7 @@ def _classes(samples: Samples, outputs: int) -> Targets:
     return _coded(samples, outputs, (0.0, 1.0))
 
 
-def _coded(samples: Samples, outputs: int, coding: Pair) -> Targets:
+def _coded(samples: Samples, outputs: int, coding: Levels) -> Targets:
     is_labelled = samples.y.shape[1] == 1
     index, names = _from_labels(samples, outputs) if is_labelled else _from_one_hot(samples)
     right = index[:, None] == (np.arange(outputs) if outputs > 1 else 1)
@@ -132,7 +132,7 @@ def _from_one_hot(samples: Samples) -> tuple[NDArray[np.intp], tuple[str, ...]]:
 
 
 def _from_labels(samples: Samples, outputs: int) -> tuple[NDArray[np.intp], tuple[str, ...]]:
-    """Classes in sorted order. Names are the same in any letter case."""
+    """Each pattern's class, and the classes' names in sorted order. Letter case is ignored."""
     labels = keys = samples.y[:, 0]
     is_text = labels.dtype.kind != "f"
     if is_text:

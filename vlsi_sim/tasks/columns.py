@@ -7,12 +7,12 @@ from numpy.typing import NDArray
 
 from vlsi_sim.errors import InputError, brief
 from vlsi_sim.support.memory import require_memory
-from vlsi_sim.tables import Column, Table, TableOptions, is_missing
+from vlsi_sim.tables import Column, Table, is_missing
 from vlsi_sim.tables.runs import run_starts
 from vlsi_sim.tables.table import listed
 from vlsi_sim.tasks.contents import TableText
 from vlsi_sim.tasks.samples import MISSING, Samples, check_values
-from vlsi_sim.tasks.settings import DataSettings
+from vlsi_sim.tasks.settings import DataSettings, TableFormat
 
 FEWEST_COUNTED = 8
 _CHOOSE = "Choose columns with task.input_columns and task.target_columns"
@@ -25,8 +25,7 @@ def table_samples(data: TableText, settings: DataSettings, inputs: int, outputs:
     x, y = _inputs_and_targets(table, settings, inputs)
     if len(x) != inputs or len(y) not in (1, outputs):
         raise _misfit(table, x, y, inputs, outputs)
-    if len({len(column.cells) for column in (*x, *y)}) > 1:
-        raise InputError(f"{table.source}: {listed([*x, *y])} differ in length")
+    table.check_lengths([*x, *y])
     size = 16 * len(x[0].cells) * (len(x) + len(y))
     require_memory(size, f"{table.source}: its data", "Use fewer patterns")
     has_names = len(y) == 1 and not y[0].is_numeric and settings.kind != "regression"
@@ -52,7 +51,7 @@ def _inputs_and_targets(
     table: Table, settings: DataSettings, inputs: int
 ) -> tuple[list[Column], list[Column]]:
     if isinstance(settings.labels, TableText):
-        labels = settings.labels.table(TableOptions(spelling="task.table.{name} = {value}"))
+        labels = settings.labels.table(TableFormat().options())
         x = [table.column(key) for key in settings.input_columns or ()] or _usable(table)
         y = [labels.column(key) for key in settings.target_columns or ()] or _usable(labels)
         if x and y and len(x[0].cells) != len(y[0].cells):
@@ -93,7 +92,7 @@ def _doubts(table: Table, x: list[Column], settings: DataSettings) -> Iterator[s
 
 
 def _other_labels(first: Column, outputs: int) -> str:
-    """MNIST's CSV files have the class first."""
+    """A hint that the first column may hold the classes, as in MNIST's CSV files, or ""."""
     if not first.is_numeric:
         return ""
     values = np.unique(first.numbers(si=False).valid)
@@ -128,7 +127,7 @@ def _misfit(
 
 
 def _numbers(columns: Sequence[Column]) -> NDArray[np.float64]:
-    """In the units of the header, since a user's data is used as given."""
+    """The columns' numbers in the units of the header, since a user's data is used as given."""
     values = np.empty((len(columns[0].cells), len(columns)))
     for index, column in enumerate(columns):
         values[:, index] = column.numbers(si=False).values

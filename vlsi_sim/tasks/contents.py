@@ -6,15 +6,15 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from pydantic import Field, ValidationError
+from pydantic import Field
 
 from vlsi_sim.devices.schema.component import Component
 from vlsi_sim.devices.schema.physics import Plain
-from vlsi_sim.devices.schema.refusal import explain
 from vlsi_sim.errors import InputError
 from vlsi_sim.tables import Table, TableOptions, parse_table
 from vlsi_sim.tables.formats import binary_format, matlab
-from vlsi_sim.tables.reader import decoded, named, parse_content, read_content
+from vlsi_sim.tables.messages import about
+from vlsi_sim.tables.reader import decoded, parse_content, read_content
 from vlsi_sim.tasks.arrays import Arrays
 
 _BASE64 = "data:;base64,"
@@ -48,17 +48,14 @@ class TableText(Component):
 
 
 def file_content(path: Path) -> Arrays | TableText:
-    """A MATLAB file with the variables x and y is a pair of arrays, as an NPZ file is."""
+    """What a file holds: a table, or two arrays if it is a MATLAB file of x and y."""
     content = read_content(path)
     if (format := binary_format(content)) is None:
         return TableText(text=decoded(content), source=str(path))
     if format == "matlab":
-        with named(f"{path}: MATLAB file"):
+        with about(f"{path}: MATLAB file"):
             found = {name.lower(): own for name, own in matlab.variables(content).items()}
             if found.keys() == {"x", "y"}:
                 x, y = (own.T if len(own) == 1 else own for own in (found["x"], found["y"]))
-                try:
-                    return Arrays(x=x, y=y, source=str(path))
-                except ValidationError as error:
-                    raise InputError(explain(error)) from None
+                return Arrays.of_file(x, y, path)
     return TableText(text=_BASE64 + base64.b64encode(content).decode(), source=str(path))

@@ -16,7 +16,9 @@ class Patterns:
 
 @dataclass(frozen=True)
 class Dataset:
-    """`test` is `train` when nothing is held out. `coding` is None for regression.
+    """The patterns to train and to test on.
+
+    `test` is `train` when nothing is held out. `coding` is None for regression.
 
     For classes it holds the two target values. With several outputs, the right class's is
     the higher; a single output tells two classes apart by their midpoint.

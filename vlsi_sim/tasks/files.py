@@ -5,14 +5,13 @@ from typing import Any
 
 from numpy.lib.npyio import NpzFile
 from numpy.typing import NDArray
-from pydantic import ValidationError
 
-from vlsi_sim.devices.schema.refusal import explain
 from vlsi_sim.errors import InputError, brief
 from vlsi_sim.findings import Finding, announce
 from vlsi_sim.support.archives import npz_archive, npz_member, unpacked_size
 from vlsi_sim.support.memory import require_memory
 from vlsi_sim.support.rereading import current_content
+from vlsi_sim.tables.messages import about
 from vlsi_sim.tasks.arrays import Arrays
 from vlsi_sim.tasks.contents import TableText, file_content
 
@@ -44,10 +43,8 @@ def _read_npz(path: Path) -> Arrays:
             advice = "Only x and y are read. Give task.test_fraction, or a file as task.test_data"
             message = f"{path}: {', '.join(tests)} not used. {advice}"
             announce([Finding("unused-arrays", "task.data", message)])
-    try:
-        return Arrays(x=x, y=y, source=str(path))
-    except ValidationError as error:
-        raise InputError(f"{path}: {explain(error)}") from None
+    with about(str(path)):
+        return Arrays.of_file(x, y, path)
 
 
 def _member(archive: NpzFile[Any], name: str, path: Path) -> NDArray[Any]:

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from vlsi_sim.devices.neuron import Activation
 from vlsi_sim.errors import InputError
-from vlsi_sim.tasks.coding import Pair, code_targets, span
+from vlsi_sim.tasks.coding import Levels, code_targets, span
 from vlsi_sim.tasks.dataset import Dataset, Patterns
 from vlsi_sim.tasks.reading import samples_of
 from vlsi_sim.tasks.samples import Samples
@@ -21,9 +21,9 @@ FAIR_CROSS_ENTROPY = 0.01
 
 @lru_cache(maxsize=4)
 def prepare(
-    settings: DataSettings, inputs: int, outputs: int, activation: Activation, limits: Pair | None
+    settings: DataSettings, inputs: int, outputs: int, activation: Activation, limits: Levels | None
 ) -> Dataset:
-    """`settings` must hold its data and name no file, so that the cache goes by content."""
+    """A data set ready for a chip. `settings` must name no file, so the cache goes by content."""
     samples, tested = samples_of(settings, inputs, outputs)
     y, coding, classes = code_targets(samples, settings, outputs, activation)
     train, test = np.split(np.arange(len(y)), [-tested]) if tested else _split(samples, settings)
@@ -39,8 +39,9 @@ def prepare(
         return Patterns(x, targets)
 
     training = patterns(train)
+    low, high = np.clip(span(activation), *(limits or (-np.inf, np.inf)))
     reach = _out_of_reach if settings.loss == "squared" else _bounded_logits
-    doubts = [*samples.warnings, *reach(y, activation, limits)]
+    doubts = [*samples.warnings, *reach(y, low, high)]
     if len(y) > 1 and not np.ptp(y, axis=0).any():
         doubts.append(f"every pattern has the same target, so the inputs are ignored{samples.hint}")
     if settings.scale is None and not isinstance(settings.data, str):
@@ -50,10 +51,7 @@ def prepare(
     return Dataset(training, testing, coding, classes, centre, width, warnings)
 
 
-def _out_of_reach(
-    y: NDArray[np.float64], activation: Activation, limits: Pair | None
-) -> Iterator[str]:
-    low, high = np.clip(span(activation), *(limits or (-np.inf, np.inf)))
+def _out_of_reach(y: NDArray[np.float64], low: float, high: float) -> Iterator[str]:
     if y.min() < low or y.max() > high:
         yield (
             f"the targets run from {y.min():g} to {y.max():g}, but the output neurons "
@@ -61,10 +59,7 @@ def _out_of_reach(
         )
 
 
-def _bounded_logits(
-    y: NDArray[np.float64], activation: Activation, limits: Pair | None
-) -> Iterator[str]:
-    low, high = np.clip(span(activation), *(limits or (-np.inf, np.inf)))
+def _bounded_logits(y: NDArray[np.float64], low: float, high: float) -> Iterator[str]:
     margin = high - low if y.shape[1] > 1 else min(high, -low)
     least = np.log1p(max(y.shape[1] - 1, 1) * np.exp(-margin))
     if least > FAIR_CROSS_ENTROPY:
@@ -75,7 +70,7 @@ def _bounded_logits(
 
 
 def _badly_scaled(x: NDArray[np.float64]) -> Iterator[str]:
-    """Learning slows by the square of such a ratio, and then looks settled far from the best."""
+    """A warning of inputs so unlike in size that learning slows, and looks settled too early."""
     varies = np.ptp(x, axis=0) > 0
     if not varies.any():
         return

@@ -8,10 +8,9 @@ import numpy as np
 from vlsi_sim.errors import InputError, brief, plural
 from vlsi_sim.tables.headings import matching_key
 from vlsi_sim.tasks.arrays import Arrays
-from vlsi_sim.tasks.builtin import builtin_samples
 from vlsi_sim.tasks.columns import table_samples
 from vlsi_sim.tasks.contents import TableText
-from vlsi_sim.tasks.samples import Samples
+from vlsi_sim.tasks.samples import Samples, builtin_samples
 from vlsi_sim.tasks.settings import DataSettings
 
 
@@ -55,7 +54,7 @@ def _samples(settings: DataSettings, inputs: int, outputs: int) -> Samples:
 
 
 def _test_samples(settings: DataSettings, training: Samples, inputs: int, outputs: int) -> Samples:
-    """A table's columns are found by the training table's names, in whatever order they stand."""
+    """The test set, whose columns are found by the training table's names in any order."""
     data, names = settings.test_data, training.columns
     if isinstance(data, Arrays) and data.source == "task.data":
         data = data.model_copy(update={"source": "task.test_data"})

@@ -2,6 +2,8 @@
 
 import os
 from collections.abc import Mapping
+from functools import reduce
+from operator import or_
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self, get_args
 
@@ -11,18 +13,19 @@ from pydantic import (
     PlainSerializer,
     PlainValidator,
     ValidationInfo,
+    create_model,
     model_validator,
 )
 
 from vlsi_sim.devices.schema.component import Component
-from vlsi_sim.devices.schema.physics import Effect, Plain
+from vlsi_sim.devices.schema.physics import Effect, Plain, Setting
 from vlsi_sim.devices.schema.values import Flag, Index, NonNegative, Range, located, whole
 from vlsi_sim.errors import FieldError, suggest
-from vlsi_sim.tables import DecimalMark, Delimiter, Format, Layout, Suffixes, TableOptions
+from vlsi_sim.tables.options import OPTIONS, Option, TableOptions
 from vlsi_sim.tasks.arrays import Arrays
-from vlsi_sim.tasks.builtin import Builtin
 from vlsi_sim.tasks.contents import TableText
 from vlsi_sim.tasks.files import is_npz
+from vlsi_sim.tasks.samples import Builtin
 
 Kind = Literal["regression", "classes"]
 Scaling = Literal["centre", "standard", "range"]
@@ -75,42 +78,42 @@ def _columns(given: Any) -> tuple[str | int, ...]:
     return checked
 
 
+DataField = Annotated[Data, PlainValidator(_data), PlainSerializer(_dumped)]
+LabelsField = Annotated[Labels, PlainValidator(_labels), PlainSerializer(_dumped)]
 Columns = Annotated[tuple[str | int, ...], BeforeValidator(_columns)]
 
 
-class TableFormat(Component):
-    """How to read a table, where the file itself leaves doubt."""
+def _table_field(option: Option) -> Any:
+    """The field for one of the table reader's options, as strict as a study's other fields."""
+    kind = reduce(or_, ({bool: Flag, int: Index}.get(each, each) for each in option.types))
+    return Annotated[kind, Setting()], Field(None, description=option.meaning)
 
-    delimiter: Plain[Delimiter | None] = Field(None, description="What parts the cells")
-    decimal: Plain[DecimalMark | None] = Field(None, description="The decimal mark")
-    header: Plain[Flag | None] = Field(None, description="Whether a row of names comes first")
-    skip: Plain[Index | None] = Field(None, description="Lines to pass over at the top")
-    suffixes: Plain[Suffixes | None] = Field(None, description="Whose meaning M, K and F have")
-    layout: Plain[Layout | None] = Field(None, description="Rows of cells, or `name = value` lines")
-    format: Plain[Format | None] = Field(None, description="By the file's signature by default")
-    sheet: Plain[str | Index | None] = Field(None, description="Which of a file's tables")
-    where: Plain[str | None] = Field(None, description='Which rows, as in "temp=27"')
-    at: Plain[str | float | None] = Field(None, description="The time at which each run is read")
+
+_TableFields: Any = create_model(
+    "TableFields", __base__=Component, **{each.name: _table_field(each) for each in OPTIONS}
+)
+
+
+class TableFormat(_TableFields):
+    """How to read a table, where the file itself leaves doubt."""
 
     def options(self) -> TableOptions:
         return TableOptions(**dict(self), spelling="task.table.{name} = {value}")
 
 
 class DataSettings(Component):
-    """The half of a task that concerns a data set."""
+    """The settings of a task that concern a data set."""
 
-    data: Plain[Annotated[Data, PlainValidator(_data), PlainSerializer(_dumped)]] = Field(
+    data: Plain[DataField] = Field(
         None, description="digits, xor, parity, a CSV or NPZ file, or (x, y); else a teacher"
     )
-    labels: Plain[Annotated[Labels, PlainValidator(_labels), PlainSerializer(_dumped)]] = Field(
+    labels: Plain[LabelsField] = Field(
         None, description="A file with the targets, if the data's file holds only the inputs"
     )
-    test_data: Plain[Annotated[Data, PlainValidator(_data), PlainSerializer(_dumped)]] = Field(
+    test_data: Plain[DataField] = Field(
         None, description="A test set of its own, in any form that `data` takes"
     )
-    test_labels: Plain[Annotated[Labels, PlainValidator(_labels), PlainSerializer(_dumped)]] = (
-        Field(None, description="As `labels`, for `test_data`")
-    )
+    test_labels: Plain[LabelsField] = Field(None, description="As `labels`, for `test_data`")
     test_fraction: Plain[NonNegative | None] = Field(
         None, lt=1, description="The share of patterns held out; 0 by default, and ¼ of digits"
     )
@@ -148,17 +151,17 @@ class DataSettings(Component):
 
     @property
     def has_test_set(self) -> bool:
-        """Otherwise a data set's error and accuracy are those of its training patterns."""
+        """Whether any patterns are kept from training, to measure the error and accuracy on."""
         return self.data is not None and (self.test_data is not None or self.held_out > 0)
 
     @property
     def judged_on(self) -> str:
-        """Which patterns those are, in a word."""
+        """The patterns that the error and accuracy are measured on, in a word."""
         return "test" if self.has_test_set else "training"
 
     @property
     def held_out(self) -> float:
-        """`test_fraction`, or its default."""
+        """The share of patterns held out: `test_fraction`, or its default."""
         if self.test_fraction is not None:
             return self.test_fraction
         return DIGITS_HELD_OUT if self.data == "digits" and self.test_data is None else 0.0

@@ -7,17 +7,14 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from vlsi_sim.errors import InputError
-from vlsi_sim.fitting.pulses.stimulus import find_stimulus, ramp_starts
+from vlsi_sim.fitting.pulses.stimulus import find_stimulus, is_even, ramp_starts
 from vlsi_sim.fitting.readings import Readings
 from vlsi_sim.support.statistics import Array
 from vlsi_sim.tables import Column, Table, TableOptions
 from vlsi_sim.tables.headings import matching_key
-from vlsi_sim.tables.runs import refuse_mixed_settings, run_starts
+from vlsi_sim.tables.runs import at_run_starts, refuse_mixed_settings, run_starts
 
 MOST_PULSES = 1_000_000
-FEWEST_EVEN = 4
-EVEN = 0.01
-"""How far, in spacings, rounding for print may move an evenly spaced value."""
 _PULSES = re.compile(
     r"(?:(?:n|num|no\.?|#|number|total|applied)(?: of)? ?)?pulses? ?"
     r"(?:#|n\w*\.?|count|i\w*|applied|given|sent)?"
@@ -27,51 +24,36 @@ _TIME = re.compile(r"t|time(?: ?stamp)?")
 
 
 @dataclass
-class Account:
+class ReadingLog:
     """How the sources were read: `notes` for what they state, and `warnings` for guesses."""
 
     notes: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
 
 
-def is_even(values: Array) -> bool:
-    """Whether the values are evenly spaced, perhaps starting again. No measurement is."""
-    restarts = np.flatnonzero(values == values[:1])
-    rows = np.flatnonzero(~np.isnan(values))
-    if len(restarts):
-        places = rows - restarts[np.searchsorted(restarts, rows, "right") - 1]
-    else:
-        places = rows - rows[:1]
-    if len(set(places)) < FEWEST_EVEN:
-        return False
-    rises = values[rows] - values[rows[0]]
-    spacing = rises[places.argmax()] / places.max()
-    return bool(np.abs(rises - spacing * places).max() < EVEN * abs(spacing))
-
-
 def file_columns(
-    table: Table, keys: Sequence[str | int], unit: str | None, account: Account
+    table: Table, keys: Sequence[str | int], unit: str | None, log: ReadingLog
 ) -> Iterator[tuple[Readings, Array | None, bool]]:
     """Each trace of a file, its count of pulses if known, and whether the file marks its ramps."""
     chosen = [table.column(key) for key in keys]
     refuse_mixed_settings(table)
     starts = run_starts(table)
-    if stimulus := find_stimulus(table, chosen, is_even):
+    if stimulus := find_stimulus(table, chosen):
         starts = np.union1d(starts, ramp_starts(stimulus))
-        account.notes.append(f"{table.source}: {stimulus.label} gives the pulses' sign.")
+        log.notes.append(f"{table.source}: {stimulus.label} gives the pulses' sign.")
         table = replace(table, columns=tuple(c for c in table.columns if c is not stimulus))
     counter = next((column for column in table.columns if _is_named_counter(column, table)), None)
     first = table.columns[0]
     if counter:
-        account.notes.append(f"{table.source}: {counter.label} counts the pulses.")
+        log.notes.append(f"{table.source}: {counter.label} counts the pulses.")
     elif first not in chosen and _may_count(first, table):
-        counter = first if _counts_evenly(Readings.of_column(first), account) else None
+        counter = first if _counts_evenly(Readings.of_column(first), log) else None
     if not chosen:
-        chosen = _measured(table, counter, account)
+        chosen = _measured(table, counter, log)
     counts = _pulse_counts(counter) if counter else None
     if len(starts) > 1:
         counts = np.arange(float(len(first.cells))) if counts is None else counts
-        counts = counts - np.repeat(counts[starts], np.diff(starts, append=len(counts)))
+        counts = counts - at_run_starts(counts, starts)
     for column in chosen:
         if counts is not None and len(counts) != len(column.cells):
             problem = f"has {len(column.cells)} readings for {len(counts)} pulse counts"
@@ -80,13 +62,13 @@ def file_columns(
 
 
 def array_columns(
-    columns: list[Readings], account: Account
+    columns: list[Readings], log: ReadingLog
 ) -> Iterator[tuple[Readings, Array | None]]:
-    """An array is read as a file with no header is."""
+    """Each trace of an array with its count of pulses, found as in a file with no header."""
     counts = None
-    if len(columns) > 1 and _counts_evenly(columns[0], account):
+    if len(columns) > 1 and _counts_evenly(columns[0], log):
         counts, columns = columns[0].values, columns[1:]
-    scales = _scales(columns, "Give it as an array of its own if it is one", account)
+    scales = _scales(columns, "Give it as an array of its own if it is one", log)
     return ((column, counts) for column in columns if column not in scales)
 
 
@@ -98,25 +80,25 @@ def even_warning(readings: Readings, options: TableOptions) -> str:
     )
 
 
-def _measured(table: Table, counter: Column | None, account: Account) -> list[Column]:
+def _measured(table: Table, counter: Column | None, log: ReadingLog) -> list[Column]:
     columns = [column for column in table.measured if column is not counter]
     settings = [column for column in columns if len(columns) > 1 and _is_setting(column)]
-    account.notes += [f"{table.source}: {each.label} is not taken as a trace." for each in settings]
+    log.notes += [f"{table.source}: {each.label} is not taken as a trace." for each in settings]
     columns = [column for column in columns if column not in settings]
     if not columns:
         raise InputError(f"{table.source}: has no column of readings that change")
     bare = [Readings.of_array(c.numbers().values, f"{c.source}: {c.label}") for c in columns]
     advice = f"Choose the traces with {columns[0].options.spell('column', 'NAME')} if it is one"
-    scales = _scales(bare, advice, account)
+    scales = _scales(bare, advice, log)
     return [column for column, each in zip(columns, bare, strict=True) if each not in scales]
 
 
-def _scales(columns: list[Readings], advice: str, account: Account) -> list[Readings]:
+def _scales(columns: list[Readings], advice: str, log: ReadingLog) -> list[Readings]:
     """The evenly spaced columns. If all are, nothing tells a scale from a straight ramp."""
     even = [column for column in columns if is_even(column.values)]
     if len(even) == len(columns):
         return []
-    account.warnings += [
+    log.warnings += [
         f"{column.label} is evenly spaced, and so not taken as a trace. {advice}" for column in even
     ]
     return even
@@ -134,15 +116,15 @@ def _may_count(column: Column, table: Table) -> bool:
     return not (column.numbers().unit or _TIME.fullmatch(matching_key(column.name)))
 
 
-def _counts_evenly(first: Readings, account: Account) -> bool:
-    """A first column of evenly rising whole numbers counts the pulses, whatever its name."""
+def _counts_evenly(first: Readings, log: ReadingLog) -> bool:
+    """Whether a first column counts the pulses, as evenly rising whole numbers do."""
     values = first.values
     is_whole = ((values % 1 == 0) & (values >= 0) & (values <= MOST_PULSES)).all()
     if not (is_whole and is_even(values) and (spacing := values[1] - values[0]) > 0):
         return False
-    account.notes.append(f"{first.label} counts the pulses.")
+    log.notes.append(f"{first.label} counts the pulses.")
     if spacing > 1:
-        account.warnings.append(
+        log.warnings.append(
             f"{first.label} is taken to count the pulses, {spacing:,.0f} to a row. If it does "
             "not, remove it; if it does, name it 'pulse' in a header"
         )
@@ -150,7 +132,7 @@ def _counts_evenly(first: Readings, account: Account) -> bool:
 
 
 def _is_setting(column: Column) -> bool:
-    """The time, a row's number, or something held constant such as the read voltage."""
+    """Whether a column is the time, a row's number, or a constant such as the read voltage."""
     numbers, name = column.numbers(), matching_key(column.name)
     values = numbers.valid
     is_count = column.heading and _ROWS.fullmatch(name) and (values % 1 == 0).all()

@@ -7,12 +7,11 @@ from typing import Any, Literal, Self
 
 import numpy as np
 
-from vlsi_sim.fitting.intervals import UNKNOWN, Parameter, student
-from vlsi_sim.fitting.pulses.approach import Approach
-from vlsi_sim.fitting.pulses.lookup import Lookup
-from vlsi_sim.fitting.pulses.noise import Wander
-from vlsi_sim.fitting.pulses.ramps import Ramps
+from vlsi_sim.fitting.intervals import UNKNOWN, FittedValue, student
+from vlsi_sim.fitting.pulses.curves import SoftBoundsCurve, TableCurve, slopes_of
+from vlsi_sim.fitting.pulses.noise import RandomWalk
 from vlsi_sim.fitting.pulses.spreads import FEWEST_DEVICES, Spreads, influence
+from vlsi_sim.fitting.pulses.traces import Ramps
 from vlsi_sim.fitting.pulses.window import Window
 from vlsi_sim.runs.result import plain
 from vlsi_sim.support.progress import Progress
@@ -29,44 +28,44 @@ NOTICEABLE = 0.005
 
 @dataclass(frozen=True, eq=False)
 class Curves:
-    """Both forms are always fitted, so that each can be judged against the other."""
+    """Both curves of one direction, so that each can be judged against the other."""
 
     ramps: Ramps
     form: Form
-    approach: Approach
-    lookup: Lookup
-    approach_spreads: Spreads
+    soft: SoftBoundsCurve
+    table: TableCurve
+    soft_spreads: Spreads
     spreads: Spreads
 
     @classmethod
     def fitted(cls, ramps: Ramps, form: Form, progress: Progress) -> Self:
-        approach, lookup = Approach.fitted(ramps), Lookup.fitted(ramps)
-        spreads = own = Spreads.of(ramps, approach, progress)
+        soft, table = SoftBoundsCurve.fitted(ramps), TableCurve.fitted(ramps)
+        spreads = own = Spreads.of(ramps, soft, progress)
         # The mean curve depends on the device spread, which is measured against the curve.
         for _ in range(MOST_ROUNDS):
-            is_settled = abs(own.device.value**2 - approach.spread**2) < SETTLED
-            if is_settled or not (own.device.determined and approach.rate):
+            is_settled = abs(own.device.value**2 - soft.spread**2) < SETTLED
+            if is_settled or not (own.device.determined and soft.rate):
                 break
-            approach = Approach.fitted(ramps, own.device.value)
-            spreads = own = Spreads.of(ramps, approach, progress)
-        if _needs_table(ramps, approach, lookup):
-            spreads = Spreads.of(ramps, lookup, progress)
-        return cls(ramps, form, approach, lookup, own, spreads)
+            soft = SoftBoundsCurve.fitted(ramps, own.device.value)
+            spreads = own = Spreads.of(ramps, soft, progress)
+        if _needs_table(ramps, soft, table):
+            spreads = Spreads.of(ramps, table, progress)
+        return cls(ramps, form, soft, table, own, spreads)
 
     @property
     def readings(self) -> Array:
         """The chosen form's curve, at the ramps' pulses."""
-        curve = self.lookup if self.form == "table" else self.approach
+        curve = self.table if self.form == "table" else self.soft
         return self.ramps.sign * curve.mean_at(self.ramps.pulses)
 
 
-def _needs_table(ramps: Ramps, approach: Approach, lookup: Lookup) -> bool:
-    soft, table = (1 - ramps.r_squared(each.mean_at(ramps.pulses)) for each in (approach, lookup))
-    return soft - table > max(NOTICEABLE, table)
+def _needs_table(ramps: Ramps, soft: SoftBoundsCurve, table: TableCurve) -> bool:
+    by_soft, by_table = (1 - ramps.r_squared(each.mean_at(ramps.pulses)) for each in (soft, table))
+    return by_soft - by_table > max(NOTICEABLE, by_table)
 
 
 class DirectionFit:
-    """Sizes are in the readings' unit. A table has no `softness` or `bound`."""
+    """The fit of one direction, in the readings' unit. A table has no `softness` or `bound`."""
 
     keys = (
         *("form", "traces", "pulses", "r_squared", "soft_bounds_r_squared", "table_r_squared"),
@@ -75,13 +74,13 @@ class DirectionFit:
     )
 
     def __init__(self, curves: Curves, window: Window) -> None:
-        ramps, approach, lookup = curves.ramps, curves.approach, curves.lookup
+        ramps, soft, table = curves.ramps, curves.soft, curves.table
         self.curves, self.window, self.form, self.sign = curves, window, curves.form, ramps.sign
         self.traces, self.pulses = len(ramps), int(ramps.pulses[-1])
-        self.soft_bounds_r_squared = ramps.r_squared(approach.mean_at(ramps.pulses))
-        self.table_r_squared = ramps.r_squared(lookup.at(ramps.pulses))
+        self.soft_bounds_r_squared = ramps.r_squared(soft.mean_at(ramps.pulses))
+        self.table_r_squared = ramps.r_squared(table.at(ramps.pulses))
         self.r_squared = ramps.r_squared(self.sign * curves.readings)
-        self.needs_table = _needs_table(ramps, approach, lookup)
+        self.needs_table = _needs_table(ramps, soft, table)
         self.device_spread, self.read_noise = curves.spreads.device, curves.spreads.read_noise
 
     @property
@@ -89,26 +88,26 @@ class DirectionFit:
         return "up" if self.sign > 0 else "down"
 
     @cached_property
-    def step(self) -> Parameter:
+    def step(self) -> FittedValue:
         """The size of a pulse's move in the middle of the window."""
         if self.form == "table":
             return self._table_step()
-        step = self.curves.approach.step_at(self.sign * self.window.middle)
-        return Parameter.positive(step, self._margin(self._step_weights))
+        step = self.curves.soft.step_at(self.sign * self.window.middle)
+        return FittedValue.positive(step, self._margin(self._step_weights))
 
     @cached_property
-    def softness(self) -> Parameter | None:
+    def softness(self) -> FittedValue | None:
         """γ: the share by which the step shrinks from the window's middle to its end."""
         if self.form == "table":
             return None
-        step, rate, half = self.step.value, self.curves.approach.rate, self.window.half
+        step, rate, half = self.step.value, self.curves.soft.rate, self.window.half
         if not self.step.determined:
-            return Parameter(rate * half / step, 0.0, math.inf, False)
+            return FittedValue(rate * half / step, 0.0, math.inf, False)
         weights = half / step * (self._influence[2] - rate / step * self._step_weights)
-        return Parameter.positive(rate * half / step, self._margin(weights))
+        return FittedValue.positive(rate * half / step, self._margin(weights))
 
     @cached_property
-    def bound(self) -> Parameter | None:
+    def bound(self) -> FittedValue | None:
         """The reading that pulses would lead to in the end. It is infinite for a straight ramp."""
         if (softness := self.softness) is None:
             return None
@@ -116,18 +115,18 @@ class DirectionFit:
             self.window.middle + self.sign * (self.window.half / each if each else math.inf)
             for each in (softness.value, softness.low, softness.high)
         )
-        return Parameter(value, min(ends), max(ends), softness.determined)
+        return FittedValue(value, min(ends), max(ends), softness.determined)
 
     @cached_property
-    def cycle_spread(self) -> Parameter:
-        """One trace of no known shape cannot tell its shape from its wandering."""
+    def cycle_spread(self) -> FittedValue:
+        # One trace of no known shape cannot tell its shape from its random walk.
         is_shapeless = self.traces == 1 and self.needs_table
         return UNKNOWN if is_shapeless else self.curves.spreads.noise.cycle_spread
 
     @property
     def undetermined(self) -> tuple[str, ...]:
         found = {key: getattr(self, key) for key in self.keys[:-1]}
-        return tuple(k for k, p in found.items() if isinstance(p, Parameter) and not p.determined)
+        return tuple(k for k, p in found.items() if isinstance(p, FittedValue) and not p.determined)
 
     def to_dict(self) -> dict[str, Any]:
         return {key: plain(getattr(self, key)) for key in self.keys}
@@ -135,37 +134,37 @@ class DirectionFit:
     def __repr__(self) -> str:
         return f"DirectionFit({', '.join(f'{k}={v!r}' for k, v in self.to_dict().items())})"
 
-    def _table_step(self) -> Parameter:
-        """Averaged over the weights, since a mean over the pulses would count saturated ones."""
-        lookup, pulses = self.curves.lookup, self.curves.ramps.pulses
+    def _table_step(self) -> FittedValue:
+        # Averaged over the weights, since a mean over the pulses would count saturated ones.
+        table, pulses = self.curves.table, self.curves.ramps.pulses
         middle, reach = self.sign * self.window.middle, CENTRAL * self.window.half
-        low, high = max(middle - reach, lookup.values[0]), min(middle + reach, lookup.values[-1])
+        low, high = max(middle - reach, table.values[0]), min(middle + reach, table.values[-1])
         if low >= high:
-            low, high = lookup.values[0], lookup.values[-1]
-        step = lookup.mean_step(low, high)
+            low, high = table.values[0], table.values[-1]
+        step = table.mean_step(low, high)
         # The step is as uncertain as the speed at which the ramp crosses these readings.
-        first, last = np.searchsorted(lookup.at(pulses), (low, high))
+        first, last = np.searchsorted(table.at(pulses), (low, high))
         rows = slice(max(first - 1, 0), last + 2)
-        slopes = lookup.at(pulses[rows] + 0.5) - lookup.at(pulses[rows] - 0.5)
+        slopes = slopes_of(table, pulses[rows])
         weights = np.zeros_like(pulses)
         weights[rows] = step * influence(np.stack([slopes, pulses[rows] * slopes], axis=1))[1]
-        return Parameter.positive(step, self._margin(weights))
+        return FittedValue.positive(step, self._margin(weights))
 
     @cached_property
     def _influence(self) -> Array:
-        return influence(self.curves.approach.jacobian(self.curves.ramps.pulses))
+        return influence(self.curves.soft.jacobian(self.curves.ramps.pulses))
 
     @cached_property
     def _step_weights(self) -> Array:
-        approach = self.curves.approach
-        distance = self.sign * self.window.middle - approach.start
-        return np.asarray(np.array([approach.rate, 1.0, -distance]) @ self._influence)
+        soft = self.curves.soft
+        distance = self.sign * self.window.middle - soft.start
+        return np.asarray(np.array([soft.rate, 1.0, -distance]) @ self._influence)
 
     def _margin(self, weights: Array) -> float:
-        """Of a weighted sum over the mean ramp: from how traces differ, or from their noise."""
-        ramps, approach = self.curves.ramps, self.curves.approach
+        """The margin of a weighted sum over the mean ramp, from how traces differ or from noise."""
+        ramps, soft = self.curves.ramps, self.curves.soft
         if self.traces >= FEWEST_DEVICES:
-            return student(self.traces - 1) * mean_of(ramps.bridged @ weights).sem
-        steps = approach.at(ramps.pulses + 0.5) - approach.at(ramps.pulses - 0.5)
-        margin = self.curves.approach_spreads.noise.margin(weights, Wander(ramps.pulses, steps))
+            return student(self.traces - 1) * mean_of(ramps.interpolated @ weights).sem
+        steps = slopes_of(soft, ramps.pulses)
+        margin = self.curves.soft_spreads.noise.margin(weights, RandomWalk(ramps.pulses, steps))
         return margin / math.sqrt(self.traces)

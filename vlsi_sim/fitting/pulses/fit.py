@@ -3,31 +3,31 @@
 import os
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, get_args
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from vlsi_sim.devices import Synapse
 from vlsi_sim.devices.units.full_scale import SIGNAL_UNITS
-from vlsi_sim.errors import InputError, brief, suggest
+from vlsi_sim.errors import InputError, brief
 from vlsi_sim.findings import announce
-from vlsi_sim.fitting.chip_file import Fit, checked, chip_of, findings_of
-from vlsi_sim.fitting.pulses import resistance
-from vlsi_sim.fitting.pulses.columns import Account, even_warning, is_even
+from vlsi_sim.fitting.chip_file import checked, findings_of
+from vlsi_sim.fitting.pulses.columns import ReadingLog, even_warning
 from vlsi_sim.fitting.pulses.direction import Curves, DirectionFit, Form
-from vlsi_sim.fitting.pulses.ramps import Ramps
 from vlsi_sim.fitting.pulses.step_tables import StepTableFit, fit_step_tables
-from vlsi_sim.fitting.pulses.synapses import synapse_remarks, synapse_settings
+from vlsi_sim.fitting.pulses.stimulus import is_even
+from vlsi_sim.fitting.pulses.synapses import SynapseFit, synapse_remarks, synapse_settings
 from vlsi_sim.fitting.pulses.traces import (
     FEWEST_READINGS,
-    Trace,
+    PulseTrace,
+    Ramps,
     direction_of,
     opened,
     ramps_of,
     read_traces,
 )
 from vlsi_sim.fitting.pulses.window import Window
+from vlsi_sim.fitting.readings import AS_CONDUCTANCE
 from vlsi_sim.runs.result import plain
 from vlsi_sim.support.progress import Progress, silent
 from vlsi_sim.support.statistics import CONFIDENCE
@@ -46,13 +46,9 @@ UNLIKE = 10.0
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
-class PulseFit(Fit):
-    """A pulsed synapse. `up` or `down` is None if no trace goes that way."""
+class PulseFit(SynapseFit[DirectionFit]):
+    """A pulsed synapse from traces. `up` or `down` is None if no trace goes that way."""
 
-    up: DirectionFit | None
-    down: DirectionFit | None
-    unit: str
-    window: Window
     failed: int
     """Readings that failed or are missing within the traces."""
     notes: tuple[str, ...]
@@ -61,14 +57,6 @@ class PulseFit(Fit):
     confidence = CONFIDENCE
     reporter = "fitting.pulses"
     keys = ("up", "down", "unit", "window", "failed", "confidence", "notes")
-
-    @property
-    def directions(self) -> list[DirectionFit]:
-        return [fit for fit in (self.up, self.down) if fit]
-
-    @property
-    def synapse(self) -> Synapse:
-        return chip_of(self.changes).synapse
 
     def to_dict(self) -> dict[str, Any]:
         return dict(plain(super().to_dict() | {f.name: f.to_dict() for f in self.directions}))
@@ -122,8 +110,7 @@ def fit_pulses(
     True
     """
     options = TableOptions(**table)
-    if form not in get_args(Form):
-        raise InputError(f"{options.spell('form', form)}: {suggest(form, get_args(Form))}")
+    options.check_choice("form", form, Form)
     sources = opened(traces, options)
     fit: PulseFit | StepTableFit
     if steps := [s for s in sources if isinstance(s, Table) and s.format == "crosssim"]:
@@ -131,29 +118,29 @@ def fit_pulses(
             raise InputError(f"{steps[0].source}: a step table goes with no trace, column or ramp")
         fit = fit_step_tables(steps, form, unit, window, changes, options)
     else:
-        account = Account()
-        pieces = _ramps(sources, column, unit, ramp, options, account)
-        fit = _fit_ramps(pieces, form, window, changes, options, account, progress)
+        log = ReadingLog()
+        pieces = _ramps(sources, column, unit, ramp, options, log)
+        fit = _fit_ramps(pieces, form, window, changes, options, log, progress)
     announce(findings_of(fit))
     return fit
 
 
 def _fit_ramps(
-    pieces: list[Trace],
+    pieces: list[PulseTrace],
     form: Form,
     window: Sequence[float | str] | None,
     changes: Mapping[str, Any] | None,
     options: TableOptions,
-    account: Account,
+    log: ReadingLog,
     progress: Progress,
 ) -> PulseFit:
-    groups: dict[int, list[Trace]] = {1: [], -1: [], 0: []}
+    groups: dict[int, list[PulseTrace]] = {1: [], -1: [], 0: []}
     for piece in pieces:
         groups[direction_of(piece, options)].append(piece)
-    warnings = [*account.warnings, *_failures(pieces), *_dead(groups.pop(0), len(pieces), options)]
+    warnings = [*log.warnings, *_failures(pieces), *_dead(groups.pop(0), len(pieces), options)]
     _check_alike(groups[1] + groups[-1], options)
     moving = [piece.readings for piece in groups[1] + groups[-1]]
-    unit, inversion = moving[0].unit, [resistance.REMARK] * any(each.inverted for each in moving)
+    unit, inversion = moving[0].unit, [AS_CONDUCTANCE] * any(each.inverted for each in moving)
     given = None if window is None else Window.given(window, moving, options)
     curves = [Curves.fitted(Ramps.of(g, sign), form, progress) for sign, g in groups.items() if g]
     if unit and unit not in SIGNAL_UNITS:
@@ -171,7 +158,7 @@ def _fit_ramps(
         unit=unit,
         window=extent,
         failed=sum(int((~piece.readings.present).sum()) for piece in pieces),
-        notes=(*account.notes, *inversion),
+        notes=(*log.notes, *inversion),
         changes=checked(settings, changes),
         remarks=(*inversion, *synapse_remarks(fits, settings)),
         warnings=(*warnings, *_concerns(fits, options)),
@@ -184,18 +171,18 @@ def _ramps(
     unit: str | None,
     ramp: Any,
     options: TableOptions,
-    account: Account,
-) -> list[Trace]:
+    log: ReadingLog,
+) -> list[PulseTrace]:
     columns, lengths = _several(column), _several(ramp)
     if not all(isinstance(rows, int | np.integer) and rows >= FEWEST_READINGS for rows in lengths):
         raise InputError(f"ramp = {brief(ramp)}: must be whole numbers from {FEWEST_READINGS} up")
-    traces = list(read_traces(sources, columns, unit, options, account))
+    traces = list(read_traces(sources, columns, unit, options, log))
     pieces = [piece for trace in traces for piece in ramps_of(trace, lengths)]
     if lengths and any(trace.is_cut for trace in traces):
-        account.warnings.append("the sign of the pulses gives the ramps, so ramp is not used")
+        log.warnings.append("the sign of the pulses gives the ramps, so ramp is not used")
     even = [piece.readings for piece in pieces if is_even(piece.readings.values)]
     if even and len(traces) > 1 and not columns:
-        account.warnings.append(even_warning(even[0], options))
+        log.warnings.append(even_warning(even[0], options))
     if not pieces:
         raise InputError("there are no traces to fit. Give files or arrays")
     return pieces
@@ -205,8 +192,8 @@ def _several(given: Any) -> list[Any]:
     return [] if given is None else [given] if np.isscalar(given) else list(given)
 
 
-def _check_alike(pieces: list[Trace], options: TableOptions) -> None:
-    """A time or a voltage among the currents must not pass for one more trace."""
+def _check_alike(pieces: list[PulseTrace], options: TableOptions) -> None:
+    """Refuse a time or a voltage among the currents, which would pass for one more trace."""
     by_span = sorted((piece.readings for piece in pieces), key=lambda r: np.nanstd(r.values))
     first = by_span[len(by_span) // 2]
     advice = f"Choose the traces with {options.spell('column', 'NAME')}"
@@ -234,7 +221,7 @@ def _check_reaches_middle(fit: DirectionFit, options: TableOptions) -> None:
         )
 
 
-def _dead(flat: list[Trace], total: int, options: TableOptions) -> Iterator[str]:
+def _dead(flat: list[PulseTrace], total: int, options: TableOptions) -> Iterator[str]:
     if MANY * len(flat) > total:
         raise InputError(
             f"{flat[0].readings.label}: neither rises nor falls beyond its noise. Traces run down "
@@ -247,7 +234,7 @@ def _dead(flat: list[Trace], total: int, options: TableOptions) -> Iterator[str]
         )
 
 
-def _failures(pieces: list[Trace]) -> Iterator[str]:
+def _failures(pieces: list[PulseTrace]) -> Iterator[str]:
     harmed = [piece.readings for piece in pieces if not piece.readings.present.all()]
     if harmed:
         count, first = sum(int((~each.present).sum()) for each in harmed), harmed[0]

@@ -12,7 +12,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from vlsi_sim.fitting.intervals import UPPER, Parameter
+from vlsi_sim.fitting.intervals import UPPER, FittedValue
 from vlsi_sim.support.statistics import Array
 
 BLOCKS = 32
@@ -20,7 +20,7 @@ EVIDENCE = 3.84
 """Twice the log-likelihood by which a walk must beat no walk. Chance does so 2.5% of the time."""
 
 
-class Wander(NamedTuple):
+class RandomWalk(NamedTuple):
     """A trace's pulse counts and its step at each, which fix how its walk shows."""
 
     pulses: Array
@@ -32,7 +32,7 @@ class Wander(NamedTuple):
         return np.asarray(later * np.sqrt(np.diff(self.pulses, prepend=self.pulses[0])))
 
 
-def contrasts(residual: Array, fitted: Array, wander: Wander) -> tuple[Array, Array]:
+def contrasts(residual: Array, fitted: Array, random_walk: RandomWalk) -> tuple[Array, Array]:
     """Independent sums that the `fitted` columns cannot reach, and λ in their variance s² + c²λ."""
     from scipy.linalg import null_space
 
@@ -41,7 +41,7 @@ def contrasts(residual: Array, fitted: Array, wander: Wander) -> tuple[Array, Ar
     blocks = members / np.sqrt(members.sum(axis=1, keepdims=True))
     columns = blocks @ fitted
     free = null_space((columns / (np.linalg.norm(columns, axis=0) + 1e-300)).T, 1e-9).T @ blocks
-    factor = wander.factor(free)
+    factor = random_walk.factor(free)
     loads, axes = np.linalg.eigh(factor @ factor.T)
     return axes.T @ free @ residual, np.maximum(loads, 0.0)
 
@@ -59,7 +59,7 @@ class Noise:
 
     @classmethod
     def of(cls, parts: Sequence[tuple[Array, Array]], floor: float) -> Self:
-        """From the `contrasts` of some traces. Anything under `floor` is rounding."""
+        """The noise that the `contrasts` of some traces show. Under `floor` is only rounding."""
         sums, loads = (np.concatenate(each) for each in zip(*parts, strict=True))
         count, top = len(sums), max(loads.max(), 1e-150)
         bottom = max(np.quantile(loads, 0.1), 1e-8 * top)
@@ -75,21 +75,21 @@ class Noise:
         walks = bool(2 * (likelihood[best] - likelihood[0]) > EVIDENCE)
         return cls(white, white * ratios, weights / weights.sum(), count, best, walks)
 
-    def variances(self, weights: Array, wander: Wander) -> Array:
-        """Of a weighted sum of one trace's readings, under each candidate."""
+    def variances(self, weights: Array, random_walk: RandomWalk) -> Array:
+        """The variance of a weighted sum of one trace's readings, under each candidate."""
         return np.asarray(
-            self.white * np.sum(weights**2) + self.walk * np.sum(wander.factor(weights) ** 2)
+            self.white * np.sum(weights**2) + self.walk * np.sum(random_walk.factor(weights) ** 2)
         )
 
-    def margin(self, weights: Array, wander: Wander) -> float:
-        """The half-width of that sum's interval, with the doubt about the noise included."""
+    def margin(self, weights: Array, random_walk: RandomWalk) -> float:
+        """The half-width of a weighted sum's interval, with the doubt about the noise included."""
         from scipy.special import stdtr
 
-        errors = np.sqrt(self.variances(weights, wander))
+        errors = np.sqrt(self.variances(weights, random_walk))
         return self._quantile(lambda x: stdtr(self.freedom, x / errors), UPPER, errors)
 
     @property
-    def cycle_spread(self) -> Parameter:
+    def cycle_spread(self) -> FittedValue:
         from scipy.special import chdtrc
 
         def below(spread: float) -> Array:
@@ -98,7 +98,7 @@ class Noise:
         spreads = np.sqrt(self.walk[1:])
         low, high = (self._quantile(below, share, spreads) for share in (1 - UPPER, UPPER))
         value = float(np.clip(math.sqrt(self.walk[self.best]), low * self.walks, high))
-        return Parameter(value, low * self.walks, high, self.walks)
+        return FittedValue(value, low * self.walks, high, self.walks)
 
     def _quantile(self, below: Callable[[float], Array], share: float, sizes: Array) -> float:
         from scipy.optimize import brentq

@@ -6,11 +6,10 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from vlsi_sim.fitting.intervals import UNKNOWN, Parameter, student, variance_interval
-from vlsi_sim.fitting.pulses.approach import Approach
-from vlsi_sim.fitting.pulses.lookup import Lookup
-from vlsi_sim.fitting.pulses.noise import Noise, Wander, contrasts
-from vlsi_sim.fitting.pulses.ramps import Ramps
+from vlsi_sim.fitting.intervals import UNKNOWN, FittedValue, student, variance_interval
+from vlsi_sim.fitting.pulses.curves import RampCurve, SoftBoundsCurve, slopes_of
+from vlsi_sim.fitting.pulses.noise import Noise, RandomWalk, contrasts
+from vlsi_sim.fitting.pulses.traces import Ramps
 from vlsi_sim.support.progress import Progress
 from vlsi_sim.support.statistics import Array
 
@@ -27,10 +26,10 @@ ROUNDING = 1e-7
 
 
 class Aligned(NamedTuple):
-    """One trace as lift + curve(lead + speed·n). Its residual is NaN where it has no reading."""
+    """One trace as offset + curve(shift + speed·n). Its residual is NaN where it has no reading."""
 
     speed: float
-    lift: float
+    offset: float
     slopes: Array
     residual: Array
 
@@ -38,15 +37,15 @@ class Aligned(NamedTuple):
 @dataclass(frozen=True, eq=False)
 class Spreads:
     noise: Noise
-    device: Parameter
-    read_noise: Parameter
+    device: FittedValue
+    read_noise: FittedValue
     bounds: float
     """The spread of where the traces level off, or 0 if they cannot be told apart."""
 
     @classmethod
-    def of(cls, ramps: Ramps, curve: Approach | Lookup, progress: Progress) -> Self:
-        """Bounds that differ would pass for other spreads, so they are looked for first."""
-        first, last = _slopes(curve, ramps.pulses[[0, -1]])
+    def of(cls, ramps: Ramps, curve: RampCurve, progress: Progress) -> Self:
+        # Bounds that differ would pass for other spreads, so they are looked for first.
+        first, last = slopes_of(curve, ramps.pulses[[0, -1]])
         if len(ramps) >= FEWEST_DEVICES and last < LEVELLED * first:
             spreads = cls._measured(ramps, curve, True, progress)
             if spreads.bounds:
@@ -55,34 +54,36 @@ class Spreads:
 
     @classmethod
     def _measured(
-        cls, ramps: Ramps, curve: Approach | Lookup, lifted: bool, progress: Progress
+        cls, ramps: Ramps, curve: RampCurve, with_offset: bool, progress: Progress
     ) -> Self:
         traces = []
         for index, values in enumerate(ramps.values):
-            traces.append(_aligned(ramps, values, curve, lifted))
+            traces.append(_aligned(ramps, values, curve, with_offset))
             progress("Fitting traces", (index + 1) / len(ramps))
         residuals = _own_parts(np.array([trace.residual for trace in traces]))
         parts, influences = [], []
         for trace, residual in zip(traces, residuals, strict=True):
             known = np.isfinite(residual)
             pulses, slopes = ramps.pulses[known], trace.slopes[known]
-            wander = Wander(pulses, trace.speed * slopes)
+            random_walk = RandomWalk(pulses, trace.speed * slopes)
             fitted = np.stack([slopes, pulses * slopes, np.ones_like(slopes)], axis=1)
-            if isinstance(curve, Approach) and len(ramps) == 1:
+            if isinstance(curve, SoftBoundsCurve) and len(ramps) == 1:
                 fitted = curve.jacobian(pulses)
-            parts.append(contrasts(residual[known], fitted, wander))
-            influences.append((influence(fitted[:, : 2 + lifted]), wander))
+            parts.append(contrasts(residual[known], fitted, random_walk))
+            influences.append((influence(fitted[:, : 2 + with_offset]), random_walk))
         noise = Noise.of(parts, ROUNDING * ramps.span)
 
         def chance(*shares: float) -> Array:
-            """Each trace's variance, from noise, in a blend of its lead, speed and lift."""
-            blend = np.array(shares[: 2 + lifted])
+            """Each trace's variance, from noise, in a blend of its shift, speed and offset."""
+            blend = np.array(shares[: 2 + with_offset])
             return np.array([noise.variances(blend @ i, w)[noise.best] for i, w in influences])
 
-        speeds, lifts = np.array([(trace.speed, trace.lift) for trace in traces]).T
-        tilt = _tilt(ramps, curve) if lifted else 0.0
-        device = _device_spread(speeds * (1 + tilt * lifts), float(chance(0, 1, tilt).mean()))
-        bounds = _bound_spread(lifts, chance(0, 0, 1), ramps.span) if lifted else 0.0
+        speeds, offsets = np.array([(trace.speed, trace.offset) for trace in traces]).T
+        sensitivity = _sensitivity(ramps, curve) if with_offset else 0.0
+        device = _device_spread(
+            speeds * (1 + sensitivity * offsets), float(chance(0, 1, sensitivity).mean())
+        )
+        bounds = _bound_spread(offsets, chance(0, 0, 1), ramps.span) if with_offset else 0.0
         return cls(noise, device, _read_noise(residuals, ROUNDING * ramps.span), bounds)
 
 
@@ -92,44 +93,40 @@ def influence(jacobian: Array) -> Array:
     return np.asarray(np.linalg.pinv(jacobian / sizes) / sizes[:, None])
 
 
-def _slopes(curve: Approach | Lookup, times: Array) -> Array:
-    return curve.at(times + 0.5) - curve.at(times - 0.5)
-
-
-def _aligned(ramps: Ramps, values: Array, curve: Approach | Lookup, lifted: bool) -> Aligned:
+def _aligned(ramps: Ramps, values: Array, curve: RampCurve, with_offset: bool) -> Aligned:
     from scipy.optimize import least_squares
 
     known, length = np.isfinite(values), ramps.pulses[-1]
 
-    def placed(lead: float = 0.0, speed: float = 1.0, lift: float = 0.0) -> tuple[Array, Array]:
-        times = lead * length + speed * ramps.pulses
-        return times, (values - curve.at(times)) / ramps.span - lift
+    def placed(shift: float = 0.0, speed: float = 1.0, offset: float = 0.0) -> tuple[Array, Array]:
+        times = shift * length + speed * ramps.pulses
+        return times, (values - curve.at(times)) / ramps.span - offset
 
     best = np.array([0.0, 1.0, 0.0])
     if len(ramps) > 1:
-        free = best[: 2 + lifted]
+        free = best[: 2 + with_offset]
         free[:] = least_squares(lambda guess: placed(*guess)[1][known], free, method="lm").x
     times, residual = placed(*best)
-    return Aligned(best[1], best[2] * ramps.span, _slopes(curve, times), residual * ramps.span)
+    return Aligned(best[1], best[2] * ramps.span, slopes_of(curve, times), residual * ramps.span)
 
 
-def _tilt(ramps: Ramps, curve: Approach | Lookup) -> float:
-    """The share by which a lift of 1 raises the step halfway up, where devices are compared."""
-    values, slopes = curve.at(ramps.pulses), _slopes(curve, ramps.pulses)
+def _sensitivity(ramps: Ramps, curve: RampCurve) -> float:
+    """The share by which an offset of 1 raises the step halfway up, where devices are compared."""
+    values, slopes = curve.at(ramps.pulses), slopes_of(curve, ramps.pulses)
     heights = values[0] + np.ptp(values) * np.array([0.4, 0.5, 0.6])
     below, middle, above = np.interp(heights, values, slopes)
     return float((below - above) / (middle * (heights[2] - heights[0])))
 
 
-def _bound_spread(lifts: Array, chance: Array, span: float) -> float:
-    """By medians, since a slow trace says little about where it would level off."""
-    gaps = np.abs(lifts - np.median(lifts)) / QUARTILE
+def _bound_spread(offsets: Array, chance: Array, span: float) -> float:
+    # By medians, since a slow trace says little about where it would level off.
+    gaps = np.abs(offsets - np.median(offsets)) / QUARTILE
     differ = np.median(gaps / np.sqrt(chance)) > DISTINCT and np.median(gaps) > 1e-3 * span
     return float(np.median(gaps)) if differ else 0.0
 
 
 def _own_parts(residuals: Array) -> Array:
-    """What traces have in common beyond chance is a fault of the curve, and no noise."""
+    """The residuals without what traces share beyond chance, which is a fault of the curve."""
     counts = np.isfinite(residuals).sum(axis=0)
     others = np.maximum(counts - 1, 1)
     common = np.where(counts > 1, np.nansum(residuals, axis=0) / counts, 0.0)
@@ -138,7 +135,7 @@ def _own_parts(residuals: Array) -> Array:
     return np.asarray(own if is_shared else residuals)
 
 
-def _device_spread(speeds: Array, chance: float) -> Parameter:
+def _device_spread(speeds: Array, chance: float) -> FittedValue:
     """The spread of the traces' speeds, less the variance that noise alone gives them."""
     if len(speeds) < FEWEST_DEVICES:
         return UNKNOWN
@@ -147,11 +144,11 @@ def _device_spread(speeds: Array, chance: float) -> Parameter:
         math.sqrt(max(each - chance, 0.0)) / abs(float(speeds.mean()))
         for each in (variance, *variance_interval(variance, len(speeds) - 1))
     )
-    return Parameter(value, low, high, low > 0)
+    return FittedValue(value, low, high, low > 0)
 
 
-def _read_noise(residuals: Array, floor: float) -> Parameter:
-    """Only noise that does not accumulate makes one difference undo the last."""
+def _read_noise(residuals: Array, floor: float) -> FittedValue:
+    # Only noise that does not accumulate makes one difference undo the last.
     moves = [np.diff(row[np.isfinite(row)]) for row in residuals]
     products = np.concatenate([move[1:] * move[:-1] for move in moves])
     variance, power = -float(products.mean()), float(np.mean(np.concatenate(moves) ** 2))
@@ -161,4 +158,4 @@ def _read_noise(residuals: Array, floor: float) -> Parameter:
     each = max(math.hypot(power, math.sqrt(3) * variance), float(products.std()))
     margin = student(count) * each / math.sqrt(count)
     value, low, high = (math.sqrt(max(variance + k * margin, 0.0)) for k in (0, -1, 1))
-    return Parameter(value, low, high, low > floor)
+    return FittedValue(value, low, high, low > floor)

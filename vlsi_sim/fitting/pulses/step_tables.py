@@ -7,11 +7,10 @@ from typing import Any, Self
 
 import numpy as np
 
-from vlsi_sim.devices import Synapse
 from vlsi_sim.errors import InputError
-from vlsi_sim.fitting.chip_file import Fit, checked, chip_of, written
+from vlsi_sim.fitting.chip_file import checked, written
 from vlsi_sim.fitting.pulses.direction import Form
-from vlsi_sim.fitting.pulses.synapses import PULSE, window_settings
+from vlsi_sim.fitting.pulses.synapses import PULSE, SynapseFit, window_settings
 from vlsi_sim.fitting.pulses.window import Window
 from vlsi_sim.fitting.readings import Readings
 from vlsi_sim.support.statistics import Array
@@ -23,8 +22,8 @@ _GRID = 20_000
 
 
 @dataclass(frozen=True, eq=False)
-class Steps:
-    """One direction. `mean` and `std` are the size of a step at each `conductance`."""
+class StepStatistics:
+    """One direction's step table: the `mean` and `std` of a step's size at each `conductance`."""
 
     direction: str
     conductance: Array
@@ -61,7 +60,7 @@ class Steps:
 
 
 def _moments(levels: Array, quantiles: Array) -> tuple[float, float]:
-    """Beyond the table the tails are taken as normal. Cutting them would shrink the spread."""
+    """A step's mean and deviation from its quantiles, with normal tails beyond the table."""
     from scipy.special import ndtri
 
     shares = (np.arange(_GRID) + 0.5) / _GRID
@@ -72,25 +71,13 @@ def _moments(levels: Array, quantiles: Array) -> tuple[float, float]:
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
-class StepTableFit(Fit):
+class StepTableFit(SynapseFit[StepStatistics]):
     """A pulsed synapse from step tables, which hold no counts and so give no intervals."""
 
-    up: Steps | None
-    down: Steps | None
     form: Form
-    unit: str
-    window: Window
 
     reporter = "fitting.step_tables"
     keys = ("up", "down", "form", "unit", "window")
-
-    @property
-    def directions(self) -> list[Steps]:
-        return [steps for steps in (self.up, self.down) if steps]
-
-    @property
-    def synapse(self) -> Synapse:
-        return chip_of(self.changes).synapse
 
 
 def fit_step_tables(
@@ -101,7 +88,10 @@ def fit_step_tables(
     changes: Mapping[str, Any] | None,
     options: TableOptions,
 ) -> StepTableFit:
-    found = {steps.direction: steps for steps in (Steps.of(each, unit or "S") for each in tables)}
+    found = {
+        steps.direction: steps
+        for steps in (StepStatistics.of(each, unit or "S") for each in tables)
+    }
     if len(found) < len(tables):
         raise InputError("give one step table that goes up, one that goes down, or one of each")
     bins = [Readings.of_column(table.column(1), unit or "S") for table in tables]
@@ -129,7 +119,9 @@ def fit_step_tables(
     )
 
 
-def _response(steps: Steps, sign: int, form: Form, window: Window, step: float) -> dict[str, Any]:
+def _response(
+    steps: StepStatistics, sign: int, form: Form, window: Window, step: float
+) -> dict[str, Any]:
     if form == "soft-bounds":
         middle, softness = steps.line(window)
         return {"scale": written(middle / step), "softness": written(softness)}
@@ -140,7 +132,7 @@ def _response(steps: Steps, sign: int, form: Form, window: Window, step: float) 
 
 
 def _concerns(
-    found: list[Steps], form: Form, window: Window, options: TableOptions
+    found: list[StepStatistics], form: Form, window: Window, options: TableOptions
 ) -> Iterator[str]:
     if len(found) == 1:
         yield f"the table goes {found[0].direction}, so the other direction is assumed to mirror it"

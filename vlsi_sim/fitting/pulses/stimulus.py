@@ -1,7 +1,7 @@
 """The column that records the pulses themselves, whose sign tells one ramp from the next."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from itertools import pairwise
 
 import numpy as np
@@ -12,6 +12,9 @@ from vlsi_sim.support.statistics import Array
 from vlsi_sim.tables import Column, Table
 from vlsi_sim.tables.headings import matching_key
 
+FEWEST_EVEN = 4
+EVEN = 0.01
+"""How far, in spacings, rounding for print may move an evenly spaced value."""
 EQUAL = 0.05
 """The share by which pulses may differ and count as equal, since a measured one is noisy."""
 _WRITE = "pulse|write|wr|prog|program|programming|applied|stim"
@@ -22,10 +25,23 @@ _HEIGHT = re.compile(
 _WIDTH = re.compile(r"(?:pulse ?)?(?:width|duration)")
 
 
-def find_stimulus(
-    table: Table, traces: Sequence[Column], is_even: Callable[[Array], bool]
-) -> Column | None:
-    """Known by its name, or else by levels that no cell would follow so exactly."""
+def is_even(values: Array) -> bool:
+    """Whether the values are evenly spaced, perhaps starting again. No measurement is."""
+    restarts = np.flatnonzero(values == values[:1])
+    rows = np.flatnonzero(~np.isnan(values))
+    if len(restarts):
+        places = rows - restarts[np.searchsorted(restarts, rows, "right") - 1]
+    else:
+        places = rows - rows[:1]
+    if len(set(places)) < FEWEST_EVEN:
+        return False
+    rises = values[rows] - values[rows[0]]
+    spacing = rises[places.argmax()] / places.max()
+    return bool(np.abs(rises - spacing * places).max() < EVEN * abs(spacing))
+
+
+def find_stimulus(table: Table, traces: Sequence[Column]) -> Column | None:
+    """The column of the pulses, known by its name or by levels that no cell would follow."""
     scales = [column for column in table.columns if column.role == "scale" and column.name]
     scales = [column for column in scales if column.numbers().unit in ("", "V")]
     others = [column for column in (*table.measured, *scales) if column not in traces]

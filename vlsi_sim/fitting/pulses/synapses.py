@@ -2,13 +2,15 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from typing import Any
+from dataclasses import dataclass
+from typing import Any, Generic, TypeVar
 
 import numpy as np
 
+from vlsi_sim.devices import Synapse
 from vlsi_sim.devices.schema.component import ABSENT
 from vlsi_sim.devices.units.full_scale import SIGNAL_UNITS
-from vlsi_sim.fitting.chip_file import DIGITS, written
+from vlsi_sim.fitting.chip_file import DIGITS, Fit, chip_of, written
 from vlsi_sim.fitting.pulses.direction import DirectionFit
 from vlsi_sim.fitting.pulses.spreads import FEWEST_DEVICES
 from vlsi_sim.fitting.pulses.window import Window
@@ -16,9 +18,32 @@ from vlsi_sim.fitting.pulses.window import Window
 PULSE = "chip.synapse.update.pulse"
 NEGLIGIBLE = 1e-3
 
+Direction = TypeVar("Direction")
+
+
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class SynapseFit(Fit, Generic[Direction]):
+    """A fitted pulsed synapse. `up` or `down` is None if nothing was measured that way."""
+
+    up: Direction | None
+    down: Direction | None
+    unit: str
+    window: Window
+
+    @property
+    def directions(self) -> list[Direction]:
+        return [each for each in (self.up, self.down) if each]
+
+    @property
+    def synapse(self) -> Synapse:
+        return chip_of(self.changes).synapse
+
 
 def window_settings(window: Window, unit: str, step: float) -> dict[str, Any]:
-    """Every field of the pulse is stated, so that nothing of a pulse that it replaces lives on."""
+    """The settings that a window and a step give a pulsed synapse.
+
+    Every field of the pulse is stated, so that nothing of a pulse that it replaces lives on.
+    """
     settings: dict[str, Any] = {"chip.synapse.range": 1.0}
     if unit in SIGNAL_UNITS:
         digits = DIGITS + max(int(math.log10(1 + abs(window.middle) / window.half)), 0)
@@ -30,7 +55,7 @@ def window_settings(window: Window, unit: str, step: float) -> dict[str, Any]:
 
 
 def synapse_settings(fits: Sequence[DirectionFit], unit: str) -> dict[str, Any]:
-    """The window becomes the range ±1. A direction that was not measured mirrors the other."""
+    """A synapse's settings, with the window as ±1. An unmeasured direction mirrors the other."""
     step = float(np.mean([fit.step.value for fit in fits]))
     settings = window_settings(fits[0].window, unit, step)
     spreads = {
@@ -52,11 +77,11 @@ def synapse_settings(fits: Sequence[DirectionFit], unit: str) -> dict[str, Any]:
 def _response(fit: DirectionFit, sign: int, step: float) -> dict[str, Any]:
     if fit.softness is not None:
         return {"scale": written(fit.step.value / step), "softness": written(fit.softness.value)}
-    lookup, window = fit.curves.lookup, fit.window
-    weights = sign * (lookup.values - fit.sign * window.middle) / window.half
+    table, window = fit.curves.table, fit.window
+    weights = sign * (table.values - fit.sign * window.middle) / window.half
     # Of points that round to one weight the last is kept, where a saturated cell stops.
     weights, kept = np.unique(weights[::-1].round(DIGITS), return_index=True)
-    sizes = lookup.steps[::-1][kept]
+    sizes = table.steps[::-1][kept]
     return {"x": weights.tolist(), "y": [written(size / step) for size in sizes]}
 
 

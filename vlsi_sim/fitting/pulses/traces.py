@@ -1,18 +1,18 @@
-"""Finds the pulse traces in files and arrays, and cuts them into rising and falling ramps."""
+"""Finds the pulse traces in files and arrays, and sorts them into rising and falling ramps."""
 
 import os
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import cycle, pairwise
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
 from vlsi_sim.errors import InputError
-from vlsi_sim.fitting.pulses.columns import Account, array_columns, file_columns
-from vlsi_sim.fitting.pulses.resistance import as_conductance
-from vlsi_sim.fitting.readings import Readings, as_array
+from vlsi_sim.fitting.pulses.columns import ReadingLog, array_columns, file_columns
+from vlsi_sim.fitting.readings import Readings, as_array, as_conductance
 from vlsi_sim.support.statistics import Array
 from vlsi_sim.tables import Table, TableOptions, read_table
 
@@ -20,7 +20,7 @@ FEWEST_READINGS = 6
 
 
 @dataclass(frozen=True, eq=False)
-class Trace:
+class PulseTrace:
     """Readings, and how many pulses came before each."""
 
     readings: Readings
@@ -28,8 +28,8 @@ class Trace:
     is_cut: bool = False
     """Whether the file says where its ramps start."""
 
-    def rows(self, chosen: Any) -> "Trace":
-        return Trace(self.readings.rows(chosen), self.pulses[chosen])
+    def rows(self, chosen: Any) -> "PulseTrace":
+        return PulseTrace(self.readings.rows(chosen), self.pulses[chosen])
 
 
 def opened(sources: Sequence[Any], options: TableOptions) -> list[Any]:
@@ -45,18 +45,18 @@ def read_traces(
     columns: Sequence[str | int],
     unit: str | None,
     options: TableOptions,
-    account: Account,
-) -> Iterator[Trace]:
-    """Whatever is worth telling about how they were read is added to `account`."""
+    log: ReadingLog,
+) -> Iterator[PulseTrace]:
+    """The traces in tables and arrays. Notes on how they were read are added to `log`."""
     for number, source in enumerate(sources, start=1):
         if isinstance(source, Table):
-            found = file_columns(source, columns, unit, account)
+            found = file_columns(source, columns, unit, log)
         else:
-            bare = array_columns(_array_readings(source, f"array {number}", columns), account)
+            bare = array_columns(_array_readings(source, f"array {number}", columns), log)
             found = ((readings.in_unit(unit, options), counts, False) for readings, counts in bare)
         for readings, counts, is_cut in found:
             pulses = np.arange(float(len(readings.values))) if counts is None else counts
-            yield Trace(as_conductance(readings, options), pulses, is_cut)
+            yield PulseTrace(as_conductance(readings, options), pulses, is_cut)
 
 
 def _array_readings(source: Any, label: str, columns: Sequence[str | int]) -> list[Readings]:
@@ -79,8 +79,8 @@ def _flattened(sources: Sequence[Any]) -> Iterator[Any]:
             yield source
 
 
-def ramps_of(trace: Trace, lengths: Sequence[int]) -> Iterator[Trace]:
-    """Cut after each of `lengths` rows in turn, and wherever the count of pulses starts again."""
+def ramps_of(trace: PulseTrace, lengths: Sequence[int]) -> Iterator[PulseTrace]:
+    """A trace cut after each of `lengths` rows in turn, and wherever its pulse count restarts."""
     present = np.flatnonzero(~trace.readings.empty)
     total = int(present[-1]) + 1 if len(present) else 0
     cuts = {0, total, *(np.flatnonzero(np.diff(trace.pulses[:total]) < 0) + 1)}
@@ -94,11 +94,11 @@ def ramps_of(trace: Trace, lengths: Sequence[int]) -> Iterator[Trace]:
         ramp = trace.rows(slice(start, stop))
         if len(cuts) > 2:
             label = f"{ramp.readings.label} from {ramp.readings.places(0)}"
-            ramp = Trace(replace(ramp.readings, label=label), ramp.pulses)
-        yield Trace(ramp.readings, ramp.pulses - ramp.pulses[:1])
+            ramp = PulseTrace(replace(ramp.readings, label=label), ramp.pulses)
+        yield PulseTrace(ramp.readings, ramp.pulses - ramp.pulses[:1])
 
 
-def direction_of(ramp: Trace, options: TableOptions) -> int:
+def direction_of(ramp: PulseTrace, options: TableOptions) -> int:
     """+1 if the reading rises, −1 if it falls and 0 if neither. One that does both is refused."""
     from scipy.optimize import isotonic_regression
 
@@ -138,3 +138,62 @@ def _turn(rising: Array) -> int | None:
     # The last reading near the peak, since noise puts the peak anywhere on a saturated stretch.
     before = (sign * rising)[: back.argmax() or None]
     return int(np.flatnonzero(before >= before.max() - 2 * noise)[-1])
+
+
+@dataclass(frozen=True, eq=False)
+class Ramps:
+    """The ramps of one direction, side by side.
+
+    `values` is sign·reading, so it always rises: one row a trace, and NaN for no reading.
+    """
+
+    sign: int
+    pulses: Array
+    values: Array
+    unused: int
+    """Readings beyond the pulses that all traces share."""
+
+    @classmethod
+    def of(cls, traces: Sequence[PulseTrace], sign: int) -> Self:
+        """The ramps at the pulses that all share, since a mean over those that go on would jump."""
+        traces = [trace.rows(trace.readings.present) for trace in traces]
+        first = max(trace.pulses[0] for trace in traces)
+        last = min(trace.pulses[-1] for trace in traces)
+        traces, total = (
+            [trace.rows((first <= trace.pulses) & (trace.pulses <= last)) for trace in traces],
+            sum(len(trace.pulses) for trace in traces),
+        )
+        values = np.full((len(traces), len(pulses := _all_pulses(traces))), np.nan)
+        for row, trace in zip(values, traces, strict=True):
+            if len(trace.pulses) < FEWEST_READINGS:
+                problem = (
+                    f"has under {FEWEST_READINGS} readings at the pulses that all traces share"
+                )
+                raise InputError(f"{trace.readings.label}: {problem}")
+            row[np.searchsorted(pulses, trace.pulses)] = sign * trace.readings.values
+        return cls(sign, pulses - pulses[0], values, total - int(np.isfinite(values).sum()))
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    @cached_property
+    def interpolated(self) -> Array:
+        """The values with straight lines across gaps, so that no gap jolts the mean."""
+        pairs = zip(self.values, np.isfinite(self.values), strict=True)
+        return np.array([np.interp(self.pulses, self.pulses[k], row[k]) for row, k in pairs])
+
+    @cached_property
+    def mean(self) -> Array:
+        return np.asarray(self.interpolated.mean(axis=0))
+
+    @cached_property
+    def span(self) -> float:
+        return float(np.ptp(self.mean))
+
+    def r_squared(self, fitted: Array) -> float:
+        """The share of the mean ramp's variance that a curve explains."""
+        return float(1 - np.mean((self.mean - fitted) ** 2) / self.mean.var())
+
+
+def _all_pulses(traces: Sequence[PulseTrace]) -> Array:
+    return np.unique(np.concatenate([trace.pulses for trace in traces]))

@@ -23,7 +23,7 @@ class Window(NamedTuple):
     def given(
         cls, window: Sequence[float | str], traces: Sequence[Readings], options: TableOptions
     ) -> Self:
-        """It must make sense for the traces however each was written."""
+        """The window that a user gave, which must suit the traces however each was written."""
         found = {
             tuple(trace.level(end, "window", options) for end in np.ravel(window).tolist())
             for trace in traces

@@ -52,14 +52,14 @@ class Distribution:
 
     @property
     def std_interval(self) -> Interval:
-        """χ², which is exact for normal samples, unless these are plainly not."""
+        """The deviation's interval: by χ², unless the samples are plainly not normal."""
         if self.normality.passed is False:
             return self.heavy_tailed_interval
         return Interval(*map(math.sqrt, variance_interval(self.std**2, len(self.values) - 1)))
 
     @property
     def heavy_tailed_interval(self) -> Interval:
-        """From the standard error of the variance's logarithm, which grows with the kurtosis.
+        """The deviation's interval from the kurtosis, through the variance's logarithm.
 
         Samples that happen to miss the tails show too low a kurtosis too, so it has a floor.
         """
@@ -92,7 +92,7 @@ class Distribution:
 
     @cached_property
     def logarithms(self) -> "Distribution | None":
-        """Of the sizes of samples that all have one sign."""
+        """The distribution of the logarithms of the samples' sizes, if all have one sign."""
         has_one_sign = (self.values > 0).all() or (self.values < 0).all()
         return Distribution(np.log(np.abs(self.values))) if has_one_sign else None
 
@@ -110,7 +110,7 @@ class Distribution:
 
     @property
     def serial_correlation(self) -> float:
-        """Between each sample and the next. Independent ones give 0 ± 1/√count."""
+        """The correlation of each sample with the next. Independent ones give 0 ± 1/√count."""
         scores = self._standardised if self.std else np.zeros(2)
         return float(scores[1:] @ scores[:-1]) / (len(scores) - 1)
 

@@ -1,37 +1,56 @@
 """What variation do these Monte Carlo or bench samples show?"""
 
+import math
 import os
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any, get_args
+from typing import Any
 
 from numpy.typing import ArrayLike
 
 from vlsi_sim.devices import Variation
-from vlsi_sim.errors import InputError, suggest
+from vlsi_sim.errors import InputError
 from vlsi_sim.findings import announce
 from vlsi_sim.fitting.chip_file import Fit, checked, chip_of, findings_of
-from vlsi_sim.fitting.pulses import resistance
-from vlsi_sim.fitting.readings import Readings
+from vlsi_sim.fitting.readings import AS_CONDUCTANCE, Readings, as_conductance
 from vlsi_sim.fitting.samples import variations
 from vlsi_sim.fitting.samples.distribution import Distribution, Interval, Normality
-from vlsi_sim.fitting.samples.doubts import guessed_target, sample_concerns
 from vlsi_sim.fitting.samples.sources import read_samples
-from vlsi_sim.fitting.samples.variations import Part, Request, Setting
+from vlsi_sim.fitting.samples.variations import FittedVariation, Part, VariationRequest
 from vlsi_sim.study.scales import is_ratio
-from vlsi_sim.support.statistics import CONFIDENCE, Array
+from vlsi_sim.support.statistics import CONFIDENCE, STANDARD_ERRORS, Array
 from vlsi_sim.tables import TableOptions
-from vlsi_sim.tables.headings import printable
+from vlsi_sim.tables.messages import printable
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class SampleFit(Fit):
-    """The statistics of the samples, in SI units, and the variation that they make."""
+    """The statistics of the samples, in SI units, and the variation that they make.
 
-    readings: Readings
-    distribution: Distribution
+    `count` leaves out the failed runs and the empty cells, and `std` has count − 1 degrees of
+    freedom. `std_interval` is too narrow on heavy tails that pass for normal, and
+    `heavy_tailed_interval` is not. `relative_std`, `log_std` and `log_normality` are None unless
+    the samples have one sign.
+    """
+
+    source: str
+    column: str
+    unit: str
+    values: Array
+    count: int
+    failed: int
+    empty: int
+    mean: float
+    mean_interval: Interval
+    std: float
+    std_interval: Interval
+    heavy_tailed_interval: Interval
+    relative_std: float | None
+    normality: Normality
+    log_std: float | None
+    log_normality: Normality | None
     into: str | None
     """The variation's path, or None if samples in this unit make none."""
 
@@ -42,75 +61,6 @@ class SampleFit(Fit):
         *("mean", "mean_interval", "std", "std_interval", "heavy_tailed_interval", "relative_std"),
         *("normality", "log_std", "log_normality", "into"),
     )
-
-    @property
-    def source(self) -> str:
-        return self.readings.source
-
-    @property
-    def column(self) -> str:
-        return self.readings.name
-
-    @property
-    def unit(self) -> str:
-        return self.readings.unit
-
-    @property
-    def values(self) -> Array:
-        return self.distribution.values
-
-    @property
-    def count(self) -> int:
-        """The samples used, without the failed runs and the empty cells."""
-        return len(self.values)
-
-    @property
-    def empty(self) -> int:
-        return int(self.readings.empty.sum())
-
-    @property
-    def failed(self) -> int:
-        return len(self.readings.values) - self.count - self.empty
-
-    @property
-    def mean(self) -> float:
-        return self.distribution.mean
-
-    @property
-    def mean_interval(self) -> Interval:
-        return self.distribution.mean_interval
-
-    @property
-    def std(self) -> float:
-        """The sample standard deviation, with count − 1 degrees of freedom."""
-        return self.distribution.std
-
-    @property
-    def std_interval(self) -> Interval:
-        """Too narrow on heavy tails that pass for normal. `heavy_tailed_interval` is not."""
-        return self.distribution.std_interval
-
-    @property
-    def heavy_tailed_interval(self) -> Interval:
-        """The deviation's interval without the assumption that the samples are normal."""
-        return self.distribution.heavy_tailed_interval
-
-    @property
-    def relative_std(self) -> float | None:
-        """None unless the samples have one sign, as for the two below."""
-        return self.std / abs(self.mean) if self.distribution.logarithms else None
-
-    @property
-    def log_std(self) -> float | None:
-        return self.distribution.logarithms.std if self.distribution.logarithms else None
-
-    @property
-    def log_normality(self) -> Normality | None:
-        return self.distribution.logarithms.normality if self.distribution.logarithms else None
-
-    @property
-    def normality(self) -> Normality:
-        return self.distribution.normality
 
     @cached_property
     def variation(self) -> Variation | None:
@@ -175,33 +125,50 @@ def fit_samples(
     """
     options = TableOptions(**table)
     name = variations.known_name(into, options) if into else None
-    if part not in get_args(Part):
-        raise InputError(f"{options.spell('part', part)}: {suggest(part, get_args(Part))}")
+    options.check_choice("part", part, Part)
     readings, warnings = read_samples(samples, column, corner, unit, options)
     distribution = Distribution(readings.values[readings.present])
     if (count := len(distribution.values)) < 2:
         total = len(readings.values)
         raise InputError(f"{readings.label}: has {count} usable of {total} samples, and needs 2")
     name = name or variations.likely_name(distribution, readings.unit)
-    used = resistance.as_conductance(readings, options) if name == "synapse.gain" else readings
+    used = as_conductance(readings, options) if name == "synapse.gain" else readings
     modelled = Distribution(used.values[used.present]) if used.inverted else distribution
     ideal = None if nominal is None else used.level(nominal, "nominal", options)
-    setting = Setting({}, [f"Samples in {readings.unit} make no variation."])
+    variation = FittedVariation({}, [f"Samples in {readings.unit} make no variation."])
     fitted: dict[str, Any] = {}
     if name:
-        request = Request(name, modelled, used.unit, part, ideal, lognormal, options)
-        setting = request.setting()
-        fitted = _settings(request, setting, full_scale, changes)
-        setting.remarks[:0] = _origin(used, count)
-    warnings += [*sample_concerns(readings, distribution, modelled, setting), *setting.warnings]
+        request = VariationRequest(name, modelled, used.unit, part, ideal, lognormal, options)
+        variation = request.variation()
+        fitted = _settings(request, variation, full_scale, changes)
+        variation.remarks[:0] = _origin(used, count)
+    warnings += [
+        *_sample_concerns(readings, distribution, modelled, variation),
+        *variation.warnings,
+    ]
     if not into and not readings.unit:
-        warnings.append(guessed_target(name, options))
+        warnings.append(_guessed_target(name, options))
+    logarithms = distribution.logarithms
     fit = SampleFit(
-        readings=readings,
-        distribution=distribution,
+        source=readings.source,
+        column=readings.name,
+        unit=readings.unit,
+        values=distribution.values,
+        count=count,
+        failed=int(readings.failed.sum()),
+        empty=int(readings.empty.sum()),
+        mean=distribution.mean,
+        mean_interval=distribution.mean_interval,
+        std=distribution.std,
+        std_interval=distribution.std_interval,
+        heavy_tailed_interval=distribution.heavy_tailed_interval,
+        relative_std=distribution.std / abs(distribution.mean) if logarithms else None,
+        normality=distribution.normality,
+        log_std=logarithms.std if logarithms else None,
+        log_normality=logarithms.normality if logarithms else None,
         into=name and f"chip.{name}",
         changes=fitted,
-        remarks=tuple(setting.remarks),
+        remarks=tuple(variation.remarks),
         warnings=tuple(warnings),
     )
     announce(findings_of(fit))
@@ -212,16 +179,19 @@ def _origin(readings: Readings, count: int) -> Iterator[str]:
     origin = " in ".join(filter(None, [readings.name, printable(Path(readings.source).name)]))
     yield f"Fitted to {count:,} samples{' of ' * bool(origin)}{origin}."
     if readings.inverted:
-        yield resistance.REMARK
+        yield AS_CONDUCTANCE
     elif readings.unit == "Ohm":
         yield "The gain is taken to rise with the resistance, as a load's does."
 
 
 def _settings(
-    request: Request, setting: Setting, full_scale: str | None, extra: Mapping[str, Any] | None
+    request: VariationRequest,
+    variation: FittedVariation,
+    full_scale: str | None,
+    extra: Mapping[str, Any] | None,
 ) -> dict[str, Any]:
     name = request.name
-    fitted: dict[str, Any] = {f"chip.{name}.{part}": size for part, size in setting.table.items()}
+    fitted: dict[str, Any] = {f"chip.{name}.{part}": size for part, size in variation.table.items()}
     if full_scale is not None:
         if is_ratio(name):
             raise InputError(f"full_scale = {full_scale!r}: chip.{name} is a ratio, and needs none")
@@ -229,8 +199,49 @@ def _settings(
     # A drift stops at the rails, which only the study knows.
     rails = {"chip.synapse.range": 1.0} if name == "synapse.drift" else {}
     if rails and not rails.keys() <= (extra or {}).keys():
-        setting.remarks.append("A drift needs the synapse's range, which is assumed.")
+        variation.remarks.append("A drift needs the synapse's range, which is assumed.")
     fitted = checked(rails | fitted, extra)
     if request.unit and not is_ratio(name):
-        setting.remarks += variations.scale_remarks(chip_of(fitted), name, request.unit)
+        variation.remarks += variations.scale_remarks(chip_of(fitted), name, request.unit)
     return fitted
+
+
+def _guessed_target(name: str | None, options: TableOptions) -> str:
+    other = "neuron.offset" if name == "synapse.gain" else "synapse.gain"
+    return (
+        f"with no unit to go by, chip.{name} is a guess from the samples' signs. "
+        f"Name the variation, as in {options.spell('into', other)}"
+    )
+
+
+def _sample_concerns(
+    readings: Readings, samples: Distribution, modelled: Distribution, variation: FittedVariation
+) -> Iterator[str]:
+    total, count = len(readings.values), len(samples.values)
+    for lost, what in ((readings.failed, "runs failed"), (readings.empty, "cells are empty")):
+        if lost.any():
+            yield (
+                f"{lost.sum():,} of {total:,} {what} ({readings.places(lost)}) and are left out. "
+                "If they were the extreme ones, the spread is too low"
+            )
+    if not samples.std:
+        yield "all samples are equal. Check that mismatch is on and each run has its own seed"
+    if period := samples.period:
+        yield (
+            f"the same {period:,} values repeat {count / period:.3g} times, so there are only "
+            f"{period:,} samples and the intervals are too narrow. Give each batch its own seed"
+        )
+        return
+    if (far := samples.outliers).any():
+        rest = Distribution(samples.values[~far]).std
+        yield (
+            f"far-out values at {readings.rows(readings.present).places(far)} are included. "
+            f"Without them the standard deviation is {rest:.4g}, not {samples.std:.4g}"
+        )
+    elif modelled.normality.passed is False and not variation.table.get("lognormal"):
+        yield "the samples are not normal, so a normal variation will misjudge their tails"
+    if abs(correlation := samples.serial_correlation) > STANDARD_ERRORS / math.sqrt(count):
+        yield (
+            f"each sample is correlated with the next ({correlation:+.2f}). Unless they were "
+            "sorted, they drift or repeat, and the intervals do not hold"
+        )

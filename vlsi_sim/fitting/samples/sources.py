@@ -11,7 +11,7 @@ import numpy as np
 from vlsi_sim.errors import InputError, suggest
 from vlsi_sim.fitting.readings import Readings, as_array
 from vlsi_sim.tables import Column, Table, TableOptions, read_table
-from vlsi_sim.tables.headings import printable
+from vlsi_sim.tables.messages import printable
 from vlsi_sim.tables.runs import (
     NEVER_RANDOM,
     one_row_a_run,
@@ -49,7 +49,7 @@ def read_samples(
             raise InputError(f"{table.source}: has no {options.spell('corner', corner)}. {valid}")
         table = rows_where(table, corners, corner)
     if column is None:
-        table = _upright(table)
+        table = _row_as_column(table)
     chosen = table.column(column)
     refuse_mixed_settings(table)
     readings = Readings.of_column(one_row_a_run(table, chosen), unit)
@@ -57,8 +57,8 @@ def read_samples(
     return readings, [*map(printable, pooled)]
 
 
-def _upright(table: Table) -> Table:
-    """A lone row of values without names is a vector that was saved lying down."""
+def _row_as_column(table: Table) -> Table:
+    """The table, with a lone row of values without names turned into a column."""
     columns = table.columns
     if len(columns) < FEWEST_IN_A_ROW or any(c.name or len(c.cells) > 1 for c in columns):
         return table
@@ -67,7 +67,7 @@ def _upright(table: Table) -> Table:
 
 
 def _pooled(table: Table, chosen: Column) -> Iterator[str]:
-    """Where no format says what a column is, its name or a first place may mark groups."""
+    """Warnings of columns whose name or first place suggests that they mark groups of samples."""
     starts = run_starts(table)
     for column in table.columns:
         name = column.name.lower()
@@ -87,7 +87,7 @@ def _pooled(table: Table, chosen: Column) -> Iterator[str]:
 
 
 def _swept(table: Table) -> Iterator[str]:
-    """A setting that moves one way through the runs is no draw, unless it only counts them."""
+    """Warnings of settings that move one way through the runs, and do more than count them."""
     for column in settings_of_runs(table):
         if len(set(column.cells)) < 2:
             continue

@@ -30,7 +30,7 @@ DIGITS = 4
 
 
 @dataclass
-class Setting:
+class FittedVariation:
     """A variation as it is written, with what the user should know about it."""
 
     table: dict[str, Any]
@@ -46,7 +46,7 @@ def known_name(into: str, options: TableOptions) -> str:
 
 
 def likely_name(samples: Distribution, unit: str) -> str | None:
-    """Volts and whatever straddles 0 are an offset, and other sizes a gain."""
+    """The likely variation: an offset for volts and whatever straddles 0, and else a gain."""
     if unit != "V" and unit in ("", *UNITS) and samples.logarithms:
         return "synapse.gain"
     return "neuron.offset" if unit in ("", *SIGNAL_UNITS) else None
@@ -72,7 +72,7 @@ def scale_remarks(chip: Chip, name: str, unit: str) -> list[str]:
 
 
 @dataclass(frozen=True)
-class Request:
+class VariationRequest:
     """Which variation the samples are to become."""
 
     name: str
@@ -83,24 +83,24 @@ class Request:
     lognormal: bool | None
     options: TableOptions
 
-    def setting(self) -> Setting:
+    def variation(self) -> FittedVariation:
         if self.lognormal and self.part == "noise":
             raise InputError("lognormal: only a mismatch can be log-normal, and not a noise")
         declared = VARIATIONS[self.name]
-        setting = self._gain() if is_gain(declared) else self._offset()
+        variation = self._gain() if is_gain(declared) else self._offset()
         if self.part == "mismatch":
             # Stated even where ideal, or those of the variation that it replaces would live on.
-            setting.table = {"mean": ideal_mean(declared)} | setting.table
+            variation.table = {"mean": ideal_mean(declared)} | variation.table
             if is_mirrored(declared):
-                setting.table.setdefault("lognormal", False)
-        if is_gain(declared) and not 1 / FAR < (mean := setting.table.get("mean", 1.0)) < FAR:
-            setting.warnings.append(
+                variation.table.setdefault("lognormal", False)
+        if is_gain(declared) and not 1 / FAR < (mean := variation.table.get("mean", 1.0)) < FAR:
+            variation.warnings.append(
                 f"chip.{self.name} gets a mean of {mean:.4g}, which is far from 1. "
                 "Check the nominal value and the units"
             )
-        return setting
+        return variation
 
-    def _offset(self) -> Setting:
+    def _offset(self) -> FittedVariation:
         samples, unit, spell = self.samples, self.unit, self.options.spell
         allowed = () if is_ratio(self.name) else SIGNAL_UNITS
         if unit and unit not in allowed:
@@ -109,31 +109,31 @@ class Request:
         if VARIATIONS[self.name].effect.per_step and self._is_lognormal():
             median, _, spread = self._logarithmic()
             table = {"mean": written(median, unit, DIGITS)} | self._lognormal_spread(spread)
-            return Setting(table, ["The mean is the samples' median."])
+            return FittedVariation(table, ["The mean is the samples' median."])
         if self.lognormal:
             raise InputError(f"lognormal: chip.{self.name} cannot be. Only a gain, leak or drift")
         nominal = self.nominal or 0.0
-        setting = Setting({self.part: written(samples.std, unit, DIGITS)}, [])
+        variation = FittedVariation({self.part: written(samples.std, unit, DIGITS)}, [])
         mean = written(samples.mean - nominal, unit, DIGITS)
-        self._add_mean(setting, mean, nominal, samples.mean_interval)
+        self._add_mean(variation, mean, nominal, samples.mean_interval)
         if allowed and not unit:
-            setting.warnings.append(
+            variation.warnings.append(
                 f"the samples have no unit, so chip.{self.name} takes them as normalised. "
                 f"Set {spell('unit', 'V')} if they are volts"
             )
         if allowed and self.nominal is None and abs(samples.mean) > LEVEL * samples.std > 0:
-            setting.warnings.append(
+            variation.warnings.append(
                 f"the whole mean of {mean} is taken as an offset. If it is an operating point, "
                 f"give its ideal value, as in {spell('nominal', str(mean))}"
             )
         if nominal and abs(samples.mean - nominal) > max(LEVEL * samples.std, abs(nominal) / 2):
-            setting.warnings.append(
+            variation.warnings.append(
                 f"the samples lie far from the nominal value, and the offset gets a mean of "
                 f"{mean}. Check that value and the units"
             )
-        return setting
+        return variation
 
-    def _gain(self) -> Setting:
+    def _gain(self) -> FittedVariation:
         samples = self.samples
         if self.unit not in ("", *UNITS):
             raise InputError(
@@ -156,12 +156,14 @@ class Request:
         )
         basis = "median" if is_lognormal else "mean"
         basis = f"samples' {basis}" if self.nominal is None else "nominal value"
-        setting = Setting(table, [f"A gain of 1 is the {basis}, {written(nominal, self.unit)}."])
+        variation = FittedVariation(
+            table, [f"A gain of 1 is the {basis}, {written(nominal, self.unit)}."]
+        )
         if self.nominal is not None:
-            self._add_mean(setting, written(centre / nominal), nominal, interval)
-        return setting
+            self._add_mean(variation, written(centre / nominal), nominal, interval)
+        return variation
 
-    def _relative_errors(self) -> Setting:
+    def _relative_errors(self) -> FittedVariation:
         samples = self.samples
         if self.unit or self.lognormal:
             raise InputError(
@@ -169,12 +171,12 @@ class Request:
                 f"Fit them as an offset, as in {self.options.spell('into', 'neuron.offset')}"
             )
         remark = "The samples lie around 0, and are taken as relative errors: gain = 1 + sample."
-        setting = Setting({self.part: written(samples.std, digits=DIGITS)}, [remark])
-        self._add_mean(setting, written(1 + samples.mean), 0.0, samples.mean_interval)
-        return setting
+        variation = FittedVariation({self.part: written(samples.std, digits=DIGITS)}, [remark])
+        self._add_mean(variation, written(1 + samples.mean), 0.0, samples.mean_interval)
+        return variation
 
     def _is_lognormal(self) -> bool:
-        """Unless told: where only that fits, or where a normal would change sign."""
+        """Whether to fit a log-normal: if told, if only it fits, or if a normal changes sign."""
         samples = self.samples
         if self.lognormal is not None or self.part == "noise" or not samples.logarithms:
             return bool(self.lognormal)
@@ -194,9 +196,11 @@ class Request:
     def _lognormal_spread(self, spread: float) -> dict[str, Any]:
         return {"mismatch": written(spread, digits=DIGITS), "lognormal": True}
 
-    def _add_mean(self, setting: Setting, mean: Any, ideal: float, interval: Interval) -> None:
-        """Sampling error must not turn into an error that every die shares."""
+    def _add_mean(
+        self, variation: FittedVariation, mean: Any, ideal: float, interval: Interval
+    ) -> None:
+        # Sampling error must not turn into an error that every die shares.
         if interval.low <= ideal <= interval.high:
-            setting.remarks.append(f"The mean, {mean}, is within its error of the ideal.")
+            variation.remarks.append(f"The mean, {mean}, is within its error of the ideal.")
         else:
-            setting.table = {"mean": mean} | setting.table
+            variation.table = {"mean": mean} | variation.table

@@ -17,7 +17,7 @@ OFF_CENTRE = 0.1
 
 
 def about_the_zeros(mean: Array, axes: Axes) -> Iterator[str]:
-    """The chip takes the middle of each span for 0, wherever the mean cell has its own zero."""
+    """Warnings that the mean cell's zero is off a span's middle, which the chip takes for 0."""
     (_, by_input), (by_weight, gain) = bilinear_part(mean)[:2, :2]
     zeros = {"weight": (axes.weight, -by_input / gain), "input": (axes.input, -by_weight / gain)}
     for name, (span, zero) in zeros.items():

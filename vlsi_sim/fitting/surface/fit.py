@@ -45,7 +45,7 @@ class SurfaceFit(Fit):
 
     @property
     def surface(self) -> Surface:
-        """The nominal corner's."""
+        """The nominal corner's surface."""
         return next(iter(self.surfaces.values()))
 
     @property
@@ -94,7 +94,7 @@ def fit_corners(
     extra: Mapping[str, Any] | None,
     doubts: Sequence[str] = (),
 ) -> SurfaceFit:
-    """`extra` are the user's own settings for the chip file. The caller announces the warnings."""
+    """The surfaces of all corners, with the user's `extra` settings. The caller warns."""
     swings = {name: _full_scale(grids, source, name) for name, grids in measured.items()}
     try:
         degree = degree or max(
@@ -130,7 +130,7 @@ def fit_corners(
 
 
 def surface_of(cells: Array, scale: float, tolerance: float, **fields: Any) -> Surface:
-    """From coefficients in the output's unit. `tolerance` is normalised."""
+    """A surface from coefficients in the output's unit. `tolerance` is normalised."""
     mean, components, scores = series.compressed(cells / scale, tolerance)
     return Surface(
         mean=mean.tolist(),

@@ -11,7 +11,7 @@ def in_words(value: float, unit: str) -> str:
 
 
 class Span(NamedTuple):
-    """What −1 and 1 stand for."""
+    """The values of a weight or an input that −1 and 1 stand for."""
 
     low: float
     high: float
@@ -36,7 +36,7 @@ class Axes(NamedTuple):
 
 @dataclass(frozen=True, kw_only=True)
 class CornerFit:
-    """One corner. Errors, nonlinearity and mismatch are shares of its own full scale."""
+    """One corner's figures. Errors, nonlinearity and mismatch are shares of its full scale."""
 
     name: str
     full_scale: float

@@ -40,7 +40,7 @@ def fitted(grids: Sequence[Grid], degree: int) -> Array:
     """The coefficients, by sample, weight's order and input's order."""
     result = np.empty((sum(len(grid.samples) for grid in grids), degree + 1, degree + 1))
     for grid in grids:
-        solved = _solve(_basis(grid, degree), grid.output)
+        solved = _solve(basis_of(grid, degree), grid.output)
         result[list(grid.samples)] = solved.reshape(-1, degree + 1, degree + 1)
     return result
 
@@ -49,7 +49,7 @@ def held_out_misses(grids: Sequence[Grid], degree: int) -> Array:
     """What fits miss at the points that they did not see."""
     misses = []
     for grid in grids:
-        basis = _basis(grid, degree)
+        basis = basis_of(grid, degree)
         for unseen in _folds(grid, degree):
             solved = _solve(basis[~unseen], grid.output[:, ~unseen])
             misses.append((solved @ basis[unseen].T - grid.output[:, unseen]).ravel())
@@ -57,7 +57,7 @@ def held_out_misses(grids: Sequence[Grid], degree: int) -> Array:
 
 
 def best_degree(grids: Sequence[Grid], full_scale: float) -> int:
-    """The lowest that is good enough on unseen points, or else about as good as any."""
+    """The lowest degree that is good enough on unseen points, or else about as good as any."""
     errors: list[float] = []
     for degree in range(1, HIGHEST_TRIED + 1):
         try:
@@ -72,7 +72,7 @@ def best_degree(grids: Sequence[Grid], full_scale: float) -> int:
 
 
 def values_of(coefficients: Array, weight: Array, inputs: Array) -> Array:
-    """By (any leading axes), weight and input."""
+    """The series' values, by any leading axes, weight and input."""
     degree = coefficients.shape[-1] - 1
     by_weight, by_input = (chebyshev.chebvander(x, degree) for x in (weight, inputs))
     return np.asarray(by_weight @ coefficients @ by_input.T)
@@ -83,7 +83,7 @@ def rms(values: Array) -> float:
 
 
 def surface_rms(coefficients: Array) -> float:
-    """Over the whole square, and over the samples if there are several."""
+    """A surface's rms value over the whole square, and over the samples if there are several."""
     return rms(np.linalg.norm(_weighed(coefficients), axis=-1))
 
 
@@ -112,7 +112,8 @@ def _weighed(coefficients: Array) -> Array:
     return np.asarray(values.reshape(*values.shape[:-2], -1))
 
 
-def _basis(grid: Grid, degree: int) -> Array:
+def basis_of(grid: Grid, degree: int) -> Array:
+    """Each term of the series at each point of the grid."""
     return np.asarray(chebyshev.chebvander2d(grid.weight, grid.input, (degree, degree)))
 
 
@@ -124,7 +125,7 @@ def _solve(basis: Array, outputs: Array) -> Array:
 
 
 def _folds(grid: Grid, degree: int) -> Iterator[NDArray[np.bool_]]:
-    """Whole lines of the grid, since a series can swing between lines that it fits exactly."""
+    """The points that each fold holds out: whole lines, since a series can swing between them."""
     lines = [np.unique(x.round(6), return_inverse=True)[1] for x in (grid.weight, grid.input)]
     if min(line.max() + 1 for line in lines) < degree + SPARE_LINES:
         raise UndeterminedError

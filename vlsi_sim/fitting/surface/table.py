@@ -157,7 +157,7 @@ def _check_runs(rows: dict[str, dict[str, list[int]]], points: Array, source: st
 
 
 def _grids(runs: Sequence[list[int]], points: Array, outputs: Array) -> list[Grid]:
-    """Runs with the same points are fitted together, in whatever order their rows came."""
+    """One grid for all runs with the same points, in whatever order their rows came."""
     ordered = [np.array(rows)[np.lexsort(points[:, rows])] for rows in runs]
     groups: dict[bytes, list[int]] = defaultdict(list)
     for sample, rows in enumerate(ordered):

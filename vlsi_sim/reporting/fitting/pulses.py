@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from vlsi_sim.errors import plural
-from vlsi_sim.fitting.intervals import Parameter
+from vlsi_sim.fitting.intervals import FittedValue
 from vlsi_sim.fitting.pulses.direction import DirectionFit
 from vlsi_sim.fitting.pulses.fit import PulseFit
 from vlsi_sim.fitting.pulses.spreads import FEWEST_DEVICES
@@ -66,7 +66,7 @@ def _rows(fit: DirectionFit, unit: str) -> Iterator[Row]:
             yield name, *_estimate(found, unit if key in _SIZES else "")
 
 
-def _estimate(found: Parameter, unit: str) -> Row:
+def _estimate(found: FittedValue, unit: str) -> Row:
     if found.determined:
         return sized(found.value, unit), between(found.low, found.high, unit)
     if math.isnan(found.value):
@@ -102,12 +102,12 @@ def _draw_traces(fit: DirectionFit, axes: "Axes", size: float, colour: str) -> N
 
 
 def _draw_steps(fit: DirectionFit, axes: "Axes", size: float, colour: str) -> None:
-    """Both forms, so that a shape which soft bounds miss is plain to see."""
-    lookup, approach = fit.curves.lookup, fit.curves.approach
+    """Draw the steps of both forms, so that a shape which soft bounds miss is plain to see."""
+    table, soft = fit.curves.table, fit.curves.soft
     forms = {
-        "soft-bounds": np.array([approach.step_at(value) for value in lookup.values]),
-        "table": lookup.steps,
+        "soft-bounds": np.array([soft.step_at(value) for value in table.values]),
+        "table": table.steps,
     }
     for form, steps in forms.items():
         style, label = "-" if form == fit.form else ":", f"{fit.name}, {form.replace('-', ' ')}"
-        axes.plot(fit.sign * lookup.values / size, steps / size, style, color=colour, label=label)
+        axes.plot(fit.sign * table.values / size, steps / size, style, color=colour, label=label)

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from vlsi_sim.fitting.samples.distribution import Normality
+from vlsi_sim.fitting.samples.distribution import Distribution, Normality
 from vlsi_sim.fitting.samples.fit import SampleFit
 from vlsi_sim.reporting.common.layout import Row, number, page, paragraph, table
 from vlsi_sim.reporting.common.style import BLACK, BLUE, ORANGE, WIDE, literal, show_message
@@ -43,7 +43,7 @@ def _rows(result: SampleFit) -> Iterator[Row]:
     if result.std and result.normality.passed is not False:
         wider = between(*result.heavy_tailed_interval, unit)
         yield "if tails are heavy", "", f"{wider} (the one above is then too narrow)"
-    if logarithms := result.distribution.logarithms:
+    if logarithms := Distribution(result.values).logarithms:
         yield "of the logarithm", number(logarithms.std), between(*logarithms.std_interval)
     yield "normal", _judgement(result.normality)
     if result.log_normality and result.normality.passed is not None:
@@ -76,7 +76,7 @@ def draw(result: SampleFit, figure: "Figure") -> None:
 def _models(result: SampleFit, scores: np.ndarray) -> Iterator[tuple[str, str, np.ndarray]]:
     """Each fitted distribution's values at these normal quantiles."""
     yield "normal", BLACK, result.mean + result.std * scores
-    logarithms, variation = result.distribution.logarithms, result.variation
+    logarithms, variation = Distribution(result.values).logarithms, result.variation
     if logarithms and variation and variation.lognormal:
         sign = math.copysign(1.0, result.mean)
         yield "log-normal", ORANGE, sign * np.exp(logarithms.mean + sign * logarithms.std * scores)

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from vlsi_sim.fitting.pulses.step_tables import Steps, StepTableFit
+from vlsi_sim.fitting.pulses.step_tables import StepStatistics, StepTableFit
 from vlsi_sim.reporting.common.layout import Row, number, page, paragraph, section
 from vlsi_sim.reporting.common.style import BLACK, BLUE, RED
 from vlsi_sim.reporting.fitting.units import axis_unit, sized
@@ -20,7 +20,7 @@ def describe(result: StepTableFit) -> str:
     return page(paragraph(answer), *sections, result.toml.rstrip())
 
 
-def _rows(steps: Steps, result: StepTableFit) -> Iterator[Row]:
+def _rows(steps: StepStatistics, result: StepTableFit) -> Iterator[Row]:
     for end in (0, -1):
         place = sized(steps.conductance[end], result.unit)
         yield f"mean step at {place}", sized(steps.mean[end], result.unit)

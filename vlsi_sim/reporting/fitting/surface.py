@@ -4,11 +4,10 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from numpy.polynomial.chebyshev import chebvander2d
 
 from vlsi_sim.errors import plural
 from vlsi_sim.fitting.surface.fit import LEAST_STATED, SurfaceFit
-from vlsi_sim.fitting.surface.series import values_of
+from vlsi_sim.fitting.surface.series import basis_of, values_of
 from vlsi_sim.reporting.common.layout import Row, number, page, paragraph, table
 from vlsi_sim.reporting.common.style import literal
 from vlsi_sim.reporting.fitting.units import axis_unit, sized
@@ -60,7 +59,7 @@ def draw(result: SurfaceFit, figure: "Figure") -> None:
     misses = []
     for grid in grids:
         own = cells[list(grid.samples)] if len(cells) > 1 else cells
-        basis = chebvander2d(grid.weight, grid.input, (result.degree,) * 2)
+        basis = basis_of(grid, result.degree)
         misses.append(np.sqrt(np.mean((own.reshape(len(own), -1) @ basis.T - grid.output) ** 2, 0)))
     at = [np.concatenate([getattr(grid, name) for grid in grids]) for name in ("weight", "input")]
     colours = 100 * np.concatenate(misses) / nominal.full_scale
@@ -94,7 +93,7 @@ def _draw_curves(result: SurfaceFit, axes: "Axes", cells: Array, points: Array) 
 
 
 def _physical(result: SurfaceFit, axes: "Axes", weights: Array, inputs: Array) -> tuple[Any, Any]:
-    """Both in their own units, with which the axes are labelled."""
+    """Weights and inputs in their own units, with which it labels the axes."""
     spans = {"weight": result.axes.weight, "input": result.axes.input}
     (x, x_label), (y, y_label) = (axis_unit(np.array(s[:2]), s.unit, n) for n, s in spans.items())
     axes.set(xlabel=x_label, ylabel=y_label)

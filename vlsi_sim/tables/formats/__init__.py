@@ -58,11 +58,11 @@ def binary_format(content: bytes) -> Format | None:
 
 
 def text_format(lines: list[Line], options: TableOptions) -> Format | None:
-    """None for a general table, which a user who describes the layout has asked for too."""
+    """The format of a text file, or None for a general table, which `skip` or `header` ask for."""
     if options.format:
         return options.format if options.format in TEXT else None
     found = next((name for name, reader in TEXT.items() if lines and reader.matches(lines)), None)
     if options.skip is not None or options.header is not None or options.layout == "assignments":
         # No option makes one run of each of their rows.
         return found if found in ("hspice", "ltspice-export") else None
-    return None if found == "ngspice" and ngspice.is_aside(lines, options) else found
+    return None if found == "ngspice" and ngspice.has_assignments_as_data(lines, options) else found

@@ -4,8 +4,6 @@ import io
 import math
 import re
 import struct
-import zipfile
-import zlib
 from collections.abc import Mapping
 from tokenize import TokenError
 from typing import Any
@@ -16,17 +14,18 @@ from numpy.typing import NDArray
 
 from vlsi_sim.errors import InputError
 from vlsi_sim.tables import limits
-from vlsi_sim.tables.formats.blocks import CUT, Block, Series, polar
+from vlsi_sim.tables.cells import NumberCells
+from vlsi_sim.tables.formats.blocks import ZIP_ERRORS, Block, Series, polar, unzipped
 from vlsi_sim.tables.headings import named
+from vlsi_sim.tables.messages import CUT
 from vlsi_sim.tables.options import TableOptions
-from vlsi_sim.tables.stored import NumberCells
 
 _IDX = re.compile(rb"\0\0[\x08\x09\x0b-\x0e][\x01-\x04]")
 _IDX_KINDS = {8: "u1", 9: "i1", 11: ">i2", 12: ">i4", 13: ">f4", 14: ">f8"}
 
 
 def is_numpy(content: bytes) -> bool:
-    """An archive's first entry has its name at byte 30."""
+    # An archive's first entry has its name at byte 30.
     name = content[30 : 30 + int.from_bytes(content[26:28], "little")]
     return content.startswith(npy.MAGIC_PREFIX) or (content[:2] == b"PK" and name[-4:] == b".npy")
 
@@ -35,16 +34,14 @@ def read_numpy(content: bytes, options: TableOptions) -> list[Block]:
     if content.startswith(npy.MAGIC_PREFIX):
         return blocks_of({"": npy_array(content)})
     try:
-        with zipfile.ZipFile(io.BytesIO(content)) as archive:
-            limits.check_bytes(sum(each.file_size for each in archive.infolist()), "unpacks to")
-            members = {name.removesuffix(".npy"): archive.read(name) for name in archive.namelist()}
-    except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError) as error:
+        members = unzipped(content)
+    except ZIP_ERRORS as error:
         raise InputError(f"cannot be unpacked: {error}. {CUT}") from None
-    return blocks_of({name: npy_array(member) for name, member in members.items()})
+    return blocks_of({name.removesuffix(".npy"): npy_array(own) for name, own in members.items()})
 
 
 def npy_array(content: bytes) -> NDArray[Any]:
-    """A view of the bytes, since NumPy's own reader believes the header's size."""
+    """An NPY file's array as a view of its bytes, since NumPy's reader trusts the header's size."""
     file = io.BytesIO(content)
     try:
         is_first = npy.read_magic(file) == (1, 0)
@@ -67,7 +64,7 @@ def read_idx(content: bytes, options: TableOptions) -> list[Block]:
 
 
 def idx_array(content: bytes) -> NDArray[Any]:
-    """Two zeros, the type and the number of axes, then each size and the values, big-endian."""
+    # Two zeros, the type and the number of axes, then each size and the values, big-endian.
     if not is_idx(content) or len(content) < (start := 4 + 4 * content[3]):
         raise InputError(f"has no sound header. {CUT}")
     shape = struct.unpack_from(f">{content[3]}I", content, 4)
@@ -86,7 +83,7 @@ def _view(content: bytes, start: int, kind: np.dtype[Any], shape: tuple[int, ...
 
 
 def blocks_of(arrays: Mapping[str, NDArray[Any]]) -> list[Block]:
-    """Vectors of one length are columns of one table. Each matrix is a table of its own."""
+    """Arrays as tables: one for all vectors of a length, and one for each matrix."""
     limits.check_values(sum(values.size for values in arrays.values()))
     vectors: dict[int, list[Series]] = {}
     blocks = []

@@ -4,9 +4,10 @@ import re
 from collections import Counter
 from dataclasses import replace
 
-from vlsi_sim.tables.formats.blocks import CUT, Block, Series, delimited, find, require
+from vlsi_sim.tables.formats.blocks import Block, Series, check_width, delimited, find, require
 from vlsi_sim.tables.headings import named
-from vlsi_sim.tables.options import LineError, TableOptions
+from vlsi_sim.tables.messages import CUT, LineError
+from vlsi_sim.tables.options import TableOptions
 from vlsi_sim.tables.rows import Line, Row
 
 _TAG = re.compile(
@@ -51,7 +52,7 @@ def read(lines: list[Line], options: TableOptions) -> list[Block]:
 
 
 def _changed_parameters(records: list[dict[str, Row]]) -> list[dict[str, str]]:
-    """Of each record, the parameters that are not the same in all."""
+    """Each record's values of the parameters that are not the same in all records."""
     found = [
         {
             tag.removeprefix(_PARAMETER): " ".join(filter(None, row.cells))
@@ -65,7 +66,7 @@ def _changed_parameters(records: list[dict[str, Row]]) -> list[dict[str, str]]:
 
 
 def _sweeps(tags: dict[str, Row], rows: list[Row], settings: dict[str, str]) -> list[Block]:
-    """Dimension1 counts the points of a sweep, and Dimension2 the steps of a second source."""
+    # Dimension1 counts the points of a sweep, and Dimension2 the steps of a second source.
     header = tags["dataname"]
     names = header.cells[: header.extent]
     points, sweeps = _size(tags.get("dimension1"), len(rows)), _size(tags.get("dimension2"), 1)
@@ -73,8 +74,7 @@ def _sweeps(tags: dict[str, Row], rows: list[Row], settings: dict[str, str]) -> 
         problem = f"has {len(rows):,} rows below it, where {points * sweeps:,} are declared"
         raise LineError(header.line, f"{problem}. {CUT}")
     for row in rows:
-        if len(row.cells) < len(names) or row.extent > len(names):
-            raise LineError(row.line, f"has {row.extent} values for {len(names)} names. {CUT}")
+        check_width(row, names)
     title = tags["setuptitle"].cell(0) if "setuptitle" in tags else ""
     blocks: list[Block] = []
     for start in range(0, len(rows), points):

@@ -1,6 +1,9 @@
-"""What every reader gives, the tools that they share, and the table that it all becomes."""
+"""The blocks that every format's reader gives, their shared parsing, and their table."""
 
+import io
 import re
+import zipfile
+import zlib
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, TypeVar
@@ -10,18 +13,17 @@ from numpy.typing import NDArray
 
 from vlsi_sim.errors import InputError, brief
 from vlsi_sim.tables import limits
-from vlsi_sim.tables.cells import is_failure, is_number
-from vlsi_sim.tables.column import Column, Role
+from vlsi_sim.tables.cells import NumberCells, is_failure, is_number, joined
 from vlsi_sim.tables.headings import Heading, matching_key, named
-from vlsi_sim.tables.options import Delimiter, Format, LineError, TableOptions, choices
+from vlsi_sim.tables.messages import CUT, LineError, choices
+from vlsi_sim.tables.options import Delimiter, Format, TableOptions
 from vlsi_sim.tables.quantity import Suffixes
-from vlsi_sim.tables.rows import CHARACTERS, Line, Row, split_rows, usual_decimal
-from vlsi_sim.tables.stored import NumberCells, joined
-from vlsi_sim.tables.table import Table
+from vlsi_sim.tables.rows import CHARACTERS, Line, Row, split_rows, usual_decimal, within_cell_limit
+from vlsi_sim.tables.table import Column, Role, Table
 
 Item = TypeVar("Item")
 
-CUT = "The file is cut short or damaged"
+ZIP_ERRORS = (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError)
 _WORD = r'"([^"]*)"|((?:\([^()]*\)|\{{[^{{}}]*\}}|[^\s"|{}])+)'
 _WORDS, _WORDS_WITH_COMMAS = re.compile(_WORD.format(",")), re.compile(_WORD.format(";"))
 _EXPONENT = re.compile(r"e[-+]\d\d+$", re.IGNORECASE)
@@ -39,7 +41,7 @@ class Series:
 
 @dataclass(frozen=True)
 class Block:
-    """Blocks with one name and the same headings are runs of one table."""
+    """Series that were read together. Those with one name and headings are a table's runs."""
 
     series: list[Series]
     lines: Sequence[int]
@@ -50,6 +52,13 @@ class Block:
     suffixes: Suffixes | None = None
 
 
+def unzipped(content: bytes) -> dict[str, bytes]:
+    """The members of a ZIP archive, by name. Damage raises one of `ZIP_ERRORS`."""
+    with zipfile.ZipFile(io.BytesIO(content)) as archive:
+        limits.check_bytes(sum(each.file_size for each in archive.infolist()), "unpacks to")
+        return {name: archive.read(name) for name in archive.namelist()}
+
+
 def words(text: str) -> list[str]:
     """The filled cells of a line, whatever parts them. V(a,b) stays whole."""
     pattern = _WORDS_WITH_COMMAS if ";" in text else _WORDS
@@ -57,22 +66,21 @@ def words(text: str) -> list[str]:
 
 
 def worded(lines: Iterable[Line]) -> list[Row]:
-    rows, count = [], 0
-    for number, text in lines:
-        if cells := words(text):
-            limits.check_cells(count := count + len(cells))
-            rows.append(Row(number, cells))
-    return rows
+    """The `words` of each line that has any."""
+    rows = (Row(number, cells) for number, text in lines if (cells := words(text)))
+    return list(within_cell_limit(rows))
+
+
+def filled(lines: Iterable[Line]) -> list[Line]:
+    """The lines that hold more than the bare delimiters which a spreadsheet leaves."""
+    return [line for line in lines if line.text.strip(' \t,;"')]
 
 
 def delimited(lines: Sequence[Line], header: Line) -> list[Row]:
-    """Cut at the mark that the header shows, so that empty cells keep their place."""
+    """The lines cut at the mark that the header shows, so that empty cells keep their place."""
     delimiter: Delimiter = max(CHARACTERS, key=lambda name: header.text.count(CHARACTERS[name]))
-    rows, count = [], 0
-    for row in split_rows(lines, delimiter if CHARACTERS[delimiter] in header.text else "space"):
-        limits.check_cells(count := count + len(row.cells))
-        rows.append(row)
-    return rows
+    rows = split_rows(lines, delimiter if CHARACTERS[delimiter] in header.text else "space")
+    return list(within_cell_limit(rows))
 
 
 def find(lines: Sequence[Line], pattern: re.Pattern[str]) -> int | None:
@@ -80,7 +88,7 @@ def find(lines: Sequence[Line], pattern: re.Pattern[str]) -> int | None:
 
 
 def header_with(*names: str) -> re.Pattern[str]:
-    """A line that has each of these patterns as a cell, in any order."""
+    """A pattern for a line that has each of these patterns as a cell, in any order."""
     cell = r'(?=(?:.{{0,300}}[,;\t|])?[ "]*(?:{})[ "]*(?:[,;\t|]|$))'
     return re.compile("".join(map(cell.format, names)), re.IGNORECASE)
 
@@ -89,6 +97,12 @@ def require(lines: Sequence[Line], pattern: re.Pattern[str], what: str) -> int:
     if (index := find(lines, pattern)) is None:
         raise InputError(f"has no {what}")
     return index
+
+
+def check_width(row: Row, names: Sequence[str]) -> None:
+    """Refuse a row that lacks a cell for some name, or has a value under no name."""
+    if len(row.cells) < len(names) or row.extent > len(names):
+        raise LineError(row.line, f"has {row.extent} values for {len(names)} names. {CUT}")
 
 
 def check_numbers(row: Row, width: int) -> None:
@@ -100,7 +114,7 @@ def check_numbers(row: Row, width: int) -> None:
 
 
 def check_last_number(lines: Sequence[Line]) -> None:
-    """Of a file with no last line end. What is left of 1.2e-06 may still be a number."""
+    """Refuse a last number that looks cut, since what is left of 1.2e-06 may still be one."""
     *above, last = (words(line.text) or [""] for line in lines[-12:])
     alike = [cells[-1] for cells in above if len(cells) == len(last) and is_number(cells[-1])]
     is_usual = len(alike) > 2 and all(map(_EXPONENT.search, alike))

@@ -5,7 +5,6 @@ from collections import Counter
 
 from vlsi_sim.tables.cells import is_number
 from vlsi_sim.tables.formats.blocks import (
-    CUT,
     Block,
     Series,
     delimited,
@@ -16,7 +15,8 @@ from vlsi_sim.tables.formats.blocks import (
 )
 from vlsi_sim.tables.headings import matching_key, named
 from vlsi_sim.tables.limits import check_cells
-from vlsi_sim.tables.options import LineError, TableOptions
+from vlsi_sim.tables.messages import CUT, LineError
+from vlsi_sim.tables.options import TableOptions
 from vlsi_sim.tables.rows import Line, Row
 
 _HEADER = header_with("Test", "Output", "Nominal|Spec|Pass/Fail")
@@ -71,7 +71,7 @@ def read(lines: list[Line], options: TableOptions) -> list[Block]:
 
 
 def _outputs(outputs: dict[tuple[str, str], dict[Run, Row]], runs: list[Run]) -> list[Series]:
-    """An output that several tests have is named after its test too."""
+    """A series for each output. One that several tests have is named after its test too."""
     tests = Counter(name for _, name in outputs)
     series = []
     for (test, name), found in outputs.items():

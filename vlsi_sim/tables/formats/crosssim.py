@@ -4,16 +4,17 @@ from itertools import dropwhile, pairwise
 
 from vlsi_sim.errors import InputError
 from vlsi_sim.tables.cells import is_number
-from vlsi_sim.tables.formats.blocks import CUT, Block, Series, check_numbers, worded
+from vlsi_sim.tables.formats.blocks import Block, Series, check_numbers, worded
 from vlsi_sim.tables.headings import named
-from vlsi_sim.tables.options import LineError, TableOptions
+from vlsi_sim.tables.messages import CUT, LineError
+from vlsi_sim.tables.options import TableOptions
 from vlsi_sim.tables.rows import Line, Row
 
 FEWEST_PROBABILITIES = 5
 
 
 def matches(lines: list[Line]) -> bool:
-    """Its title is free text, so it is known by its shape, which no plain table has."""
+    # Its title is free text, so it is known by its shape, which no plain table has.
     rows = _rows(lines[:12])
     if len(rows) < 3 or not _has_axes(rows):
         return False

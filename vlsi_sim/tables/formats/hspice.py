@@ -5,11 +5,12 @@ from itertools import cycle
 
 from vlsi_sim.errors import InputError
 from vlsi_sim.tables.cells import is_number
-from vlsi_sim.tables.column import Role
-from vlsi_sim.tables.formats.blocks import CUT, Block, Series, check_numbers, find, require, worded
+from vlsi_sim.tables.formats.blocks import Block, Series, check_numbers, find, require, worded
 from vlsi_sim.tables.headings import named
-from vlsi_sim.tables.options import LineError, TableOptions
+from vlsi_sim.tables.messages import CUT, LineError
+from vlsi_sim.tables.options import TableOptions
 from vlsi_sim.tables.rows import Line, Row
+from vlsi_sim.tables.table import Role
 
 _BANNER = re.compile(r'[\s,;"]*\$DATA\d\W+SOURCE', re.IGNORECASE)
 _REMARK = re.compile(r'[\s,;"]*(?:[$*#]|\.[a-z])', re.IGNORECASE)
@@ -20,7 +21,7 @@ _MEGA = re.compile(r"(?<![^\s,;])([-+]?[\d.]+)x(?![^\s,;])", re.IGNORECASE)
 
 
 def matches(lines: list[Line]) -> bool:
-    """By its banner or, if that was cut off, by names that wrap from index to alter#."""
+    # Known by its banner or, if that was cut off, by names that wrap from index to alter#.
     if find(lines[:10], _BANNER) is not None:
         return True
     return find(lines[:10], _FIRST_NAME) is not None and find(lines[:200], _LAST_NAME) is not None

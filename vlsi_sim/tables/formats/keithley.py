@@ -3,11 +3,10 @@
 import re
 
 from vlsi_sim.tables.cells import is_number
-from vlsi_sim.tables.column import Role
 from vlsi_sim.tables.formats.blocks import (
-    CUT,
     Block,
     Series,
+    check_width,
     delimited,
     find,
     header_with,
@@ -16,9 +15,11 @@ from vlsi_sim.tables.formats.blocks import (
 )
 from vlsi_sim.tables.headings import matching_key, named, parse_heading
 from vlsi_sim.tables.layout import SUMMARY
-from vlsi_sim.tables.options import LineError, TableOptions
+from vlsi_sim.tables.messages import CUT, LineError
+from vlsi_sim.tables.options import TableOptions
 from vlsi_sim.tables.quantity import is_unit
 from vlsi_sim.tables.rows import Line, Row, comment_text
+from vlsi_sim.tables.table import Role
 
 _HEADER = header_with("Reading", "Unit")
 _UNITS = {"volt": "V", "amp": "A", "ohm": "Ohm", "watt": "W", "farad": "F", "hertz": "Hz"}
@@ -48,8 +49,7 @@ def read(lines: list[Line], options: TableOptions) -> list[Block]:
             raise LineError(line.number, f"counts {count} readings, but {len(rows)} follow. {CUT}")
     kinds: dict[tuple[str, ...], list[Row]] = {}
     for row in rows:
-        if len(row.cells) < len(names) or row.extent > len(names):
-            raise LineError(row.line, f"has {row.extent} cells for {len(names)} names. {CUT}")
+        check_width(row, names)
         units = (cell for cell, key in zip(row.cells, keys, strict=False) if key == "unit")
         kinds.setdefault(tuple(units), []).append(row)
     return [_block(names, keys, own, " and ".join(units)) for units, own in kinds.items()]

@@ -6,10 +6,10 @@ from itertools import pairwise, takewhile
 
 from vlsi_sim.errors import InputError, brief
 from vlsi_sim.tables.formats.blocks import (
-    CUT,
     Block,
     Series,
     check_numbers,
+    filled,
     find,
     require,
     settings_in,
@@ -18,7 +18,8 @@ from vlsi_sim.tables.formats.blocks import (
     words,
 )
 from vlsi_sim.tables.headings import named
-from vlsi_sim.tables.options import LineError, TableOptions
+from vlsi_sim.tables.messages import CUT, LineError
+from vlsi_sim.tables.options import TableOptions
 from vlsi_sim.tables.rows import Line, Row
 
 _WIDE = re.compile(rb"(?:[\t\n\r -~]\0){6}")
@@ -36,7 +37,7 @@ _CARTESIAN = re.compile(r"\(?([^,()]*\.[^,()]*),([^,()]+)\)?")
 
 
 def is_wide(content: bytes) -> bool:
-    """LTspice writes UTF-16LE with no byte-order mark."""
+    """Whether text is in UTF-16LE with no byte-order mark, as LTspice writes it."""
     return _WIDE.match(content) is not None
 
 
@@ -49,7 +50,7 @@ def is_log(lines: list[Line]) -> bool:
 
 
 def read_log(lines: list[Line], options: TableOptions) -> list[Block]:
-    lines = [line for line in lines if line.text.strip(' \t,;"')]
+    lines = filled(lines)
     # An expanded netlist lists the directive too, which sets nothing.
     steps = [
         settings_in(line.text) for line in lines if _STEP.match(line.text) and "=" in line.text
@@ -99,7 +100,7 @@ def is_export(lines: list[Line]) -> bool:
 
 
 def read_export(lines: list[Line], options: TableOptions) -> list[Block]:
-    lines = [line for line in lines if line.text.strip(' \t,;"')]
+    lines = filled(lines)
     starts = [index for index, line in enumerate(lines) if _RUN.match(line.text)]
     top = starts[0] - 1 if starts else require(lines, _HEADER, "header of time or Freq.")
     if top < 0:
@@ -128,7 +129,7 @@ def _check_whole(blocks: list[Block], last: int, total: int, options: TableOptio
 
 
 def _paired(row: Row, width: int) -> Row:
-    """A Cartesian export has a bare comma between the real and the imaginary part."""
+    """The row with each real and imaginary part rejoined, which a bare comma had parted."""
     cells = row.cells
     if len(cells) == 2 * width - 1 > width and all("." in cell for cell in cells):
         cells = [cells[0], *map(",".join, zip(cells[1::2], cells[2::2], strict=True))]
@@ -138,7 +139,7 @@ def _paired(row: Row, width: int) -> Row:
 
 
 def _parts(name: str, rows: list[Row], index: int) -> list[Series]:
-    """A complex value gives two columns. The magnitude in dB keeps the plain name."""
+    """A column's series: two for complex values, where the magnitude in dB has the plain name."""
     cells = [row.cells[index] for row in rows]
     forms = {
         _POLAR: (named(name, "dB"), named(f"ph({name})", "deg")),

@@ -13,7 +13,8 @@ from numpy.typing import NDArray
 from vlsi_sim.errors import InputError
 from vlsi_sim.tables import limits
 from vlsi_sim.tables.formats.arrays import blocks_of
-from vlsi_sim.tables.formats.blocks import CUT, Block
+from vlsi_sim.tables.formats.blocks import Block
+from vlsi_sim.tables.messages import CUT
 from vlsi_sim.tables.options import TableOptions
 
 _HEADER, _COMPRESSED = 128, 15
@@ -52,7 +53,7 @@ def _level_5(content: bytes) -> Iterator[tuple[str, NDArray[Any]]]:
 
 
 def _check_elements(content: bytes) -> None:
-    """Each variable is a type, a size and that many bytes, which may be compressed."""
+    # Each variable is a type, a size and that many bytes, which may be compressed.
     at, unpacked = _HEADER, 0
     while at < len(content):
         kind, size = struct.unpack_from("<II" if content[126:128] == b"IM" else ">II", content, at)
@@ -66,7 +67,7 @@ def _check_elements(content: bytes) -> None:
 
 
 def _hdf5(content: bytes) -> Iterator[tuple[str, NDArray[Any]]]:
-    """Version 7.3, which stores each array transposed."""
+    """The variables of a version 7.3 file, which stores each array transposed."""
     import h5py  # type: ignore[import-untyped]
 
     total = 0

@@ -6,17 +6,18 @@ from itertools import pairwise
 
 import numpy as np
 
-from vlsi_sim.tables.assignments import find_assignments
+from vlsi_sim.tables.assignments import find_assignments, which_layout
 from vlsi_sim.tables.formats.blocks import (
-    CUT,
     Block,
     Series,
     check_numbers,
+    filled,
     polar,
     signal,
     words,
 )
-from vlsi_sim.tables.options import LineError, TableOptions
+from vlsi_sim.tables.messages import CUT, LineError
+from vlsi_sim.tables.options import TableOptions
 from vlsi_sim.tables.rows import Line, Row
 
 _HEADER = re.compile(r"\W*Index\b", re.IGNORECASE)
@@ -32,34 +33,24 @@ class Listing:
     rows: list[Row] = field(default_factory=list)
 
 
-def _filled(lines: list[Line]) -> list[Line]:
-    return [line for line in lines if line.text.strip(' \t,;"')]
-
-
 def matches(lines: list[Line]) -> bool:
-    return any(_HEADER.match(a.text) and _RULE.match(b.text) for a, b in pairwise(_filled(lines)))
+    return any(_HEADER.match(a.text) and _RULE.match(b.text) for a, b in pairwise(filled(lines)))
 
 
-def is_aside(lines: list[Line], options: TableOptions) -> bool:
-    """Whether `name = value` lines are the data instead. The user is asked if both may be."""
-    found = {name: own for name, own in find_assignments(lines).items() if len(own) > 1}
-    if found and options.layout is None:
-        rows = [line for line in lines if _ROW.match(line.text)]
-        longest = max(found.values(), key=len)
-        if len(rows) < len(longest):
-            return True
-        raise LineError(
-            rows[0].number,
-            f"starts a listing, but there are also `name = value` lines, as on line "
-            f"{longest[0].line}. Set {options.spell('layout', 'columns')} for the listing, "
-            f"or {options.spell('layout', 'assignments')}",
-        )
-    return False
+def has_assignments_as_data(lines: list[Line], options: TableOptions) -> bool:
+    """Whether `name = value` lines are the data, and not the listing. Asks if both may be."""
+    longest = max(find_assignments(lines).values(), key=len, default=[])
+    if len(longest) < 2 or options.layout is not None:
+        return False
+    rows = [line for line in lines if _ROW.match(line.text)]
+    if len(rows) >= len(longest):
+        raise which_layout(rows[0], longest[0], options)
+    return True
 
 
 def read(lines: list[Line], options: TableOptions) -> list[Block]:
     blocks: list[Block] = []
-    for listing in _listings(_filled(lines)):
+    for listing in _listings(filled(lines)):
         series, last = _series(listing), blocks[-1] if blocks else None
         own = [each for each in series if each.role == "data"]
         # Vectors that do not fit across a page follow in a listing of their own.
@@ -94,7 +85,7 @@ def _listings(lines: list[Line]) -> list[Listing]:
 
 
 def _series(listing: Listing) -> list[Series]:
-    """A complex vector takes two cells, and a real scale beside it one."""
+    # A complex vector takes two cells, and a real scale beside it one.
     names, rows = listing.names, listing.rows
     width = len(rows[0].cells)
     real = 2 * len(names) - width

@@ -10,11 +10,12 @@ from numpy.typing import NDArray
 
 from vlsi_sim.errors import InputError, brief
 from vlsi_sim.tables import limits
-from vlsi_sim.tables.formats.blocks import CUT, Block, Series, polar, signal
+from vlsi_sim.tables.cells import NumberCells
+from vlsi_sim.tables.formats.blocks import Block, Series, polar, signal
 from vlsi_sim.tables.formats.ltspice import is_wide
 from vlsi_sim.tables.headings import named
+from vlsi_sim.tables.messages import CUT
 from vlsi_sim.tables.options import TableOptions
-from vlsi_sim.tables.stored import NumberCells
 
 HEAD = 4000
 _SIGNATURE = re.compile(rb"\W*Title:.*?[\r\n]\W*Plotname:", re.IGNORECASE | re.DOTALL)
@@ -150,7 +151,7 @@ def _text(content: bytes, at: int, header: Header) -> tuple[list[NDArray[Any]], 
 
 
 def _runs(header: Header, vectors: list[NDArray[Any]]) -> list[Block]:
-    """LTspice puts all its steps in one plot, where the scale starts again for each."""
+    """A block for each run. LTspice puts all in one plot, where the scale starts again."""
     axis, kind = vectors[0].real, header.variables[0][1].lower()
     if header.is_ltspice and kind == "time":
         # The sign marks compressed points, and time counts from where saving began.
@@ -185,7 +186,7 @@ def _runs(header: Header, vectors: list[NDArray[Any]]) -> list[Block]:
 
 
 def _starts(axis: NDArray[Any], kind: str) -> list[int]:
-    """A step may repeat its first point, and its first saved time need not be the others'."""
+    """Each step's first point. It may repeat, and its time need not be that of the others."""
     is_first = axis == axis[0]
     if is_first.all():
         return list(range(len(axis)))

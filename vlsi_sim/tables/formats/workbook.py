@@ -4,11 +4,11 @@ import csv
 import io
 import re
 import zipfile
-import zlib
 
 from vlsi_sim.errors import InputError
 from vlsi_sim.tables import limits
-from vlsi_sim.tables.formats.blocks import CUT, chosen
+from vlsi_sim.tables.formats.blocks import ZIP_ERRORS, chosen, unzipped
+from vlsi_sim.tables.messages import CUT
 from vlsi_sim.tables.options import TableOptions
 
 _ZIP, _OLE = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
@@ -22,16 +22,16 @@ def matches(content: bytes) -> bool:
 
 
 def sheet_text(content: bytes, options: TableOptions) -> str:
-    """As CSV, with one line for each row of the sheet."""
+    """The chosen sheet as CSV, with one line for each of its rows."""
     from python_calamine import CalamineError, CalamineWorkbook
 
     try:
         if content.startswith(_ZIP):
-            _check_size(content)
-            content = _errors_as_text(content)
+            _check_size(parts := unzipped(content))
+            content = _errors_as_text(parts) or content
         book = CalamineWorkbook.from_filelike(io.BytesIO(content))
         sheets = {name: book.get_sheet_by_name(name) for name in book.sheet_names}
-    except (CalamineError, zipfile.BadZipFile, zlib.error, EOFError, RuntimeError) as error:
+    except (CalamineError, *ZIP_ERRORS) as error:
         is_cut = content.startswith(_ZIP) and _DIRECTORY_END not in content[-70_000:]
         problem = f"it ends at byte {len(content):,}, before its list of parts" if is_cut else error
         raise InputError(f"cannot be opened: {problem}. {CUT}") from None
@@ -49,27 +49,24 @@ def _cell(value: object) -> str:
     )
 
 
-def _errors_as_text(content: bytes) -> bytes:
-    """The library gives #DIV/0! as an empty cell, and a failed run would pass for a blank row."""
-    with zipfile.ZipFile(io.BytesIO(content)) as archive:
-        parts = {name: archive.read(name) for name in archive.namelist()}
+def _errors_as_text(parts: dict[str, bytes]) -> bytes | None:
+    """A copy of the workbook with errors such as #DIV/0! as text, if it has any."""
+    # The library gives them as empty cells, and a failed run would pass for a blank row.
     sheets = [name for name in parts if name.endswith(".xml") and b't="e"' in parts[name]]
     if not sheets:
-        return content
+        return None
     with zipfile.ZipFile(copy := io.BytesIO(), "w") as archive:
         for name, part in parts.items():
             archive.writestr(name, _ERROR.sub(rb'\1"str"', part) if name in sheets else part)
     return copy.getvalue()
 
 
-def _check_size(content: bytes) -> None:
-    """The library makes room for the whole rectangle that a sheet's cells span."""
-    with zipfile.ZipFile(io.BytesIO(content)) as archive:
-        limits.check_bytes(sum(member.file_size for member in archive.infolist()), "unpacks to")
-        for name in (name for name in archive.namelist() if name.startswith("xl/worksheets/")):
-            rows, letters = 0, {b"A"}
-            for cell in _FILLED.finditer(archive.read(name)):
-                rows = max(rows, int(cell[2]))
-                letters.add(cell[1])
-            last = max(letters, key=lambda own: (len(own), own))
-            limits.check_cells(rows * sum((c - 64) * 26**i for i, c in enumerate(last[::-1])))
+def _check_size(parts: dict[str, bytes]) -> None:
+    # The library makes room for the whole rectangle that a sheet's cells span.
+    for sheet in (part for name, part in parts.items() if name.startswith("xl/worksheets/")):
+        rows, letters = 0, {b"A"}
+        for cell in _FILLED.finditer(sheet):
+            rows = max(rows, int(cell[2]))
+            letters.add(cell[1])
+        last = max(letters, key=lambda own: (len(own), own))
+        limits.check_cells(rows * sum((c - 64) * 26**i for i, c in enumerate(last[::-1])))

@@ -5,15 +5,9 @@ from dataclasses import replace
 from itertools import pairwise
 
 from vlsi_sim.tables.cells import is_number
-from vlsi_sim.tables.formats.blocks import (
-    CUT,
-    Block,
-    check_numbers,
-    find,
-    signals,
-    worded,
-)
-from vlsi_sim.tables.options import LineError, TableOptions
+from vlsi_sim.tables.formats.blocks import Block, check_numbers, find, signals, worded
+from vlsi_sim.tables.messages import CUT, LineError
+from vlsi_sim.tables.options import TableOptions
 from vlsi_sim.tables.rows import Line, Row
 
 _HEADER = re.compile(r"\W*(?:STEPNUM\W+)?Index\b", re.IGNORECASE)
@@ -23,7 +17,7 @@ _OWN_ROW = re.compile(r"0 {2,}-?\d\.\d{8}e[-+]\d\d")
 
 
 def matches(lines: list[Line]) -> bool:
-    """By its closing line, or by its very spacing if that line was lost."""
+    # Known by its closing line, or by its very spacing if that line was lost.
     is_own = len(lines) > 1 and _OWN_HEADER.match(lines[0].text) and _OWN_ROW.match(lines[1].text)
     return bool(is_own) or find(lines[-10:], _END) is not None
 

@@ -1,4 +1,4 @@
-"""The quick way through a large table whose cells are ordinary numbers."""
+"""Reads a large table whose cells are ordinary numbers, quickly."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -9,57 +9,58 @@ import numpy as np
 
 from vlsi_sim.errors import InputError
 from vlsi_sim.tables import limits
-from vlsi_sim.tables.column import Column
+from vlsi_sim.tables.cells import NumberCells
 from vlsi_sim.tables.grid import read_grid
-from vlsi_sim.tables.options import LineError, TableOptions
+from vlsi_sim.tables.messages import LineError
+from vlsi_sim.tables.options import TableOptions
 from vlsi_sim.tables.rows import CHARACTERS, Line
-from vlsi_sim.tables.stored import NumberCells
+from vlsi_sim.tables.table import Column
 
 WORTH_IT = 1_000_000
 """Characters, below which every cell gets the general reader's care."""
 ENDS = 50
 
 
-def read_plain(
+def read_large(
     source: str, lines: list[Line], comments: list[Line], options: TableOptions
 ) -> tuple[list[Column], list[int]] | None:
-    """The general reader judges both ends, and NumPy reads the rest. None if it cannot."""
+    """The columns and skipped lines, or None. `read_grid` judges both ends, and NumPy the rest."""
     if len(lines) <= 2 * ENDS or sum(len(line.text) for line in lines) < WORTH_IT:
         return None
     try:
-        trial, skipped = read_grid(source, lines[:ENDS] + lines[-ENDS:], comments, options)
+        ends, skipped = read_grid(source, lines[:ENDS] + lines[-ENDS:], comments, options)
     except InputError:
         return None
-    first, last = trial[0].lines[0], trial[0].lines[-1]
+    first, last = ends[0].lines[0], ends[0].lines[-1]
     body = [line for line in lines if first <= line.number <= last]
     if first > lines[ENDS - 1].number or last < lines[-ENDS].number:
         return None
-    limits.check_values(len(body) * len(trial))
-    if (cells := _cells(body, trial)) is None:
-        if len(body) * len(trial) <= limits.MAX_CELLS:
+    limits.check_values(len(body) * len(ends))
+    if (cells := _cells(body, ends)) is None:
+        if len(body) * len(ends) <= limits.MAX_CELLS:
             return None
         raise LineError(
-            _first_fault(body, trial).number,
+            _first_fault(body, ends).number,
             f"is not a full row of plain numbers such as -1.5e-3, which a table over the limit of "
             f"{limits.MAX_CELLS:,} cells must have. Write nan for a missing value",
         )
     numbers = tuple(line.number for line in body)
     return [
-        replace(c, cells=own, lines=numbers) for c, own in zip(trial, cells, strict=True)
+        replace(c, cells=own, lines=numbers) for c, own in zip(ends, cells, strict=True)
     ], skipped
 
 
-def _cells(body: list[Line], trial: list[Column]) -> list[Sequence[str]] | None:
+def _cells(body: list[Line], ends: list[Column]) -> list[Sequence[str]] | None:
     """Each column's cells, or None unless every line is a full row of plain numbers."""
-    options = trial[0].options
+    options = ends[0].options
     delimiter = CHARACTERS.get(options.delimiter or "space")
-    decimal = options.decimal or trial[0].usual_decimal
+    decimal = options.decimal or ends[0].usual_decimal
     if decimal != "." and any("." in line.text for line in body):
         return None  # The decimal mark is in doubt.
     texts = (line.text.rstrip(delimiter) or line.text for line in body)
     if decimal == "," and delimiter != ",":
         texts = (text.replace(",", ".") for text in texts)
-    names: dict[int, dict[str, int]] = {i: {} for i, c in enumerate(trial) if not c.is_numeric}
+    names: dict[int, dict[str, int]] = {i: {} for i, c in enumerate(ends) if not c.is_numeric}
     codes: dict[int | str, Callable[[str], Any]] = {
         i: partial(_code, own) for i, own in names.items()
     }
@@ -69,7 +70,7 @@ def _cells(body: list[Line], trial: list[Column]) -> list[Sequence[str]] | None:
         )
     except ValueError:
         return None
-    if values.shape != (len(body), len(trial)) or trial[-1].number != len(trial):
+    if values.shape != (len(body), len(ends)) or ends[-1].number != len(ends):
         return None
     return [
         tuple(np.array([*names[index]])[column.astype(int)].tolist())
@@ -83,9 +84,9 @@ def _code(known: dict[str, int], name: str) -> int:
     return known.setdefault(name.strip(), len(known))
 
 
-def _first_fault(body: list[Line], trial: list[Column]) -> Line:
+def _first_fault(body: list[Line], ends: list[Column]) -> Line:
     """The first line that is not plain, found by halving."""
     while len(body) > 1:
         half = body[: len(body) // 2]
-        body = body[len(half) :] if _cells(half, trial) else half
+        body = body[len(half) :] if _cells(half, ends) else half
     return body[0]
