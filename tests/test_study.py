@@ -1,5 +1,6 @@
 """Studies compare, hash, change and round-trip, however they were written."""
 
+import cProfile
 import pickle
 import subprocess
 import sys
@@ -10,8 +11,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from vlsi_sim.checks.concerns import findings_of
 from vlsi_sim.devices import Chip, Readout, Variation
 from vlsi_sim.errors import InputError
+from vlsi_sim.fabrication import Cells, Wafer
 from vlsi_sim.learners import NodePerturbation, WeightPerturbation
 from vlsi_sim.study import Study, load
 from vlsi_sim.study.physical import as_written, normalised
@@ -168,3 +171,38 @@ def test_importing_a_study_loads_nothing_heavy():
     code = "import sys, vlsi_sim.study; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert {"numba", "scipy", "pandas", "xarray", "matplotlib"}.isdisjoint(loaded)
+
+
+def test_a_change_of_the_learner_alone_reaches_the_numbers_that_it_decides():
+    tables = {"chip.synapse.capacitor.leakage": "1fA", "chip.perturbation.error": "2mV"}
+    before = PHYSICAL.replace(tables)
+    for change in ({"learner.rule": "weight"}, {"learner.batch": 4}):
+        afresh = PHYSICAL.replace(tables | change)
+        assert before.replace(change).chip == afresh.chip != before.chip
+
+
+def test_a_copy_with_another_task_or_chip_has_its_own_source():
+    assert BARE.source.input_powers.tolist() == [1, 1, 1]
+    louder = BARE.model_copy(update={"task": BARE.task.model_copy(update={"input_std": 2.0})})
+    wider = BARE.model_copy(update={"chip": Chip(inputs=4, outputs=2)})
+    assert louder.source.input_powers.tolist() == [4, 4, 4]
+    assert wider.source.teacher.shapes[0].matrix == (2, 4)
+
+
+def test_the_work_on_a_study_grows_linearly_with_its_layers():
+    def calls(depth):
+        synapse = {"range": 2, "full_scale": "1V", "offset": {"mismatch": "2mV"}}
+        layers = {index: {"synapse": {"gain": {"mismatch": 0.01}}} for index in range(depth)}
+        chip = {"inputs": 2, "outputs": 2, "hidden": [2] * (depth - 1), "synapse": synapse}
+        run = {"initial_weights": {f"{index}.weight": np.eye(2) for index in range(depth)}}
+        with cProfile.Profile() as profile:
+            study = Study(chip=chip | {"layers": layers}, learner={"rule": "node"}, run=run)
+            findings_of(study.replace({"chip.synapse.range": 3}))
+            wafer = Wafer(study, [0])
+            for layer in range(depth):
+                wafer.static("synapse.offset", layer)
+                Cells(wafer, layer).first_weights()
+        return sum(entry.callcount for entry in profile.getstats())
+
+    _, few, many = map(calls, (2, 20, 200))  # The first fills the caches.
+    assert many < 10.5 * few

@@ -4,6 +4,7 @@ import pytest
 
 import vlsi_sim as vs
 from tests.studies import study
+from vlsi_sim.checks.concerns import findings_of
 
 GRADIENT, WEIGHT = {"learner.rule": "gradient"}, {"learner.rule": "weight"}
 PULSE, DEEP = "chip.synapse.update.pulse", {"chip.hidden": [4]}
@@ -102,3 +103,19 @@ def test_a_sound_study_draws_no_warning(changes):
     with warnings.catch_warnings():
         warnings.simplefilter("error")
         assert vs.predict(study(changes)).warnings == ()
+
+
+def test_a_finding_is_known_by_its_code_and_path_whatever_numbers_it_quotes():
+    def found(size):
+        changes = {"learner.sigma": size / 100, "chip.synapse.range": size, "chip.synapse.bits": 4}
+        return findings_of(study(WEIGHT | ADC | changes | {"task.order": "cyclic"}))
+
+    first, second = found(0.5), found(0.7)
+    assert first != second
+    for findings in (first, second):
+        assert sorted((each.code, each.path) for each in findings) == [
+            ("faint-perturbation", "chip.neuron.bits"),
+            ("faint-perturbation", "chip.synapse.bits"),
+            ("no-effect", "task.order"),
+            ("teacher-out-of-range", "chip.synapse.range"),
+        ]

@@ -51,7 +51,10 @@ def announce(messages: Iterable[str]) -> tuple[str, ...]:
 
 
 def _unknown_gains(study: Study, variations: list[Placement]) -> Iterator[Finding]:
-    """In one layer a positive gain only rescales η. Otherwise it turns the update."""
+    """Gains that turn the update of a rule that takes every gain to be 1.
+
+    In one layer a positive gain only rescales η. Otherwise it turns the update.
+    """
     if not study.learner.assumes_unit_gains:
         return
     for placed in variations:

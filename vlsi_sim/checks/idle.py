@@ -95,7 +95,7 @@ def _ages(study: Study) -> bool:
 
 
 def _displaced_settings(study: Study) -> Iterator[Finding]:
-    """Those that ask for what is not there, or say how to draw what is given outright."""
+    """Settings that ask for what is not there, or say how to draw what is given outright."""
     source, run = study.source, study.run
     if "outputs" in run.record and source.test is None:
         yield Finding(
@@ -155,7 +155,7 @@ def _unused_settings(study: Study) -> Iterator[Finding]:
 
 
 def _lone_settings(study: Study, variations: list[Placement]) -> Iterator[Finding]:
-    """Those that lack their partner in every layer that they reach."""
+    """Settings that lack their partner in every layer that they reach."""
     partnered: dict[tuple[str, str], bool] = defaultdict(bool)
     for path, partner, has_partner in _dependent_settings(study, variations):
         partnered[path, partner] |= has_partner

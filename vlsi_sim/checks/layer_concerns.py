@@ -203,7 +203,7 @@ def _unreachable_teacher(teacher: Teacher, chip: Chip, index: int) -> Iterator[F
 
 
 def _chance_above(margins: Array, spreads: Array) -> float:
-    """That a normal of mean 0 exceeds its margin, on average. A spread may be 0."""
+    """The mean chance that a normal of mean 0 exceeds its margin. A spread may be 0."""
     margins, spreads = np.broadcast_arrays(margins, spreads)
     is_random = spreads > 0
     chances = (margins < 0).astype(float)

@@ -59,7 +59,7 @@ def corners_left_out(study: Study) -> int:
 
 
 def _rescaled_comparators(study: Study) -> Iterator[Finding]:
-    """A comparator's range is the size of its output, and says nothing of the volts going in."""
+    """Comparators whose `range`, the size of their output, rescales their input's volts too."""
     chip = study.chip
     blocks: dict[str, Converter] = {"chip.driver": chip.driver}
     if study.learner.uses("chip.readout.bits"):

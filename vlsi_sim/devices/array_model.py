@@ -13,7 +13,7 @@ from vlsi_sim.support.statistics import Array
 
 
 class ArrayModel(Extensible):
-    """Replaces a layer's product, its write, or both. Subclass it; every method is optional.
+    """Your own model of a layer's product, its write, or both. Every method is optional.
 
     The methods work on one die and layer at a time, and get copies that they may change. Fields
     that you add are checked, swept and recorded like any component's.

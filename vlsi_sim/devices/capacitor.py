@@ -38,7 +38,7 @@ def _kelvin(given: object) -> float:
 
 
 def _in_degrees(given: Any) -> Any:
-    """In a temperature, "85C" is no charge."""
+    """A temperature with "85C" spelled "85°C", since it is no charge."""
     try:
         is_celsius = isinstance(given, str) and quantity(given).unit == "C"
     except ValueError:
@@ -47,7 +47,7 @@ def _in_degrees(given: Any) -> Any:
 
 
 def readable_kelvin(temperature: float) -> float | str:
-    """As a study may spell it."""
+    """A temperature as a study may spell it: a low one needs its K."""
     return f"{temperature!r}K" if temperature < COLDEST_BARE else temperature
 
 
@@ -55,7 +55,7 @@ Kelvin = Annotated[float, Field(ge=0), BeforeValidator(_kelvin), PlainSerializer
 
 
 class Capacitor(Dimensioned):
-    """Gives the synapse its volts, kT/C write noise, charge injection, droop and area."""
+    """The capacitor that holds a weight, with its kT/C noise, charge injection, droop and area."""
 
     capacitance: Annotated[Positive, si("F", "100fF", 1e-6), Setting(unit="F", worse="down")] = (
         Field(description="C, in F")
@@ -111,25 +111,25 @@ class Capacitor(Dimensioned):
 
     @property
     def leakage_current(self) -> float:
-        """Of the median cell at `temperature`, in A."""
+        """The leakage of the median cell at `temperature`, in A."""
         return self.leakage * math.pow(2, self._doublings) if self.leakage else 0.0
 
     @property
     def write_noise(self) -> float:
-        """√(kT/C), in V."""
+        """The noise that each write leaves, √(kT/C), in V."""
         return math.sqrt(BOLTZMANN * self.temperature / self.capacitance)
 
     @property
     def injection(self) -> float:
-        """Q/C, in V."""
+        """The step that each write's charge leaves, Q/C, in V."""
         return self.injected_charge / self.capacitance
 
     @property
     def droop_rate(self) -> float:
-        """I/C, in V/s."""
+        """How fast the median cell's voltage falls, I/C, in V/s."""
         return self.leakage_current / self.capacitance
 
     @property
     def area(self) -> float:
-        """In µm²."""
+        """The area of the capacitor, in µm²."""
         return 1e15 * self.capacitance / self.density

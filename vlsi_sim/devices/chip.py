@@ -140,7 +140,7 @@ class Chip(Component):
 
     @property
     def weight_shapes(self) -> list[tuple[int, int]]:
-        """(neurons, inputs) of each layer. A bias synapse is one more column, the last."""
+        """The (neurons, inputs) of each layer's weights. A bias is one more column, the last."""
         return [shape.matrix for shape in self.shapes]
 
     @property

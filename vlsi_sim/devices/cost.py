@@ -16,7 +16,10 @@ NEEDS_STEP_TIME = "needs the time of a step: chip.cost.step_time, or read_time a
 
 
 class Cost(Dimensioned):
-    """Times are for the whole array, which works at once. Energies and area are for one cell."""
+    """What reading and writing cost in time and energy, and a cell in area.
+
+    Times are for the whole array, which works at once. Energies and area are for one cell.
+    """
 
     read_time: Annotated[Seconds | None, Setting(unit="s", worse="up")] = Field(
         None, description="One pass through all layers, in s"
@@ -54,7 +57,7 @@ class Cost(Dimensioned):
         return self
 
     def time_per_step(self, passes: float, writes: float = 1) -> float | None:
-        """In s, for a step of so many passes and writes. None where no time is given."""
+        """The time of a step of so many passes and writes, in s. None where no time is given."""
         if self.read_time is None or self.write_time is None:
             return self.step_time
         busy = passes * self.read_time + writes * self.write_time

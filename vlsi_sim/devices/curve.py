@@ -14,7 +14,7 @@ from vlsi_sim.errors import FieldError, InputError, brief
 
 
 class Curve(Component):
-    """Straight lines between points, and level beyond the first and the last."""
+    """A response as a table: straight between its points, and level beyond both ends."""
 
     x: Plain[Vector] = Field(description="Rising positions")
     y: Plain[Vector] = Field(description="The response at each position")
@@ -53,13 +53,13 @@ class Curve(Component):
 
     @classmethod
     def following(cls, function: Callable[[float], float], low: float, high: float) -> Self:
-        """Like `of`, but the curve remembers the function, so that `over` can move its span."""
+        """A tabulated function that the curve remembers, so that `over` can move its span."""
         curve = cls.of(function, low, high)
         curve._function = function
         return curve
 
     def over(self, low: float, high: float) -> Self:
-        """Tabulated again over another span, if the curve follows a function."""
+        """This curve tabulated again over another span, if it follows a function."""
         if self._function is None or (self.x[0], self.x[-1]) == (low, high):
             return self
         return self.following(self._function, low, high)

@@ -10,7 +10,7 @@ from vlsi_sim.devices.variation import ZERO, Offset
 
 
 class Driver(Converter):
-    """u = DAC(gain·x + offset), with one element per input."""
+    """The circuit that presents each input: u = DAC(gain·x + offset)."""
 
     acts = "forward"
     elements = "input"

@@ -55,7 +55,7 @@ def ideal_mean(field: Declared) -> float:
 
 @cache
 def effects_in(kind: type[Component]) -> dict[str, Declared]:
-    """By name, with those of the layers last. A variation counts as one, whatever its parts."""
+    """A component's effects by name, with the layers' last. A variation counts as one."""
     fields = declarations(kind)
     return {
         name: fields[name]
@@ -75,7 +75,7 @@ VARIATIONS = {name: field for name, field in EFFECTS.items() if is_variation(fie
 
 
 def value_at(holder: object, name: str) -> Any:
-    """None where a part on the way is absent."""
+    """The value at a dotted path, and None where a part on the way is absent."""
     try:
         return _getter(name)(holder)
     except AttributeError:
@@ -89,7 +89,7 @@ def ideal_number(field: Declared) -> Any:
 
 
 def is_on(field: Declared, value: Any) -> bool:
-    """A field that declares nothing has no known ideal, and is on whatever it holds."""
+    """Whether a field's value departs from its ideal. One that declares no ideal always does."""
     if value is None or not field.is_declared:
         return value is not None
     if value is field.ideal:
@@ -112,12 +112,12 @@ class Active(NamedTuple):
 
     @property
     def path(self) -> str:
-        """Without the layer."""
+        """Its dotted path in a study, without the layer."""
         return f"{self.table}.{self.field.name}"
 
 
 def active_effects(table: str, component: Component) -> Iterator[Active]:
-    """Those in one table of a study, such as "chip" or "task"."""
+    """The effects that are on in one table of a study, such as "chip" or "task"."""
     holders: Sequence[Component] = (component,)
     layers = holders
     if isinstance(component, Chip):

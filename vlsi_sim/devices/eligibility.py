@@ -10,7 +10,10 @@ from vlsi_sim.devices.variation import ZERO, Offset
 
 
 class Eligibility(Component):
-    """ε = (ζ + g)(x + f)ᵀ under node perturbation, and ζ + g under weight perturbation."""
+    """The errors of the local copies from which a synapse computes its update.
+
+    ε = (ζ + g)(x + f)ᵀ under node perturbation, and ζ + g under weight perturbation.
+    """
 
     acts = "learning"
 

@@ -43,7 +43,7 @@ def _holds(table: Any, path: Sequence[str]) -> bool:
 
 
 def without_layer_curves(table: dict[str, Any]) -> dict[str, Any]:
-    """Also without any table that held nothing else."""
+    """A table without the layers' own curves, and without any table that held nothing else."""
     kept = {}
     for name, value in table.items():
         if isinstance(value, _Derived):

@@ -37,7 +37,10 @@ Activation = Annotated[ActivationName | Curve, BeforeValidator(_activation)]
 
 
 class Neuron(Converter, Dimensioned):
-    """y = ADC(output_gain·φ(gain·(Σ synapses + offset)) + output_offset), for each neuron."""
+    """The circuit that sums a row of synapses and gives one output of a layer.
+
+    y = ADC(output_gain·φ(gain·(Σ synapses + offset)) + output_offset), for each neuron.
+    """
 
     acts = "forward"
     elements = "neuron"

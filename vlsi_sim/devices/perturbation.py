@@ -10,7 +10,10 @@ from vlsi_sim.devices.variation import ZERO, Offset
 
 
 class Perturbation(Component):
-    """The perturbed pass gets ζ + b and the baseline pass e, at every site."""
+    """The errors of the circuit that injects the perturbation ζ.
+
+    The perturbed pass gets ζ + b and the baseline pass e, at every site.
+    """
 
     acts = "learning"
 

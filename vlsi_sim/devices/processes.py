@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 
 class Coefficients(NamedTuple):
-    """For one device, not a pair: σ = coefficient/√area, with the area in µm²."""
+    """The Pelgrom coefficients of one device, not a pair: σ = coefficient/√(area in µm²)."""
 
     kit_name: str
     a_vt: float

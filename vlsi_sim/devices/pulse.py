@@ -34,7 +34,9 @@ Response = Annotated[SoftBounds | Curve | Callable[[float], float], BeforeValida
 
 
 class Pulse(Component):
-    """Δw/step is rounded stochastically to a count, and each pulse moves w by step·response(w).
+    """A write by whole programming pulses.
+
+    Δw/step is rounded stochastically to a count, and each pulse moves w by step·response(w).
 
     A response is soft bounds, a curve over w or a function of w. The bounds are the ends
     of the synapse's range.
@@ -66,7 +68,7 @@ class Pulse(Component):
     )
 
     def tabulated(self, low: float, high: float) -> Self:
-        """The same device, with any Python function turned into a curve over the range."""
+        """A copy with any Python function turned into a curve over the range."""
         responses = {"up": self.up, "down": self.down}
         curves = {
             name: _curve(name, response, low, high)
@@ -77,7 +79,7 @@ class Pulse(Component):
 
 
 def _curve(name: str, response: Curve | Callable[[float], float], low: float, high: float) -> Curve:
-    """Faults are named from the write circuit, which is where a synapse checks them."""
+    """A response as a curve over the range. Faults are named from the write circuit."""
     try:
         if isinstance(response, Curve):
             curve = response.over(low, high)

@@ -4,7 +4,10 @@ from vlsi_sim.devices.converter import Converter
 
 
 class Readout(Converter):
-    """ADC(gain·ΔE + offset). The offset is the paper's d, and one bit gives sign updates."""
+    """The circuit that measures how a perturbation changed the error.
+
+    ADC(gain·ΔE + offset). The offset is the paper's d, and one bit gives sign updates.
+    """
 
     acts = "learning"
     elements = "chip"

@@ -13,7 +13,10 @@ from vlsi_sim.errors import FieldError
 
 
 class Retention(Dimensioned):
-    """In a hold, G − G₀ decays by (1 + t/onset)^−exponent, with t from the cell's last write."""
+    """The slow decay of a non-volatile cell.
+
+    In a hold, G − G₀ decays by (1 + t/onset)^−exponent, with t from the cell's last write.
+    """
 
     acts = "hold"
 

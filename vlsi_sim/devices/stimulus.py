@@ -10,7 +10,10 @@ from vlsi_sim.devices.variation import ZERO, Offset
 
 
 class Stimulus(Component):
-    """The perturbed pass sees x + a and the baseline pass x + c, as does a teacher."""
+    """The errors in presenting the same pattern to each pass.
+
+    The perturbed pass sees x + a and the baseline pass x + c, as does a teacher.
+    """
 
     acts = "learning"
 

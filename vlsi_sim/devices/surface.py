@@ -30,7 +30,9 @@ Rows = tuple[tuple[float, ...], ...]
 
 
 class Surface(Component):
-    """S(ŵ, u) = Σ c[i][j]·Tᵢ(ŵ)·Tⱼ(u), with both arguments held within ±1.
+    """A multiplier's measured output for each weight and input, and its spread over cells.
+
+    S(ŵ, u) = Σ c[i][j]·Tᵢ(ŵ)·Tⱼ(u), with both arguments held within ±1.
 
     Sample k has c = mean + Σ samples[k][n]·components[n], and each cell is one of the samples.
     """
@@ -83,7 +85,7 @@ class Surface(Component):
         return len(self.samples) or 1
 
     def coefficients(self) -> Array:
-        """By sample, weight's order and input's order, with both factors applied."""
+        """The scaled Chebyshev coefficients, by sample, weight's order and input's order."""
         mean = np.array(self.mean)
         plane = bilinear_part(mean)
         cell = plane + self.nonlinearity * (mean - plane)

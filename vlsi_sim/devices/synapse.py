@@ -34,7 +34,10 @@ RAILS = replace(RANGE, acts="write", widening_bits=6)
 
 
 class Synapse(Component):
-    """Reads as gain·Q(w) + offset, and is written as w ← (1 − leak)·round(clip(w + update))."""
+    """The circuit that stores a weight and multiplies by it.
+
+    It reads as gain·Q(w) + offset, and is written as w ← (1 − leak)·round(clip(w + update)).
+    """
 
     gain: Annotated[Gain, Effect("forward", linear=True)] = Field(
         UNITY, description="Gain of the multiplier, per weight"
@@ -140,7 +143,10 @@ class Synapse(Component):
             raise FieldError("leak", self.leak.mean, "is a fraction per step, from 0 to 1")
 
     def _check_medians(self) -> None:
-        """A mean that is written as 0 stands, since that is how a sweep switches the effect off."""
+        """Refuse a log-normal leak or drift that has no mean.
+
+        A mean that is written as 0 stands, since that is how a sweep switches the effect off.
+        """
         for name, variation in (("leak", self.leak), ("drift", self.drift)):
             is_lognormal = variation.lognormal or isinstance(
                 variation.given("mismatch"), Transistors

@@ -55,7 +55,10 @@ Process = Annotated[str, BeforeValidator(_process)]
 
 
 class Transistors(Dimensioned):
-    """Stands in for a mismatch: as a differential pair in an offset, and as a mirror in a gain."""
+    """Two matched transistors, whose size gives a mismatch by Pelgrom's law.
+
+    They count as a differential pair in an offset, and as a mirror in a gain.
+    """
 
     width: Annotated[Micrometres, Setting(unit="µm", si=False, worse="down")] = Field(
         description="W of each of the two, over all its fingers, in µm"

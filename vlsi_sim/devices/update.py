@@ -11,7 +11,10 @@ from vlsi_sim.devices.variation import UNITY, ZERO, Gain, Offset
 
 
 class Update(Component):
-    """w gains gain·(1 ± asymmetry)·Δw + offset, with + for a rise and − for a fall."""
+    """The circuit that writes a wanted change into a stored weight.
+
+    w gains gain·(1 ± asymmetry)·Δw + offset, with + for a rise and − for a fall.
+    """
 
     acts = "write"
 

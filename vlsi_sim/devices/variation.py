@@ -95,12 +95,14 @@ class Telegraph(Component):
 
     @property
     def correlation(self) -> float:
-        """From one use to the next."""
+        """The correlation of its value from one use to the next."""
         return math.exp(-1 / self.dwell[0] - 1 / self.dwell[1])
 
 
 class Variation(Component):
-    """value = mean + mismatch·(normal, drawn once per die) + noise·(normal, drawn at each use).
+    """An imperfection, with a mean, a mismatch between dies and elements, and noise.
+
+    value = mean + mismatch·(normal, drawn once per die) + noise·(normal, drawn at each use).
 
     `flicker` and `telegraph` add noise with a memory. Each part is a number, an array with one
     entry per element, or the name of a file that holds one. A bare part is the mean.
@@ -168,7 +170,7 @@ class Variation(Component):
 
     @property
     def has_noise(self) -> bool:
-        """Of any kind: white, flicker or telegraph."""
+        """Whether it has noise of any kind: white, flicker or telegraph."""
         return _is_on(self.noise) or self.has_slow_noise
 
     @property
@@ -177,7 +179,7 @@ class Variation(Component):
 
     @property
     def flicker_poles(self) -> NDArray[np.float64]:
-        """In cycles a use."""
+        """The corner frequencies whose sum makes its 1/f noise, in cycles a use."""
         return HIGHEST_POLE * 10.0 ** -np.arange(self.flicker_decades)
 
     def is_always(self, value: float) -> bool:

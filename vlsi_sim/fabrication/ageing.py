@@ -52,7 +52,10 @@ class _HeldLayer:
         return held
 
     def _decayed(self, weights: Array, ages: Array | float) -> Array:
-        """G − G₀ goes on along (1 + t/onset)^−ν, from where each cell's age has brought it."""
+        """The weights after their power-law decay.
+
+        G − G₀ goes on along (1 + t/onset)^−ν, from where each cell's age has brought it.
+        """
         study, synapse = self.cells.wafer.study, self.cells.synapse
         if synapse.retention is None or not synapse.decays:
             return weights
@@ -63,7 +66,10 @@ class _HeldLayer:
         return np.asarray(weights + lost * (end - weights))
 
     def _leaked(self, weights: Array) -> Array:
-        """w ← (1 − leak)·w + drift, repeated `steps` times, which need not be a whole number."""
+        """The weights after their leak and drift.
+
+        w ← (1 − leak)·w + drift, repeated `steps` times, which need not be a whole number.
+        """
         if not self.steps:
             return np.array(weights, np.float64)
         # Without noise a weight moves one way only, so one clip at the end is exact. One that

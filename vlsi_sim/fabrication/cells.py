@@ -15,7 +15,7 @@ NARROWEST_BOUND = 0.01
 
 @dataclass(frozen=True)
 class Cells:
-    """Arrays have the shape (dies or 1, neurons, inputs)."""
+    """The storage cells of one layer. Arrays have the shape (dies or 1, neurons, inputs)."""
 
     wafer: Wafer
     layer: int

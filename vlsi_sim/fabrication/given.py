@@ -19,7 +19,9 @@ class Draw(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class GivenDies(Sequence[int]):
-    """Serves wherever the numbers of dies do. A number still fixes the noise, and any other draw.
+    """Dies whose draws are chosen, for use wherever the numbers of dies serve.
+
+    A die's number still fixes its noise, and any draw that is not given.
 
     Every given draw is a standard normal. A uniform one is its cumulative probability.
     """
@@ -52,6 +54,6 @@ class GivenDies(Sequence[int]):
 
 
 def columns_of(shapes: Mapping[Draw, tuple[int, ...]]) -> dict[Draw, slice]:
-    """Lays draws of these shapes side by side."""
+    """The columns that each draw takes, if draws of these shapes lie side by side."""
     ends = np.cumsum([0, *map(math.prod, shapes.values())]).tolist()
     return dict(zip(shapes, map(slice, ends, ends[1:]), strict=True))

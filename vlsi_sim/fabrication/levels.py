@@ -12,7 +12,7 @@ from vlsi_sim.fabrication.wafer import Array, Wafer
 
 @dataclass(frozen=True)
 class Dacs:
-    """Those of the "driver", or those of one layer's "synapse"."""
+    """The DACs of the "driver", or of one layer's "synapse", as fabricated."""
 
     wafer: Wafer
     block: str
@@ -25,12 +25,15 @@ class Dacs:
 
     @property
     def is_signed(self) -> bool:
-        """Sign and magnitude. On a range that is not symmetric, codes count from the low end."""
+        """Whether codes are sign and magnitude. On an uneven range they count from the low end."""
         return sum(self.device.range or ()) == 0
 
     @cached_property
     def bit_errors(self) -> Array:
-        """In levels, by die, converter and bit. Bit k is 2ᵏ units, so it is off by m·n·√2ᵏ."""
+        """The error of each bit, by die, converter and bit.
+
+        It is in levels. Bit k is 2ᵏ units, so it is off by m·n·√2ᵏ.
+        """
         shape, bits = (
             self.wafer.study.chip.shapes[self.layer],
             (self.device.bits or 0) - self.is_signed,
@@ -61,7 +64,7 @@ def uneven_dacs(wafer: Wafer) -> Iterator[Dacs]:
 
 
 def worst_nonlinearity(wafer: Wafer) -> dict[str, Array]:
-    """By block: the INL and the DNL of each die's worst converters, as (dies, 2)."""
+    """The INL and the DNL of each die's worst converters, as (dies, 2) for each block."""
     worst: dict[str, Array] = {}
     for dacs in uneven_dacs(wafer):
         own = np.max(dacs.nonlinearity(), axis=-1).T

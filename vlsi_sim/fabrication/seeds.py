@@ -11,7 +11,10 @@ SEEDS_KEPT = 2**14
 
 @lru_cache(SEEDS_KEPT)
 def seed_sequence(seed: int, die: int, effect: str, layer: int = 0) -> np.random.SeedSequence:
-    """Effects are keyed by name, so switching one on never moves the draws of another."""
+    """The seed of one effect on one die and layer.
+
+    Effects are keyed by name, so switching one on never moves the draws of another.
+    """
     return np.random.SeedSequence(seed, spawn_key=(die, zlib.crc32(effect.encode()), layer))
 
 

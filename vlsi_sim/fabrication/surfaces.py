@@ -11,7 +11,10 @@ NONE = -1
 
 
 def drawn_samples(wafer: Wafer, layer: int) -> NDArray[np.int64]:
-    """By die, neuron and input. Corners with equally many samples give a cell the same one."""
+    """The sample that each cell is, by die, neuron and input.
+
+    Corners with equally many samples give a cell the same one.
+    """
     chip = wafer.study.chip
     surface, shape = chip.layer(layer).synapse.surface, chip.shapes[layer].matrix
     if surface is None:

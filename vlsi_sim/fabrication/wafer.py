@@ -28,7 +28,7 @@ def draw_shape(shape: tuple[int, ...], sharing: Sharing | None) -> tuple[int, ..
 
 
 def draw_source(effect: str, layer: int, sharing: Sharing | None) -> tuple[str, int]:
-    """A draw shared across the die is one for all its layers, and is no single layer's own."""
+    """The effect and layer that key a draw. One shared across the die serves all its layers."""
     return (f"{effect} shared", 0) if sharing == "die" else (effect, layer)
 
 

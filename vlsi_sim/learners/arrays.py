@@ -22,5 +22,5 @@ def outer_sums(scale: float | Array, patterns: Sequence[Factors]) -> list[Array]
 
 
 def added(totals: list[Array], terms: list[Array]) -> list[Array]:
-    """Layer by layer. An empty list is a sum that has no terms yet."""
+    """The sum of two lists of arrays, layer by layer. An empty list has no terms yet."""
     return [total + term for total, term in zip(totals, terms, strict=True)] if totals else terms

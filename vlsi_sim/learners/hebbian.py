@@ -8,7 +8,7 @@ from vlsi_sim.learners.direct import PERTURBATION_SETTINGS, DirectRule
 
 
 class Hebbian(DirectRule):
-    """Δw = η·(y·(x + f)ᵀ − λ·w) in each layer. The target plays no part."""
+    """Hebbian learning: Δw = η·(y·(x + f)ᵀ − λ·w) in each layer. The target plays no part."""
 
     rule: Literal["hebbian"] = "hebbian"
 

@@ -160,7 +160,10 @@ class Learner(Extensible):
         return bool(own != usual)
 
     def _record(self) -> dict[str, Any]:
-        """Without the site, a file's b, e, g and σ could not be read where the class is missing."""
+        """What a table records of a user's class: its name and its site.
+
+        Without the site, a file's b, e, g and σ could not be read where the class is missing.
+        """
         return super()._record() | {"site": self.site} if self.class_name else {}
 
     @property

@@ -9,7 +9,10 @@ from vlsi_sim.support.statistics import Array
 
 
 class NodePerturbation(PerturbingRule):
-    """Δw = −(η/σ²)·ΔE·(ζ + g)(x + f)ᵀ, with ζ added to each neuron's pre-activation."""
+    """Node perturbation, which learns from how a nudge to each neuron changes the error.
+
+    Δw = −(η/σ²)·ΔE·(ζ + g)(x + f)ᵀ, with ζ added to each neuron's pre-activation.
+    """
 
     rule: Literal["node"] = "node"
 

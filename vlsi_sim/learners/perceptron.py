@@ -8,7 +8,7 @@ from vlsi_sim.learners.direct import DirectRule
 
 
 class Perceptron(DirectRule):
-    """Δw = η·(target − y)(x + f)ᵀ, whatever the activation, on a single layer."""
+    """The perceptron rule for one layer: Δw = η·(target − y)(x + f)ᵀ, whatever the activation."""
 
     rule: Literal["perceptron"] = "perceptron"
 

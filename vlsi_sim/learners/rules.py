@@ -49,7 +49,7 @@ def _named(rule: Any) -> type[Learner]:
 
 
 def _gives_name(kind: type[Learner], rule: str) -> bool:
-    """A subclass that only inherits the name is another rule."""
+    """Whether a class gave the rule this name. One that only inherits it is another rule."""
     own, *inherited = (
         each.model_fields["rule"].default for each in kind.__mro__ if issubclass(each, Learner)
     )
@@ -57,7 +57,10 @@ def _gives_name(kind: type[Learner], rule: str) -> bool:
 
 
 def _users(table: Mapping[str, Any]) -> Learner:
-    """Changing `rule` on a user's learner gives that rule, with the settings that all share."""
+    """The learner of a table that names a user's class.
+
+    Changing `rule` on a user's learner gives that rule, with the settings that all share.
+    """
     site, kind = table.get("site", Learner.site), getattr(table[CLASS], "kind", None)
     if site not in SITES:
         raise FieldError("site", site, f"no such site. {suggest(site, SITES)}")

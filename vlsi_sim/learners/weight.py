@@ -9,7 +9,7 @@ from vlsi_sim.support.statistics import Array
 
 
 class WeightPerturbation(PerturbingRule):
-    """Δw = −(η/σ²)·ΔE·(ζ + g), with ζ added to each stored weight."""
+    """Weight perturbation: Δw = −(η/σ²)·ΔE·(ζ + g), with ζ added to each stored weight."""
 
     rule: Literal["weight"] = "weight"
 

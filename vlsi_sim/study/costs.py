@@ -12,17 +12,17 @@ from vlsi_sim.study.study import Study
 
 
 def step_time(study: Study) -> float | None:
-    """In s: as stated, or else passes × read_time + writes × write_time."""
+    """The time of one step in s: as stated, or else that of its passes and writes."""
     return study.learner.step_time(study.chip.cost, study.chip.shapes.uses)
 
 
 def write_interval(study: Study) -> float | None:
-    """In s: the time for which each write's leak and drift stand."""
+    """The time from one write to the next in s, for which leak and drift act after each."""
     return study.learner.write_interval(study.chip.cost, study.chip.shapes.uses)
 
 
 def step_energy(study: Study) -> float | None:
-    """In J: every cell is read in each use, and the step's cells are written in each write."""
+    """The energy of one step in J: each cell in each use, and the cells that it writes."""
     chip, cost = study.chip, study.chip.cost
     if cost.read_energy is None or cost.write_energy is None:
         return None
@@ -42,7 +42,7 @@ def run_costs(study: Study) -> dict[str, float | None]:
 
 
 def cost_excess(study: Study) -> dict[str, float]:
-    """log(cost / limit) for each cost that `[spec]` limits. An unknown cost is infinite."""
+    """The log(cost / limit) of each cost that `[spec]` limits. An unknown cost is infinite."""
     limits = study.spec.cost_limits
     costs = run_costs(study) if limits else {}
     excess = {}
@@ -59,13 +59,13 @@ def meets_costs(study: Study) -> bool:
 
 
 def cells_written(study: Study) -> float:
-    """In one write, on average: all of them, or one neuron's, or one."""
+    """How many cells one write reaches on average: all of them, or one site's."""
     cells, learner = study.chip.shapes.cells, study.learner
     return cells if learner.schedule == "parallel" else cells / learner.site_count(study.chip)
 
 
 def chip_area(study: Study) -> float | None:
-    """In µm²: each cell's cell_area and capacitor, and the gates times their layout_factor."""
+    """The area in µm²: each cell with its capacitor, and the gates times their layout_factor."""
     chip, cost = study.chip, study.chip.cost
     gates = gate_area(study) if cost.layout_factor else None
     total = (gates or 0.0) * (cost.layout_factor or 0.0)
@@ -91,7 +91,7 @@ class Pairs(NamedTuple):
 
 
 def gate_area(study: Study) -> float | None:
-    """In µm²: 2·W·L for every pair and mirror. None if no mismatch is given by transistors."""
+    """The area of all gates in µm², at 2·W·L a pair. None if no transistors give a mismatch."""
     areas = [each.gate_area for each in transistor_pairs(study)]
     return rounded(sum(areas)) if areas else None
 

@@ -21,7 +21,7 @@ def with_changes(tables: Any, changes: Mapping[str, Any]) -> Any:
 
 
 def _with_value(parent: Any, path: list[str], value: Any, dotted_keys: bool) -> Any:
-    """Only the tables along the path are taken apart, so only they are checked again."""
+    """A table with a new value. Only the tables on its path are taken apart and checked again."""
     if not path:
         return value
     name, *rest = path
@@ -70,7 +70,7 @@ def document(value: Any, spell: Callable[[Path], str] = str) -> Any:
 
 
 def relative_to(folder: Path) -> Callable[[Path], str]:
-    """Spells a path as a file in that folder would name it."""
+    """A `spell` for `document`, which names a path as a file in this folder would."""
     return lambda path: Path(os.path.relpath(path, folder)).as_posix()
 
 

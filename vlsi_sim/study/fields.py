@@ -32,7 +32,10 @@ _LAYER_OR_ENTRY = re.compile(r"(?<=^chip)\.layers\.\d+(?=\.)|\.\d+(?=\.|$)")
 
 @lru_cache(maxsize=1024)
 def field_at(path: str) -> Declared | None:
-    """A layer's field is the chip's, and an entry of a list is its list. None if there is none."""
+    """What the field at a dotted path declares.
+
+    A layer's field is the chip's, and an entry of a list is its list. None if there is none.
+    """
     return STUDY_FIELDS.get(_LAYER_OR_ENTRY.sub("", path))
 
 

@@ -35,7 +35,7 @@ def takes_prefix(unit: str) -> bool:
 
 
 def with_unit(value: float, unit: str) -> str:
-    """As "2 mV", but as "0.5 µm" in a unit that has its prefix already."""
+    """A value as text, such as "2 mV", or "0.5 µm" in a unit that has its prefix already."""
     return spelled(value, unit) if takes_prefix(unit) else f"{value:.4g} {unit}"
 
 
@@ -66,7 +66,7 @@ def physical_form(study: Study, path: str, value: float, digits: int = 4) -> str
 
 
 def rms_of(study: Study, error: float) -> float:
-    """√(2E/M): the rms error of one output, normalised. A cross-entropy has none."""
+    """The normalised rms error of one output, √(2E/M). NaN for a loss that has none."""
     outputs = study.chip.shapes[-1].output_size
     return math.sqrt(2 * max(error, 0) / outputs) if study.source.loss.is_quadratic else math.nan
 
@@ -128,7 +128,7 @@ def _children(value: Any) -> dict[str, Any]:
 
 
 def with_leakage_fixed(study: Study) -> Study:
-    """The same study, with each capacitor's leakage given as it is at its own temperature."""
+    """A copy in which each capacitor's leakage is given as it is at its own temperature."""
     chip, changes = study.chip, dict[str, Any]()
     for index in range(len(chip.layers) or 1):
         capacitor = chip.layer(index).synapse.capacitor
@@ -140,7 +140,7 @@ def with_leakage_fixed(study: Study) -> Study:
 
 
 def normalised(study: Study) -> Study:
-    """The same dies and results, from a study written in plain numbers and with no `base`.
+    """A study that has the same dies and results, written in plain numbers and with no `base`.
 
     A capacitor gives way to the drift and update offset that it caused, so each can then be
     changed or switched off alone. Take costs and physical forms from the original.

@@ -99,7 +99,7 @@ def resolve_sigma(written: str, chip: Chip, operation: Operation) -> float:
 
 
 def _unresolved(block: Block) -> Block:
-    """A field with a fixed unit keeps its number, which owes nothing to the study."""
+    """A block as written, but with the numbers of its fixed units, which owe the study nothing."""
     given = block.unresolved()
     own = {k: v for k, v in block if isinstance(v, float) and isinstance(vars(given)[k], str)}
     return given.resolved(own)
@@ -120,7 +120,7 @@ class _WrittenLayer(NamedTuple):
     operation: Operation
 
     def blocks(self, holder: Component, names: tuple[str, ...], prefix: str = "") -> dict[str, Any]:
-        """Those of the named fields that resolving changes."""
+        """The new values of those of the named fields that resolving changes."""
         derived, given = {}, holder.model_fields_set
         for name in names:
             if name not in given:
@@ -162,7 +162,7 @@ class _WrittenLayer(NamedTuple):
         return _with_parts(variation, derived)
 
     def _as_matrices(self, variation: Variation, name: str) -> Variation:
-        """For a single neuron or input, a list, as a file's one row or column is, will do."""
+        """A variation with its lists as matrices, where the layer has one neuron or one input."""
         shape = self.chip.shapes[self.layer].matrix
         lists = {
             part: values(np.reshape(each, shape))

@@ -21,7 +21,7 @@ HOLD = Effect("hold", linear=True, adds=True, unit="s", first_try=60.0)
 
 
 def _records(given: Any) -> tuple[Record, ...]:
-    """In one order, so that studies which ask for the same are equal."""
+    """What to record, in one order, so that studies which ask for the same are equal."""
     names, known = given if isinstance(given, list | tuple) else [given], get_args(Record)
     for name in names:
         if name not in known:
@@ -63,7 +63,7 @@ class Run(Dimensioned):
 
     @property
     def trains(self) -> bool:
-        """Otherwise the dies are judged with the weights that they are given."""
+        """Whether it takes any steps. If not, dies are judged with their initial weights."""
         return self.steps != 0
 
     def require_training(self, subject: str) -> None:
@@ -75,7 +75,10 @@ class Run(Dimensioned):
             )
 
     def check_fits(self, chip: Chip) -> None:
-        """A missing file is refused only when it is needed, so that a result opens without it."""
+        """Refuse initial weights or spreads that do not suit the chip.
+
+        A missing file is refused only when it is needed, so that a result opens without it.
+        """
         given, spreads = self.initial_weights, self.initial_std
         if isinstance(spreads, tuple) and len(spreads) != chip.depth:
             problem = f"must be one number, or one for each of {plural(chip.depth, 'layer')}"

@@ -46,7 +46,7 @@ def is_ratio(name: str) -> bool:
 
 
 def block_scale(chip: Chip, name: str, layer: int, site: Extent) -> BlockScale:
-    """For σ, or for a variation that is no ratio, under a rule that perturbs at `site`."""
+    """The scale of σ or of a variation that is no ratio, under a rule that perturbs at `site`."""
     signal = _signal(name)
     block = block_of(name) if signal is None or signal == "own" else signal
     if signal == "site":
@@ -61,7 +61,7 @@ def block_scale(chip: Chip, name: str, layer: int, site: Extent) -> BlockScale:
 
 
 def output_scale(chip: Chip) -> BlockScale:
-    """That of the last layer's neurons, in which the error is measured."""
+    """The scale of the last layer's neurons, in which the error is measured."""
     return block_scale(chip, "neuron.offset", chip.depth - 1, "neuron")
 
 

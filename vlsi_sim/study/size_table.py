@@ -42,7 +42,7 @@ def _ranges(given: Any) -> FrozenTable:
 
 
 def _bounds(given: Any) -> tuple[Any, ...]:
-    """Bounds in two forms, such as 0.5 and "20um", are compared later, by the study."""
+    """A field's two bounds. Two forms, such as 0.5 and "20um", are compared by the study."""
     if not isinstance(given, list | tuple) or len(given) != 2:
         raise ValueError("must be two bounds, as in [0.5, 20] or ['10fF', '1pF']")
     (low, unit), (high, other) = (

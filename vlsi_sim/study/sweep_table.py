@@ -126,7 +126,7 @@ class Sweep(Component):
 
     @property
     def array_files(self) -> list[Path]:
-        """Those that the points read their arrays from."""
+        """The files that the points read their arrays from."""
         given = [each for corner in self.corners for each in corner.changes.items()]
         given += [(axis.path, value) for axis in self.axes for value in axis.values]
         files = (value for path, value in given if path not in _FILE_FIELDS and names_a_file(value))
@@ -142,7 +142,7 @@ class Sweep(Component):
 
 
 def _by_path(table: Mapping[Any, Any], corner: str, info: ValidationInfo) -> dict[str, Any]:
-    """Nested keys and quoted dotted keys alike, as dotted paths."""
+    """A table's values by dotted path, from nested keys and quoted dotted keys alike."""
     flat: dict[str, Any] = {}
     for path, value in dotted(table, names_a_file if corner else _is_range_or_file):
         names, label = path.split("."), corner + path
@@ -164,7 +164,7 @@ def _is_range_or_file(table: Mapping[Any, Any]) -> bool:
 
 
 def _frozen(value: Any, info: ValidationInfo, is_file_field: bool = False) -> Any:
-    """Text that names a file beside the study becomes that file's path."""
+    """A value that can be hashed. Text that names a file beside the study becomes its path."""
     value = value.tolist() if hasattr(value, "tolist") else value
     if (table := as_table(value)) is not None:
         if isinstance(table.get("file"), str):
@@ -184,7 +184,7 @@ def _frozen(value: Any, info: ValidationInfo, is_file_field: bool = False) -> An
 
 
 def _axes(written: Mapping[str, Any]) -> list[Axis]:
-    """Counted before each is made, since a range of a million values takes seconds."""
+    """The axes, counted before each is made, since a range of a million values takes seconds."""
     lengths = {path: fewest_values(path, given) for path, given in written.items()}
     axes = []
     for path, given in written.items():
@@ -237,7 +237,7 @@ def _corners(given: Any, info: ValidationInfo) -> tuple[Corner, ...]:
 
 
 def _check_apart(axes: list[Axis], corners: tuple[Corner, ...]) -> None:
-    """Changes are made in order, corners first, and none may undo an earlier one."""
+    """Refuse a change that would undo an earlier one. They are made in order, corners first."""
     earlier = [(f"corner '{name}'", path) for name, changes in corners for path in changes]
     clashes = [(*each, axis) for each in earlier for axis in axes]
     clashes += [("an earlier axis", first.path, axis) for first, axis in combinations(axes, 2)]

@@ -45,7 +45,7 @@ class Gaussian(NamedTuple):
 
     @property
     def covariance(self) -> Array:
-        """Σ."""
+        """Σ, the covariance of the inputs."""
         return np.diag(self.variances) if self.correlated is None else np.array(self.correlated)
 
     @property

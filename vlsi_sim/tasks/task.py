@@ -27,7 +27,7 @@ from vlsi_sim.weights.given import TEACHER
 
 
 class Task(DataSettings):
-    """Imitating a teacher network on Gaussian inputs, or fitting a data set."""
+    """What a chip learns: to imitate a teacher network on Gaussian inputs, or to fit a data set."""
 
     teacher_std: Plain[NonNegative | None] = Field(
         None, description="Standard deviation of the teacher's weights; 1/√fan-in by default"
@@ -144,7 +144,7 @@ class Task(DataSettings):
         return self.model_copy(update=read) if read else self
 
     def data_digest(self) -> str | None:
-        """Changes with the data's content, wherever it lies. A named data set gives its name."""
+        """A digest of the data's content, wherever it lies. A named data set gives its name."""
         task = self.self_contained()
         sources = filter(None, (getattr(task, name) for name in DATA_FIELDS))
         return "".join(each if isinstance(each, str) else each.digest for each in sources) or None

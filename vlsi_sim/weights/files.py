@@ -68,7 +68,7 @@ def _decoded(tensor: Mapping[str, Any], what: str) -> NDArray[Any]:
 
 
 def check_weights_path(path: Path, force: bool = True) -> None:
-    """Called before the work too, so that a slip in the name does not cost a long run."""
+    """Refuse a path that weights cannot be written to, before a long run as well as after it."""
     if path.suffix.lower() not in ENDINGS:
         raise InputError(f"{path}: the ending must name a format. {suggest(path.suffix, ENDINGS)}")
     check_output(path, force)

@@ -56,13 +56,13 @@ GivenWeights = Annotated[Given, PlainValidator(_given), PlainSerializer(_dumped)
 
 
 def tensors_of(given: Given) -> Tensors | None:
-    """None unless the weights came with names."""
+    """The tensors of weights that came with names, and None for any others."""
     given = read_weights(given) if isinstance(given, Path) else given
     return given.tensors if isinstance(given, StateDict) else None
 
 
 def _teacher(given: Any, info: ValidationInfo) -> Any:
-    """A file is read at once, since theory and fabrication take a teacher as plain matrices."""
+    """A teacher's plain matrices. A file is read at once, for theory and fabrication."""
     given = _given(given, info)
     if (tensors := tensors_of(given)) is None:
         return given

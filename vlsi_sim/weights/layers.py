@@ -101,7 +101,10 @@ def _matrix(tensors: Tensors, keys: Sequence[LayerKeys], layer: int, shape: Laye
 
 
 def _holds_its_bias(keys: LayerKeys, weights: Array, shape: LayerShape) -> bool:
-    """As a result's own matrices do. One that PyTorch named never does, and is just too wide."""
+    """Whether a matrix has the bias as its last column.
+
+    A result's own matrices do. One that PyTorch named never does, and is just too wide.
+    """
     is_bare = keys.bias is None and not keys.weight.endswith("weight")
     return shape.bias and is_bare and weights.shape == shape.matrix
 
@@ -143,7 +146,10 @@ def doubts(tensors: Tensors) -> Iterator[tuple[str, str]]:
 
 
 def named(matrices: Sequence[Array], chip: Chip, like: Tensors | None) -> Tensors:
-    """With the names and shapes of `like`, or else as in a Sequential of layers and activations."""
+    """A chip's weights as named tensors.
+
+    They have the names and shapes of `like`, or else those of a Sequential with activations.
+    """
     if like is None:
         like, keys = {}, [LayerKeys(f"{2 * layer}.weight", None) for layer in range(chip.depth)]
     else:

@@ -160,5 +160,5 @@ def overlay(inherited: Any, given: Any) -> Any:
 
 
 def _is_another_kind(inherited: Component, given: dict[str, Any]) -> bool:
-    """A table that shares no field with the inherited one, or that names its own class."""
+    """Whether a table shares no field with the inherited one, or names its own class."""
     return CLASS in given or (bool(given) and given.keys().isdisjoint(type(inherited).model_fields))

@@ -31,7 +31,7 @@ class Declared:
 
     @cached_property
     def effect(self) -> Effect:
-        """Only for a field that is one."""
+        """What it declares as an effect. Only a field that `is_effect` may be asked."""
         assert isinstance(self.physics, Effect), f"{self.name} is no effect"
         return self.physics
 

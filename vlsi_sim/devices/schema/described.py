@@ -51,7 +51,7 @@ class Described(ModelMetaclass):
 
     @__signature__.setter
     def __signature__(self, _: object) -> None:
-        """Pydantic's own spells out every validator."""
+        """Ignore pydantic's own signature, which spells out every validator."""
 
     def __dir__(self) -> list[str]:
         return [

@@ -27,7 +27,7 @@ _UNRECORDABLE = (
 
 
 class ClassName(str):
-    """Text in a file. In memory it also holds the class, which then travels to workers."""
+    """The name of a user's class. In memory it holds the class too, which so reaches workers."""
 
     kind: type["Extensible"]
 
@@ -66,7 +66,7 @@ class Extensible(Component):
     @model_validator(mode="before")
     @classmethod
     def _read_absent(cls, given: Any) -> Any:
-        """A file's word for None, in a user's field whose default is something else."""
+        """Read a file's word for None, in a user's field whose default is something else."""
         if not (cls.class_name and isinstance(given, Mapping)):
             return given
         optional = (
@@ -77,7 +77,7 @@ class Extensible(Component):
 
     @model_validator(mode="after")
     def _check_recordable(self) -> Self:
-        """Now, and not when a long run is over and its result is to be saved."""
+        """Refuse a field that no file could hold now, and not when a long run is to be saved."""
         if self.class_name:
             for name in added_fields(type(self)):
                 if not _is_recordable(value := self.__dict__[name]):
@@ -113,7 +113,7 @@ class Extensible(Component):
         return cast(Self, kind.model_validate(own))
 
     def written(self) -> dict[str, Any]:
-        """A user's defaults are spelled out, since a file may be read without the class."""
+        """The fields that were given, and a user's defaults, since a file may lack the class."""
         if not is_users(type(self)):
             return super().written()
         usual = {k: field.default for k, field in built_in_base(type(self)).model_fields.items()}

@@ -34,7 +34,7 @@ def overrides(kind: type[BaseModel]) -> bool:
 
 
 def code_digest(kind: type) -> bytes:
-    """Changes with a method or constant of a user's class, but not with functions that it calls."""
+    """A digest of the methods and constants of a user's class, without the functions they call."""
     members = [
         (name, content)
         for users in filter(is_users, kind.__mro__)
@@ -66,7 +66,7 @@ def _constant(value: object) -> object:
 
 
 def _meaning(code: CodeType) -> tuple[object, ...]:
-    """Without the file and the lines. A set's order differs from one process to the next."""
+    """What compiled code does, without its file and lines, and with its sets in one order."""
     constants = [
         _meaning(each)
         if isinstance(each, CodeType)

@@ -32,7 +32,7 @@ def positive(value: object) -> float:
 
 
 def fraction(value: object) -> float:
-    """Accept "95%" too."""
+    """A number, which may be written as "95%"."""
     if isinstance(value, str) and value.rstrip().endswith("%"):
         with suppress(ValueError):
             return number(float(f"{value.rstrip().removesuffix('%').rstrip()}e-2"))
@@ -40,7 +40,7 @@ def fraction(value: object) -> float:
 
 
 def whole(value: object) -> int:
-    """Accept 1e6 too, which TOML reads as a float."""
+    """A whole number, which may be written as 1e6, a float in TOML."""
     if isinstance(value, numbers.Integral) and not isinstance(value, bool):
         return int(value)
     if isinstance(value, float) and value.is_integer():
@@ -117,7 +117,7 @@ def pair(value: Any, meaning: str) -> tuple[Any, Any]:
 
 
 def located(path: str | Path, info: ValidationInfo) -> Path:
-    """A path as written in a document is relative to that document."""
+    """The full path of a file that a document names, relative to that document."""
     folder: Path = (info.context or {}).get("folder", Path.cwd())
     try:
         found = (folder / Path(path).expanduser()).resolve()
@@ -132,7 +132,7 @@ def is_zero(value: Frozen) -> bool:
 
 
 def shape_of(value: Frozen) -> tuple[int, ...]:
-    """Like `np.shape`, without building an array."""
+    """The shape of nested tuples, found without building an array."""
     return () if isinstance(value, float) else (len(value), *shape_of(value[0]))
 
 

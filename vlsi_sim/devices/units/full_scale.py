@@ -48,7 +48,7 @@ Unit = Annotated[str, PlainValidator(_unit)]
 def block_scale_of(
     unit: str | None, full_scale: str | tuple[str, str] | None, limits: tuple[float, float] | None
 ) -> Scale | None:
-    """From whichever of the two a block states."""
+    """A block's scale, from its `unit` or its `full_scale`, whichever it states."""
     if unit is not None and full_scale is not None:
         problem = (
             "cannot be given with `full_scale`, which states the same scale. Remove one, or "
@@ -62,7 +62,7 @@ def block_scale_of(
 
 @lru_cache(maxsize=256)
 def scale_of(full_scale: str | tuple[str, str], limits: tuple[float, float] | None) -> Scale:
-    """Refuses the combinations that could be read in two ways."""
+    """The scale that a full scale gives a range. What could be read in two ways is refused."""
     ends, unit = sizes_and_unit(full_scale)
     low, high = limits or (-1.0, 1.0)
     if isinstance(ends, tuple):

@@ -45,7 +45,7 @@ def quantity(text: str) -> Quantity:
 
 
 def spelled(value: float, unit: str, digits: int = 4) -> str:
-    """0.002 and "V" give "2 mV", which `quantity` reads back."""
+    """A value as text that `quantity` reads back: 0.002 and "V" give "2 mV"."""
     if unit == PERCENT:
         return f"{100 * value:.{digits}g}%"
     exponent = 0
@@ -58,7 +58,7 @@ def spelled(value: float, unit: str, digits: int = 4) -> str:
 
 
 def rounded(value: float, digits: int = 15) -> float:
-    """Drops the rounding error of a conversion, so that 3 mV on 0.3 V is exactly 0.01."""
+    """A value without the rounding error of a conversion: 3 mV on 0.3 V is exactly 0.01."""
     return float(f"{value:.{digits}g}")
 
 
