@@ -22,7 +22,7 @@ class Circuit:
 
     def __init__(self, study: Study, die: int) -> None:
         self.study, self.wafer, self.variables = study, Wafer(study, [die]), Variables()
-        self.shape, self.teacher = study.chip.weight_shapes[0], self.wafer.teacher()[0][0]
+        self.shape, self.teacher = study.chip.shapes[0].matrix, self.wafer.teacher()[0][0]
         # Counting from the teacher lets a residual of 0 come out as 0.
         self.origin = np.pad(self.teacher, ((0, 0), (0, int(study.chip.bias))))
         symbols = np.array([weight(k) for k in range(np.prod(self.shape))])
@@ -46,7 +46,7 @@ class Circuit:
 
     def inputs(self) -> Any:
         count = self.study.chip.inputs
-        return np.linalg.cholesky(self.study.task.covariance(count)) @ self.noise((count,))
+        return np.linalg.cholesky(self.study.source.gaussian.covariance) @ self.noise((count,))
 
     def with_bias(self, inputs: Any) -> Any:
         return np.append(inputs, 1.0) if self.study.chip.bias else inputs

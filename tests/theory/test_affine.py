@@ -11,7 +11,7 @@ from tests.theory.brute_force import BruteForce
 from tests.theory.studies import LEARNERS, random_study, seeded, study_of, with_random
 from vlsi_sim.theory import solve, subspace
 from vlsi_sim.theory.coverage import cover
-from vlsi_sim.theory.die import Die, Start
+from vlsi_sim.theory.die import LinearDie, WeightMoments
 from vlsi_sim.theory.general import GeneralSolver
 from vlsi_sim.theory.translation import dies_of
 
@@ -164,11 +164,11 @@ def test_weight_decay_and_a_reading_for_each_pattern(index, reads_each_pattern):
     study = with_everything(LEARNERS[index], (2, 1), random, but=["two-sided"])
     (die,) = dies_of(study, cover(study), 1)
     solver = GeneralSolver([replace(die, decay=0.2, reads_each_pattern=reads_each_pattern)])
-    curve = partial(solver.curve, Start(0.0, 0.25), steps=np.array(STEPS))
+    curve = partial(solver.curve, WeightMoments(0.0, 0.25), steps=np.array(STEPS))
     exact = BruteForce(study, 0, 0.2, reads_each_pattern)
     assert_matches(solver.eta_max_per_die[0], solver.eta_fastest(), solver.at, curve, exact)
 
 
 def test_the_bound_of_ideal_node_perturbation_with_a_reading_for_each_pattern():
-    solver = GeneralSolver([Die("node", 5, 4, batch=10, reads_each_pattern=True)])
+    solver = GeneralSolver([LinearDie("node", 5, 4, batch=10, reads_each_pattern=True)])
     assert_allclose(solver.eta_max_per_die, 2 * 10 / (7 * 6 + 10 - 1))

@@ -1,5 +1,7 @@
 """What gains, leaks and rails do, by formula and by simulation, and what it costs to say so."""
 
+import re
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
@@ -113,7 +115,7 @@ def test_rails_count_as_absent_from_six_deviations_on(noise):
     assert far.note == far.to_dict()["note"] == rails.CLEAR
     assert "rails" in str(far)
     assert not near.exact
-    assert rails.REACHED in near.reason
+    assert rails.REACHED.message in near.reason
 
 
 @pytest.mark.parametrize(
@@ -131,7 +133,7 @@ def test_rails_count_as_absent_from_six_deviations_on(noise):
 def test_rails_that_a_weight_may_reach_are_not_passed_off_as_absent(changes):
     times = {"chip.cost": {"read_time": 1, "write_time": 0}}
     assert solve(with_rails(1, **times)).exact
-    assert rails.REACHED in solve(with_rails(1, **times | changes)).reason
+    assert rails.REACHED.message in solve(with_rails(1, **times | changes)).reason
 
 
 def test_rails_that_cut_off_a_heavy_tail_are_not_passed_off_as_absent():
@@ -142,7 +144,7 @@ def test_rails_that_cut_off_a_heavy_tail_are_not_passed_off_as_absent():
     railed = free.replace({"chip.synapse.range": 7 * np.sqrt(2 * residual)})
     errors = Lot(railed, range(20)).train_to(np.arange(100, 4000, 20)).errors.mean(axis=1)
     assert errors.mean() + 5 * stats.sem(errors) < residual
-    assert rails.REACHED in solve(railed).reason
+    assert rails.REACHED.message in solve(railed).reason
 
 
 def test_rails_are_judged_on_the_start_alone_where_nothing_is_trained():
@@ -151,19 +153,17 @@ def test_rails_are_judged_on_the_start_alone_where_nothing_is_trained():
     assert solve(study.replace({"run.steps": 0})).note == rails.CLEAR
 
 
-@pytest.mark.parametrize("beyond", [{"chip.synapse.range": 1}, {"chip.neuron.gain.noise": 0.1}])
-def test_predict_says_what_the_covered_faults_add_to_a_reference(beyond):
-    changes = {GAIN: 0.1, "chip.synapse.leak": 1e-3, "learner.eta": 0.01, "run.dies": 2}
-    study = study_of("node", 2, 2).replace(changes)
-    residual = vs.predict(study).residual
-    assert f"is {residual:.3g} on the first 2 dies." in vs.predict(study.replace(beyond)).reason
-    assert "every setting" not in vs.predict(study_of("node", 2, 2).replace(beyond)).reason
-
-
 def test_a_reference_names_what_it_drops_beside_what_is_not_covered():
     theory = solve(study_of("node", 2, 2).replace({GAIN: 0.1, "chip.synapse.stuck": 0.1}))
     assert "cover chip.synapse.stuck, so" in theory.reason
     assert "without that setting and chip.synapse.gain." in theory.reason
+
+
+def test_a_reference_names_a_dropped_gain_of_which_only_the_noise_is_not_covered():
+    gain = {"mismatch": 0.1, "noise": 0.1}
+    theory = solve(study_of("node", 2, 2).replace({"chip.synapse.gain": gain}))
+    named = re.findall(r"chip(?:\.\w+)+", theory.reason)
+    assert named == ["chip.synapse.gain.noise", "chip.synapse.gain"]
 
 
 def test_past_the_stated_size_only_the_reference_is_solved(monkeypatch):

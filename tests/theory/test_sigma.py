@@ -9,7 +9,7 @@ from numpy.testing import assert_allclose
 from tests.theory.brute_force import BruteForce
 from tests.theory.formulas import Formulas
 from tests.theory.studies import PERTURBING, random_study, seeded, study_of
-from vlsi_sim.theory import best_sigma, landscape, solve
+from vlsi_sim.theory import best_sigma, sigma_search, solve
 from vlsi_sim.theory.accuracy import UnsolvedError
 from vlsi_sim.theory.closed_form import ClosedForm
 
@@ -140,7 +140,7 @@ def test_it_claims_nothing_of_a_sigma_too_small_to_solve(monkeypatch):
             raise UnsolvedError
         return ClosedForm(dies)
 
-    monkeypatch.setattr(landscape, "ClosedForm", fragile)
+    monkeypatch.setattr(sigma_search, "ClosedForm", fragile)
     best = best_sigma(study_of("node", 3, 4, g={"noise": 0.01}))
     assert best.sigma is None
     assert "falling down to σ = 0.001," in best.reason

@@ -7,7 +7,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from tests.theory.studies import LEARNERS, PATHS, random_study, seeded, study_of
-from vlsi_sim.theory import problem, solve
+from vlsi_sim.theory import attempt, problem, solve
 
 
 def assert_gives_nothing(theory, reason):
@@ -60,10 +60,17 @@ def test_noise_shared_between_elements_is_not_passed_off_as_independent():
         ({"chip.neuron.activation": "tanh"}, "not linear"),
         ({"learner.rule": "hebbian"}, "hebbian"),
         ({"task.teacher_activation": "tanh"}, "teacher"),
+        ({"task.teacher_hidden": [2]}, "teacher"),
     ],
 )
 def test_some_studies_have_not_even_a_reference(changes, reason):
     assert_gives_nothing(solve(study_of("node", 3, 4).replace(changes)), reason)
+
+
+def test_an_attempt_solves_no_reference():
+    study = study_of("node", 3, 4)
+    assert attempt(study).eta_max == solve(study).eta_max
+    assert_gives_nothing(attempt(study.replace({"chip.synapse.stuck": 0.1})), "chip.synapse.stuck")
 
 
 @pytest.mark.parametrize("rule", ["node", "weight"])

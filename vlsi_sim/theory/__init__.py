@@ -3,7 +3,7 @@
 from vlsi_sim.theory import printed
 from vlsi_sim.theory.die import Outcome
 from vlsi_sim.theory.sigma import SigmaOptimum, best_sigma
-from vlsi_sim.theory.solution import attempt, nearest, reference, solve
+from vlsi_sim.theory.solution import attempt, reference, solve
 from vlsi_sim.theory.theory import Theory
 
 __all__ = [
@@ -12,7 +12,6 @@ __all__ = [
     "Theory",
     "attempt",
     "best_sigma",
-    "nearest",
     "printed",
     "reference",
     "solve",

@@ -4,7 +4,7 @@ Only what is listed here is covered, so a field that is added to a study later i
 """
 
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
@@ -31,17 +31,17 @@ _SETTINGS = frozenset(
     ]
 )
 _DISTRIBUTIONS = ("gaussian", "binary")
-"""A code's steps are not independent of each other."""
-_BESIDE_THE_POINT = ("spec.", "sweep.", "size.", "chip.cost.", "chip.synapse.capacitor.")
+"""The distributions of ζ whose steps are independent of each other, which a code's are not."""
+_IN_NO_EQUATION = ("spec.", "sweep.", "size.", "chip.cost.", "chip.synapse.capacitor.")
 """Tables that change no equation. A capacitor's effects are settings in their own right."""
 _ON_BY_DEFAULT = tuple(
     field
     for name, field in EFFECTS.items()
-    if is_on(field, field.default) and not f"chip.{name}".startswith(_BESIDE_THE_POINT)
+    if is_on(field, field.default) and not f"chip.{name}".startswith(_IN_NO_EQUATION)
 )
 
 RATE_GAINS = ("readout.gain", "synapse.update.gain")
-"""A mean that is one positive number multiplies η."""
+"""The gains whose mean, if it is one positive number, multiplies η."""
 
 Parts = dict[str, frozenset[str]]
 _STATIC = frozenset({"mean", "mismatch"})
@@ -78,12 +78,12 @@ _PARTS: dict[LinearForm, Parts] = {
     "node": _UNIFORM | _AFFINE | {"synapse.offset": _FIXED},
     "weight": _UNIFORM | _AFFINE | {"synapse.offset": _ANY},
 }
-"""The parts that are covered at all."""
+"""For each rule, the parts of each variation that are covered at all."""
 _AFFINE_SETTINGS = ("chip.bias", "chip.synapse.range", "learner.batch", "learner.weight_decay")
 
 
 class Coverage(NamedTuple):
-    """A study's settings, sorted."""
+    """A study's settings, sorted into those that a theory covers and those that it leaves out."""
 
     variations: dict[str, Variation]
     """The covered imperfections that are on, by their names under `chip`."""
@@ -94,11 +94,11 @@ class Coverage(NamedTuple):
     batch: int = 1
     weight_decay: float = 0.0
     rails: tuple[float, float] | None = None
-    """Covered only as long as no weight comes near them."""
+    """The weights' range, which is covered only as long as no weight comes near its ends."""
 
     @property
     def has_one_update_gain(self) -> bool:
-        """If so, it is just a factor on η."""
+        """Whether all weights share one update gain, which is then just a factor on η."""
         gain = self.variations.get("synapse.update.gain")
         return gain is None or (_is_one_positive_number(gain.mean) and not gain.has_mismatch)
 
@@ -109,7 +109,7 @@ class Coverage(NamedTuple):
         return self.gain("readout.gain") * update
 
     def gain(self, name: str) -> float:
-        """One of `RATE_GAINS`, and 1 where it is ideal or not covered."""
+        """The value of one of `RATE_GAINS`, and 1 where it is ideal or not covered."""
         return float(np.max(self.variations[name].mean)) if name in self.variations else 1.0
 
     def gains_only(self) -> "Coverage":
@@ -118,28 +118,54 @@ class Coverage(NamedTuple):
         return self._replace(variations=kept)
 
 
-def obstacle(study: Study) -> str | None:
-    """Why not even a reference can be given, if that is so."""
-    chip, task = study.chip, study.task
-    if not study.learner.is_compiled:
-        return f"The theory does not cover {study.learner.title}, which is a user's own"
+class Obstacle(NamedTuple):
+    """Why a study has no exact theory. Code reads `code` and `paths`, and only people `message`."""
+
+    code: Literal["no-theory", "not-covered", "rails", "too-large", "too-slow", "ill-conditioned"]
+    paths: tuple[str, ...]
+    """The settings that are its cause."""
+    message: str
+    """The start of a sentence, which goes on to say what is given instead."""
+
+
+def obstacle(study: Study) -> Obstacle | None:
+    """What rules out all theory, even a reference, if anything does."""
+    learner, source = study.learner, study.source
+    if not learner.is_compiled:
+        return _no_theory("learner.rule", f"does not cover {learner.title}, which is a user's own")
     for model in study.users_code:
-        return f"The theory does not cover chip.array.model, a user's own {type(model).__name__}"
-    if study.learner.linear_form is None:
-        return f"The theory does not cover rule '{study.learner.rule}'"
-    if task.data is not None:
-        return "The theory needs a teacher on Gaussian inputs, and this task is a data set"
-    if chip.hidden:
-        return "The theory covers one layer, and this chip has hidden layers"
-    if chip.layer(0).neuron.activation != "linear":
-        return "The theory covers linear neurons, and this chip's activation is not linear"
-    if task.teacher_hidden or task.teacher_activation not in (None, "linear"):
-        return "The theory needs a teacher of one linear layer"
+        path = "chip.array.model"
+        return _no_theory(path, f"does not cover {path}, a user's own {type(model).__name__}")
+    if learner.linear_form is None:
+        return _no_theory("learner.rule", f"does not cover rule '{learner.rule}'")
+    if source.teacher is None or source.gaussian is None:
+        needs = "needs a teacher on Gaussian inputs"
+        return _no_theory("task.data", f"{needs}, and this task is {source.noun}")
+    if len(study.chip.shapes) > 1:
+        return _no_theory("chip.hidden", "covers one layer, and this chip has hidden layers")
+    if study.chip.layer(0).neuron.activation != "linear":
+        words = "covers linear neurons, and this chip's activation is not linear"
+        return _no_theory("chip.neuron.activation", words)
+    if len(source.teacher.shapes) > 1:
+        return _no_theory("task.teacher_hidden", "needs a teacher of one linear layer")
+    if not source.teacher.is_linear:
+        return _no_theory("task.teacher_activation", "needs a teacher of one linear layer")
     return None
 
 
+def _no_theory(path: str, words: str) -> Obstacle:
+    return Obstacle("no-theory", (path,), f"The theory {words}")
+
+
+def not_covered(paths: list[str]) -> Obstacle:
+    message = f"The theory does not cover {', '.join(paths)}"
+    if "chip.stimulus.baseline_error" in paths:
+        message += " (no recursion closes when c differs from a)"
+    return Obstacle("not-covered", tuple(paths), message)
+
+
 def cover(study: Study) -> Coverage:
-    """For a study with no `obstacle`."""
+    """All that theory covers of a study that has no `obstacle`."""
     chip, learner = study.chip, study.learner
     assert learner.linear_form is not None
     variations, left_out = _sorted(study, _PARTS[learner.linear_form])
@@ -153,7 +179,7 @@ def cover(study: Study) -> Coverage:
 
 
 def cover_uniform(study: Study) -> Coverage:
-    """Only what leaves all weights read and written alike. A reference keeps this much."""
+    """The coverage that leaves all weights read and written alike, which a reference keeps."""
     assert study.learner.linear_form is not None
     variations, left_out = _sorted(study, _UNIFORM_PARTS[study.learner.linear_form])
     two_sided = "learner.baseline" in left_out and _is_plainly_two_sided(study, variations)
@@ -169,7 +195,7 @@ def is_uniform(study: Study) -> bool:
 
 def _sorted(study: Study, parts: Parts) -> tuple[dict[str, Variation], list[str]]:
     """The variations, cut down to these parts, and the paths of all else that is on."""
-    unused = (*study.learner.unused_settings(), *study.task.unused_settings(), *_BESIDE_THE_POINT)
+    unused = (*study.learner.unused_settings(), *study.task.unused_settings(), *_IN_NO_EQUATION)
     variations, left_out = {}, []
     for path, value in _departures(study):
         if path in _SETTINGS or path.startswith(unused) or _is_idle(study, path, value):
@@ -190,7 +216,7 @@ def _sorted(study: Study, parts: Parts) -> tuple[dict[str, Variation], list[str]
 
 
 def _has_a_covered_mean(name: str, mean: Any, parts: frozenset[str]) -> bool:
-    """A weight behind a gain of 0 neither settles nor diverges, so it has no bound on η."""
+    """Whether the mean is covered. Behind a gain of 0, a weight has no bound on η."""
     if name in RATE_GAINS and "mismatch" not in parts:
         return _is_one_positive_number(mean)
     return name not in _GAINS or bool(np.all(mean))
@@ -215,7 +241,7 @@ def _departures(study: Study) -> Iterator[tuple[str, Any]]:
 
 
 def _is_idle(study: Study, path: str, value: Any) -> bool:
-    """A variation that is spelled out but changes nothing."""
+    """Whether it is a variation that is spelled out but changes nothing."""
     if not isinstance(value, Variation):
         return False
     if path == "chip.stimulus.baseline_error":
@@ -226,18 +252,10 @@ def _is_idle(study: Study, path: str, value: Any) -> bool:
 
 
 def _is_plainly_two_sided(study: Study, variations: dict[str, Variation]) -> bool:
-    """Two-sided, with two passes that differ in nothing but the sign of ζ."""
+    """Whether the baseline is two-sided, with passes that differ in nothing but the sign of ζ."""
     noisy = (variations.get(name) for name in ("neuron.offset", "synapse.offset"))
     return (
         study.learner.baseline == "two-sided"
         and "perturbation.error" not in variations
         and not any(variation and variation.has_noise for variation in noisy)
     )
-
-
-def uncovered(left_out: list[str]) -> str:
-    """The start of a sentence on what is not covered."""
-    cause = f"The theory does not cover {', '.join(left_out)}"
-    if "chip.stimulus.baseline_error" in left_out:
-        cause += " (no recursion closes when c differs from a)"
-    return cause

@@ -9,6 +9,7 @@ from vlsi_sim.fabrication.ageing import geometric_sum
 from vlsi_sim.learners.learner import LinearForm
 
 Array = NDArray[np.float64]
+Steps = NDArray[np.int64]
 Numbers = float | Array
 """One number for all elements, or an array with one for each."""
 
@@ -25,8 +26,11 @@ class Tensor:
 
 
 @dataclass(frozen=True)
-class Die:
-    """Δw = −(η/σ²)·(E(x + a, ζ + b) − E(x + a, e) + d)·ε(x + f, ζ + g), or gradient descent."""
+class LinearDie:
+    """One die of a chip with one linear layer, and its learning rule.
+
+    Δw = −(η/σ²)·(E(x + a, ζ + b) − E(x + a, e) + d)·ε(x + f, ζ + g), or gradient descent.
+    """
 
     rule: LinearForm
     outputs: int
@@ -45,17 +49,17 @@ class Die:
     g: Tensor = Tensor()
     label_variance: float = 0.0
     output: Tensor = Tensor()
-    """Added to each output in each pass, before the neuron's gain."""
+    """What is added to each output in each pass, before the neuron's gain."""
     read_variance: Numbers = 0.0
-    """Of each weight in each pass. Only for weight perturbation."""
+    """The noise of each weight in each pass. Only for weight perturbation."""
     write_variance: Numbers = 0.0
-    """Of each weight that a step writes."""
+    """The noise of each weight that a step writes."""
 
     # Any of the rest makes a die other than uniform.
     bias: bool = False
     batch: int = 1
     reads_each_pattern: bool = False
-    """Each pattern of a batch has its own ζ and reading. Otherwise a batch has one reading."""
+    """Whether each pattern of a batch has its own ζ and reading, or the batch has one."""
     decay: float = 0.0
     """λ: Δw gains −η·λ·w, for the weights that a step writes."""
     teacher: Numbers = 0.0
@@ -68,7 +72,7 @@ class Die:
     neuron_gain: Numbers = 1.0
     update_gain: Numbers = 1.0
     injection: Numbers = 0.0
-    """Added to each weight that a step writes."""
+    """What is added to each weight that a step writes."""
     leak: Numbers = 0.0
     drift: Tensor = Tensor()
     hold: float = 0.0
@@ -107,8 +111,13 @@ class Die:
         """p: the chance that a step writes a given weight."""
         return 1 / self.sites if self.serial else 1.0
 
+    def on_sites(self, tensor: Tensor) -> tuple[Array, Array]:
+        """The mean and variance of a tensor that is shaped as ζ is, with a row for each output."""
+        mean, variance = tensor.filled(self.shape if self.rule == "weight" else (self.outputs,))
+        return mean.reshape(self.outputs, -1), variance.reshape(self.outputs, -1)
+
     def ageing(self) -> tuple[Array, Array, Array]:
-        """Over the hold: the share of a weight that is kept, and the drift's two moments."""
+        """The share of a weight that is kept over the hold, and the drift's two moments."""
         shape = self.shape
         if not self.hold:
             return np.ones(shape), np.zeros(shape), np.zeros(shape)
@@ -125,7 +134,7 @@ class Die:
 
 
 @dataclass(frozen=True)
-class Start:
+class WeightMoments:
     """The mean and variance of each weight. Before the first step they are independent."""
 
     mean: Numbers

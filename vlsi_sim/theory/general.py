@@ -6,19 +6,18 @@ from dataclasses import replace
 import numpy as np
 
 from vlsi_sim.support.blas import one_blas_thread
-from vlsi_sim.theory.affine.circuit import Circuit
+from vlsi_sim.theory.affine.forward import ForwardPath
 from vlsi_sim.theory.affine.step import AffineRecursion
-from vlsi_sim.theory.die import Array, Die, Outcome, Start, fill
-from vlsi_sim.theory.powers import Steps
+from vlsi_sim.theory.die import Array, LinearDie, Outcome, Steps, WeightMoments, fill
 from vlsi_sim.theory.recursion import Recursion
 from vlsi_sim.theory.subspace import Subspace
-from vlsi_sim.theory.transient import Curve, learning_curve
+from vlsi_sim.theory.transient import ProjectedCurve, learning_curve
 from vlsi_sim.theory.uniform.base import uniform_error
 from vlsi_sim.theory.uniform.node import NodeRecursion
 from vlsi_sim.theory.uniform.weight import WeightRecursion
 
 
-def recursion_of(die: Die) -> Recursion:
+def recursion_of(die: LinearDie) -> Recursion:
     if not die.is_uniform:
         return AffineRecursion(die)
     return WeightRecursion(die) if die.rule == "weight" else NodeRecursion(die)
@@ -29,10 +28,15 @@ def _unreported(fraction: float) -> None:
 
 
 class GeneralSolver:
-    """Every answer starts from a fresh subspace, so none depends on what was asked before."""
+    """The solver of the moment recursion.
+
+    Every answer starts from a fresh subspace, so none depends on what was asked before.
+    """
 
     @one_blas_thread()
-    def __init__(self, dies: Sequence[Die], report: Callable[[float], None] = _unreported) -> None:
+    def __init__(
+        self, dies: Sequence[LinearDie], report: Callable[[float], None] = _unreported
+    ) -> None:
         self.dies, bounds = dies, []
         for index, die in enumerate(dies):
             report(index / len(dies))
@@ -40,18 +44,18 @@ class GeneralSolver:
         self.eta_max_per_die = np.array(bounds)
         self.single_exponential = False
         self._outcomes: dict[float, Outcome] = {}
-        self._curves: tuple[float, Start, list[Curve]] | None = None
+        self._curves: tuple[float, WeightMoments, list[ProjectedCurve]] | None = None
 
     @one_blas_thread()
     def eta_fastest(self) -> float:
-        """Optimise for the dies known to be slowest, and add any die that proves slower."""
+        """The fastest η of the dies known to be slowest, once no other die proves slower."""
         bound = float(self.eta_max_per_die.min())
         if bound == 0:
             return 0.0
-        rivals, slowest = {}, int(self.eta_max_per_die.argmin())
-        while slowest not in rivals:
-            rivals[slowest] = Subspace(recursion_of(self.dies[slowest]))
-            eta = _peak(lambda eta: eta * min(die.decay(eta) for die in rivals.values()), bound)
+        candidates, slowest = {}, int(self.eta_max_per_die.argmin())
+        while slowest not in candidates:
+            candidates[slowest] = Subspace(recursion_of(self.dies[slowest]))
+            eta = _peak(lambda eta: eta * min(die.decay(eta) for die in candidates.values()), bound)
             if len(self.dies) > 1:
                 slowest = int(self.at(eta).rate.argmin())
         return eta
@@ -66,15 +70,15 @@ class GeneralSolver:
         return outcome
 
     @one_blas_thread()
-    def curve(self, start: Start, eta: float, steps: Steps) -> Array:
-        """The last η's curves are kept, since a result asks for several sets of steps."""
+    def curve(self, start: WeightMoments, eta: float, steps: Steps) -> Array:
+        """Each die's errors. The last η's curves are kept, since a result asks several times."""
         kept = self._curves
         if kept is None or kept[0] != eta or kept[1] is not start:
             curves = [learning_curve(recursion_of(die), start, eta) for die in self.dies]
             kept = self._curves = eta, start, curves
         return np.array([curve.at(steps) for curve in kept[2]])
 
-    def settled(self, eta: float) -> Iterator[Start]:
+    def settled(self, eta: float) -> Iterator[WeightMoments]:
         for die, residual in zip(self.dies, self.at(eta).residual, strict=True):
             with one_blas_thread():
                 recursion = AffineRecursion(replace(die, hold=0.0))
@@ -82,12 +86,12 @@ class GeneralSolver:
                 weights = _settled(recursion, eta, before)
             yield weights
 
-    def initial_error(self, start: Start) -> float:
+    def initial_error(self, start: WeightMoments) -> float:
         mean = fill(start.mean, self.dies[0].shape)
         errors = [
             uniform_error(die, mean, start.variance)
             if die.is_uniform
-            else Circuit(die).error(mean, start.variance)
+            else ForwardPath(die).error(mean, start.variance)
             for die in self.dies
         ]
         return float(np.mean(errors))
@@ -95,24 +99,24 @@ class GeneralSolver:
 
 def _settle(recursion: Recursion, eta: float) -> tuple[float, float, float]:
     """The rate, bias and fluctuation of one die."""
-    space, motion = Subspace(recursion), recursion.at(eta)
+    space, update = Subspace(recursion), recursion.at(eta)
     rate = eta * space.decay(eta)
-    if rate <= 0 or (recursion.hold is None and recursion.slowest <= 0):
+    if rate <= 0 or (recursion.leaked is None and recursion.slowest <= 0):
         return min(rate, 0.0), np.inf, np.inf
-    centre, cost = motion.fixed_point(), space.accumulated_error(eta)
+    centre, cost = update.fixed_point(), space.accumulated_error(eta)
     bias = recursion.error(centre) + float(cost @ recursion.writes) / eta
-    return rate, bias, max(eta * float(cost @ motion.kick(centre)), 0.0)
+    return rate, bias, max(eta * float(cost @ update.second_moment(centre)), 0.0)
 
 
-def _settled(recursion: AffineRecursion, eta: float, residual: float) -> Start:
-    """The exact mean. The variances are those under the mean step, scaled to the exact residual."""
-    motion = recursion.at(eta)
-    centre = motion.fixed_point()
-    source = eta * motion.kick(centre) + recursion.writes / eta
-    moment = motion.mean_step.scatter(recursion.shaped(source))
+def _settled(recursion: AffineRecursion, eta: float, residual: float) -> WeightMoments:
+    """The settled weights: the exact mean, and the mean step's variances scaled to the residual."""
+    update = recursion.at(eta)
+    centre = update.fixed_point()
+    source = eta * update.second_moment(centre) + recursion.writes / eta
+    moment = update.mean_step.scatter(recursion.shaped(source))
     error = float(recursion.error_form @ moment.ravel())
     scale = max((residual - recursion.error(centre)) / error, 1.0) if error > 0 else 1.0
-    return Start(centre, scale * np.maximum(recursion.layout.diagonal(moment), 0))
+    return WeightMoments(centre, scale * np.maximum(recursion.layout.diagonal(moment), 0))
 
 
 def _peak(rate: Callable[[float], float], bound: float) -> float:

@@ -3,27 +3,27 @@
 import math
 
 from vlsi_sim.theory.affine.step import is_diagonal_die
-from vlsi_sim.theory.die import Die, is_zero
+from vlsi_sim.theory.die import LinearDie, is_zero
 from vlsi_sim.theory.subspace import WHOLE_SPACE
-from vlsi_sim.theory.uniform.sides import Inputs, outputs_of
+from vlsi_sim.theory.uniform.node import Inputs, outputs_of
 
 MOST_LINES = 512
-"""Inputs or outputs."""
+"""The most inputs or outputs."""
 MOST_COORDINATES = 300_000
 MOST_BASIS_MATRICES = 1600
 MOST_BASIS_NUMBERS = 4_200_000
 
 MOST_CLOSED_FORM_DIES = 50_000
 MOST_DRAWN_NUMBERS = 20_000_000
-"""Of mismatch, over all the dies solved."""
+"""The most numbers of mismatch that are drawn, over all the dies solved."""
 
 
-def block_count(die: Die) -> int:
+def block_count(die: LinearDie) -> int:
     return die.outputs * (die.outputs + 1) // 2 if die.couples_outputs else die.outputs
 
 
-def affine_cost(die: Die) -> float:
-    """`cost`, by the construction that takes any die."""
+def affine_cost(die: LinearDie) -> float:
+    """Roughly the seconds that the affine recursion spends on a die; inf if it is too large."""
     numbers = block_count(die) * die.shape[1] ** 2
     if numbers > MOST_COORDINATES:
         return math.inf
@@ -35,7 +35,7 @@ def affine_cost(die: Die) -> float:
     return searches * (0.02 + 3e-5 * numbers * (2.5 if die.serial or die.rule == "gradient" else 1))
 
 
-def cost(die: Die) -> float:
+def cost(die: LinearDie) -> float:
     """Roughly the seconds that the general solver spends on such a die; inf if it is too large."""
     if max(die.shape) > MOST_LINES:
         return math.inf
@@ -44,13 +44,13 @@ def cost(die: Die) -> float:
     if die.rule == "weight":
         coordinates, setup = block_count(die) * die.inputs**2, 0.0
     else:
-        spans = outputs_of(die).span, Inputs(die).span
-        numbers = [span.size * len(span.matrix) ** 2 for span in spans]
-        if max(numbers) > MOST_BASIS_NUMBERS or spans[1].size > MOST_BASIS_MATRICES:
+        plans = outputs_of(die).plan, Inputs(die).plan
+        numbers = [plan.size * len(plan.matrix) ** 2 for plan in plans]
+        if max(numbers) > MOST_BASIS_NUMBERS or plans[1].size > MOST_BASIS_MATRICES:
             return math.inf
-        coordinates = spans[0].size * spans[1].size
+        coordinates = plans[0].size * plans[1].size
         setup = sum(
-            held * (1e-7 + 2e-9 * span.size) for held, span in zip(numbers, spans, strict=True)
+            held * (1e-7 + 2e-9 * plan.size) for held, plan in zip(numbers, plans, strict=True)
         )
     if coordinates > MOST_COORDINATES:
         return math.inf

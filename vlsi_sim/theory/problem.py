@@ -14,10 +14,9 @@ from vlsi_sim.support.progress import Progress
 from vlsi_sim.theory import limits
 from vlsi_sim.theory.accuracy import FAILURES, strictly
 from vlsi_sim.theory.closed_form import ClosedForm, has_closed_form
-from vlsi_sim.theory.coverage import Coverage
-from vlsi_sim.theory.die import Die
+from vlsi_sim.theory.coverage import Coverage, Obstacle
+from vlsi_sim.theory.die import LinearDie
 from vlsi_sim.theory.general import GeneralSolver
-from vlsi_sim.theory.loop_gain import WithLoopGain
 from vlsi_sim.theory.theory import Method, Solver, Theory
 from vlsi_sim.theory.translation import (
     dies_of,
@@ -32,15 +31,20 @@ SECONDS = 3.0
 """The nominal cost of the dies that the general solver is given."""
 REMEMBERED = 16
 ACTIVITY = "Solving the moment recursion"
-TOO_LARGE = "At {0.outputs}×{0.inputs} this chip is too large for the general solver"
-TOO_SLOW = "Exact theory would take longer than this command should, and is left to `predict`"
-ILL_CONDITIONED = "The moment recursion is too ill-conditioned to solve"
+TOO_SLOW = Obstacle(
+    "too-slow",
+    (),
+    "Exact theory would take longer than this command should, and is left to `predict`",
+)
+ILL_CONDITIONED = Obstacle(
+    "ill-conditioned", (), "The moment recursion is too ill-conditioned to solve"
+)
 
 
-class Problem(NamedTuple):
+class MomentProblem(NamedTuple):
     """The dies to solve, and whether a closed form holds on them."""
 
-    dies: list[Die]
+    dies: list[LinearDie]
     is_closed: bool
     gain: float
     """The factor by which the readout and the write circuit multiply η."""
@@ -48,20 +52,24 @@ class Problem(NamedTuple):
 
 
 class Solved(NamedTuple):
+    """A theory, with the solver and the dies behind it."""
+
     theory: Theory
     solver: Solver
-    problem: Problem
+    problem: MomentProblem
 
 
-_remembered: OrderedDict[Hashable, Solved | str] = OrderedDict()
+_remembered: OrderedDict[Hashable, Solved | Obstacle] = OrderedDict()
 _lock = threading.Lock()
 
 
-def problem_of(study: Study, coverage: Coverage, seconds: float | None = None) -> Problem | None:
-    """None if the chip is too large, which is found before anything large is allocated."""
-    chip, varying = study.chip, mismatched(coverage)
+def problem_of(
+    study: Study, coverage: Coverage, seconds: float | None = None
+) -> MomentProblem | None:
+    """The dies to solve, or None if the chip is too large. Nothing large is allocated then."""
+    layer, varying = study.chip.shapes[0], mismatched(coverage)
     drawn = sum(math.prod(study.place(name).shape) for name in varying)
-    is_long = max(chip.inputs, chip.outputs) > limits.MOST_LINES
+    is_long = max(layer.fan_in, layer.neurons) > limits.MOST_LINES
     needs_arrays = needs_teacher(coverage) or "synapse.output_offset" in coverage.variations
     if drawn > limits.MOST_DRAWN_NUMBERS or (
         is_long and (needs_arrays or not has_white_inputs(study))
@@ -79,9 +87,9 @@ def problem_of(study: Study, coverage: Coverage, seconds: float | None = None) -
     else:
         return None
     if not varying and not has_own_teachers(study, coverage):
-        return Problem([first], is_closed, coverage.loop_gain, False)
+        return MomentProblem([first], is_closed, coverage.loop_gain, False)
     dies = list(dies_of(study, coverage, min(count, study.run.dies)))
-    return Problem(dies, is_closed, coverage.loop_gain, True)
+    return MomentProblem(dies, is_closed, coverage.loop_gain, True)
 
 
 def solved(
@@ -90,8 +98,8 @@ def solved(
     progress: Progress,
     seconds: float | None = None,
     longest: float = math.inf,
-) -> Solved | str:
-    """For the covered part of a study, or else why not. `longest` limits the cost of one die."""
+) -> Solved | Obstacle:
+    """The solution of the covered part of a study, or why not. `longest` limits one die's cost."""
     is_single = not mismatched(coverage) and not needs_teacher(coverage)
     problem = problem_of(study, coverage, seconds) if is_single else None
     if problem is not None and problem.is_closed:
@@ -122,10 +130,16 @@ def solved(
 
 
 def _solve(
-    study: Study, coverage: Coverage, problem: Problem | None, progress: Progress, longest: float
-) -> Solved | str:
+    study: Study,
+    coverage: Coverage,
+    problem: MomentProblem | None,
+    progress: Progress,
+    longest: float,
+) -> Solved | Obstacle:
     if problem is None:
-        return TOO_LARGE.format(study.chip)
+        size = f"{study.chip.outputs}×{study.chip.inputs}"
+        message = f"At {size} this chip is too large for the general solver"
+        return Obstacle("too-large", ("chip.outputs", "chip.inputs"), message)
     if not problem.is_closed and limits.cost(problem.dies[0]) > longest:
         return TOO_SLOW
     try:
@@ -135,18 +149,19 @@ def _solve(
         return ILL_CONDITIONED
     method: Method = "closed form" if problem.is_closed else "moment recursion"
     dies, start = np.arange(len(problem.dies)), cache(partial(start_of, study, coverage))
-    theory = Theory(method, None, dies, problem.varies, eta_fastest, solver, start)
+    theory = Theory(
+        method, None, dies, problem.varies, eta_fastest / problem.gain, solver, start, problem.gain
+    )
     return Solved(theory, solver, problem)
 
 
-def _solver(problem: Problem, progress: Progress) -> tuple[Solver, float]:
-    """With its fastest η."""
+def _solver(problem: MomentProblem, progress: Progress) -> tuple[Solver, float]:
+    """The solver of these dies, and its fastest η."""
     if problem.is_closed:
-        closed = WithLoopGain(ClosedForm(problem.dies), problem.gain)
+        closed = ClosedForm(problem.dies)
         return closed, closed.eta_fastest()
     try:
-        solver = GeneralSolver(problem.dies, lambda done: progress(ACTIVITY, done / 2))
-        general = WithLoopGain(solver, problem.gain)
+        general = GeneralSolver(problem.dies, lambda done: progress(ACTIVITY, done / 2))
         progress(ACTIVITY, 0.5)
         return general, general.eta_fastest()
     finally:

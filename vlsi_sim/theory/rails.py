@@ -4,7 +4,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from vlsi_sim.theory.die import Die, Start, fill
+from vlsi_sim.theory.coverage import Obstacle
+from vlsi_sim.theory.die import LinearDie, WeightMoments, fill
 from vlsi_sim.theory.theory import Solver
 
 DEVIATIONS = 6
@@ -13,17 +14,19 @@ CLEAR = (
     f"The rails lie over {DEVIATIONS} standard deviations beyond every weight, "
     "so they count as absent."
 )
-REACHED = "a weight may reach a rail"
+REACHED = Obstacle(
+    "rails", (PATH,), f"The theory does not cover {PATH} where a weight may reach a rail"
+)
 CLIPPED = 0.01
 """About the share of the residual that the rails may cut off a heavy tail."""
 
 
-def is_clear(weights: Start, rails: tuple[float, float]) -> bool:
+def is_clear(weights: WeightMoments, rails: tuple[float, float]) -> bool:
     reach = DEVIATIONS * np.sqrt(weights.variance)
     return bool(np.all((rails[0] <= weights.mean - reach) & (weights.mean + reach <= rails[1])))
 
 
-def tail_deviations(die: Die, share: float) -> float:
+def tail_deviations(die: LinearDie, share: float) -> float:
     """How far learning's own scatter reaches at this share of the η bound.
 
     The noise of a step grows with the error, so the scatter has a power-law tail, and a share of
@@ -36,9 +39,9 @@ def tail_deviations(die: Die, share: float) -> float:
     return max(DEVIATIONS, 1.5 * float(CLIPPED ** (-1 / max(kappa, 0.1))))
 
 
-def course(
-    solver: Solver, dies: list[Die], eta: float, first: Start, origin: Start
-) -> Iterator[Start]:
+def extremes(
+    solver: Solver, dies: list[LinearDie], eta: float, first: WeightMoments, origin: WeightMoments
+) -> Iterator[WeightMoments]:
     """The stored weights of each die at either end of learning, and after the hold.
 
     They start as `first`, and the solver counts them from `origin`. η must be stable.
@@ -46,15 +49,15 @@ def course(
     for die, bound, settled in zip(dies, solver.eta_max_per_die, solver.settled(eta), strict=True):
         share = eta / bound
         tail = settled.variance * (tail_deviations(die, share) / DEVIATIONS) ** 2
-        last = Start(settled.mean + origin.mean, tail + origin.variance)
+        last = WeightMoments(settled.mean + origin.mean, tail + origin.variance)
         # The noise of the first steps turns at most this share of their error into scatter.
         share *= (1 - share) ** (1 / share - 1)
         distance = (first.mean - last.mean) ** 2 + first.variance + origin.variance
         on_the_way = share * float(np.mean(distance))
         for end, variance in ((first, tail), (last, 0.0)):
-            weights = Start(end.mean, end.variance + np.maximum(on_the_way, variance))
+            weights = WeightMoments(end.mean, end.variance + np.maximum(on_the_way, variance))
             yield weights
             if die.hold:
                 kept, drift, scatter = die.ageing()
                 mean = kept * fill(weights.mean, die.shape) + drift
-                yield Start(mean, kept**2 * weights.variance + scatter)
+                yield WeightMoments(mean, kept**2 * weights.variance + scatter)

@@ -5,7 +5,7 @@ form WᵀYW after the step is again a quadratic in W, whose leading part is
 
     Y − η·(drift(Y) − η·noise(Y)),    drift(Y) = J̄ᵀY + YJ̄,    noise(Y) = E[JᵀYJ].
 
-A leak takes a further hold·Y, element by element.
+A leak takes a further leaked·Y, element by element.
 
 A rule holds Y as a flat vector of coordinates in an orthonormal basis. The basis spans only as
 much as the error's own form can reach, which is far less than all MN×MN matrices. Second moments
@@ -15,13 +15,10 @@ of W are projected on the same basis, so a dot product of the two is the mean of
 from collections.abc import Callable
 from typing import Protocol
 
-import numpy as np
-
-from vlsi_sim.theory.accuracy import UnsolvedError
-from vlsi_sim.theory.die import Array, Die
+from vlsi_sim.theory.die import Array, LinearDie
 
 
-class Motion(Protocol):
+class Update(Protocol):
     """J and k at one η. A leak or an injection does not grow with η, so it counts as itself/η."""
 
     @property
@@ -29,11 +26,11 @@ class Motion(Protocol):
         """Twice the least real part among the eigenvalues of J̄."""
 
     @property
-    def push(self) -> Array:
+    def mean_k(self) -> Array:
         """The mean of k."""
 
     @property
-    def pull(self) -> Callable[[Array], Array]:
+    def mean_j(self) -> Callable[[Array], Array]:
         """W → J̄·W."""
 
     def relax(self, form: Array, shift: float) -> Array:
@@ -42,17 +39,17 @@ class Motion(Protocol):
     def fixed_point(self) -> Array:
         """The W for which J̄·W + k̄ = 0."""
 
-    def kick(self, weights: Array) -> Array:
+    def second_moment(self, weights: Array) -> Array:
         """The second moment of J·W + k at these weights."""
 
 
 class Recursion(Protocol):
     """The moment recursion of one die. Weights have the die's shape."""
 
-    die: Die
+    die: LinearDie
     error_form: Array
     """The Y for which WᵀYW is the leading part of the reported error."""
-    hold: Array | None
+    leaked: Array | None
     """The share of each coordinate of Y that a leak takes in every step, if there is one."""
 
     @property
@@ -67,7 +64,7 @@ class Recursion(Protocol):
     def writes(self) -> Array:
         """The second moment that noise adds to the weights in every step, whatever η is."""
 
-    def at(self, eta: float) -> Motion: ...
+    def at(self, eta: float) -> Update: ...
 
     def drift(self, form: Array) -> Array: ...
 
@@ -86,20 +83,3 @@ class Recursion(Protocol):
 
     def independent(self, variance: Array) -> Array:
         """The second moment of independent weights with mean 0."""
-
-
-def slope_of(quadratic: Callable[[Array], Array], at: Array, along: Array, reach: float) -> Array:
-    """The derivative of a quadratic, which a central difference gives exactly at any `reach`.
-
-    Rounding is least where the quadratic has grown by about its own value.
-    """
-    if reach == 0:
-        return np.zeros_like(quadratic(at))
-    return (quadratic(at + reach * along) - quadratic(at - reach * along)) / (2 * reach)
-
-
-def norm(array: Array) -> float:
-    length = float(np.sqrt(np.vdot(array, array)))
-    if not np.isfinite(length):  # NumPy does not report an overflow in `vdot`.
-        raise UnsolvedError
-    return length

@@ -8,7 +8,14 @@ from vlsi_sim.study import Study
 from vlsi_sim.support.progress import Progress, silent
 from vlsi_sim.theory import rails
 from vlsi_sim.theory.accuracy import FAILURES, strictly
-from vlsi_sim.theory.coverage import Coverage, cover, cover_uniform, obstacle, uncovered
+from vlsi_sim.theory.coverage import (
+    Coverage,
+    Obstacle,
+    cover,
+    cover_uniform,
+    not_covered,
+    obstacle,
+)
 from vlsi_sim.theory.problem import Solved, solved
 from vlsi_sim.theory.theory import Theory
 from vlsi_sim.theory.translation import first_weights, origin_of
@@ -16,8 +23,7 @@ from vlsi_sim.theory.translation import first_weights, origin_of
 REFERENCE_SECONDS = 0.5
 """The nominal cost of a reference's dies."""
 BRIEF_SECONDS, LONGEST_BRIEF = 0.25, 0.5
-"""The same where theory only accompanies a simulation, and the most for a single die there."""
-RAILS_REACHED = f"{uncovered([rails.PATH])} where {rails.REACHED}"
+"""The nominal cost of all dies where theory only accompanies a simulation, and the most for one."""
 
 
 def solve(study: Study, progress: Progress = silent, *, briefly: bool = False) -> Theory:
@@ -26,64 +32,71 @@ def solve(study: Study, progress: Progress = silent, *, briefly: bool = False) -
     `briefly` is for a caller that simulates as well. Of a chip that is not uniform, fewer
     dies are then solved, or none.
     """
-    found = attempt(study, progress, briefly=briefly)
-    return found if isinstance(found, Theory) else reference(study, progress, found)
+    found = _as_given(study, progress, briefly)
+    if isinstance(found, Theory):
+        return found
+    if found.code != "no-theory" and (uniform := cover_uniform(study)).left_out:
+        return _reference(study, uniform, progress, found.message, found.paths)
+    return _declined(found)
 
 
-def attempt(study: Study, progress: Progress = silent, *, briefly: bool = False) -> Theory | str:
-    """`solve`, but where that would go on to solve a reference, only the reason for it."""
-    if (reason := obstacle(study)) is not None:
-        return _declined(reason)
-    coverage = cover_uniform(study)
-    if not coverage.left_out:
-        found = solved(study, coverage, progress)
-        return _declined(found) if isinstance(found, str) else found.theory
-    coverage = cover(study)
+def attempt(study: Study, progress: Progress = silent, *, briefly: bool = False) -> Theory:
+    """The theory of the chip as given, which may not be `exact`. No simpler chip is solved."""
+    found = _as_given(study, progress, briefly)
+    return found if isinstance(found, Theory) else _declined(found)
+
+
+def reference(study: Study, progress: Progress = silent) -> Theory:
+    """The theory of the uniform chip that is left when every other setting is dropped."""
+    if (found := obstacle(study)) is not None:
+        return _declined(found)
+    return _reference(study, cover_uniform(study), progress, "It was asked for", ())
+
+
+def _as_given(study: Study, progress: Progress, briefly: bool) -> Theory | Obstacle:
+    if (no_theory := obstacle(study)) is not None:
+        return no_theory
+    coverage, budget = cover_uniform(study), []
     if coverage.left_out:
-        return uncovered(coverage.left_out)
-    if starts_near_rails(study, coverage):
-        return RAILS_REACHED
-    budget = (BRIEF_SECONDS, LONGEST_BRIEF) if briefly else ()
-    found = solved(study, coverage, progress, *budget)
-    return found if isinstance(found, str) else minding_rails(study, coverage, found)
+        coverage, budget = cover(study), [BRIEF_SECONDS, LONGEST_BRIEF] if briefly else []
+    found = solved_in_full(study, coverage, progress, *budget)
+    return found if isinstance(found, Obstacle) else checked_for_rails(study, coverage, found)
 
 
-def reference(study: Study, progress: Progress = silent, cause: str = "It was asked for") -> Theory:
-    """For the uniform chip that is left when every other setting is dropped."""
-    if (reason := obstacle(study)) is not None:
-        return _declined(reason)
-    coverage = cover_uniform(study)
-    others = [path for path in coverage.left_out if path not in cause]
-    named = len(coverage.left_out) - len(others)
-    dropped = ["that setting" if named == 1 else "those settings"] * bool(named) + others
+def solved_in_full(
+    study: Study, coverage: Coverage, progress: Progress, *budget: float
+) -> Solved | Obstacle:
+    """The solution, unless a setting is left out of it or the weights start near a rail."""
+    if coverage.left_out:
+        return not_covered(coverage.left_out)
+    if coverage.rails and not rails.is_clear(first_weights(study, coverage), coverage.rails):
+        return rails.REACHED
+    return solved(study, coverage, progress, *budget)
+
+
+def _reference(
+    study: Study, coverage: Coverage, progress: Progress, cause: str, named: tuple[str, ...]
+) -> Theory:
+    """A reference whose reason begins with `cause`, which has named these settings."""
+    dropped = [path for path in coverage.left_out if path not in named]
+    if count := len(coverage.left_out) - len(dropped):
+        dropped.insert(0, "that setting" if count == 1 else "those settings")
     chip = f"the same chip without {_listed(dropped)}"
     found = solved(study, coverage, progress, REFERENCE_SECONDS)
-    if isinstance(found, str):
+    if isinstance(found, Obstacle):
         chip = "an ideal chip of this size, rule and loop gain"
         found = solved(study, coverage.gains_only(), progress, REFERENCE_SECONDS)
-    return _declined(found) if isinstance(found, str) else _as_reference(found.theory, cause, chip)
-
-
-def nearest(study: Study, progress: Progress = silent) -> Theory | None:
-    """For the chip that keeps all that is covered, where a reference keeps less and it is quick."""
-    if obstacle(study) is not None:
-        return None
-    coverage = cover(study)
-    if not coverage.left_out and not starts_near_rails(study, coverage):
-        return None  # `attempt` has tried this very chip.
-    coverage = coverage._replace(rails=None)
-    if coverage == cover_uniform(study)._replace(left_out=coverage.left_out):
-        return None
-    found = solved(study, coverage, progress, BRIEF_SECONDS, LONGEST_BRIEF)
-    return None if isinstance(found, str) else found.theory
+    if isinstance(found, Obstacle):
+        return _declined(found)
+    return _as_reference(found.theory, cause, chip)
 
 
 def _listed(names: list[str]) -> str:
     return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
 
 
-def _declined(cause: str) -> Theory:
-    return Theory.unavailable(f"{cause}, so use `simulate`.")
+def _declined(cause: Obstacle) -> Theory:
+    return Theory.unavailable(f"{cause.message}, so use `simulate`.")
 
 
 def _as_reference(theory: Theory, cause: str, chip: str) -> Theory:
@@ -91,16 +104,9 @@ def _as_reference(theory: Theory, cause: str, chip: str) -> Theory:
     return replace(theory, method="ideal-chip reference", reason=reason)
 
 
-def starts_near_rails(study: Study, coverage: Coverage) -> bool:
-    """Which is known without solving anything."""
-    if coverage.rails is None:
-        return False
-    return not rails.is_clear(first_weights(study, coverage), coverage.rails)
-
-
-def minding_rails(study: Study, coverage: Coverage, found: Solved) -> Theory:
+def checked_for_rails(study: Study, coverage: Coverage, found: Solved) -> Theory:
     """The theory with its note on the rails, or as a reference if a weight comes near them."""
-    theory = found.theory
+    theory, problem = found.theory, found.problem
     if coverage.rails is None:
         return theory
     if not (study.run.trains or study.run.hold):  # Only the start counts, and that is clear.
@@ -109,7 +115,7 @@ def minding_rails(study: Study, coverage: Coverage, found: Solved) -> Theory:
     if 0 < eta < theory.eta_max:
         with suppress(InputError, *FAILURES), strictly():
             ends = first_weights(study, coverage), origin_of(study, coverage)
-            course = rails.course(found.solver, found.problem.dies, eta, *ends)
-            if all(rails.is_clear(weights, coverage.rails) for weights in course):
+            extremes = rails.extremes(found.solver, problem.dies, problem.gain * eta, *ends)
+            if all(rails.is_clear(weights, coverage.rails) for weights in extremes):
                 return replace(theory, note=rails.CLEAR)
-    return _as_reference(theory, RAILS_REACHED, "the same chip without rails")
+    return _as_reference(theory, rails.REACHED.message, "the same chip without rails")

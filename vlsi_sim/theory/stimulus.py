@@ -1,11 +1,12 @@
-"""Moments of a normal vector u, such as the stimulus x + a, by Isserlis' theorem, and of ζ."""
+"""Moments of ζ and of a normal vector such as x + a, and the matrix algebra that they need."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
-from vlsi_sim.theory.die import Array, Die, Tensor
+from vlsi_sim.theory.die import Array, LinearDie, Numbers, Tensor
 
 
 def transposed(matrices: Array) -> Array:
@@ -32,6 +33,11 @@ def is_diagonal(matrix: Array) -> bool:
     return np.array_equal(matrix, np.diag(np.diag(matrix)))
 
 
+def is_scalar(matrix: Array) -> bool:
+    """Whether it is a multiple of I."""
+    return np.array_equal(matrix, matrix[0, 0] * np.eye(len(matrix)))
+
+
 def inner(matrices: Array, matrix: Array) -> Array:
     """tr(AᵀB) for each A of a stack."""
     return matrices.reshape(*matrices.shape[:-2], -1) @ matrix.ravel()
@@ -45,7 +51,7 @@ class Normal:
     covariance: Array
 
     @classmethod
-    def of_inputs(cls, die: Die, error: Tensor) -> "Normal":
+    def of_inputs(cls, die: LinearDie, error: Tensor) -> "Normal":
         """The die's inputs x, plus an error that is independent of them."""
         mean, variance = error.filled((die.inputs,))
         return cls(mean, die.covariance_matrix() + np.diag(variance))
@@ -79,8 +85,8 @@ class Normal:
 
     def variance_of(self, form: Array) -> float:
         """The variance of uᵀZu, for a symmetric Z."""
-        spread, pull = form @ self.covariance, form @ self.mean
-        return float(2 * np.sum(spread * spread.T) + 4 * pull @ self.covariance @ pull)
+        spread, along_mean = form @ self.covariance, form @ self.mean
+        return float(2 * np.sum(spread * spread.T) + 4 * along_mean @ self.covariance @ along_mean)
 
 
 @dataclass(frozen=True)
@@ -96,11 +102,19 @@ class Zeta:
     """E[(ζ² − σ²)³]."""
 
     @classmethod
-    def of(cls, die: Die) -> "Zeta":
+    def of(cls, die: LinearDie) -> "Zeta":
         power = die.sigma**2
         if die.binary:
             return cls(power, power**2, power**3, 0.0, 0.0)
         return cls(power, 3 * power**2, 15 * power**3, 2 * power**2, 8 * power**3)
+
+    def times_eligibility(self, terms: Sequence[Numbers], g: Array, g_square: Array) -> Array:
+        """E[(ζ + g)²·Σ termsₖ·ζᵏ] for a quartic, from the mean and the mean square of g."""
+        constant, linear, quadratic, cubic, quartic = terms
+        plain = constant + quadratic * self.second + quartic * self.fourth
+        times_zeta = linear * self.second + cubic * self.fourth
+        times_square = constant * self.second + quadratic * self.fourth + quartic * self.sixth
+        return times_square + 2 * g * times_zeta + g_square * plain
 
 
 CONSTANT = Normal(np.ones(1), np.zeros((1, 1)))

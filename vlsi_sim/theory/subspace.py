@@ -1,4 +1,4 @@
-"""Solves for G = hold/η + drift − η·noise within a subspace that grows until it suffices.
+"""Solves for G = leaked/η + drift − η·noise within a subspace that grows until it suffices.
 
 One step multiplies Y by I − η·G. Working with G keeps 1 − α precise however small η is. Each
 answer comes from small projected matrices and is then checked against the true G. What is left
@@ -11,18 +11,18 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from vlsi_sim.theory.accuracy import UnsolvedError
+from vlsi_sim.theory.accuracy import UnsolvedError, norm
 from vlsi_sim.theory.die import Array
-from vlsi_sim.theory.recursion import Recursion, norm
+from vlsi_sim.theory.recursion import Recursion
 
 WHOLE_SPACE = 100
-"""Up to this many coordinates, the subspace is everything from the start."""
+"""The most coordinates for which the subspace is everything from the start."""
 TOLERANCE = 1e-12
-"""Of what is left over, relative to the terms that should cancel."""
+"""What may be left over, relative to the terms that should cancel."""
 ROUNDING = 1e-15
-"""Of what is left over, relative to the largest images: no iteration gets below this."""
+"""What rounding leaves over, relative to the largest images. No iteration gets below it."""
 WORST_CONDITION = 1e9
-"""Past this, rounding reaches the seventh digit of the slowest mode."""
+"""The condition past which rounding reaches the seventh digit of the slowest mode."""
 MOST_VECTORS = 300
 MOST_BYTES = 650e6
 RESTART_AT, RESTART_WITH = 48, 20
@@ -30,8 +30,10 @@ MOST_ITERATIONS = 1000
 STALLED_AFTER, HOPELESS_AFTER = 8, 100
 """Iterations in which the leftover has not halved."""
 STALLED_TOLERANCE, STEADY = 1e-6, 1e-7
-"""Means of b and g far above σ magnify rounding twice over, so the leftover stalls. It is then
-allowed to be this large, if the answer has moved by no more than this fraction meanwhile."""
+"""How large a stalled leftover may be, and the fraction by which the answer may move meanwhile.
+
+It stalls where means of b and g far above σ magnify rounding twice over.
+"""
 
 
 class _Modes(NamedTuple):
@@ -44,12 +46,12 @@ class _Modes(NamedTuple):
 
 
 class Subspace:
-    """Orthonormal forms, with their images under `drift`, `noise` and any `hold`."""
+    """Orthonormal forms, with their images under `drift`, `noise` and any `leaked`."""
 
     def __init__(self, recursion: Recursion) -> None:
         self.recursion, size = recursion, len(recursion.error_form)
         self.is_whole = size <= WHOLE_SPACE
-        images = 2 if recursion.hold is None else 3
+        images = 2 if recursion.leaked is None else 3
         self.capacity = min(size, MOST_VECTORS, int(MOST_BYTES / (8 * (1 + images) * size)))
         self.count = 0
         self._forms = np.empty((1 + images, self.capacity, size))
@@ -72,16 +74,16 @@ class Subspace:
         return self._projected[:, : self.count, : self.count]
 
     def _factors(self, eta: complex) -> NDArray[Any]:
-        """Of the parts of G."""
-        return np.array([1, -eta] if self.recursion.hold is None else [1, -eta, 1 / eta])
+        """The factors on the parts of G."""
+        return np.array([1, -eta] if self.recursion.leaked is None else [1, -eta, 1 / eta])
 
     def generator(self, eta: float) -> Array:
-        drift, noise, *hold = self._parts
-        return np.asarray(drift - eta * noise + hold[0] / eta if hold else drift - eta * noise)
+        drift, noise, *leaked = self._parts
+        return np.asarray(drift - eta * noise + leaked[0] / eta if leaked else drift - eta * noise)
 
     def eta_max(self) -> float:
         """The η at which G becomes singular, or 0 if the mean of W itself is unstable."""
-        if self.recursion.hold is not None:
+        if self.recursion.leaked is not None:
             bound = self._root_of_decay()
         else:
             is_stable = self.recursion.slowest > 0
@@ -91,11 +93,11 @@ class Subspace:
         return bound
 
     def _root_of_decay(self) -> float:
-        """With a leak, G is not linear in η, so the bound is no eigenvalue."""
+        """The bound with a leak, where G is not linear in η, so that it is no eigenvalue."""
         from scipy.optimize import brentq
 
-        drift, noise, hold = (norm(part) for part in self._parts)
-        low = high = drift / noise + float(np.sqrt(hold / noise))
+        drift, noise, leaked = (norm(part) for part in self._parts)
+        low = high = drift / noise + float(np.sqrt(leaked / noise))
         while self.decay(high) > 0:
             low, high = high, 2 * high
         lowest = high / WORST_CONDITION**2
@@ -196,10 +198,10 @@ class Subspace:
 
     def _improve(self, leftover: Array, eta: float, shift: float) -> None:
         # E[JᵀYJ] is at least J̄ᵀYJ̄, which keeps the true decay this far below `slowest`.
-        motion = self.recursion.at(eta)
-        slowest = motion.slowest
+        update = self.recursion.at(eta)
+        slowest = update.slowest
         margin = max(eta * slowest**2 / 4, 1e-10 * max(abs(slowest), abs(shift)), 1e-300)
-        if not self.add(motion.relax(leftover, min(shift, slowest - margin))):
+        if not self.add(update.relax(leftover, min(shift, slowest - margin))):
             self.add(leftover)
 
     def add(self, form: Array) -> bool:
@@ -217,8 +219,8 @@ class Subspace:
         if new == self.capacity:
             raise UnsolvedError
         self._forms[:3, new] = form, self.recursion.drift(form), self.recursion.noise(form)
-        if self.recursion.hold is not None:
-            self._forms[3, new] = self.recursion.hold * form
+        if self.recursion.leaked is not None:
+            self._forms[3, new] = self.recursion.leaked * form
         self._stretches = np.hypot(self._stretches, [norm(image) for image in self._forms[1:, new]])
         self.count += 1
         for images, projected in zip(self._forms[1:], self._projected, strict=True):

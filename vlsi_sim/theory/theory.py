@@ -11,14 +11,13 @@ from numpy.typing import NDArray
 
 from vlsi_sim.errors import InputError
 from vlsi_sim.theory.accuracy import FAILURES, strictly
-from vlsi_sim.theory.die import Array, Outcome, Start
-from vlsi_sim.theory.powers import Steps
+from vlsi_sim.theory.die import Array, Outcome, Steps, WeightMoments
 
 Method = Literal["closed form", "moment recursion", "ideal-chip reference", "none"]
 
 
 class Solver(Protocol):
-    """Exact results for some dies."""
+    """Exact results for some dies. Its η has the loop gain in it."""
 
     eta_max_per_die: Array
     single_exponential: bool
@@ -27,11 +26,11 @@ class Solver(Protocol):
 
     def at(self, eta: float) -> Outcome: ...
 
-    def curve(self, start: Start, eta: float, steps: Steps) -> Array: ...
+    def curve(self, start: WeightMoments, eta: float, steps: Steps) -> Array: ...
 
-    def initial_error(self, start: Start) -> float: ...
+    def initial_error(self, start: WeightMoments) -> float: ...
 
-    def settled(self, eta: float) -> Iterator[Start]:
+    def settled(self, eta: float) -> Iterator[WeightMoments]:
         """Each die's weights in the long run. How the variance is shared out is an estimate."""
 
 
@@ -49,7 +48,9 @@ class Theory:
     eta_fastest: float
     """The one η that makes the slowest die fastest. It is 0 when no η is stable."""
     _solver: Solver | None = field(default=None, repr=False)
-    _start: Callable[[], Start] | None = field(default=None, repr=False)
+    _start: Callable[[], WeightMoments] | None = field(default=None, repr=False)
+    _gain: float = field(default=1.0, repr=False)
+    """The loop gain: the solver's η is the study's times this."""
     note: str | None = None
     """What an exact result takes for granted."""
 
@@ -67,16 +68,16 @@ class Theory:
 
     @property
     def eta_max_per_die(self) -> Array:
-        return self._solver.eta_max_per_die.copy() if self._solver else self._unknown()
+        return self._solver.eta_max_per_die / self._gain if self._solver else self._unknown()
 
     @property
     def eta_max(self) -> float:
-        """The mean error stays bounded on every die solved for any η below this."""
+        """The η below which the mean error stays bounded on every die solved."""
         return float(self.eta_max_per_die.min())
 
     @property
     def single_exponential(self) -> bool:
-        """If so, E[E(t+1) | W] = α·E(t) + (1 − α)·residual. Only a closed form claims it."""
+        """Whether E[E(t+1) | W] = α·E(t) + (1 − α)·residual. Only a closed form claims it."""
         return self._solver is not None and self._solver.single_exponential
 
     @cached_property
@@ -91,7 +92,7 @@ class Theory:
         """The speed and the residual of each die at this η."""
         if self._solver is not None and eta > 0:
             with suppress(*FAILURES), strictly():
-                return self._solver.at(float(eta))
+                return self._solver.at(self._gain * float(eta))
         elif self._solver is not None and eta == 0:  # The fastest η of a chip that cannot learn.
             return Outcome(np.zeros(len(self.dies)), *np.full((2, len(self.dies)), np.inf))
         return Outcome(self._unknown(), self._unknown(), self._unknown())
@@ -105,7 +106,7 @@ class Theory:
             if eta == 0:  # The fastest η of a chip that cannot learn: it stays where it starts.
                 eta, counts = 1.0, np.zeros_like(counts)
             with suppress(InputError, *FAILURES), strictly():
-                return self._solver.curve(self._start(), float(eta), counts)
+                return self._solver.curve(self._start(), self._gain * float(eta), counts)
         return np.full((len(self.dies), len(counts)), np.nan)
 
     def _unknown(self) -> Array:

@@ -9,21 +9,20 @@ from typing import NamedTuple
 
 import numpy as np
 
-from vlsi_sim.theory.accuracy import UnsolvedError
-from vlsi_sim.theory.die import Array, Start, fill
-from vlsi_sim.theory.powers import Steps, advance, overflow_as_infinity
-from vlsi_sim.theory.recursion import Motion, Recursion, norm, slope_of
+from vlsi_sim.theory.accuracy import UnsolvedError, advance, norm, overflow_as_infinity, slope_of
+from vlsi_sim.theory.die import Array, Steps, WeightMoments, fill
+from vlsi_sim.theory.recursion import Recursion, Update
 from vlsi_sim.theory.subspace import MOST_VECTORS, ROUNDING, Subspace
 
 TOLERANCE = 1e-9
-"""The subspace grows until a round of new forms moves the curve by less than this fraction."""
+"""The fraction by which a round of new forms may move the curve when the subspace is complete."""
 SAMPLES_PER_ROUND = 8
 TIME_CONSTANTS = 15
 GOLDEN = (5**0.5 - 1) / 2
-"""Its multiples, modulo 1, spread evenly however many are taken."""
+"""The number whose multiples, modulo 1, spread evenly however many are taken."""
 
 
-class Curve(NamedTuple):
+class ProjectedCurve(NamedTuple):
     """The projected recursion: the error after t steps is error·(I + change)ᵗ·state."""
 
     change: Array
@@ -37,7 +36,7 @@ class Curve(NamedTuple):
             return overflow_as_infinity(self.error @ states)
 
 
-def learning_curve(recursion: Recursion, start: Start, eta: float) -> Curve:
+def learning_curve(recursion: Recursion, start: WeightMoments, eta: float) -> ProjectedCurve:
     space, transient = Subspace(recursion), _Transient(recursion, start, eta)
     decay = space.decay(eta)
     if not space.is_whole:
@@ -49,7 +48,7 @@ def learning_curve(recursion: Recursion, start: Start, eta: float) -> Curve:
 def _grow(space: Subspace, transient: "_Transient", decay: float) -> None:
     """Sample the resolvent on all time scales. The test points ignore the steps asked for."""
     eta = transient.eta
-    slow = max(abs(decay), 1e-3 * abs(transient.motion.slowest), 1e-18 / eta)
+    slow = max(abs(decay), 1e-3 * abs(transient.update.slowest), 1e-18 / eta)
     checks = np.geomspace(1, max(min(TIME_CONSTANTS / (eta * slow), 1e18), 2), 40).astype(np.int64)
     fractions = (index * GOLDEN % 1 for index in itertools.count())
     previous = np.inf * np.ones(len(checks))
@@ -71,16 +70,18 @@ def _grow(space: Subspace, transient: "_Transient", decay: float) -> None:
 class _Transient:
     """The parts of the recursion that do not depend on the subspace of forms."""
 
-    def __init__(self, recursion: Recursion, start: Start, eta: float) -> None:
+    def __init__(self, recursion: Recursion, start: WeightMoments, eta: float) -> None:
         self.recursion, self.eta, die = recursion, eta, recursion.die
-        self.motion, first = recursion.at(eta), fill(start.mean, die.shape)
+        self.update, first = recursion.at(eta), fill(start.mean, die.shape)
         scatter = recursion.independent(fill(start.variance, die.shape))
-        self.centre, force = self._centre(first, float(scatter @ recursion.error_form))
+        self.centre, mean_update = self._centre(first, float(scatter @ recursion.error_form))
         offset = first - self.centre
-        self.directions, self.pulls = _mean_subspace(self.motion, offset + force)
-        self.offset, self.force = (np.tensordot(self.directions, x) for x in (offset, force))
+        self.directions, self.projected_j = _mean_subspace(self.update, offset + mean_update)
+        self.offset, self.mean_update = (
+            np.tensordot(self.directions, x) for x in (offset, mean_update)
+        )
         self.moment = scatter + recursion.product(offset, offset)
-        self.sources = self._sources(force)
+        self.sources = self._sources(mean_update)
         gradient = recursion.error_slope(self.centre)
         self.linear_error = np.append(
             np.tensordot(self.directions, gradient), recursion.error(self.centre)
@@ -89,58 +90,58 @@ class _Transient:
     def _centre(self, first: Array, scatter: float) -> tuple[Array, Array]:
         """The better of the two ends, so that the error is never a difference of larger terms.
 
-        The mean force on W there comes with it.
+        The mean of J·W + k there comes with it.
         """
-        recursion, motion = self.recursion, self.motion
-        if motion.slowest > 0:
-            last = motion.fixed_point()
+        recursion, update = self.recursion, self.update
+        if update.slowest > 0:
+            last = update.fixed_point()
             if recursion.error(last) <= recursion.error(first) + scatter:
                 return last, np.zeros_like(last)
-        return first, motion.pull(first) + motion.push
+        return first, update.mean_j(first) + update.mean_k
 
-    def _sources(self, force: Array) -> Array:
+    def _sources(self, mean_update: Array) -> Array:
         """What a step adds to the second moment per unit of each mean direction, and always."""
-        recursion, eta, motion = self.recursion, self.eta, self.motion
-        kick, form = motion.kick(self.centre), recursion.first_form
-        reach = np.sqrt(norm(kick) * norm(form) / norm(recursion.noise(form)))
-        sources = np.empty((len(self.directions) + 1, len(kick)))
+        recursion, eta, update = self.recursion, self.eta, self.update
+        moment, form = update.second_moment(self.centre), recursion.first_form
+        reach = np.sqrt(norm(moment) * norm(form) / norm(recursion.noise(form)))
+        sources = np.empty((len(self.directions) + 1, len(moment)))
         for source, direction in zip(sources, self.directions, strict=False):
-            source[:] = eta * (eta * slope_of(motion.kick, self.centre, direction, reach))
-            if force.any():
-                source -= 2 * eta * recursion.product(force, direction)
-        sources[-1] = eta * (eta * kick) + recursion.writes  # η² alone may underflow.
+            source[:] = eta * (eta * slope_of(update.second_moment, self.centre, direction, reach))
+            if mean_update.any():
+                source -= 2 * eta * recursion.product(mean_update, direction)
+        sources[-1] = eta * (eta * moment) + recursion.writes  # η² alone may underflow.
         return sources
 
-    def projected(self, space: Subspace, decay: float) -> Curve:
+    def projected(self, space: Subspace, decay: float) -> ProjectedCurve:
         forms, eta = space.count, self.eta
         state = np.concatenate([space.basis @ self.moment, self.offset, [1.0]])
         change = np.zeros((len(state), len(state)))
         change[:forms] = np.hstack([-eta * space.generator(eta).T, space.basis @ self.sources.T])
-        change[forms:-1, forms:] = -eta * np.column_stack([self.pulls, self.force])
+        change[forms:-1, forms:] = -eta * np.column_stack([self.projected_j, self.mean_update])
         error = np.concatenate([space.basis @ self.recursion.error_form, self.linear_error])
-        return Curve(change, state, error, eta * decay)
+        return ProjectedCurve(change, state, error, eta * decay)
 
 
-def _mean_subspace(motion: Motion, first: Array) -> tuple[Array, Array]:
+def _mean_subspace(update: Update, first: Array) -> tuple[Array, Array]:
     """Orthonormal directions that the mean of W moves along, and J̄ among them, by Arnoldi."""
     directions, images = np.empty((0, first.size)), np.empty((0, first.size))
-    fresh, pulls = first.ravel(), np.empty((0, 0))
+    fresh, projected_j = first.ravel(), np.empty((0, 0))
     while fresh.any() and len(directions) < first.size:
         directions = np.vstack([directions, fresh / norm(fresh)])
-        fresh = motion.pull(directions[-1].reshape(first.shape)).ravel()
+        fresh = update.mean_j(directions[-1].reshape(first.shape)).ravel()
         images = np.vstack([images, fresh])
         for _ in range(2):
             fresh = fresh - directions @ fresh @ directions
-        pulls = directions @ images.T
-        if norm(fresh) <= 1e-14 * norm(pulls) or _is_resolved(pulls, norm(fresh)):
+        projected_j = directions @ images.T
+        if norm(fresh) <= 1e-14 * norm(projected_j) or _is_resolved(projected_j, norm(fresh)):
             break
-    return directions.reshape(-1, *first.shape), pulls
+    return directions.reshape(-1, *first.shape), projected_j
 
 
-def _is_resolved(pulls: Array, leak: float) -> bool:
+def _is_resolved(projected_j: Array, leftover: float) -> bool:
     """Whether J̄·x = first is solved within the subspace, far beyond rounding.
 
-    That is the slowest part of the motion, and the last to converge.
+    That is the slowest part of the update, and the last to converge.
     """
-    leaks = np.log(np.append(np.abs(np.diag(pulls, -1)), leak)).sum()
-    return bool(leaks - np.linalg.slogdet(pulls)[1] < np.log(1e-16))
+    leftovers = np.log(np.append(np.abs(np.diag(projected_j, -1)), leftover)).sum()
+    return bool(leftovers - np.linalg.slogdet(projected_j)[1] < np.log(1e-16))

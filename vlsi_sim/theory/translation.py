@@ -10,8 +10,10 @@ from vlsi_sim.devices.schema.values import Frozen
 from vlsi_sim.fabrication import Wafer
 from vlsi_sim.study import Study
 from vlsi_sim.study.costs import write_interval
+from vlsi_sim.tasks.source import Gaussian
 from vlsi_sim.theory.coverage import Coverage
-from vlsi_sim.theory.die import Die, Numbers, Start, Tensor, fill
+from vlsi_sim.theory.die import LinearDie, Numbers, Tensor, WeightMoments, fill
+from vlsi_sim.theory.stimulus import is_scalar, symmetrised
 
 TENSORS = {
     "stimulus.error": "a",
@@ -35,12 +37,12 @@ FIXED = {
     "synapse.update.offset": "injection",
     "synapse.leak": "leak",
 }
-"""Those of which it holds the mean and mismatch."""
+"""The variations of which a die holds only the mean and mismatch."""
 _ON_THE_WEIGHT = frozenset(
     {"driver.gain", "driver.offset", "synapse.gain", "synapse.input_offset", "neuron.gain"}
     | {"synapse.leak"}
 )
-"""These multiply the weight itself, and not only its distance from the teacher's."""
+"""The variations that multiply the weight itself, and not only its distance from the teacher's."""
 _IDEAL = Variation()
 
 
@@ -53,11 +55,11 @@ def _numbers(value: Frozen | Numbers) -> Numbers:
 
 
 def _kept(study: Study, coverage: Coverage, value: Frozen | Numbers) -> Numbers:
-    """Without the column of a bias synapse, if a reference leaves that out."""
+    """The numbers without the column of a bias synapse, if a reference leaves that out."""
     numbers = _numbers(value)
     if coverage.bias or isinstance(numbers, float) or numbers.ndim < 2:
         return numbers
-    return numbers[:, : study.chip.inputs]
+    return numbers[:, : study.chip.shapes[0].fan_in]
 
 
 def needs_teacher(coverage: Coverage) -> bool:
@@ -85,14 +87,10 @@ def mismatched(coverage: Coverage) -> list[str]:
 
 def has_own_teachers(study: Study, coverage: Coverage) -> bool:
     """Whether each die has a teacher of its own that it must be solved for."""
-    return needs_teacher(coverage) and _has_random_teachers(study)
+    return needs_teacher(coverage) and study.source.differs_by_die
 
 
-def _has_random_teachers(study: Study) -> bool:
-    return study.task.teacher_weights is None and not study.task.shared_teacher
-
-
-def dies_of(study: Study, coverage: Coverage, count: int) -> Iterator[Die]:
+def dies_of(study: Study, coverage: Coverage, count: int) -> Iterator[LinearDie]:
     """The first `count` dies that the study's seed fabricates."""
     variations, wafer = coverage.variations, Wafer(study, range(count))
     common, readout_gain = _common(study, coverage), coverage.gain("readout.gain")
@@ -111,17 +109,17 @@ def dies_of(study: Study, coverage: Coverage, count: int) -> Iterator[Die]:
         if "leak" in own:
             own["leak"] = _numbers(np.clip(own["leak"], 0.0, 1.0))
         if (name := "synapse.output_offset") in means:  # A row's cells add up at its neuron.
-            output, shape = own.get("output", Tensor()), study.chip.weight_shapes[0]
+            output, shape = own.get("output", Tensor()), study.chip.shapes[0].matrix
             mean, variance = (_numbers(fill(each[name], shape).sum(1)) for each in (means, noises))
             own["output"] = Tensor(output.mean + mean, output.variance + variance)
         if teachers is not None:
             own["teacher"] = teachers[index % len(teachers)]
-        yield Die(**common, **own)
+        yield LinearDie(**common, **own)
 
 
 def _common(study: Study, coverage: Coverage) -> dict[str, Any]:
-    """The fields of a `Die` that fabrication has no part in."""
-    chip, learner, variations = study.chip, study.learner, coverage.variations
+    """The fields of a `LinearDie` that fabrication has no part in."""
+    layer, learner, variations = study.chip.shapes[0], study.learner, coverage.variations
     read, write = (
         _kept(study, coverage, variations.get(name, _IDEAL).noise) ** 2
         for name in ("synapse.offset", "synapse.update.offset")
@@ -129,8 +127,8 @@ def _common(study: Study, coverage: Coverage) -> dict[str, Any]:
     seconds = write_interval(study) if study.run.hold else None
     return {
         "rule": learner.linear_form,
-        "outputs": chip.outputs,
-        "inputs": chip.inputs,
+        "outputs": layer.neurons,
+        "inputs": layer.fan_in,
         "bias": coverage.bias,
         "batch": coverage.batch,
         "reads_each_pattern": learner.readings == "pattern",
@@ -140,7 +138,7 @@ def _common(study: Study, coverage: Coverage) -> dict[str, Any]:
         "binary": learner.distribution == "binary",
         "two_sided": coverage.two_sided,
         "sigma": learner.sigma,
-        "covariance": _covariance(study),
+        "covariance": _covariance(_inputs(study)),
         "label_variance": study.task.label_noise**2,
         "read_variance": read,
         "write_variance": write,
@@ -148,53 +146,62 @@ def _common(study: Study, coverage: Coverage) -> dict[str, Any]:
     }
 
 
+def _inputs(study: Study) -> Gaussian:
+    inputs = study.source.gaussian
+    assert inputs is not None
+    return inputs
+
+
 def has_white_inputs(study: Study) -> bool:
-    task = study.task
-    if task.input_covariance is None:
-        return isinstance(_numbers(task.input_std), float)
-    covariance = np.array(task.input_covariance)
-    return np.array_equal(covariance, covariance[0, 0] * np.eye(len(covariance)))
+    return _white_variance(_inputs(study)) is not None
 
 
-def _covariance(study: Study) -> Numbers:
-    task = study.task
-    if not has_white_inputs(study):
-        covariance = task.covariance(study.chip.inputs)
-        return (covariance + covariance.T) / 2
-    if task.input_covariance is None:
-        return _numbers(task.input_std) ** 2
-    return task.input_covariance[0][0]
+def _white_variance(inputs: Gaussian) -> float | None:
+    """The one variance of white inputs, or None. It makes no matrix that was not given."""
+    if inputs.correlated is not None:
+        covariance = inputs.covariance
+        return float(covariance[0, 0]) if is_scalar(covariance) else None
+    std = _numbers(inputs.std)
+    return std**2 if isinstance(std, float) else None
 
 
-def first_weights(study: Study, coverage: Coverage) -> Start:
-    """As they are stored."""
+def _covariance(inputs: Gaussian) -> Numbers:
+    variance = _white_variance(inputs)
+    return symmetrised(inputs.covariance) if variance is None else variance
+
+
+def first_weights(study: Study, coverage: Coverage) -> WeightMoments:
+    """The initial weights, as they are stored."""
     run = study.run
     if run.initial_weights is not None:
-        return Start(_kept(study, coverage, Wafer(study, [0]).initial_weights()[0]), 0.0)
+        return WeightMoments(_kept(study, coverage, Wafer(study, [0]).initial_weights()[0]), 0.0)
     std = run.layer_std(0)
-    return Start(0.0, 1 / study.chip.inputs if std is None else std**2)
+    return WeightMoments(0.0, 1 / study.chip.shapes[0].fan_in if std is None else std**2)
 
 
-def origin_of(study: Study, coverage: Coverage) -> Start:
+def origin_of(study: Study, coverage: Coverage) -> WeightMoments:
     """What the solvers count the weights from: the teacher's, less the synapse's static offset.
 
     These then only move the start, so they are averaged over as the start is.
     """
     if needs_teacher(coverage):
-        return Start(0.0, 0.0)
-    task, offset = study.task, coverage.variations.get("synapse.offset", _IDEAL)
-    teacher: list[Numbers] = [0.0, 0.0]
-    if _has_random_teachers(study):
-        teacher[1] = 1 / study.chip.inputs if task.teacher_std is None else task.teacher_std**2
+        return WeightMoments(0.0, 0.0)
+    teacher, layer = study.source.teacher, study.chip.shapes[0]
+    assert teacher is not None
+    moments: list[Numbers]
+    if teacher.is_shared:
+        moments = [Wafer(study, [0]).teacher()[0][0], 0.0]
     else:
-        teacher[0] = Wafer(study, [0]).teacher()[0][0]
+        moments = [0.0, 1 / layer.fan_in if teacher.std is None else teacher.std**2]
     if coverage.bias:  # A teacher has none.
-        shape = study.chip.outputs, study.chip.inputs
-        teacher = [np.pad(fill(each, shape), ((0, 0), (0, 1))) for each in teacher]
+        shape = teacher.shapes[0].matrix
+        moments = [np.pad(fill(each, shape), ((0, 0), (0, 1))) for each in moments]
+    offset = coverage.variations.get("synapse.offset", _IDEAL)
     mean, mismatch = (_kept(study, coverage, each) for each in (offset.mean, offset.mismatch))
-    return Start(teacher[0] - mean, teacher[1] + mismatch**2)
+    return WeightMoments(moments[0] - mean, moments[1] + mismatch**2)
 
 
-def start_of(study: Study, coverage: Coverage) -> Start:
+def start_of(study: Study, coverage: Coverage) -> WeightMoments:
+    """The initial weights, counted from the origin."""
     first, origin = first_weights(study, coverage), origin_of(study, coverage)
-    return Start(first.mean - origin.mean, first.variance + origin.variance)
+    return WeightMoments(first.mean - origin.mean, first.variance + origin.variance)

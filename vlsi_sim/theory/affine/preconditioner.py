@@ -10,7 +10,7 @@ from vlsi_sim.theory.die import Array
 from vlsi_sim.theory.stimulus import diagonal_of, transposed
 
 MARGIN = 1e-8
-"""A shift stays this far below the least eigenvalue, relative to its size."""
+"""How far a shift stays below the least eigenvalue, relative to its size."""
 MOST_NEWTON_STEPS = 30
 
 
@@ -53,15 +53,15 @@ class MeanStep:
 
 
 class RowNoise(NamedTuple):
-    """Among one output's variances, `noise` is diag(own) + into·out_ofᵀ."""
+    """The `noise` among one output's variances, as diag(own) + into·out_ofᵀ."""
 
     own: Array
     into: Array
     out_of: Array
 
     @classmethod
-    def probed(cls, noise: Callable[[Array], Array], shape: tuple[int, int]) -> "RowNoise":
-        """From a `noise` that leaves out what one output passes to another."""
+    def fitted(cls, noise: Callable[[Array], Array], shape: tuple[int, int]) -> "RowNoise":
+        """The terms of a `noise` that leaves out what one output passes to another."""
         own, rows, columns = np.zeros((3, *shape))
         for index, axis in enumerate(np.eye(shape[1])):
             column = noise(np.broadcast_to(axis, shape))
@@ -80,7 +80,7 @@ def _others(entries: Array) -> Array:
     return np.where(sums > 0, sums, 1.0)
 
 
-class Rows:
+class WithinOutputs:
     """The generator of the variances within each output, by Sherman and Morrison's formula.
 
     Under gradient descent and in serial steps the outputs hardly interact, and their slowest

@@ -13,9 +13,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from vlsi_sim.theory.affine.circuit import Circuit
-from vlsi_sim.theory.affine.rule import Slope
-from vlsi_sim.theory.affine.trial import Trial
+from vlsi_sim.theory.affine.forward import ForwardPath
+from vlsi_sim.theory.affine.rule import Slope, TwoPasses
 from vlsi_sim.theory.blocks import Blocks, applied
 from vlsi_sim.theory.die import Array, Numbers
 from vlsi_sim.theory.stimulus import (
@@ -33,21 +32,21 @@ class _Square(NamedTuple):
     constant: float
     linear: Array
     quadratic: Array
-    """Within each output, and without the square of the term of Z that is linear in ζ."""
+    """The quadratic within each output, without the square of Z's term that is linear in ζ."""
     cubic: Array
-    """Of ζ_p³."""
+    """The factor of ζ_p³."""
 
 
-class Weight(Trial):
-    """B is A, since a perturbation is read as the weight is."""
+class WeightRule(TwoPasses):
+    """The moments of weight perturbation. B is A, since ζ is read as the weight is."""
 
-    def __init__(self, circuit: Circuit) -> None:
-        super().__init__(circuit, circuit.slope)
-        self.stimulus, self.exit = circuit.stimulus, transposed(circuit.slope)
+    def __init__(self, forward: ForwardPath) -> None:
+        super().__init__(forward, forward.slope)
+        self.stimulus, self.exit = forward.stimulus, transposed(forward.slope)
         second = self.stimulus.second
         coupling = self.g[..., None] / self.zeta.second, (self.delta @ second)[..., None]
         self.slope = Slope(
-            self.exit @ second, coupling if self.is_leaning and self.g.any() else None
+            self.exit @ second, coupling if self.has_delta_mean and self.g.any() else None
         )
         self._seconds, self._means = self.slope.local @ self.entry, self.exit @ self.stimulus.mean
         self._gram = self.entry @ self.exit
@@ -82,7 +81,7 @@ class Weight(Trial):
         """The mean of ρ + m, the slope, and the rest. In parallel that is the mean of Z."""
         miss = miss + self.middle
         rest = symmetrised(self.delta.T @ miss) + self.joint_noise.sum(axis=0)
-        rest += self.die.d.mean * self.circuit.corner
+        rest += self.die.d.mean * self.forward.corner
         if not self.die.serial:
             rest += self.curved * self.zeta.second * self._gram.sum(axis=0)
         return miss, miss + self.curved * self.delta, rest
@@ -133,17 +132,13 @@ class Weight(Trial):
         return result / self.zeta.second**2
 
     def _serial(self, square: _Square, slopes: Array) -> Array:
-        zeta, quadratic = self.zeta, slopes + diagonal_of(square.quadratic)
+        quadratic = slopes + diagonal_of(square.quadratic)
         quartic = self.curved**2 * diagonal_of(self._cubes)
-        plain = square.constant + quadratic * zeta.second + quartic * zeta.fourth
-        times_zeta = square.linear * zeta.second + square.cubic * zeta.fourth
-        times_square = (
-            square.constant * zeta.second + quadratic * zeta.fourth + quartic * zeta.sixth
-        )
-        return times_square + 2 * self.g * times_zeta + (self.g**2 + self.g_variance) * plain
+        terms = square.constant, square.linear, quadratic, square.cubic, quartic
+        return self.zeta.times_eligibility(terms, self.g, self.g**2 + self.g_variance)
 
     def _parallel(self, blocks: Blocks, square: _Square, slopes: Array, slope: Array) -> Array:
-        """As for normal ζ, with corrections wherever one site appears four times or more."""
+        """σ⁴·E[U·Uᵀ]: that for normal ζ, corrected where one site appears four times or more."""
         zeta, power, curved = self.zeta, self.zeta.second, self.curved
         excess = zeta.square_variance - 2 * power**2
         cubes, chained = curved**2 * self._cubes, curved**2 * self._chained @ self.entry
@@ -174,9 +169,9 @@ class Weight(Trial):
             sites + power * (share if self.die.serial else total)
         )
         forms = layout.sandwich(self.entry, forms)
-        if self.is_leaning:
-            pull = 2 * power * applied(self.entry, along) + total * self.delta / 2
-            forms += layout.pairs(pull, self.delta)
+        if self.has_delta_mean:
+            cross = 2 * power * applied(self.entry, along) + total * self.delta / 2
+            forms += layout.pairs(cross, self.delta)
         result = self._between(layout, forms)
         result[layout.own] += layout.each(total[:, 0]) * layout.held(self._delta)
         return result / power**2

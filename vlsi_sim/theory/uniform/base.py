@@ -5,10 +5,10 @@ from typing import Self
 
 import numpy as np
 
-from vlsi_sim.theory.die import Array, Die, Numbers, fill
+from vlsi_sim.theory.die import Array, LinearDie, Numbers, fill
 
 
-def uniform_error(die: Die, weights: Array, variance: Numbers = 0.0) -> float:
+def uniform_error(die: LinearDie, weights: Array, variance: Numbers = 0.0) -> float:
     """The mean reported error of independent weights, with the forward path's own faults."""
     covariance, (mean, noise) = die.covariance_matrix(), die.output.filled((die.outputs,))
     scatter = fill(die.read_variance + variance, die.shape) @ np.diag(covariance)
@@ -16,11 +16,11 @@ def uniform_error(die: Die, weights: Array, variance: Numbers = 0.0) -> float:
 
 
 class UniformRecursion:
-    """Nothing but η multiplies the step, so one object is the motion at every η."""
+    """The base of a uniform die's recursion, which is its own `Update` at every η."""
 
-    die: Die
+    die: LinearDie
     error_form: Array
-    hold: Array | None = None
+    leaked: Array | None = None
 
     def independent(self, variance: Array) -> Array:
         raise NotImplementedError

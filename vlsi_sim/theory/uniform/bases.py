@@ -1,8 +1,8 @@
 """Small orthonormal bases of square matrices that the moment recursion never leaves.
 
 On either side of the array, outputs or inputs, a step turns Y into a sum of Y, its transpose,
-some diagonal matrices and `lean·vᵀ`, where `lean` is one fixed vector and v is a multiple of
-Y·`slant` or of `lean`. So few matrices are ever reached, and they can be written down.
+some diagonal matrices and r·vᵀ. Here r is `read_mean`, and v is a multiple of r or of
+Y·`write_mean`. So few matrices are ever reached, and they can be written down.
 """
 
 from dataclasses import dataclass
@@ -14,30 +14,32 @@ from vlsi_sim.theory.die import Array
 from vlsi_sim.theory.stimulus import as_diagonal, outer, symmetrised, transposed
 
 ROUNDING = 1e-14
-"""Directions that are this much weaker than the strongest are rounding error."""
+"""The share of the strongest direction below which another is rounding error."""
 
 
 @dataclass(frozen=True)
-class Span:
-    """Says which matrices a basis must hold, so that its size is known before it is built."""
+class BasisPlan:
+    """The matrices that a basis must hold, so that its size is known before it is built."""
 
     kind: Literal["identity", "few", "diagonal", "eigen", "all"]
     matrix: Array
     """What the noise adds under "few", and the covariance under "eigen"."""
-    lean: Array
-    slant: Array
+    read_mean: Array
+    """r, the mean that the error is read along: of b − e for outputs, or of u for inputs."""
+    write_mean: Array
+    """The mean that the update is written along: of g/σ² for outputs, or of x + f for inputs."""
 
     @property
     def size(self) -> int:
-        """At least the number of matrices in the basis."""
-        order, leans = len(self.matrix), self.lean.any()
+        """An upper bound on the number of matrices in the basis."""
+        order, is_bordered = len(self.matrix), self.read_mean.any()
         if self.kind == "identity":
             return 1
         if self.kind == "few":
-            return 9 if leans else 2
+            return 9 if is_bordered else 2
         if self.kind == "all":
             return order**2
-        return 3 * order if leans else order
+        return 3 * order if is_bordered else order
 
     def basis(self) -> Array:
         order = len(self.matrix)
@@ -51,21 +53,23 @@ class Span:
             return outer(axes, axes)
         if self.kind == "diagonal":
             cores = as_diagonal(identity)
-            return self._bordered(cores, identity) if self.lean.any() else cores
+            return self._bordered(cores, identity) if self.read_mean.any() else cores
         cores = np.array([identity, self.matrix / (np.abs(self.matrix).max() or 1.0)])
-        return self._bordered(cores, None) if self.lean.any() else _orthonormal_forms(cores)
+        return self._bordered(cores, None) if self.read_mean.any() else _orthonormal_forms(cores)
 
     def _bordered(self, cores: Array, borders: Array | None) -> Array:
-        """The cores as seen across `lean`, then lean·vᵀ and v·leanᵀ, then lean·leanᵀ.
+        """The cores as seen across r, then r·vᵀ and v·rᵀ, then r·rᵀ.
 
         The groups are orthogonal by construction, so no choice of rank can break the closure.
         """
-        frame = np.linalg.qr(self.lean[:, None], mode="complete")[0]
+        frame = np.linalg.qr(self.read_mean[:, None], mode="complete")[0]
         along, across = frame[:, 0], frame[:, 1:]
         inner_cores = _orthonormal_forms(across.T @ cores @ across)
         if borders is None:
-            slant = self.slant / (np.abs(self.slant).max() or 1.0)
-            borders = np.array([cores[1] @ along, *(inner_cores @ (slant @ across) @ across.T)])
+            write_mean = self.write_mean / (np.abs(self.write_mean).max() or 1.0)
+            borders = np.array(
+                [cores[1] @ along, *(inner_cores @ (write_mean @ across) @ across.T)]
+            )
         edges = outer(along, _orthonormal(borders @ across) @ across.T)
         corner = outer(along, along)[None]
         return np.concatenate([across @ inner_cores @ across.T, edges, transposed(edges), corner])
@@ -78,7 +82,7 @@ def _orthonormal(rows: Array) -> Array:
 
 
 def _orthonormal_forms(forms: Array) -> Array:
-    """Weak directions magnify rounding, so they are made symmetric and orthonormal again."""
+    """A basis of the span of symmetric matrices, made twice since weak ones magnify rounding."""
     shape = forms.shape[1:]
     weak = _orthonormal(forms.reshape(len(forms), -1)).reshape(-1, *shape)
     return _orthonormal(symmetrised(weak).reshape(len(weak), -1)).reshape(-1, *shape)

@@ -1,7 +1,8 @@
-"""The moment recursion of node perturbation and of gradient descent.
+"""The moment recursion of node perturbation and of gradient descent on a uniform die.
 
-J is a Kronecker product of two independent factors, so Y = Σ Y_ab·(output basis a)⊗(input basis b),
-and `drift` and `noise` are small matrices that multiply Y_ab from the left and from the right.
+Here J·W = (random output matrix)·W·(u·vᵀ), with the stimulus u = x + a and its copy v = x + f.
+The two factors are independent, so Y = Σ Y_ab·(output basis a)⊗(input basis b), and `drift` and
+`noise` are small matrices that multiply Y_ab from the left and from the right.
 """
 
 from functools import cached_property
@@ -9,34 +10,146 @@ from typing import Any
 
 import numpy as np
 
-from vlsi_sim.theory.die import Array, Die
-from vlsi_sim.theory.stimulus import as_diagonal, diagonal_of, inner, outer, transposed
+from vlsi_sim.theory.accuracy import norm, slope_of
+from vlsi_sim.theory.die import Array, LinearDie, fill
+from vlsi_sim.theory.stimulus import (
+    Normal,
+    as_diagonal,
+    diagonal_of,
+    inner,
+    is_diagonal,
+    is_scalar,
+    outer,
+    symmetrised,
+    transposed,
+)
 from vlsi_sim.theory.uniform.base import UniformRecursion
-from vlsi_sim.theory.uniform.sides import Inputs, outputs_of
+from vlsi_sim.theory.uniform.bases import BasisPlan
+from vlsi_sim.theory.uniform.perturbation import PerturbationMoments
 
 FACTOR_NUMBERS = 20_000_000
 """How many numbers of LU factors are kept for reuse."""
 
 
+class Inputs:
+    """The inputs' factor of J, u·vᵀ."""
+
+    def __init__(self, die: LinearDie) -> None:
+        self.covariance = die.covariance_matrix()
+        self.u, self.v = Normal.of_inputs(die, die.a), Normal.of_inputs(die, die.f)
+        self.mean = self.covariance + outer(self.u.mean, self.v.mean)
+        self.one_column = die.serial and die.rule == "gradient"
+        """Whether a step uses one element of v alone."""
+
+    @cached_property
+    def plan(self) -> BasisPlan:
+        covariance, noisy = self.covariance, self.u.covariance
+        white = is_scalar(covariance)
+        read, write = self.u.mean, self.v.mean
+        if white and not self.one_column:
+            return BasisPlan("few", noisy, read, write)
+        if white or (is_diagonal(covariance) and not read.any()):
+            return BasisPlan("diagonal", noisy, read, write)
+        if not read.any() and not self.one_column and np.array_equal(noisy, covariance):
+            return BasisPlan("eigen", covariance, read, write)
+        return BasisPlan("all", noisy, read, write)
+
+    def written(self, forms: Array) -> Array:
+        """The part of each matrix that one step's v meets."""
+        return as_diagonal(diagonal_of(forms)) if self.one_column else symmetrised(forms)
+
+    def noise(self, forms: Array) -> Array:
+        """E[u·uᵀ·(vᵀYv)]."""
+        forms, u, v = self.written(forms), self.u, self.v
+        means = inner(forms, outer(v.mean, v.mean))[..., None, None] * outer(u.mean, u.mean)
+        traced = inner(forms, v.second)[..., None, None] * u.second
+        return traced + 2 * (self.mean @ forms @ self.mean.T - means)
+
+
+class PerturbedOutputs:
+    """The factor q·δᵀ/σ² of node perturbation, whose mean is p·(I + μ_g·μ_δᵀ/σ²)."""
+
+    def __init__(self, die: LinearDie) -> None:
+        self.perturbation = perturbation = PerturbationMoments(die)
+        self.delta, self.scaled_g = perturbation.delta[:, 0], perturbation.scaled_g[:, 0]
+        self.offset = fill(die.output.mean, (die.outputs,))
+        every_site = die.serial or (die.binary and self.delta.any())
+        noise = np.diag(perturbation.delta_variance[:, 0])
+        self.plan = BasisPlan("diagonal" if every_site else "few", noise, self.delta, self.scaled_g)
+
+    def noise(self, forms: Array) -> Array:
+        """E[δ·δᵀ·(qᵀYq)]/σ⁴."""
+        forms = symmetrised(forms)
+        gain = self.perturbation.gain(diagonal_of(forms)[..., None], forms @ self.perturbation.g)
+        cross = 2 * symmetrised(gain.cross * self.delta)
+        return gain.copies * forms + as_diagonal(gain.diagonal[..., 0]) + cross
+
+    def mean_signal(self) -> Array:
+        """The mean error signal at W = 0."""
+        return self.perturbation.mean_update(self.offset[:, None])[:, 0]
+
+    def second_moment(self, error: Array) -> Array:
+        """The second moment of the error signal, when W·u is `error`."""
+        terms = self.perturbation.second_moment((error + self.offset)[:, None])
+        cross = 2 * symmetrised(terms.cross * self.perturbation.g[:, 0])
+        return np.diag(terms.blocks[:, 0, 0]) + terms.slope * terms.slope.T + cross
+
+    def moment_slopes(self, basis: Array) -> Array:
+        """The gradient of `second_moment` at no error, along each matrix of the basis."""
+        axes = np.eye(len(self.offset))
+        origin = np.zeros(len(axes))
+        reach = np.sqrt(norm(self.second_moment(origin)) / norm(self.noise(axes)))
+        return np.array(
+            [inner(basis, slope_of(self.second_moment, origin, x, reach)) for x in axes]
+        ).T
+
+
+class PlainOutputs:
+    """The factor of gradient descent: each output's own error, in the steps that write it."""
+
+    def __init__(self, die: LinearDie) -> None:
+        self.duty = die.duty
+        self.delta = self.scaled_g = np.zeros(die.outputs)
+        self.offset, variance = die.output.filled((die.outputs,))
+        self.variance = variance + die.label_variance
+        self.plan = BasisPlan("identity", np.eye(die.outputs), self.delta, self.scaled_g)
+
+    def noise(self, forms: Array) -> Array:
+        return self.duty * forms
+
+    def mean_signal(self) -> Array:
+        return self.duty * self.offset
+
+    def second_moment(self, error: Array) -> Array:
+        return self.duty * np.diag((error + self.offset) ** 2 + self.variance)
+
+    def moment_slopes(self, basis: Array) -> Array:
+        return 2 * self.duty * basis @ self.offset
+
+
+def outputs_of(die: LinearDie) -> PerturbedOutputs | PlainOutputs:
+    return PerturbedOutputs(die) if die.rule == "node" else PlainOutputs(die)
+
+
 def _coordinates(matrices: Array, basis: Array) -> Array:
-    """One row for each matrix."""
+    """The coordinates of the matrices in a basis, with a row for each matrix."""
     return matrices.reshape(len(matrices), -1) @ basis.reshape(len(basis), -1).T
 
 
 class NodeRecursion(UniformRecursion):
-    """J̄·W = scale·(I + slant·leanᵀ)·W·Q, where Q = E[u·vᵀ]."""
+    """The recursion in which J̄·W = scale·(I + μ_g·μ_δᵀ/σ²)·W·Q, where Q = E[u·vᵀ]."""
 
-    def __init__(self, die: Die) -> None:
+    def __init__(self, die: LinearDie) -> None:
         self.die, self.outputs, self.inputs = die, outputs_of(die), Inputs(die)
-        self.scale, self.lean, self.slant = die.duty, self.outputs.lean, self.outputs.slant
-        self.alignment = 1 + float(self.lean @ self.slant)
+        self.scale, self.delta, self.scaled_g = die.duty, self.outputs.delta, self.outputs.scaled_g
+        self.alignment = 1 + float(self.delta @ self.scaled_g)
         if die.outputs == 1:  # No direction is left in which the eigenvalue is 1.
-            self.scale, self.alignment, self.lean = self.scale * self.alignment, 1.0, np.zeros(1)
-        self._reduce_outputs(self.outputs.span.basis())
-        self._reduce_inputs(self.inputs.span.basis())
+            self.scale, self.alignment, self.delta = self.scale * self.alignment, 1.0, np.zeros(1)
+        self._reduce_outputs(self.outputs.plan.basis())
+        self._reduce_inputs(self.inputs.plan.basis())
         error = inner(self.output_basis, np.eye(die.outputs))
         self.error_form = outer(error, inner(self.input_basis, self.inputs.covariance)).ravel() / 2
-        self.push = outer(self.outputs.push(), self.inputs.v.mean)
+        self.mean_k = outer(self.outputs.mean_signal(), self.inputs.v.mean)
         modes = self.scale * np.linalg.eigvals(self.inputs.mean).real
         self.slowest = 2 * float(min(modes.min(), (self.alignment * modes).min()))
         self._factors: dict[tuple[float, float, float], Any] = {}
@@ -45,8 +158,8 @@ class NodeRecursion(UniformRecursion):
         self.output_basis, self.output_gains = basis, self.outputs.noise(basis)
         self.output_noise = _coordinates(self.output_gains, basis).T
         self.output_swap = swap = _coordinates(transposed(basis), basis).T
-        self.tilt_left = _coordinates(outer(self.lean, self.slant @ basis), basis).T
-        self.tilt_right = swap @ self.tilt_left @ swap
+        self.coupling_left = _coordinates(outer(self.delta, self.scaled_g @ basis), basis).T
+        self.coupling_right = swap @ self.coupling_left @ swap
 
     def _reduce_inputs(self, basis: Array) -> None:
         self.input_basis, mean = basis, self.scale * self.inputs.mean
@@ -60,8 +173,8 @@ class NodeRecursion(UniformRecursion):
 
     def drift(self, form: Array) -> Array:
         table = self._table(form)
-        left = (table + self.tilt_left @ table) @ self.input_left
-        right = (table + self.tilt_right @ table) @ self.input_right
+        left = (table + self.coupling_left @ table) @ self.input_left
+        right = (table + self.coupling_right @ table) @ self.input_right
         return (left + right).ravel()
 
     def noise(self, form: Array) -> Array:
@@ -71,13 +184,20 @@ class NodeRecursion(UniformRecursion):
         return (form + (self.output_swap @ self._table(form) @ self.input_swap).ravel()) / 2
 
     def relax(self, form: Array, shift: float) -> Array:
-        """Each tilt's square is (alignment − 1) times itself, so four small solves suffice."""
+        """About (drift − shift)⁻¹·Y, by small solves.
+
+        Four suffice, since each coupling's square is (alignment − 1) times itself.
+        """
         # Shifts are rounded, so that their factors can be used again.
         shift = self.slowest - 2 ** (round(2 * np.log2(self.slowest - shift)) / 2)
-        table, tilted = self._table(form), self.alignment
-        if self.tilt_left.any():
-            both = self._solve(self.tilt_left @ self.tilt_right @ table, tilted, tilted, shift)
-            left = self._solve(self.tilt_left @ table - both @ self.input_right, tilted, 1, shift)
+        table, alignment = self._table(form), self.alignment
+        if self.coupling_left.any():
+            both = self._solve(
+                self.coupling_left @ self.coupling_right @ table, alignment, alignment, shift
+            )
+            left = self._solve(
+                self.coupling_left @ table - both @ self.input_right, alignment, 1, shift
+            )
             right = self.output_swap @ left @ self.input_swap
             table = table - left @ self.input_left - right @ self.input_right
         return self._solve(table, 1, 1, shift).ravel()
@@ -94,26 +214,28 @@ class NodeRecursion(UniformRecursion):
             self._factors[key] = lu_factor(matrix.T, overwrite_a=True, check_finite=False)
         return np.asarray(lu_solve(self._factors[key], table.T, check_finite=False).T)
 
-    def pull(self, weights: Array) -> Array:
-        return self.scale * (weights + outer(self.slant, self.lean @ weights)) @ self.inputs.mean
+    def mean_j(self, weights: Array) -> Array:
+        return (
+            self.scale * (weights + outer(self.scaled_g, self.delta @ weights)) @ self.inputs.mean
+        )
 
     def fixed_point(self) -> Array:
-        upright = self.push - outer(self.slant, self.lean @ self.push) / self.alignment
-        return -np.asarray(np.linalg.solve(self.inputs.mean.T, upright.T).T / self.scale)
+        uncoupled = self.mean_k - outer(self.scaled_g, self.delta @ self.mean_k) / self.alignment
+        return -np.asarray(np.linalg.solve(self.inputs.mean.T, uncoupled.T).T / self.scale)
 
     @cached_property
-    def _kick_slopes(self) -> Array:
-        return self.outputs.kick_slopes(self.output_basis)
+    def _moment_slopes(self) -> Array:
+        return self.outputs.moment_slopes(self.output_basis)
 
-    def kick(self, weights: Array) -> Array:
-        """By Stein's lemma in v, from the value, slope and curvature of the outputs' factor."""
+    def second_moment(self, weights: Array) -> Array:
+        """The second moment of the update, from the outputs' factor by Stein's lemma in v."""
         u, v, gains = self.inputs.u, self.inputs.v, self.output_gains
         error, response = weights @ u.mean, weights @ self.inputs.covariance
-        value = inner(self.output_basis, self.outputs.kick(error))
+        value = inner(self.output_basis, self.outputs.second_moment(error))
         value += inner(gains, weights @ u.covariance @ weights.T)
         moments = value[:, None, None] * v.second + 2 * response.T @ gains @ response
         if v.mean.any() and weights.any():
-            moments += 2 * outer(v.mean, (self._kick_slopes + 2 * gains @ error) @ response)
+            moments += 2 * outer(v.mean, (self._moment_slopes + 2 * gains @ error) @ response)
         return _coordinates(self.inputs.written(moments), self.input_basis).ravel()
 
     def product(self, left: Array, right: Array) -> Array:

@@ -1,36 +1,42 @@
-"""The moment recursion of weight perturbation.
+"""The moment recursion of weight perturbation on a uniform die.
 
 Y is held as N×N blocks Y_ik, one for each pair of outputs i ≤ k, in the axes of S = E[u·uᵀ],
 where most of a step is elementwise. When b and e have equal means, the error never reaches the
 blocks with i ≠ k, and they are left out.
+
+The affine recursion gives the same numbers. It takes up to several times as long, most where b
+and g both have means, so it would solve fewer dies within a budget.
 """
 
 import numpy as np
 
 from vlsi_sim.theory.blocks import Blocks
-from vlsi_sim.theory.die import Array, Die
+from vlsi_sim.theory.die import Array, LinearDie
 from vlsi_sim.theory.stimulus import as_diagonal, outer, transposed
 from vlsi_sim.theory.uniform.base import UniformRecursion
-from vlsi_sim.theory.uniform.probe import Probe
+from vlsi_sim.theory.uniform.perturbation import PerturbationMoments
 
 
 class WeightRecursion(UniformRecursion):
-    """J̄·W = p·(W·S + slant·⟨lean, W·S⟩), where lean is the mean of b − e."""
+    """The recursion in which J̄·W = p·(W·S + μ_g·⟨μ_δ, W·S⟩/σ²), with δ = b − e."""
 
-    def __init__(self, die: Die) -> None:
-        self.die, self.probe = die, Probe(die)
-        self.powers, self.axes = np.linalg.eigh(self.probe.u.second)
+    def __init__(self, die: LinearDie) -> None:
+        self.die, self.perturbation = die, PerturbationMoments(die)
+        self.powers, self.axes = np.linalg.eigh(self.perturbation.u.second)
         self.modes = die.duty * self.powers
-        self.g, self.slant = self.probe.g @ self.axes, self.probe.slant @ self.axes
-        self.lean = self.probe.delta @ self.axes
-        self.coupling = np.sum(self.lean * self.slant, axis=0) * self.modes
+        self.g, self.scaled_g = (
+            self.perturbation.g @ self.axes,
+            self.perturbation.scaled_g @ self.axes,
+        )
+        self.delta = self.perturbation.delta @ self.axes
+        self.coupling = np.sum(self.delta * self.scaled_g, axis=0) * self.modes
         self.layout = Blocks(die.outputs, die.couples_outputs)
-        mean = self.probe.u.mean @ self.axes
+        mean = self.perturbation.u.mean @ self.axes
         self._moments = np.array([np.diag(self.powers).ravel(), outer(mean, mean).ravel()])
         blocks = self._empty()
         blocks[: die.outputs] = self._turned(die.covariance_matrix()) / 2
         self.error_form = blocks.ravel()
-        self.push = self.probe.push(np.zeros(die.shape))
+        self.mean_k = self.perturbation.mean_update(np.zeros(die.shape))
         # Each mode is shared by all outputs, and only one of its copies feels the coupling.
         coupled = np.linalg.eigvals(np.diag(self.modes) + self.coupling).real.min()
         self.slowest = 2 * float(coupled if die.outputs == 1 else min(coupled, self.modes[0]))
@@ -55,58 +61,65 @@ class WeightRecursion(UniformRecursion):
     def drift(self, form: Array) -> Array:
         blocks = self._blocks(form)
         result = blocks * np.add.outer(self.modes, self.modes)
-        if self.lean.any():
+        if self.delta.any():
             result += self.layout.pairs(
-                self.lean * self.modes, self.layout.times(blocks, self.slant)
+                self.delta * self.modes, self.layout.times(blocks, self.scaled_g)
             )
         return np.asarray(result.ravel())
 
     def noise(self, form: Array) -> Array:
         blocks, own = self._blocks(form), slice(self.die.outputs)
         diagonal = np.sum(self.axes @ blocks[own] * self.axes, axis=2)
-        gain = self.probe.gain(diagonal, self.layout.times(blocks, self.g) @ self.axes.T)
+        gain = self.perturbation.gain(diagonal, self.layout.times(blocks, self.g) @ self.axes.T)
         spread = gain.copies * blocks
-        if self.lean.any():
-            spread += self.layout.pairs(gain.pull @ self.axes, self.lean)
+        if self.delta.any():
+            spread += self.layout.pairs(gain.cross @ self.axes, self.delta)
         spread[own] += self._turned(as_diagonal(gain.diagonal))
         result = self._fourth(spread)
-        result[own] += as_diagonal(2 * gain.power * self.probe.output_variance * self.powers)
+        result[own] += as_diagonal(2 * gain.power * self.perturbation.output_variance * self.powers)
         return result.ravel()
 
     def symmetric(self, form: Array) -> Array:
         return self.layout.symmetric(self._blocks(form)).ravel()
 
     def relax(self, form: Array, shift: float) -> Array:
-        """The drift is elementwise but for Y·slant, which follows from N equations."""
+        """(drift − shift)⁻¹·Y. It is elementwise but for Y·scaled_g, which takes N equations."""
         inverse = 1 / (np.add.outer(self.modes, self.modes) - shift)
         blocks = self._blocks(form) * inverse
-        if self.lean.any():
-            lean, free = self.lean * self.modes, self.layout.times(blocks, self.slant)
+        if self.delta.any():
+            delta, free = self.delta * self.modes, self.layout.times(blocks, self.scaled_g)
             damping = 1 + inverse @ self.coupling
             system = np.diag(damping) + self.coupling[:, None] * inverse
-            overlaps = np.linalg.solve(system, np.sum(free * self.slant, axis=0))
+            overlaps = np.linalg.solve(system, np.sum(free * self.scaled_g, axis=0))
             blocks -= (
-                self.layout.pairs(lean, (free - lean * (inverse @ overlaps)) / damping) * inverse
+                self.layout.pairs(delta, (free - delta * (inverse @ overlaps)) / damping) * inverse
             )
         return np.asarray(blocks.ravel())
 
-    def pull(self, weights: Array) -> Array:
-        gradient = self.die.duty * weights @ self.probe.u.second
-        return np.asarray(gradient + self.probe.slant * np.sum(self.probe.delta * gradient))
+    def mean_j(self, weights: Array) -> Array:
+        gradient = self.die.duty * weights @ self.perturbation.u.second
+        return np.asarray(
+            gradient + self.perturbation.scaled_g * np.sum(self.perturbation.delta * gradient)
+        )
 
     def fixed_point(self) -> Array:
-        probe = self.probe
-        upright = self.push - probe.slant * np.sum(probe.delta * self.push) / probe.alignment
-        return np.asarray(-(upright @ self.axes / self.modes) @ self.axes.T)
+        perturbation = self.perturbation
+        uncoupled = (
+            self.mean_k
+            - perturbation.scaled_g
+            * np.sum(perturbation.delta * self.mean_k)
+            / perturbation.alignment
+        )
+        return np.asarray(-(uncoupled @ self.axes / self.modes) @ self.axes.T)
 
-    def kick(self, weights: Array) -> Array:
-        kick = self.probe.kick(weights)
+    def second_moment(self, weights: Array) -> Array:
+        terms = self.perturbation.second_moment(weights)
         blocks = self._empty()
         if not self.die.serial:
-            slope = kick.slope @ self.axes
+            slope = terms.slope @ self.axes
             blocks = self._fourth(self.layout.pairs(slope, slope / 2))
-            blocks += self.layout.pairs(self.g, kick.pull @ self.axes)
-        blocks[: self.die.outputs] += self._turned(kick.blocks)
+            blocks += self.layout.pairs(self.g, terms.cross @ self.axes)
+        blocks[: self.die.outputs] += self._turned(terms.blocks)
         return blocks.ravel()
 
     def product(self, left: Array, right: Array) -> Array:

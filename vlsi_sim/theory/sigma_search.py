@@ -12,21 +12,20 @@ from vlsi_sim.theory.accuracy import FAILURES, UnsolvedError, strictly
 from vlsi_sim.theory.closed_form import ClosedForm
 from vlsi_sim.theory.die import Tensor
 from vlsi_sim.theory.general import GeneralSolver
-from vlsi_sim.theory.loop_gain import WithLoopGain
-from vlsi_sim.theory.problem import Problem
+from vlsi_sim.theory.problem import MomentProblem
 
 ACTIVITY = "Searching for the best σ"
 MARGIN = 2
 """Decades searched on either side of the imperfections' own scales."""
 MOST_DECADES = 12
-"""How far past that the search may walk."""
+"""How many decades past the margin the search may walk."""
 LEVEL = 1e-6
-"""Residuals that differ by less than this fraction count as equal."""
+"""The fraction within which residuals count as equal."""
 FAINT = 1e-3
-"""A residual that changes by less than this fraction in a decade is on a plateau."""
+"""The change in a decade, as a fraction, below which a residual is on a plateau."""
 
 
-class Point(NamedTuple):
+class SigmaPoint(NamedTuple):
     """What one σ gives: the mean residual of the dies, and 1 − α of the slowest."""
 
     residual: float
@@ -34,12 +33,12 @@ class Point(NamedTuple):
     rate: float
 
 
-class Landscape:
-    """At the given η, or at each σ's fastest if that is None."""
+class SigmaSearch:
+    """The search for the least residual, at the given η or, for None, at each σ's fastest."""
 
-    def __init__(self, problem: Problem, eta: float | None, progress: Progress) -> None:
+    def __init__(self, problem: MomentProblem, eta: float | None, progress: Progress) -> None:
         self.problem, self.eta, self.progress = problem, eta, progress
-        self.points: dict[float, Point] = {}
+        self.points: dict[float, SigmaPoint] = {}
         self._unsolved = -math.inf
         is_cheap = problem.is_closed and len(problem.dies) <= 100
         self.step = 0.125 if is_cheap else 0.5
@@ -51,18 +50,18 @@ class Landscape:
                 self.points[decade] = self._solve(10.0**decade)
         return self.points[decade].residual
 
-    def _solve(self, sigma: float) -> Point:
+    def _solve(self, sigma: float) -> SigmaPoint:
         dies = [replace(die, sigma=sigma) for die in self.problem.dies]
         method = ClosedForm if self.problem.is_closed else GeneralSolver
-        solver = WithLoopGain(method(dies), self.problem.gain)
-        eta = self.eta or solver.eta_fastest()
+        solver, gain = method(dies), self.problem.gain
+        eta = self.eta or solver.eta_fastest() / gain
         if eta == 0:
-            return Point(math.inf, 0.0, 0.0)
-        outcome = solver.at(eta)
-        return Point(float(outcome.residual.mean()), eta, float(outcome.rate.min()))
+            return SigmaPoint(math.inf, 0.0, 0.0)
+        outcome = solver.at(gain * eta)
+        return SigmaPoint(float(outcome.residual.mean()), eta, float(outcome.rate.min()))
 
     def solves(self, decade: float) -> bool:
-        """A σ far below the means of b and g can be too ill-conditioned. None below is tried."""
+        """Whether this σ can be solved. Below one that is too ill-conditioned, none is tried."""
         if decade > self._unsolved:
             try:
                 self(decade)
@@ -111,14 +110,14 @@ class Landscape:
         return self(end) < self(start) * (1 - FAINT * self.step)
 
     def _may_dip_above(self, end: float) -> bool:
-        """A one-sided readout's residual rises as σ² in the end, however long its plateau."""
+        """Whether a larger σ may be better. A one-sided residual rises as σ² in the end."""
         inside = end - self.step
         if self.problem.dies[0].two_sided:
             return math.isinf(self(end)) or self._falls(inside, end)
         return not self._falls(end, inside) or math.isinf(self(end))
 
     def _may_dip_below(self, end: float, walked: float) -> bool:
-        """Far below every scale only d can turn the residual, after a plateau of any length."""
+        """Whether a smaller σ may be better. Far below every scale, only d can make it so."""
         if not self.solves(end):
             return False
         if any(_powers(self.problem.dies[0].d)):
@@ -126,7 +125,7 @@ class Landscape:
         return walked <= 1 and self._falls(end + self.step, end)
 
     def _deepest_dip(self, grid: list[float]) -> float | None:
-        """None unless it is truly below both ends."""
+        """The decade of the lowest dip, or None unless it is truly below both ends."""
         residuals = [self(decade) for decade in grid]
         best, least = None, min(residuals[0], residuals[-1]) * (1 - LEVEL)
         for index in range(1, len(grid) - 1):
@@ -174,10 +173,10 @@ class Landscape:
 
 
 def _powers(tensor: Tensor) -> tuple[float, float]:
-    """Of its mean and of its noise, apart, since the means of b and e may cancel."""
+    """The power of a tensor's mean and of its noise, apart, since means of b and e may cancel."""
     return float(np.mean(tensor.mean**2)), float(np.mean(tensor.variance))
 
 
 def multiples(step: float, low: float, high: float) -> list[float]:
-    """Those that cover an interval. Grids made of them share their points."""
+    """The multiples of a step that cover an interval. Grids of them share their points."""
     return [index * step for index in range(math.floor(low / step), math.ceil(high / step) + 1)]

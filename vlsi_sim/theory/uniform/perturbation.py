@@ -1,4 +1,4 @@
-"""Moments of one perturbation trial: the readout h and the eligibility q = ζ + g.
+"""Moments of one perturbation of a uniform die: the readout h and the eligibility q = ζ + g.
 
 With u the stimulus, h = ½|(W + ζ + b)u − n|² − ½|(W + e)u − n|² + d. It is a quadratic in ζ,
 
@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from vlsi_sim.theory.die import Array, Die, fill
+from vlsi_sim.theory.die import Array, LinearDie, fill
 from vlsi_sim.theory.stimulus import (
     CONSTANT,
     Normal,
@@ -26,25 +26,28 @@ from vlsi_sim.theory.stimulus import (
 )
 
 
-class Gain(NamedTuple):
-    """E[(qᵀYq)·δδᵀ]/σ⁴ = copies·Y + diag(diagonal) + pull·μ_δᵀ + μ_δ·pullᵀ, for δ = ζ + b − e."""
+class GainTerms(NamedTuple):
+    """The terms of E[(qᵀYq)·δδᵀ]/σ⁴, for δ = ζ + b − e.
+
+    It is copies·Y + diag(diagonal) + cross·μ_δᵀ + μ_δ·crossᵀ.
+    """
 
     copies: float
     diagonal: Array
-    pull: Array
+    cross: Array
     power: Array
     """E[qᵀYq]/σ⁴."""
 
 
-class Kick(NamedTuple):
-    """Block (i, k) of E[h²·qqᵀ]/σ⁴ is δ_ik·blocks_i + E[uuᵀ(slope_i·u)(slope_k·u)] + μ_g terms.
+class SecondMomentTerms(NamedTuple):
+    """The terms of E[h²·qqᵀ]/σ⁴.
 
-    Those terms are μ_g·pullᵀ + pull·μ_gᵀ.
+    Block (i, k) is δ_ik·blocks_i + E[uuᵀ(slope_i·u)(slope_k·u)] + μ_g·crossᵀ + cross·μ_gᵀ.
     """
 
     blocks: Array
     slope: Array
-    pull: Array
+    cross: Array
 
 
 class _Readout(NamedTuple):
@@ -60,13 +63,13 @@ class _Readout(NamedTuple):
     """E[slope_i·slope_iᵀ] for each row."""
 
 
-class Probe:
-    """The perturbation trial of a die that learns by node or by weight perturbation."""
+class PerturbationMoments:
+    """The moments of the update of a uniform die under node or weight perturbation."""
 
-    def __init__(self, die: Die) -> None:
+    def __init__(self, die: LinearDie) -> None:
         self.die, self.zeta = die, Zeta.of(die)
         self.curved = 0.0 if die.two_sided else 1.0
-        """A two-sided readout cancels the term of h that is quadratic in ζ."""
+        """The factor on the term of h that is quadratic in ζ, which a two-sided readout cancels."""
         output_variance = fill(die.output.variance, (die.outputs,))[:, None]
         if die.rule == "node":
             self.u, per_pass = CONSTANT, output_variance
@@ -74,37 +77,34 @@ class Probe:
         else:
             self.u, per_pass = Normal.of_inputs(die, die.a), fill(die.read_variance, die.shape)
             self.output_variance = output_variance
-        sites = (die.outputs,) if die.rule == "node" else die.shape
-        self.b, self.b_variance, self.e, self.e_variance, self.g, self.g_variance = (
-            part.reshape(die.outputs, -1)
-            for tensor in (die.b, die.e, die.g)
-            for part in tensor.filled(sites)
-        )
+        self.b, self.b_variance = die.on_sites(die.b)
+        self.e, self.e_variance = die.on_sites(die.e)
+        self.g, self.g_variance = die.on_sites(die.g)
         self.b_variance, self.e_variance = self.b_variance + per_pass, self.e_variance + per_pass
         self.delta = self.b - self.e
         self.delta_variance = self.b_variance + self.e_variance
         self.g_square = self.g**2 + self.g_variance
 
     @cached_property
-    def slant(self) -> Array:
-        """μ_g/σ², so that E[qδᵀ]/σ² = p·(I + slant·μ_δᵀ)."""
+    def scaled_g(self) -> Array:
+        """μ_g/σ², so that E[qδᵀ]/σ² = p·(I + scaled_g·μ_δᵀ)."""
         return self.g / self.zeta.second
 
     @cached_property
     def alignment(self) -> float:
-        """The one eigenvalue of I + slant·μ_δᵀ that is not 1. At or below 0, learning fails."""
-        return 1 + float(np.sum(self.slant * self.delta))
+        """The one eigenvalue of I + scaled_g·μ_δᵀ that is not 1. At or below 0, learning fails."""
+        return 1 + float(np.sum(self.scaled_g * self.delta))
 
-    def push(self, weights: Array) -> Array:
+    def mean_update(self, weights: Array) -> Array:
         """E[h·q]/σ² at these weights."""
         second, form = self.u.second, self._form(weights)
         readout = np.sum(second * form) + self.die.d.mean
         if self.die.serial:
             readout = readout + self.curved * self.zeta.second * np.diag(second) / 2
-        return np.asarray(self.die.duty * ((weights + self.b) @ second + self.slant * readout))
+        return np.asarray(self.die.duty * ((weights + self.b) @ second + self.scaled_g * readout))
 
-    def gain(self, diagonal: Array, along_g: Array) -> Gain:
-        """For a stack of symmetric Y, given by their diagonals and their products with μ_g."""
+    def gain(self, diagonal: Array, along_g: Array) -> GainTerms:
+        """The gain of a stack of symmetric Y, from their diagonals and products with μ_g."""
         zeta = self.zeta
         power, scale = zeta.second, self.die.duty / zeta.second**2
         if self.die.serial:
@@ -116,31 +116,31 @@ class Probe:
             total = total[..., None, None]
             own = total * power + diagonal * (zeta.fourth - 3 * power**2)
             copies = 2.0
-        pull = 2 * power * along_g + total * self.delta / 2
+        cross = 2 * power * along_g + total * self.delta / 2
         own = own + total * self.delta_variance
-        return Gain(copies, scale * own, scale * pull, scale * total)
+        return GainTerms(copies, scale * own, scale * cross, scale * total)
 
-    def kick(self, weights: Array) -> Kick:
+    def second_moment(self, weights: Array) -> SecondMomentTerms:
         """The second moment of the update at these weights."""
         perturbed, readout = weights + self.b, self._readout(weights)
         if self.die.serial:
-            return self._serial_kick(perturbed, readout)
-        return self._parallel_kick(perturbed, readout)
+            return self._serial_moment(perturbed, readout)
+        return self._parallel_moment(perturbed, readout)
 
-    def _serial_kick(self, perturbed: Array, readout: _Readout) -> Kick:
+    def _serial_moment(self, perturbed: Array, readout: _Readout) -> SecondMomentTerms:
         zeta, cubes = self.zeta, self.curved * self.u.cubes
         # h² as a polynomial in the one ζ that is on.
         constant, linear = readout.square, 2 * readout.times_slope
         quadratic = diagonal_of(readout.slope_square + self.curved * readout.times_stimulus)
         cubic, quartic = perturbed @ cubes.T, np.diag(cubes) / 4
-        plain = constant + quadratic * zeta.second + quartic * zeta.fourth
-        times_zeta = linear * zeta.second + cubic * zeta.fourth
-        times_square = constant * zeta.second + quadratic * zeta.fourth + quartic * zeta.sixth
-        sites = times_square + 2 * self.g * times_zeta + self.g_square * plain
+        terms = constant, linear, quadratic, cubic, quartic
+        sites = zeta.times_eligibility(terms, self.g, self.g_square)
         nothing = np.zeros_like(sites)
-        return Kick(as_diagonal(sites * self.die.duty / zeta.second**2), nothing, nothing)
+        return SecondMomentTerms(
+            as_diagonal(sites * self.die.duty / zeta.second**2), nothing, nothing
+        )
 
-    def _parallel_kick(self, perturbed: Array, readout: _Readout) -> Kick:
+    def _parallel_moment(self, perturbed: Array, readout: _Readout) -> SecondMomentTerms:
         zeta, power = self.zeta, self.zeta.second
         cubes = self.curved * self.u.cubes
         own = np.diag(cubes)
@@ -158,7 +158,9 @@ class Probe:
         sites += zeta.square_skew * own / 4 + (power + self.g_variance) * plain
         blocks = np.where(np.eye(len(own), dtype=bool), as_diagonal(sites), blocks)
         blocks = blocks / power**2 - 2 * self.u.fourth(outer(perturbed, perturbed))
-        return Kick(blocks, np.sqrt(2) * perturbed, (times_zeta + self.g * plain / 2) / power**2)
+        return SecondMomentTerms(
+            blocks, np.sqrt(2) * perturbed, (times_zeta + self.g * plain / 2) / power**2
+        )
 
     def _form(self, weights: Array) -> Array:
         """H, such that `rest` is uᵀHu + μ_d on average.

@@ -9,24 +9,24 @@ from functools import cached_property
 import numpy as np
 
 from vlsi_sim.theory.blocks import Blocks, applied
-from vlsi_sim.theory.die import Array, Die, Numbers, Tensor, fill
+from vlsi_sim.theory.die import Array, LinearDie, Numbers, Tensor, fill
 from vlsi_sim.theory.stimulus import Normal, outer, transposed
 
 
-class Circuit:
-    """Matrices and vectors have the outputs along their first axis."""
+class ForwardPath:
+    """A die's A and c, and the moments of φ. Arrays have the outputs along their first axis."""
 
-    def __init__(self, die: Die) -> None:
+    def __init__(self, die: LinearDie) -> None:
         self.die, inputs = die, die.inputs
         self.constant = np.eye(inputs + 1)[-1]
         self.corner = outer(self.constant, self.constant)
         neuron_gain = fill(die.neuron_gain, (die.outputs,))
         carried = self._cell_inputs() * neuron_gain[:, None, None]
         self.slope = carried * fill(die.synapse_gain, die.shape)[:, None]
-        """A."""
+        """A, the slope of ρ against the weights."""
         mean, variance = die.output.filled((die.outputs,))
         self.intercept = applied(carried, fill(die.synapse_offset, die.shape))
-        """c."""
+        """c, which ρ is at weights of 0."""
         self.intercept[:, -1] += neuron_gain * mean
         self.intercept[:, :-1] -= fill(die.teacher, (die.outputs, inputs))
         self.pass_noise = scattered(carried, fill(die.read_variance, die.shape))
@@ -43,7 +43,7 @@ class Circuit:
         self.ageing = die.ageing()
 
     def _cell_inputs(self) -> Array:
-        """Column j of matrix i, times φ, is what cell (i, j) multiplies its weight by."""
+        """The matrices whose column j, times φ, is what cell (i, j) multiplies its weight by."""
         die, lines = self.die, np.arange(self.die.inputs)
         matrices = np.zeros((die.outputs, die.inputs + 1, die.shape[1]))
         matrices[:, lines, lines] = die.driver_gain
@@ -58,7 +58,7 @@ class Circuit:
         return Normal(np.append(noisy.mean, 1.0)[:length], covariance)
 
     def miss(self, weights: Array) -> Array:
-        """ρ."""
+        """ρ at these weights."""
         return applied(self.slope, weights) + self.intercept
 
     def times_copy(self, layout: Blocks, forms: Array) -> Array:
