@@ -140,7 +140,7 @@ def test_a_change_is_made_before_a_file_is_checked(tmp_path):
 
 def test_a_copied_chip_keeps_its_change():
     study = Study(chip=BARE.chip.model_copy(update={"inputs": 7}), learner=BARE.learner)
-    assert study.replace({"chip.outputs": 5}).chip.widths == (7, 5)
+    assert study.replace({"chip.outputs": 5}).chip.weight_shapes == [(5, 7)]
 
 
 def test_values_as_written():
