@@ -9,8 +9,8 @@ import pytest
 
 from vlsi_sim.support import log_search as search
 
-REAL = search.Axis(math.log, math.exp)
-WHOLE = search.Axis(math.log, lambda log: round(math.exp(log)))
+REAL = search.Spacing(math.log, math.exp)
+WHOLE = search.Spacing(math.log, lambda log: round(math.exp(log)))
 SHAPES = {
     "smooth": (math.expm1, 7),
     "steep": (lambda log: math.expm1(20 * log), 16),

@@ -1,7 +1,10 @@
 """What a check or a run has to say about a study, as records that code can read."""
 
+import sys
 import warnings
 from collections.abc import Iterable
+from itertools import takewhile
+from traceback import walk_stack
 from typing import NamedTuple
 
 from vlsi_sim.errors import StudyWarning
@@ -28,9 +31,15 @@ def messages(findings: Iterable[Finding]) -> tuple[str, ...]:
     return tuple(dict.fromkeys(finding.message for finding in findings))
 
 
-def announce(findings: Iterable[Finding]) -> Findings:
-    """Raise each as a warning to the caller of the public function that calls this."""
-    findings = tuple(findings)
-    for message in messages(findings):
-        warnings.warn(message, StudyWarning, stacklevel=3)
-    return findings
+def announce(findings: Iterable[Finding], known: Findings = ()) -> Findings:
+    """Warn of those that are not `known` already, and give both together."""
+    new = [each for each in dict.fromkeys(findings) if each not in known]
+    for message in messages(new):
+        warnings.warn(message, StudyWarning, stacklevel=_depth_in_package())
+    return (*known, *new)
+
+
+def _depth_in_package() -> int:
+    """So that a warning points at the user's own line."""
+    modules = (frame.f_globals.get("__name__", "") for frame, _ in walk_stack(sys._getframe(1)))
+    return 1 + len(list(takewhile(lambda name: name.startswith("vlsi_sim."), modules)))

@@ -10,7 +10,7 @@ from typer.testing import CliRunner
 
 import vlsi_sim as vs
 from vlsi_sim.analysis.paper import contents, errata
-from vlsi_sim.analysis.paper.findings import all_hold
+from vlsi_sim.analysis.paper.conclusions import all_hold
 from vlsi_sim.analysis.paper.rows import Row, paired_ratio, ratio
 from vlsi_sim.cli.app import app
 
@@ -141,7 +141,7 @@ def test_an_erratum_is_refuted_by_dies_that_side_with_the_paper():
     runs[errata.SERIAL_NODE] = vs.Evaluation(
         study=honest.study, predicted=honest.predicted, measured=louder
     )
-    assert errata.findings(runs).claims[1].holds is False
+    assert errata.conclusions(runs).claims[1].holds is False
 
 
 def test_figure_3():

@@ -6,7 +6,8 @@ import vlsi_sim as vs
 from tests.studies import study
 from vlsi_sim.search import pilot
 from vlsi_sim.search.guesses import horizon
-from vlsi_sim.search.planning import resolve
+from vlsi_sim.search.planning import planned
+from vlsi_sim.support.resources import Resources
 
 TANH = {"chip.neuron.activation": "tanh"}
 STEP = {"chip.neuron.activation": "step"}
@@ -46,7 +47,7 @@ def test_the_chosen_eta_learns(name):
 
 def test_it_says_when_nothing_learns():
     rounded_away = {"chip.synapse.bits": 6, "chip.synapse.range": 2, "run.steps": 200}
-    assert "none learned" in resolve(study(rounded_away, rule="weight", sigma=1e-12)).eta_source
+    assert "none learned" in planned(study(rounded_away, rule="weight", sigma=1e-12)).eta_source
 
 
 def test_hebbian_learning_gets_an_eta_that_acts_without_diverging():
@@ -64,10 +65,10 @@ def test_the_steps_grow_until_a_slow_chip_has_settled():
 
 
 def test_the_steps_keep_to_the_limit_on_work():
-    plan = resolve(study(TANH | {"run.dies": 1000}, rule="weight", eta=1e-9, schedule="serial"))
+    plan = planned(study(TANH | {"run.dies": 1000}, rule="weight", eta=1e-9, schedule="serial"))
     assert plan.study.run.steps < 3000
     assert "limit" in plan.steps_source
 
 
 def test_the_choice_does_not_depend_on_threads():
-    assert resolve(HARD["comparator"], threads=1) == resolve(HARD["comparator"], threads=2)
+    assert planned(HARD["comparator"], Resources(1)) == planned(HARD["comparator"], Resources(2))

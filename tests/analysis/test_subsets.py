@@ -7,6 +7,7 @@ import vlsi_sim as vs
 from tests.studies import study
 from vlsi_sim.analysis.evaluation.prediction import prediction_of
 from vlsi_sim.analysis.signoff.margin import margin_of
+from vlsi_sim.runs.plan import Plan
 from vlsi_sim.theory import problem, solution, solve
 
 
@@ -31,17 +32,17 @@ def test_near_the_bound_each_die_is_held_to_its_own(chip):
 def test_a_margin_says_when_unsolved_dies_may_be_unstable(chip, monkeypatch):
     monkeypatch.setattr(problem, "SECONDS", 0.15)
     chip = chip.replace({"run.dies": 9})
-    assert not list(margin_of(chip).warnings())
+    assert not list(margin_of(chip).findings())
     margin = margin_of(chip.replace({"learner.eta": 0.9 * solve(chip).eta_max}))
     assert not margin.unstable
-    assert "only the first 3 of 9 dies" in next(margin.warnings())
+    assert (next(margin.findings()).code, len(margin.theory.dies)) == ("few-dies-solved", 3)
 
 
 def test_a_few_dies_neither_pass_nor_narrowly_miss_for_all(chip):
     def verdict(changes):
-        return prediction_of(chip.replace(changes)).meets_spec
+        return prediction_of(Plan(chip.replace(changes))).meets_spec
 
-    error = prediction_of(chip).residual
+    error = prediction_of(Plan(chip)).residual
     verdicts = [verdict({"spec.error": error * share}) for share in (10, 0.9, 0.1)]
     assert verdicts == [None, None, False]
     assert verdict({"chip.cost.cell_area": 1, "spec.area": 2}) is None

@@ -15,6 +15,7 @@ from vlsi_sim.cli.app import app
 from vlsi_sim.runs.plan import Plan
 from vlsi_sim.runs.running import simulation_of
 from vlsi_sim.search import tuning as search
+from vlsi_sim.support.resources import Resources
 from vlsi_sim.support.statistics import allowance
 
 STEPS = 800
@@ -69,7 +70,7 @@ def test_it_finds_the_optimum_of_exact_theory_from_far_away(changes):
 def test_the_residual_is_that_of_dies_that_took_no_part():
     tuned = vs.tune(study(BRIEF | {"task.label_noise": 0.1}, rule="gradient", eta=1e-4))
     searched = max(trial.dies for trial in tuned.trials)
-    fresh = simulation_of(Plan(tuned.study), first_die=searched)
+    fresh = simulation_of(Plan(tuned.study), dies=range(searched, searched + tuned.study.run.dies))
     assert (tuned.residual, tuned.residual_sem) == (fresh.residual, fresh.residual_sem)
     assert tuned.residual != vs.simulate(tuned.study).residual
     assert tuned.untuned.initial_error == fresh.initial_error
@@ -144,8 +145,8 @@ def test_eta_is_lowered_when_fresh_dies_diverge():
     base = study({"run.steps": 2000, "run.dies": 20}, rule="gradient")
     bound = vs.predict(base).eta_max
     too_high = (search.index_of(2.5 * bound, 1), None)
-    run, first_die, retreats = search._confirm(Plan(base), too_high, 8, 1, lambda *_: None)
-    assert (run.diverged, first_die) == (0, 8 + 20 * retreats)
+    run, dies, retreats = search._confirm(Plan(base), too_high, 8, Resources(1))
+    assert (run.diverged, dies.start) == (0, 8 + 20 * retreats)
     assert retreats > 0
 
 

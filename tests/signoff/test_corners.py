@@ -2,6 +2,7 @@
 
 import itertools
 import json
+from collections import Counter
 from pathlib import Path
 
 import numpy as np
@@ -11,11 +12,14 @@ from typer.testing import CliRunner
 
 import vlsi_sim as vs
 from tests.signoff.chips import SEED, M, study, warned
-from vlsi_sim.analysis.signoff.judging import judge, plan_of, ranked
+from vlsi_sim.analysis.signoff import margin
+from vlsi_sim.analysis.signoff.judging import judge, ranked, signoff_plan
 from vlsi_sim.analysis.signoff.review import review_of
 from vlsi_sim.cli.app import app
 from vlsi_sim.reporting.signoff.report_basis import basis
 from vlsi_sim.reporting.signoff.report_sections import key_figures
+from vlsi_sim.search import planning
+from vlsi_sim.search.planning import resolve
 from vlsi_sim.support.progress import silent
 
 CASES = Path(__file__).parent / "cases"
@@ -96,9 +100,25 @@ def test_a_report_says_whose_best_sigma_it_gives():
     assert review.optimal_sigma.study.learner.eta == review.evaluation.measured.eta
 
 
+def test_a_yield_builds_each_corner_once_and_plans_once(monkeypatch):
+    corners = {"cold": {}, "warm": {SPREAD: 0.07}, "hot": {SPREAD: 0.1}}
+    study = offsets(corners).replace({"learner.eta": None, "run.steps": None})
+    calls = Counter()
+
+    def count(holder, name):
+        call = getattr(holder, name)
+        monkeypatch.setattr(holder, name, lambda *a, **k: (calls.update([name]), call(*a, **k))[1])
+
+    for holder, name in [(vs.Study, "_resolve"), (planning, "filled"), (planning, "solve")]:
+        count(holder, name)
+    count(margin, "attempt")
+    assert len(vs.die_yield(study).corners) == 3
+    assert calls == {"_resolve": 4, "filled": 1, "solve": 3}
+
+
 def test_any_dies_are_judged_alike_at_every_corner():
-    plan = plan_of(offsets({"cold": {}, "hot": {SPREAD: 0.1}}))
-    whole, few = judge(plan), judge(plan, [31, 4])
+    plan = resolve(signoff_plan(offsets({"cold": {}, "hot": {SPREAD: 0.1}})))
+    whole, few = judge(plan), judge(plan, dies=[31, 4])
     assert np.array_equal(few.shortfalls["hot"], whole.shortfalls["hot"][[31, 4]])
     drawn = vs.fabricate(plan.study).drawn["chip.neuron.offset"]
     exact = np.log((drawn**2).sum(axis=1) / 2 / 0.01)

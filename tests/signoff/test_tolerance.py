@@ -202,7 +202,7 @@ def test_a_window_is_found_wherever_it_lies(low, high):
         return np.array([math.log(sigma / low) * math.log(sigma / high)])
 
     boundary = Boundary(parameter_of(study(), "learner.sigma"), shortfall)
-    inside = boundary.foothold(1)
+    inside = boundary.any_that_passes(1)
     edges = [boundary.edge(inside, way, 1)[0] for way in ("down", "up")]
     assert edges == pytest.approx([low, high], rel=0.011)
     assert low <= edges[0] < edges[1] <= high

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from vlsi_sim.analysis.sizing.optimiser import optimise
-from vlsi_sim.analysis.sizing.problem import WALL, Axis, standing
+from vlsi_sim.analysis.sizing.problem import WALL, DesignAxis, standing
 
 
 class Formula:
@@ -35,7 +35,9 @@ def test_the_least_area_is_found_from_far_away(seed):
     prices, errors = np.exp(random.normal(size=(2, 2 + seed % 4)))
     root = np.sqrt(prices * errors).sum()
     problem = Formula(
-        [Axis(1e-3, 1e4, better=1)] * len(prices), lambda x: prices @ x, lambda x: errors @ (1 / x)
+        [DesignAxis(1e-3, 1e4, better=1)] * len(prices),
+        lambda x: prices @ x,
+        lambda x: errors @ (1 / x),
     )
     best = root * np.sqrt(errors / prices)
     found = problem.solve(best * 10.0 ** random.choice([-1, 1], len(best)))
@@ -48,20 +50,20 @@ def test_a_free_axis_serves_the_priced_ones_even_from_beyond_a_cliff():
     def error(x):
         return math.inf if x[2] > 0.1 else 2 / (x[0] * x[1]) + 0.002 / x[2] + 20 * x[2]
 
-    axes = [Axis(0.1, 100, better=1), Axis(0.1, 100, better=1), Axis(1e-4, 10)]
+    axes = [DesignAxis(0.1, 100, better=1), DesignAxis(0.1, 100, better=1), DesignAxis(1e-4, 10)]
     width, length, eta = Formula(axes, lambda x: x[0] * x[1], error).solve((1, 1, 5))
     assert width * length == pytest.approx(2 / 0.6, rel=0.015)
     assert eta == pytest.approx(0.01, rel=0.2)
 
 
 def test_a_limit_on_another_cost_binds_and_a_cost_may_be_negative():
-    axes = [Axis(0.1, 100, better=1)] * 2
+    axes = [DesignAxis(0.1, 100, better=1)] * 2
     problem = Formula(axes, lambda x: sum(x) - 4, lambda x: sum(1 / x), lambda x: [x[0] / 1.5])
     assert problem.solve((20, 20)) == pytest.approx((1.5, 3), rel=0.02)
 
 
 def test_the_nearest_design_is_given_where_none_passes():
-    axes = [Axis(0.1, 2, better=1), Axis(0.01, 10)]
+    axes = [DesignAxis(0.1, 2, better=1), DesignAxis(0.01, 10)]
     problem = Formula(axes, lambda x: x[0], lambda x: 1 / x[0] + x[1] + 0.25 / x[1])
     found = problem.solve((0.3, 0.02))
     assert found == pytest.approx((2, 0.5), rel=0.1)
@@ -74,7 +76,7 @@ def test_bits_equal_exhaustive_search_in_a_fifth_of_the_runs(seed):
     scales, bases = np.exp(random.uniform(2, 6, 3)), random.uniform(2.8, 5, 3)
     prices = random.uniform(1, 3, 3) if seed % 2 else np.ones(3)
     problem = Formula(
-        [Axis(3, 9, True, 1)] * 3, lambda x: prices @ x, lambda x: 0.2 + scales @ bases**-x
+        [DesignAxis(3, 9, True, 1)] * 3, lambda x: prices @ x, lambda x: 0.2 + scales @ bases**-x
     )
     grid = np.array(list(itertools.product(range(3, 10), repeat=3)), float)
     least = min(problem.cost(each) for each in grid if problem.error(each) <= 1)
@@ -83,7 +85,7 @@ def test_bits_equal_exhaustive_search_in_a_fifth_of_the_runs(seed):
 
 
 def test_bits_and_sizes_are_traded_against_each_other():
-    axes = [Axis(2, 12, True, 1), Axis(0.1, 1000, better=1)]
+    axes = [DesignAxis(2, 12, True, 1), DesignAxis(0.1, 1000, better=1)]
     problem = Formula(axes, lambda x: 2 ** x[0] + x[1], lambda x: 50 * 4.0 ** -x[0] + 60 / x[1])
     least = min(2**bits + 60 / (1 - 50 * 4.0**-bits) for bits in range(3, 13))
     for start in ((12, 1), (2, 500)):

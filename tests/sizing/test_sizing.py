@@ -137,7 +137,7 @@ def test_a_yield_too_high_to_count_is_sized_by_subset_simulation(monkeypatch):
     ],
 )
 def test_bad_input_is_refused_before_any_work(monkeypatch, changes, words):
-    monkeypatch.setattr(question, "plan_of", lambda *_: pytest.fail("work began"))
+    monkeypatch.setattr(question, "resolve", lambda *_: pytest.fail("work began"))
     with pytest.raises(vs.InputError, match=words):
         vs.size(STUDY.replace(changes))
 
@@ -160,7 +160,7 @@ def test_exact_theory_stands_in_for_long_runs_of_mismatched_dies():
 
 
 def test_a_faulty_objective_is_refused_before_any_work(monkeypatch):
-    monkeypatch.setattr(question, "plan_of", lambda *_: pytest.fail("work began"))
+    monkeypatch.setattr(question, "resolve", lambda *_: pytest.fail("work began"))
     with pytest.raises(vs.InputError, match="must return a finite number"):
         vs.size(STUDY, lambda each: None)
 
@@ -215,28 +215,24 @@ def test_a_dies_own_noise_counts_toward_the_rate():
     assert abs(np.mean(ratios) - 1) < 4 * stats.sem(ratios) < 0.5
 
 
-def test_a_count_in_parts_on_an_executor_keeps_verdicts_and_gives_every_curve_if_asked(monkeypatch):
+def test_a_count_in_parts_on_an_executor_keeps_all_verdicts_and_the_first_curves(monkeypatch):
     study = STUDY.replace({"run.steps": 20, "learner.eta": 0.1})
     whole = vs.die_yield(study)
     monkeypatch.setattr(counting, "KEPT_DIES", 16)
     monkeypatch.setattr(counting, "MOST_PER_PART", 10)
     with ThreadPoolExecutor(2) as executor:
         parts = vs.die_yield(study, executor=executor)
-    with monkeypatch.context() as patch:
-        patch.setattr(counting, "train", lambda *_, **__: pytest.fail("trained again"))
-        patch.setattr(counting, "simulation_of", counting.train)
-        assert (parts.dies, parts.first_dies.dies, parts.passed) == (30, 16, whole.passed)
-        assert (str(parts), parts.to_dict()["study"]) == (str(whole), whole.to_dict()["study"])
+    assert (parts.dies, parts.measured.dies, parts.passed) == (30, 16, whole.passed)
+    assert (str(parts), parts.to_dict()["study"]) == (str(whole), whole.to_dict()["study"])
     np.testing.assert_array_equal(parts.die_residuals, whole.die_residuals)
-    np.testing.assert_array_equal(parts.measured.curves, whole.measured.curves)
-    assert parts.measured.to_dict() == whole.measured.to_dict()
+    np.testing.assert_array_equal(parts.measured.curves, whole.measured.curves[:16])
 
 
-def test_a_search_is_the_same_on_an_executor_and_so_are_its_dies_when_trained_again(monkeypatch):
+def test_a_search_is_the_same_on_an_executor(monkeypatch):
     monkeypatch.setattr(counting, "KEPT_DIES", 16)
     sized = vs.size(STUDY, target_yield=0.5)
     with ThreadPoolExecutor(2) as executor:
         assert vs.size(STUDY, target_yield=0.5, executor=executor).to_dict() == sized.to_dict()
     fresh = sized.fresh
-    np.testing.assert_array_equal(fresh.measured.die_residuals, fresh.die_residuals)
+    np.testing.assert_array_equal(fresh.measured.die_residuals, fresh.die_residuals[:16])
     assert "learner.eta" not in str(fresh)

@@ -7,11 +7,13 @@ from typing import Annotated, Any
 import typer
 
 from vlsi_sim.analysis.signoff.judging import with_one_task
-from vlsi_sim.checks.concerns import announce
 from vlsi_sim.errors import InputError
-from vlsi_sim.search.one_eta import LEAST, judges_corners, lacks_eta, least_eta
+from vlsi_sim.findings import Finding, announce
+from vlsi_sim.runs.plan import Plan
+from vlsi_sim.search.planning import LEAST, judges_corners, lacks_eta, shared_eta
 from vlsi_sim.study import Study, load
 from vlsi_sim.support.progress import Progress
+from vlsi_sim.support.resources import Resources
 
 
 def flag(name: str, meaning: str, **options: Any) -> Any:
@@ -61,10 +63,11 @@ def design_of(
     picked = study_of(file, sets, corner)
     if corner is None or not lacks_eta(picked) or not judges_corners(whole := study_of(file, sets)):
         return picked
-    corners = (with_one_task(whole.at_corner(name)) for name, _ in whole.sweep.corners)
-    if (eta := least_eta(corners, theory_only, threads, progress)) is None:
+    corners = map(with_one_task, Plan.at_corners(whole).studies.values())
+    if (eta := shared_eta(corners, theory_only, Resources(threads, progress))) is None:
         return picked
-    announce([f"learner.eta is left out, so it is {eta:.3g}: {LEAST}, since one chip meets all"])
+    message = f"learner.eta is left out, so it is {eta:.3g}: {LEAST}, since one chip meets all"
+    announce([Finding("shared-eta", "learner.eta", message)])
     return picked.replace({"learner.eta": eta})
 
 

@@ -21,9 +21,9 @@ from vlsi_sim.cli.options import (
     flag,
 )
 from vlsi_sim.cli.running import answer
+from vlsi_sim.devices.schema.physics import Direction
 from vlsi_sim.errors import InputError
 from vlsi_sim.runs.result import Result
-from vlsi_sim.search.parameter import Direction
 from vlsi_sim.support.progress import Progress
 
 _YIELD = typer.Option("--yield", metavar="Y", help="The share of dies that must pass, as 0.95.")

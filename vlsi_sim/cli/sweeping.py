@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from vlsi_sim.analysis import sweeping
-from vlsi_sim.checks.concerns import announce
+from vlsi_sim.analysis.sweeping.grid import SweepError
 from vlsi_sim.cli.options import (
     Corner,
     Force,
@@ -22,8 +22,9 @@ from vlsi_sim.cli.options import (
 )
 from vlsi_sim.cli.running import answer
 from vlsi_sim.errors import InputError
+from vlsi_sim.findings import Finding, announce
 from vlsi_sim.runs.result import Result
-from vlsi_sim.search.one_eta import judges_corners, lacks_eta
+from vlsi_sim.search.planning import judges_corners, lacks_eta
 from vlsi_sim.study import Study
 from vlsi_sim.support.progress import Progress
 
@@ -62,17 +63,17 @@ def sweep(
                 scheduler=scheduler,
                 progress=progress,
             ).summary
-        except InputError as error:
-            if str(error).startswith(("sweep:", "sweep point ")):
-                raise InputError(f"{study}: {error}") from None
-            raise
+        except SweepError as error:
+            raise InputError(f"{study}: {error}") from None
 
     answer(ask, as_json, plot)
 
 
-def _eta_of_one_corner(study: Study) -> Iterator[str]:
+def _eta_of_one_corner(study: Study) -> Iterator[Finding]:
     if all(axis.path != "learner.eta" for axis in study.sweep.axes):
-        yield (
+        yield Finding(
+            "eta-by-corner",
+            "learner.eta",
             "η is chosen for this corner alone, but one chip has one η at all of them. "
-            "Give learner.eta, or sweep without --corner"
+            "Give learner.eta, or sweep without --corner",
         )

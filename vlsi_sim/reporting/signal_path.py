@@ -1,6 +1,5 @@
 """The chip's signal path as SVG, with each imperfection where its field declares that it acts."""
 
-import re
 from collections.abc import Iterator
 from html import escape
 from itertools import accumulate
@@ -19,6 +18,16 @@ INK, FAINT, LINE = "#1A1A1A", "#666666", "#B5B5B5"
 WIDTH, GAP_X, GAP_Y, MARGIN, PAD = 206, 42, 46, 10, 9
 HEAD, PILL, PILL_GAP, CHARACTER, BADGE = 64, 19, 4, 6.65, 17
 ASIDE, LEGEND = 40, 60
+TENSORS = {
+    "chip.stimulus.error": "a",
+    "chip.perturbation.error": "b",
+    "chip.stimulus.baseline_error": "c",
+    "chip.readout.offset": "d",
+    "chip.perturbation.leak": "e",
+    "chip.eligibility.input": "f",
+    "chip.eligibility.perturbation": "g",
+}
+"""The paper's letter for each error of the learning circuit."""
 
 
 class Block(NamedTuple):
@@ -96,20 +105,14 @@ class _Pill(NamedTuple):
 def _pills(block: Block) -> list[_Pill]:
     """Set like words in a paragraph, from the block's top left corner."""
     pills, x, y = [], float(PAD), float(HEAD)
-    for path, field in imperfections(block).items():
-        name, tensor = path.removeprefix(f"{block.table}."), _tensor(path, field)
+    for path in imperfections(block):
+        name, tensor = path.removeprefix(f"{block.table}."), TENSORS.get(path, "")
         width = CHARACTER * len(name) + 12 + BADGE * bool(tensor)
         if x > PAD and x + width > WIDTH - PAD:
             x, y = PAD, y + PILL + PILL_GAP
         pills.append(_Pill(path, name, tensor, x, y, width))
         x += width + PILL_GAP
     return pills
-
-
-def _tensor(path: str, field: Declared) -> str:
-    """The paper's letter, with which a description starts. The readout shares its converter's."""
-    letter = re.match(r"([a-g]): ", field.description)
-    return "d" if path == "chip.readout.offset" else letter[1] if letter else ""
 
 
 class _Diagram:

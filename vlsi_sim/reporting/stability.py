@@ -98,7 +98,7 @@ def _definition(result: Stability) -> str:
     text = (
         f"This is a learning limit. The chip's mean error has no one bound: {result.reason}. "
         "A die counts as learning if it ends a fifth or more below its initial error"
-        f"{'' if result.study.task.data is None else ' and that of a constant output'}. "
+        f"{'' if result.study.source.test is None else ' and that of a constant output'}. "
         "The limit depends on the initial weights and on the steps, and the best η is lower."
     )
     if 0 < bound.learners < bound.dies:

@@ -71,7 +71,7 @@ def draw(result: Verification, figure: "Figure") -> None:
         _both(errors, result, pair.errors, die)
         differences.plot(pair.differences, color=f"C{die}", linewidth=0.8)
     limit_log_axis(errors, [pair.errors for pair in result.pairs])
-    for k in range(min(result.study.chip.weight_count, MOST_WEIGHTS)):
+    for k in range(min(result.study.chip.shapes.cells, MOST_WEIGHTS)):
         _both(weights, result, result.pairs[0].weights[:, :, k], k)
     errors.plot([], color=GREY, label="model")
     errors.plot([], "o", color=BLACK, fillstyle="none", markersize=4, label="ngspice")

@@ -39,9 +39,8 @@ def checkpoints_of(study: Study) -> Steps:
     assert steps is not None, "only a resolved study is run"
     if not steps:
         return np.zeros(1, np.int64)
-    dataset = study.task.dataset(study.chip)
-    if dataset is not None and study.task.order == "cyclic":
-        rows = len(dataset.train.x)
+    if (listed := study.source.training) is not None and study.task.order == "cyclic":
+        rows = len(listed.x)
         period = rows // math.gcd(rows, study.learner.batch)
         if period > 1 and steps >= 8 * max(2 * period, 2 * PHASES):
             return _across_the_epoch(steps, period)

@@ -1,18 +1,94 @@
-"""What is to be run, and where its η and its steps came from."""
+"""What is to be run: a study at each of its corners, and where its η and steps came from."""
 
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Self
 
+from vlsi_sim.errors import InputError, brief
+from vlsi_sim.findings import Finding, Findings
 from vlsi_sim.study import Study
+from vlsi_sim.theory import Theory
 
 GIVEN = "as given"
 NOT_NEEDED = "not needed"
 
+CornerName = str | None
+"""None stands for the study as it is written."""
+
 
 @dataclass(frozen=True)
 class Plan:
-    """A study with `learner.eta` and `run.steps` filled in. With no steps it needs no η."""
+    """A question makes one, has `search.planning` fill in η and the steps, and hands it on."""
 
     study: Study
     eta_source: str = GIVEN
     steps_source: str = GIVEN
-    warnings: tuple[str, ...] = ()
+    findings: Findings = ()
+    corners: Mapping[CornerName, Study] = field(default_factory=dict)
+    """The study at each corner, in the order written. Empty if it is run as it is written."""
+    theories: Mapping[CornerName, Theory] = field(default_factory=dict, compare=False)
+    """What planning has solved, briefly, of each of `studies`."""
+
+    @classmethod
+    def at_corners(cls, study: Study) -> Self:
+        """For a question that judges the same dies at every corner."""
+        corners: dict[CornerName, Study] = {}
+        for name, _ in study.sweep.corners:
+            own = corners[name] = study.at_corner(name)
+            if (own.run.dies, own.run.seed) != (study.run.dies, study.run.seed):
+                raise InputError(
+                    f"corner {brief(name)}: changes run.dies or run.seed, but every corner is "
+                    "judged on the same dies. Set those under [run]"
+                )
+        return cls(study, corners=corners)
+
+    @property
+    def studies(self) -> Mapping[CornerName, Study]:
+        """Those that are run."""
+        return self.corners or {None: self.study}
+
+    def at(self, corner: CornerName) -> "Plan":
+        """The part of it that runs one of `studies`."""
+        theory = self.theories.get(corner)
+        own = replace(self, study=self.studies[corner], corners={})
+        return replace(own, theories={None: theory} if theory else {})
+
+    def changed(self, change: Callable[[Study], Study]) -> "Plan":
+        """With one change made to the study and at each corner."""
+        corners = {name: change(each) for name, each in self.corners.items()}
+        return replace(self, study=change(self.study), corners=corners, theories={})
+
+    def of(self, study: Study) -> "Plan":
+        """For a variant of its study, which keeps the η and the steps."""
+        return replace(self, study=study, corners=Plan.at_corners(study).corners, theories={})
+
+
+def with_run(study: Study, **values: int) -> Study:
+    """With other `steps` or `dies`. No other value follows from these, so none is checked anew."""
+    if all(getattr(study.run, name) == value for name, value in values.items()):
+        return study
+    return study.model_copy(update={"run": study.run.model_copy(update=values)})
+
+
+def with_eta(study: Study, eta: float) -> Study:
+    """With another η. Only a user's rule may have values that follow from it."""
+    if not study.learner.is_compiled:
+        return study.replace({"learner.eta": eta})
+    return study.model_copy(update={"learner": study.learner.model_copy(update={"eta": eta})})
+
+
+def over_corners(
+    found: Mapping[CornerName, Iterable[Finding]], at: str = "at"
+) -> Iterator[Finding]:
+    """The findings of each corner, of which those that do not hold at all name their corners."""
+    places: dict[Finding, list[CornerName]] = {}
+    for name, own in found.items():
+        for finding in dict.fromkeys(own):
+            places.setdefault(finding, []).append(name)
+    for finding, names in places.items():
+        if len(names) == len(found):
+            yield finding
+            continue
+        where = f"{at} corner{'s' * (len(names) > 1)} {', '.join(map(brief, names))}"
+        for name in names:
+            yield finding._replace(corner=name, message=f"{where}: {finding.message}")

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 import numpy as np
 from pydantic import BaseModel
 
+from vlsi_sim.findings import Findings, messages
 from vlsi_sim.study import Study
 from vlsi_sim.study.physical import physical_form
 from vlsi_sim.version import __version__
@@ -81,7 +82,11 @@ class StudyResult(Result):
     """An answer about a study, which it carries with every value that was used filled in."""
 
     study: Study
-    warnings: tuple[str, ...] = ()
+    findings: Findings = ()
+
+    @property
+    def warnings(self) -> tuple[str, ...]:
+        return messages(self.findings)
 
     @property
     def seed(self) -> int:

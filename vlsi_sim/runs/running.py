@@ -6,35 +6,27 @@ from dataclasses import replace
 import numpy as np
 
 from vlsi_sim.runs.checkpoints import checkpoints_of, frozen_measurements
-from vlsi_sim.runs.plan import Plan
+from vlsi_sim.runs.plan import Plan, with_run
 from vlsi_sim.runs.simulation import Frozen, Simulation
 from vlsi_sim.runs.training import Trained, train
 from vlsi_sim.study import Study
-from vlsi_sim.support.progress import Progress, silent
+from vlsi_sim.support.resources import DEFAULT, Resources
 
 
 def simulation_of(
     plan: Plan,
-    warnings: tuple[str, ...] = (),
-    threads: int | None = None,
-    progress: Progress = silent,
-    first_die: int = 0,
+    resources: Resources = DEFAULT,
+    dies: Sequence[int] | None = None,
     *,
-    numbers: Sequence[int] | None = None,
     judges_frozen: bool = False,
 ) -> Simulation:
-    """`simulate`, for callers that have planned. A later `first_die` gives fresh dies."""
+    """Train the plan's study. `dies` are the numbers of others than its own, such as fresh ones."""
+    if dies is not None:
+        plan = replace(plan, study=with_run(plan.study, dies=len(dies)))
     steps, repeats = checkpoints_of(plan.study), 0
     if judges_frozen or plan.study.spec.weights == "frozen" or not steps[-1]:
         repeats = frozen_measurements(plan.study, steps) - 1
-    whole = train(
-        plan.study,
-        np.append(steps, steps[-1:].repeat(repeats)),
-        threads,
-        progress,
-        first_die,
-        numbers,
-    )
+    whole = train(plan.study, np.append(steps, steps[-1:].repeat(repeats)), resources, dies)
     count = len(steps)
     errors, accuracies = (
         each[:, :count] if steps[-1] else each.mean(axis=1, keepdims=True)
@@ -43,7 +35,7 @@ def simulation_of(
     trained = replace(whole, checkpoints=steps, errors=errors, accuracies=accuracies)
     return Simulation(
         study=_as_run(plan.study, trained),
-        warnings=warnings,
+        findings=plan.findings,
         eta_source=plan.eta_source,
         steps_source=plan.steps_source,
         trained=trained,

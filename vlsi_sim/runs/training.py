@@ -2,8 +2,8 @@
 
 import math
 from collections.abc import Sequence
-from concurrent.futures import FIRST_EXCEPTION, Future, ThreadPoolExecutor, wait
 from dataclasses import dataclass, field
+from functools import partial
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
@@ -16,9 +16,8 @@ from vlsi_sim.runs.checkpoints import Steps, norm_indices
 from vlsi_sim.runs.work import step_cost
 from vlsi_sim.study import Study
 from vlsi_sim.support.memory import require_memory
-from vlsi_sim.support.progress import Progress, silent
+from vlsi_sim.support.resources import DEFAULT, TRAINING, Resources, run_on_threads
 from vlsi_sim.support.statistics import Array
-from vlsi_sim.support.threads import thread_count
 
 if TYPE_CHECKING:
     from vlsi_sim.engine.lot import Lot
@@ -58,7 +57,7 @@ class Trained:
     outputs: Array | None = None
     """Of the last measurement, by die, test pattern and output, if `run.record` asks."""
     angles: Array | None = None
-    """Between the update and the gradient, in degrees, by die and checkpoint. The same."""
+    """Between the update and the gradient, in degrees, by die and checkpoint, if asked for."""
 
     @property
     def survived(self) -> np.ndarray:
@@ -66,9 +65,9 @@ class Trained:
 
 
 def _recorded_outputs(study: Study) -> tuple[int, ...] | None:
-    """The shape of one die's."""
-    dataset = study.task.dataset(study.chip) if "outputs" in study.run.record else None
-    return None if dataset is None else dataset.test.y.shape
+    """The shape of the outputs that are kept of one die, if any are."""
+    test = study.source.test if "outputs" in study.run.record else None
+    return None if test is None else test.y.shape
 
 
 def require_room(study: Study, checkpoints: int, threads: int) -> None:
@@ -81,10 +80,10 @@ def require_room(study: Study, checkpoints: int, threads: int) -> None:
     each = working_bytes(study) if study.learner.is_compiled else driven_bytes(study)
     working = min(threads, dies) * max(size * each, LOT_BYTES)
     purpose = f"Simulating {dies:,} dies of {weights:,} weights"
-    if (dataset := study.task.dataset(study.chip)) is not None:
-        # Both as it was read and as it is split and scaled.
-        working += 2 * (dataset.train.x.nbytes + dataset.test.x.nbytes * study.task.has_test_set)
-        purpose += f" on {len(dataset.train.x):,} patterns"
+    source = study.source
+    working += 2 * source.nbytes  # Both as they were read and as they are split and scaled.
+    if source.training is not None:
+        purpose += f" on {len(source.training.x):,} patterns"
     require_memory(results + working, purpose)
 
 
@@ -113,50 +112,37 @@ def _lots_worth(study: Study, checkpoints: int) -> int:
 def train(
     study: Study,
     checkpoints: Steps,
-    threads: int | None = None,
-    progress: Progress = silent,
-    first_die: int = 0,
+    resources: Resources = DEFAULT,
     numbers: Sequence[int] | None = None,
 ) -> Trained:
     """Train `run.dies` dies, measuring at each checkpoint. The first checkpoint must be 0.
 
-    They count up from `first_die`, unless their `numbers` are given.
+    They count up from 0, unless their `numbers` are given.
     """
-    from vlsi_sim.engine.entry import POLL_SECONDS, compiled_engine
+    from vlsi_sim.engine.entry import compiled_engine
     from vlsi_sim.runs.stepping import with_counted_calls
 
     assert study.learner.eta or not checkpoints[-1], "the engine trains resolved studies"
-    if threads is None:
-        threads = min(thread_count(None), _lots_worth(study, len(checkpoints)))
-    threads, dies = thread_count(threads), study.run.dies
+    dies, threads = study.run.dies, resources.most_threads
+    if resources.threads is None:
+        threads = min(threads, _lots_worth(study, len(checkpoints)))
     require_room(study, len(checkpoints), threads)
-    compiled_engine(progress)
-    numbers = range(first_die, first_die + dies) if numbers is None else numbers
-    batch = _Batch(with_counted_calls(study), checkpoints, numbers)
+    compiled_engine(resources.progress)
+    numbers = range(dies) if numbers is None else numbers
+    run = _Training(with_counted_calls(study), checkpoints, numbers)
     size, threads = _share_out(study, len(checkpoints), threads)
-    pool = ThreadPoolExecutor(threads)
-    pending: set[Future[None]] = set()
-    try:
-        pending = {
-            pool.submit(batch.train_lot, range(first, min(first + size, dies)))
-            for first in range(0, dies, size)
-        }
-        while pending:
-            done, pending = wait(pending, POLL_SECONDS, FIRST_EXCEPTION)
-            for future in done:
-                future.result()
-            progress("Training", min(batch.fraction_done(), 0.999) if pending else 1.0)
-    except BaseException:
-        batch.stop[0] = True
-        pool.shutdown(wait=False, cancel_futures=True)
-        # A thread stops after its present step, which Ctrl-C must not have to wait for.
-        wait([each for each in pending if not each.cancelled()], STOP_SECONDS)
-        raise
-    pool.shutdown()
-    return batch.trained
+    lots = [range(first, min(first + size, dies)) for first in range(0, dies, size)]
+
+    def report(done: int) -> None:
+        resources.progress(TRAINING, 1.0 if done == len(lots) else min(run.fraction_done(), 0.999))
+
+    calls = [partial(run.train_lot, lot) for lot in lots]
+    # A thread stops after its present step, which Ctrl-C must not have to wait for.
+    run_on_threads(calls, threads, report, partial(run.stop.fill, 1), STOP_SECONDS)
+    return run.trained
 
 
-class _Batch:
+class _Training:
     """What the threads share. Each writes only to the rows of its own dies."""
 
     def __init__(self, study: Study, checkpoints: Steps, numbers: Sequence[int]) -> None:
@@ -169,7 +155,7 @@ class _Batch:
             checkpoints,
             errors=np.empty((dies, len(checkpoints))),
             accuracies=np.empty((dies, len(checkpoints))),
-            weights=[np.empty((dies, *shape)) for shape in study.chip.weight_shapes],
+            weights=[np.empty((dies, *shape.matrix)) for shape in study.chip.shapes],
             diverged_at=np.empty(dies, np.int64),
             norm_steps=checkpoints[ends],
             norms=np.empty((dies, len(ends))),

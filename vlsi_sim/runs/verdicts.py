@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from vlsi_sim.runs.plan import with_run
 from vlsi_sim.runs.simulation import Simulation
 from vlsi_sim.study import Study
 from vlsi_sim.study.spec import Weights
@@ -43,7 +44,7 @@ def verdicts_of(run: Simulation | Verdicts) -> Verdicts:
 def joined(parts: Sequence[Verdicts]) -> Verdicts:
     study, dies = parts[0].study, sum(each.dies for each in parts)
     return Verdicts(
-        study if study.run.dies == dies else study.replace({"run.dies": dies}),
+        with_run(study, dies=dies),
         np.hstack([each.learning for each in parts]),
         np.hstack([each.frozen for each in parts]),
         np.hstack([each.survived for each in parts]),

@@ -18,11 +18,11 @@ def step_cost(study: Study) -> int:
     """One unit is one weight in one pattern: about a nanosecond or two of a core."""
     chip = study.chip
     overhead = LAYER_OVERHEAD * chip.depth + PYTHON_OVERHEAD * len(study.users_code)
-    for index, shape in enumerate(chip.weight_shapes):
-        overhead += WIRED_WEIGHT * math.prod(shape) * chip.layer(index).array.has_wires
+    for index, shape in enumerate(chip.shapes):
+        overhead += WIRED_WEIGHT * shape.reads * chip.layer(index).array.has_wires
         if surface := chip.layer(index).synapse.surface:
-            overhead += (surface.degree + 1) ** 2 * math.prod(shape) // TERMS_A_UNIT
-    return (chip.weight_count + overhead) * study.learner.batch
+            overhead += (surface.degree + 1) ** 2 * shape.reads // TERMS_A_UNIT
+    return (chip.shapes.reads + overhead) * study.learner.batch
 
 
 def affordable_steps(study: Study, work: float, dies: int | None = None) -> int:

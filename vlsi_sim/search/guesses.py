@@ -18,15 +18,11 @@ SMALL_SHARE = 0.03
 
 def nominal_eta(study: Study) -> float:
     """About the fastest η of an ideal linear chip with as many sites and the same inputs."""
-    chip, learner = study.chip, study.learner
-    noise_gain = (
-        1
-        if not learner.perturbs
-        else 3
-        if _is_serial(study)
-        else study.learner.site_count(study.chip) + 2
-    )
-    return 1 / (noise_gain * (_input_power(study) * (chip.inputs + 2) + chip.bias))
+    first, learner = study.chip.shapes[0], study.learner
+    noise_gain = 1
+    if learner.perturbs:
+        noise_gain = 3 if _is_serial(study) else learner.site_count(study.chip) + 2
+    return 1 / (noise_gain * (_mean_power(study) * (first.fan_in + 2) + first.bias))
 
 
 def nominal_sigma(study: Study, initial_error: float) -> float:
@@ -37,7 +33,7 @@ def nominal_sigma(study: Study, initial_error: float) -> float:
     )
     quantiser = layer.neuron if study.learner.site == "neuron" else layer.synapse
     if study.learner.site == "weight":
-        sigma /= math.sqrt(_input_power(study) * chip.inputs + chip.bias)
+        sigma /= math.sqrt(_mean_power(study) * chip.shapes[0].fan_in + chip.bias)
     if quantiser.range:
         sigma = min(sigma, SMALL_SHARE * (quantiser.range[1] - quantiser.range[0]))
     if quantiser.range and quantiser.bits:
@@ -49,7 +45,7 @@ def horizon(study: Study) -> int:
     """Steps in which an ideal linear chip with as many sites would have settled."""
     sites, perturbs = study.learner.site_count(study.chip), study.learner.perturbs
     slowdown = (3 if perturbs else 1) * sites if _is_serial(study) else sites + 2 if perturbs else 1
-    return round_up(max(HORIZON * (study.chip.inputs + 2) * slowdown, FEWEST_STEPS))
+    return round_up(max(HORIZON * (study.chip.shapes[0].fan_in + 2) * slowdown, FEWEST_STEPS))
 
 
 def learning_steps(study: Study) -> int:
@@ -60,16 +56,11 @@ def learning_steps(study: Study) -> int:
         for name in ("eta", "sigma")
         if learner.uses(f"learner.anneal.{name}")
     )
-    return max(horizon(study) * (HIDDEN_SLOWDOWN if study.chip.hidden else 1), *ends)
+    return max(horizon(study) * (HIDDEN_SLOWDOWN if study.chip.depth > 1 else 1), *ends)
 
 
-def _input_power(study: Study) -> float:
-    dataset = study.task.dataset(study.chip)
-    if dataset is not None:
-        return float(np.mean(dataset.train.x**2)) or 1.0
-    if study.task.input_covariance is not None:
-        return float(np.mean(np.diag(study.task.input_covariance)))
-    return float(np.mean(np.square(study.task.input_std)))
+def _mean_power(study: Study) -> float:
+    return float(np.mean(study.source.input_powers)) or 1.0
 
 
 def _is_serial(study: Study) -> bool:

@@ -11,8 +11,7 @@ from vlsi_sim.devices import Transistors, Variation
 from vlsi_sim.devices.effects import gain_of_mean, ideal_mean, is_variation
 from vlsi_sim.devices.schema.component import Component
 from vlsi_sim.devices.schema.declarations import Declared, declarations
-from vlsi_sim.devices.schema.physics import Direction as Direction
-from vlsi_sim.devices.schema.physics import Effect, Setting
+from vlsi_sim.devices.schema.physics import Direction, Effect, Setting
 from vlsi_sim.devices.units.quantities import has_unit, rounded, sizes_and_unit, spelled
 from vlsi_sim.devices.variation import PARTS
 from vlsi_sim.errors import InputError, brief
@@ -131,9 +130,6 @@ class Parameter:
                 return
             setting = allowed
 
-    ladder = outward
-    """Another name, which earlier releases used."""
-
     def show(self, setting: float) -> str:
         """With its unit, or with its voltage beside it."""
         number = self.number(setting)
@@ -168,7 +164,7 @@ def parameter_of(study: Study, path: str) -> Parameter:
 
 
 def any_parameter(study: Study, path: str) -> Parameter:
-    """The same, whether or not the field has an effect."""
+    """The field at a path as a number, whether or not it has an effect."""
     if not isinstance(path, str) or f"{path}.".startswith(tuple(f"{p}." for p in _NOT_THE_DESIGN)):
         raise InputError(f"vary = {brief(path)}: must be a field of the design, by its dotted path")
     path = _with_part(study, path)

@@ -2,6 +2,7 @@
 
 import math
 from contextlib import suppress
+from typing import NamedTuple
 
 from vlsi_sim.runs import training
 from vlsi_sim.runs.checkpoints import FEWEST_INTERVALS, MOST_INTERVALS, checkpoints, window
@@ -13,8 +14,7 @@ from vlsi_sim.search.guesses import learning_steps, nominal_eta
 from vlsi_sim.search.nested import NestedSearch
 from vlsi_sim.search.trials import UNRECORDED, VISIBLE, OutOfTrialsError, Trials, index_of, value_at
 from vlsi_sim.study import Study
-from vlsi_sim.support.progress import Progress
-from vlsi_sim.support.threads import thread_count
+from vlsi_sim.support.resources import Resources
 from vlsi_sim.theory import Theory
 
 DIES = 4
@@ -35,36 +35,40 @@ MARGIN = DECADE // 4
 CHOOSING_ETA, CHOOSING_STEPS = "Choosing η by trial runs", "Choosing the steps by trial runs"
 
 
-def require_room(study: Study, threads: int | None) -> None:
+class Choice(NamedTuple):
+    """An η or a number of steps that a study left out, with the words for where it came from."""
+
+    value: float
+    source: str
+
+
+def require_room(study: Study, resources: Resources) -> None:
     """Refuse a study that could not be run before spending any time on planning it."""
-    training.require_room(study, MOST_INTERVALS, thread_count(threads))
+    training.require_room(study, MOST_INTERVALS, resources.most_threads)
 
 
-def prepare(study: Study, threads: int | None, progress: Progress) -> None:
+def prepare(study: Study, resources: Resources) -> None:
     """Refuse bad input, and then compile where the user can see it."""
     from vlsi_sim.engine.entry import compiled_engine
 
-    require_room(study, threads)
-    study.task.dataset(study.chip)
-    compiled_engine(progress)
+    require_room(study, resources)
+    compiled_engine(resources.progress)
 
 
-def choose_eta(
-    study: Study, theory: Theory, threads: int | None, progress: Progress
-) -> tuple[float, str]:
+def choose_eta(study: Study, theory: Theory, resources: Resources) -> Choice:
     """The reference's fastest η if that learns well, and otherwise one just under the best."""
-    prepare(study, threads, progress)
+    prepare(study, resources)
     start = theory.eta_fastest if theory.eta_fastest > 0 else nominal_eta(study)
     trial = _shortened(study).replace({"learner.eta": start, "run.dies": DIES})
-    trials = Trials(trial, MOST_TRIALS, threads, lambda: progress(CHOOSING_ETA, None))
+    trials = Trials(trial, MOST_TRIALS, resources.reporting(CHOOSING_ETA, lambda _: None))
     try:
         if theory.eta_fastest > 0 and _learns_well(trials):
-            eta, source = start, "the fastest for the reference chip, which learned in a trial run"
+            eta = Choice(start, "the fastest for the reference chip, which learned in a trial run")
         else:
-            eta, source = _search(trials, start)
-        return lowered_to_survive(study, eta, source, threads)
+            eta = _search(trials, start)
+        return lowered_to_survive(study, eta, resources)
     finally:
-        progress(CHOOSING_ETA, 1.0)
+        resources.progress(CHOOSING_ETA, 1.0)
 
 
 def _trial_steps(study: Study) -> int:
@@ -80,17 +84,15 @@ def _shortened(study: Study) -> Study:
     return trial.replace({"learner.anneal.eta": [[0, anneal.largest("eta", whole)]]})
 
 
-def lowered_to_survive(
-    study: Study, eta: float, source: str, threads: int | None
-) -> tuple[float, str]:
+def lowered_to_survive(study: Study, eta: Choice, resources: Resources) -> Choice:
     """An η that was chosen on a few dies, halved until the others survive it too."""
     steps = study.run.steps or CHECKED_TRIALS * _trial_steps(study)
-    halvings = _halvings_to_survive(study, eta, steps, threads)
+    halvings = _halvings_to_survive(study, eta.value, steps, resources)
     lowered = f", divided by {2**halvings} since other dies diverged" if halvings else ""
-    return eta / 2**halvings, source + lowered
+    return Choice(eta.value / 2**halvings, eta.source + lowered)
 
 
-def _halvings_to_survive(study: Study, eta: float, steps: int, threads: int | None) -> int:
+def _halvings_to_survive(study: Study, eta: float, steps: int, resources: Resources) -> int:
     """With a one-pass baseline, a die that starts far off can fail where the first few do not."""
     dies = min(study.run.dies, CHECKED_DIES)
     if dies <= DIES:
@@ -98,7 +100,7 @@ def _halvings_to_survive(study: Study, eta: float, steps: int, threads: int | No
     early = checkpoints(min(steps, affordable_steps(study, TRIAL_WORK, dies)), 1)
     for halvings in range(MOST_HALVINGS + 1):
         trial = study.replace({"learner.eta": eta / 2**halvings, "run.dies": dies} | UNRECORDED)
-        if train(trial, early, threads).survived.all():
+        if train(trial, early, resources.quiet()).survived.all():
             return halvings
     return 0  # Whatever makes them diverge, it is not η.
 
@@ -108,22 +110,22 @@ def _learns_well(trials: Trials) -> bool:
     return math.isfinite(outcome.score) and outcome.score < math.log(LEARNED * outcome.curve[0])
 
 
-def _search(trials: Trials, start: float) -> tuple[float, str]:
+def _search(trials: Trials, start: float) -> Choice:
     with suppress(OutOfTrialsError):
         NestedSearch(trials).enter(index_of(start), None)
     outcomes = {eta: each for (eta, _), each in trials.outcomes.items() if eta is not None}
     tried = f"{len(outcomes)} tried for {trials.study.run.steps:,} steps on {DIES} dies"
     best = min(outcomes, key=lambda eta: outcomes[eta].score)
     if trials.learns(outcomes[best]):
-        return value_at(best - MARGIN), f"about half the best of {tried}"
+        return Choice(value_at(best - MARGIN), f"about half the best of {tried}")
     acting = [
         eta
         for eta, each in outcomes.items()
         if math.isfinite(each.score) and not trials.is_idle(each)
     ]
     if acting:
-        return value_at(min(acting)), f"the least with any effect of {tried}; none learned"
-    return start, f"a guess from the chip's size, since none learned of {tried}"
+        return Choice(value_at(min(acting)), f"the least with any effect of {tried}; none learned")
+    return Choice(start, f"a guess from the chip's size, since none learned of {tried}")
 
 
 def most_steps(study: Study) -> int:
@@ -132,24 +134,24 @@ def most_steps(study: Study) -> int:
     return max(most, min(learning_steps(study), LARGE_CHIP_ALLOWANCE * most))
 
 
-def choose_steps(study: Study, threads: int | None, progress: Progress) -> tuple[int, str]:
+def choose_steps(study: Study, resources: Resources) -> Choice:
     """Double a trial run until its error is level."""
-    prepare(study, threads, progress)
+    prepare(study, resources)
     trial = study.replace({"run.dies": min(study.run.dies, DIES)} | UNRECORDED)
     steps, most = learning_steps(study), most_steps(study)
     try:
         while 2 * steps <= most:
-            progress(CHOOSING_STEPS, None)
-            trained = train(trial, checkpoints(steps, FEWEST_INTERVALS), threads)
+            resources.progress(CHOOSING_STEPS, None)
+            trained = train(trial, checkpoints(steps, FEWEST_INTERVALS), resources.quiet())
             if not trained.survived.all():
-                return steps, "enough for a trial run to diverge"
+                return Choice(steps, "enough for a trial run to diverge")
             # Twice as long as the trial, since more dies show a fainter trend.
             steps *= 2
             if _is_level(trained):
-                return steps, "twice as many as a trial run took to level off"
-        return most, "the default limit for this chip and these dies"
+                return Choice(steps, "twice as many as a trial run took to level off")
+        return Choice(most, "the default limit for this chip and these dies")
     finally:
-        progress(CHOOSING_STEPS, 1.0)
+        resources.progress(CHOOSING_STEPS, 1.0)
 
 
 def _is_level(trained: Trained) -> bool:

@@ -1,17 +1,30 @@
 """Fills in the η and the steps that a study leaves out, and records how."""
 
 import math
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from functools import partial
+from itertools import chain
 
+import numpy as np
+
+from vlsi_sim.checks.concerns import findings_of
+from vlsi_sim.checks.spec_concerns import corners_left_out
+from vlsi_sim.findings import Finding, announce
 from vlsi_sim.runs.checkpoints import checkpoints, last_quarter
-from vlsi_sim.runs.plan import GIVEN, NOT_NEEDED, Plan
+from vlsi_sim.runs.plan import NOT_NEEDED, CornerName, Plan, with_eta, with_run
 from vlsi_sim.runs.trend import ROUNDING_LEVEL
 from vlsi_sim.runs.work import affordable_steps, round_up
 from vlsi_sim.search import pilot
+from vlsi_sim.search.pilot import Choice
 from vlsi_sim.study import Study
-from vlsi_sim.support.progress import Progress, silent
+from vlsi_sim.support.resources import DEFAULT, Resources
+from vlsi_sim.support.statistics import Array
 from vlsi_sim.theory import Theory, reference, solve
 from vlsi_sim.theory.coverage import is_uniform
 
+CUT_SHORT = "cut-short"
+LEAST = "the least that any corner would choose"
 FASTEST = "the fastest by theory"
 SETTLING = "enough to settle, by theory"
 
@@ -24,55 +37,134 @@ FEWEST_STEPS = 100
 NEAR_THE_BOUND = 0.8
 
 
-def resolve(study: Study, threads: int | None = None, progress: Progress = silent) -> Plan:
-    """By theory where that is exact, and otherwise by short trial runs."""
-    if study.learner.eta is not None and study.run.steps is not None:
-        return Plan(study)
-    if not study.run.trains:
-        return Plan(study, NOT_NEEDED)
-    pilot.require_room(study, threads)
-    eta, eta_source = study.learner.eta, GIVEN
-    if eta is None:
-        eta, eta_source = choose_eta(study, threads, progress)
-    study = study.replace({"learner.eta": eta})
-    theory = solve(study, progress, briefly=True)
-    warnings = margin_warnings(theory, eta, eta_source)
-    if study.run.steps is not None:
-        return Plan(study, eta_source, GIVEN, warnings)
-    if _gives_steps(study, theory, eta):
-        steps = settling_steps(theory, eta)
-        steps_source = SETTLING if eta < theory.eta_max else "as many as the fastest η would need"
-    else:
-        steps, steps_source = pilot.choose_steps(study, threads, progress)
-    most = affordable_steps(study, MOST_WORK)
-    if steps <= most:
-        return Plan(study.replace({"run.steps": steps}), eta_source, steps_source, warnings)
-    warning = (
-        f"settling would take about {steps:,} steps, so the run is cut to {most:,}. "
-        "Give run.steps to run longer, or lower run.dies"
-    )
-    return Plan(study.replace({"run.steps": most}), eta_source, "cut short", (*warnings, warning))
+def planned(study: Study, resources: Resources = DEFAULT) -> Plan:
+    """The plan of a question that runs the study as it is written. Warns of what is doubtful."""
+    return resolve(Plan(study, findings=announce(findings_of(study))), resources)
 
 
-def choose_eta(study: Study, threads: int | None, progress: Progress) -> tuple[float, str]:
-    """The η for a study that leaves it out, with the words for where it came from."""
-    theory = solve(study, progress, briefly=True)
+def resolve(plan: Plan, resources: Resources = DEFAULT) -> Plan:
+    """`filled`, with a warning of whatever that adds to the plan's findings."""
+    whole = filled(plan, resources)
+    announce(whole.findings, known=plan.findings)
+    return whole
+
+
+def filled(plan: Plan, resources: Resources) -> Plan:
+    """Fill in η and the steps: by theory where that is exact, and otherwise by short trial runs.
+
+    One chip meets all corners. So they share the least η that any would choose, which is stable
+    at all of them, and the most steps that any needs. A corner that states its own keeps it.
+    """
+    unplanned = {name: each for name, each in plan.studies.items() if _leaves_out_any(each)}
+    if not unplanned:
+        is_idle = not plan.study.run.trains and plan.study.learner.eta is None
+        return replace(plan, eta_source=NOT_NEEDED) if is_idle else plan
+    for each in unplanned.values():
+        pilot.require_room(each, resources)
+    theories = {name: _solved(each, resources) for name, each in unplanned.items()}
+    eta = least_eta(((each, theories[name]) for name, each in unplanned.items()), resources)
+    if eta is not None:
+        plan = plan.changed(lambda each: with_eta(each, each.learner.eta or eta.value))
+        plan = replace(plan, eta_source=eta.source)
+    lengths, found = [], dict[CornerName, list[Finding]]()
+    for name, given in unplanned.items():
+        study, is_chosen = plan.studies[name], given.learner.eta is None
+        theory = theories[name] = _at_eta(theories[name], given, study, resources)
+        found[name] = list(margin_findings(theory, study.learner.eta or 0, is_chosen))
+        if study.run.steps is None:
+            lengths.append(_choose_steps(study, theory, resources, found[name]))
+    if lengths:
+        steps = max(lengths, key=lambda each: each.value)
+        plan = plan.changed(partial(_with_steps, int(steps.value)))
+        plan = replace(plan, steps_source=steps.source)
+    findings = tuple(dict.fromkeys(chain(plan.findings, *found.values())))
+    return replace(plan, findings=findings, theories=theories)
+
+
+def lacks_eta(study: Study) -> bool:
+    return study.learner.eta is None and study.run.trains
+
+
+def _leaves_out_any(study: Study) -> bool:
+    return lacks_eta(study) or study.run.steps is None
+
+
+def _with_steps(steps: int, study: Study) -> Study:
+    return study if study.run.steps is not None else with_run(study, steps=steps)
+
+
+def _solved(study: Study, resources: Resources) -> Theory:
+    return solve(study, resources.progress, briefly=True)
+
+
+def _at_eta(theory: Theory, solved: Study, study: Study, resources: Resources) -> Theory:
+    """A theory holds at every η, but for whether the weights stay clear of their rails."""
+    has_rails = study.chip.layer(0).synapse.range is not None
+    return _solved(study, resources) if has_rails and study.learner != solved.learner else theory
+
+
+def least_eta(corners: Iterable[tuple[Study, Theory]], resources: Resources) -> Choice | None:
+    """The one η of those corners that leave it out, each with its theory. None if none does."""
+    choices = [_choose_eta(*each, resources) for each in corners if lacks_eta(each[0])]
+    if len(choices) < 2:
+        return choices[0] if choices else None
+    eta, source = min(choices, key=lambda each: each.value)
+    return Choice(eta, f"{source}; the least over the corners")
+
+
+def shared_eta(corners: Iterable[Study], theory_only: bool, resources: Resources) -> float | None:
+    """The same η, for runs that take the corners one at a time. Theory alone may find none."""
+    lacking = list(filter(lacks_eta, corners))
+    if theory_only:
+        etas = (solve(each, resources.progress).eta_fastest for each in lacking)
+        return min((eta for eta in etas if eta > 0), default=None)
+    for each in lacking:
+        pilot.require_room(each, resources)
+    choice = least_eta(((each, _solved(each, resources)) for each in lacking), resources)
+    return choice and choice.value
+
+
+def judges_corners(study: Study) -> bool:
+    """Without a `[spec]`, corners may just as well be designs that are compared."""
+    return corners_left_out(study) > 1
+
+
+def _choose_eta(study: Study, theory: Theory, resources: Resources) -> Choice:
     if is_uniform(study):
         if theory.eta_fastest > 0:
-            return theory.eta_fastest, FASTEST
-        return pilot.choose_eta(study, theory, threads, progress)
-    uniform = reference(study, progress)
+            return Choice(theory.eta_fastest, FASTEST)
+        return pilot.choose_eta(study, theory, resources)
+    uniform = reference(study, resources.progress)
     best = _best_eta(study, theory, uniform.eta_fastest) if theory.exact else None
-    # Rails are judged at each η anew.
-    if best is None or not solve(study.replace({"learner.eta": best[0]}), briefly=True).exact:
-        return pilot.choose_eta(study, uniform, threads, progress)
+    if best is None or not _at_eta(theory, study, with_eta(study, best.value), resources).exact:
+        return pilot.choose_eta(study, uniform, resources)
     if theory.varies and len(theory.dies) < study.run.dies:
-        pilot.prepare(study, threads, progress)
-        return pilot.lowered_to_survive(study, *best, threads)
+        pilot.prepare(study, resources)
+        return pilot.lowered_to_survive(study, best, resources)
     return best
 
 
-def _best_eta(study: Study, theory: Theory, uniform: float) -> tuple[float, str] | None:
+def _choose_steps(
+    study: Study, theory: Theory, resources: Resources, found: list[Finding]
+) -> Choice:
+    """Adds to `found` if they are cut short."""
+    eta = study.learner.eta or 0
+    if _gives_steps(study, theory, eta):
+        source = SETTLING if eta < theory.eta_max else "as many as the fastest η would need"
+        steps = Choice(settling_steps(theory, eta), source)
+    else:
+        steps = pilot.choose_steps(study, resources)
+    if steps.value <= (most := affordable_steps(study, MOST_WORK)):
+        return steps
+    message = (
+        f"settling would take about {steps.value:,} steps, so the run is cut to {most:,}. "
+        "Give run.steps to run longer, or lower run.dies"
+    )
+    found.append(Finding(CUT_SHORT, "run.steps", message))
+    return Choice(most, "cut short")
+
+
+def _best_eta(study: Study, theory: Theory, uniform: float) -> Choice | None:
     """The fastest η, unless that of the uniform chip leaves less error. None if neither learns.
 
     Unequal gains move the fastest η toward the bound, where the residual is far larger.
@@ -83,17 +175,24 @@ def _best_eta(study: Study, theory: Theory, uniform: float) -> tuple[float, str]
     if not other < pilot.LEARNED * theory.initial_error:
         return None
     if fastest <= other * (1 + 1e-6) and theory.eta_fastest <= NEAR_THE_BOUND * theory.eta_max:
-        return theory.eta_fastest, FASTEST
-    return uniform, "the fastest for the reference chip, which by theory suits this one better"
+        return Choice(theory.eta_fastest, FASTEST)
+    return Choice(
+        uniform, "the fastest for the reference chip, which by theory suits this one better"
+    )
 
 
 def _error_left(study: Study, theory: Theory, eta: float) -> float:
-    if study.run.steps is None:
-        errors = theory.at(eta).residual
-    else:
-        steps = checkpoints(study.run.steps)
-        errors = theory.curve(eta, steps[last_quarter(steps)])
+    errors = late_errors(theory, eta, study.run.steps)
     return max(float(errors.mean()), ROUNDING_LEVEL * theory.initial_error)
+
+
+def late_errors(theory: Theory, eta: float, steps: int | None, frozen: bool = False) -> Array:
+    """Each die's mean error where a run of so many steps is judged, or else its residual."""
+    if steps is None:
+        return theory.at(eta).residual
+    measured = checkpoints(steps)
+    judged = measured[-1:] if frozen else measured[last_quarter(measured)]
+    return np.asarray(theory.curve(eta, judged).mean(axis=1))
 
 
 def _gives_steps(study: Study, theory: Theory, eta: float) -> bool:
@@ -103,31 +202,34 @@ def _gives_steps(study: Study, theory: Theory, eta: float) -> bool:
     return is_uniform(study) or settling_steps(theory, eta) <= pilot.most_steps(study)
 
 
-def margin_warnings(theory: Theory, eta: float, eta_source: str) -> tuple[str, ...]:
+def margin_findings(theory: Theory, eta: float, is_chosen: bool) -> Iterator[Finding]:
     """For an η that exact theory puts above its bound, or that was chosen for the user near it."""
     if not (theory.exact and theory.eta_max > 0):
-        return ()
+        return
     share, half = eta / theory.eta_max, f"Try learner.eta = {theory.eta_max / 2:.3g}"
     if share >= 1:
-        return (
-            f"η is above its bound, so the mean error grows even if these dies' do not. {half}",
+        message = (
+            f"η is above its bound, so the mean error grows even if these dies' do not. {half}"
         )
-    if share > NEAR_THE_BOUND and eta_source == FASTEST:
-        return (
+        yield Finding("above-bound", "learner.eta", message)
+    elif share > NEAR_THE_BOUND and is_chosen and eta == theory.eta_fastest:
+        yield Finding(
+            "near-bound",
+            "learner.eta",
             f"the fastest η is {share:.0%} of its bound, since it serves only the slowest mode. "
             f"Half the bound leaves far less residual, and is quicker at first. {half}",
         )
-    return ()
 
 
-def subset_warnings(theory: Theory, study: Study, purpose: str = "") -> tuple[str, ...]:
+def subset_findings(theory: Theory, study: Study, purpose: str = "") -> Iterator[Finding]:
     solved, dies = len(theory.dies), study.run.dies
-    if not (theory.exact and theory.varies and solved < dies):
-        return ()
-    return (
-        f"theory solved only the first {solved:,} of {dies:,} dies{purpose}, and the others may be "
-        "worse or unstable. `evaluate` runs them all",
-    )
+    if theory.exact and theory.varies and solved < dies:
+        yield Finding(
+            "few-dies-solved",
+            "run.dies",
+            f"theory solved only the first {solved:,} of {dies:,} dies{purpose}, and the others "
+            "may be worse or unstable. `evaluate` runs them all",
+        )
 
 
 def settling_steps(theory: Theory, eta: float) -> int:

@@ -8,7 +8,7 @@ from vlsi_sim.search.nested import NestedSearch, minimum_near
 from vlsi_sim.search.trials import ALIKE, OutOfTrialsError, Trials, at_indices, index_of
 from vlsi_sim.study import Study
 from vlsi_sim.support.log_search import GRID, bracket_minimum, narrow_minimum
-from vlsi_sim.support.progress import Progress
+from vlsi_sim.support.resources import Resources
 
 MOST_TRIALS = 120
 STRIDE = DECADE // 2
@@ -17,7 +17,7 @@ LARGEST_SIGMA = 0.5
 ACTIVITY = "Choosing η and σ anew"
 
 
-def retuned(study: Study, dies: int, threads: int | None, progress: Progress) -> Study:
+def retuned(study: Study, dies: int, resources: Resources) -> Study:
     """The best that a walk from the study's own η and σ finds, on its first few dies.
 
     Unlike `tune`, it does not look for a second valley, and confirms nothing.
@@ -25,7 +25,7 @@ def retuned(study: Study, dies: int, threads: int | None, progress: Progress) ->
     learner = study.learner
     assert learner.eta is not None, "only a resolved study is retuned"
     few = study.replace({"run.dies": min(dies, study.run.dies), "spec": {}})
-    trials = Trials(few, MOST_TRIALS, threads, lambda: progress(ACTIVITY, None))
+    trials = Trials(few, MOST_TRIALS, resources.reporting(ACTIVITY, lambda _: None))
     start = index_of(learner.eta, 1)
     sigma = index_of(learner.sigma, 1) if learner.perturbs else None
     bottom = cache(partial(_bottom, trials, start))
@@ -37,7 +37,7 @@ def retuned(study: Study, dies: int, threads: int | None, progress: Progress) ->
         eta, sigma = trials.best
         assert eta is not None
         minimum_near(lambda each: trials(each, sigma).score, eta)
-    progress(ACTIVITY, 1.0)
+    resources.progress(ACTIVITY, 1.0)
     return at_indices(study, *trials.best)
 
 

@@ -1,7 +1,6 @@
 """Trains the same few dies, on the same random numbers, at one η and σ after another."""
 
 import math
-from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -14,6 +13,7 @@ from vlsi_sim.runs.simulation import Simulation
 from vlsi_sim.runs.trend import ROUNDING_LEVEL
 from vlsi_sim.search.grid import CLEARLY_WORSE, DECADE, LEGAL, clamp
 from vlsi_sim.study import Study
+from vlsi_sim.support.resources import Resources
 from vlsi_sim.support.statistics import Array, mean_of
 
 NO_LEARNING = SMALLEST
@@ -70,13 +70,11 @@ def index_of(value: float, stride: int = DECADE // 2) -> int:
 class Trials:
     """Runs by index of η and of σ. An index of None leaves the study's own value."""
 
-    def __init__(
-        self, study: Study, most: int, threads: int | None, report: Callable[[], None]
-    ) -> None:
+    def __init__(self, study: Study, most: int, resources: Resources) -> None:
         self.study, self.most = study.replace(UNRECORDED), most
         self.outcomes: dict[tuple[int | None, int | None], TrialResult] = {}
         self.log: list[Trial] = []
-        self._threads, self._report = threads, report
+        self._resources = resources
 
     def __call__(self, eta: int | None, sigma: int | None) -> TrialResult:
         if (eta, sigma) not in self.outcomes:
@@ -107,7 +105,7 @@ class Trials:
         return bool(np.allclose(outcome.curve, self.untrained.curve, rtol=VISIBLE, atol=0))
 
     def _run(self, study: Study) -> Simulation:
-        return simulation_of(Plan(study), threads=self._threads, progress=lambda *_: self._report())
+        return simulation_of(Plan(study), self._resources)
 
 
 def at_indices(study: Study, eta: int | None, sigma: int | None) -> Study:

@@ -14,7 +14,7 @@ from vlsi_sim.search.pilot import choose_steps, prepare
 from vlsi_sim.search.planning import settling_steps
 from vlsi_sim.search.trials import OutOfTrialsError, Trial, Trials, at_indices, index_of, value_at
 from vlsi_sim.study import Study
-from vlsi_sim.support.progress import Progress
+from vlsi_sim.support.resources import Resources
 from vlsi_sim.theory import solve
 from vlsi_sim.theory.coverage import is_uniform
 
@@ -43,7 +43,8 @@ class Found:
     complete: bool
     """False if the search used up its trials."""
     confirmed: Simulation | None = None
-    first_fresh_die: int = 0
+    fresh_dies: range = range(0)
+    """The numbers of those that confirmed it."""
     retreats: int = 0
     sigma_edge: Edge | None = None
     eta_span: Span | None = None
@@ -52,40 +53,42 @@ class Found:
     """Each σ of the wide search with its best η, as (η, σ) on the grid."""
 
 
-def search(study: Study, holds_eta: bool, threads: int | None, progress: Progress) -> Found:
+def search(study: Study, holds_eta: bool, resources: Resources) -> Found:
     """For the least mean error in the last quarter of the run. The study's values are one start."""
-    prepare(study, threads, progress)
-    plan = _with_steps(study, holds_eta, threads, progress)
+    prepare(study, resources)
+    plan = _with_steps(study, holds_eta, resources)
 
-    def report() -> None:
-        progress(ACTIVITY, (len(wide.log) + len(fine.log)) / (wide.most + fine.most + 1))
+    def share(_: float) -> float:
+        return (len(wide.log) + len(fine.log)) / (wide.most + fine.most + 1)
 
-    wide = Trials(_on_dies(plan.study, WIDE_WORK, WIDE_DIES), WIDE_TRIALS, threads, report)
-    fine = Trials(_on_dies(plan.study, FINE_WORK, FINE_DIES), FINE_TRIALS, threads, report)
+    searching = resources.reporting(ACTIVITY, share)
+    wide = Trials(_on_dies(plan.study, WIDE_WORK, WIDE_DIES), WIDE_TRIALS, searching)
+    fine = Trials(_on_dies(plan.study, FINE_WORK, FINE_DIES), FINE_TRIALS, searching)
     nested = NestedSearch(wide)
     best, edge = _survey(nested, holds_eta)
     learns = wide.learns(wide.outcomes[best])
     polished = _polish(fine, best, holds_sigma=edge is not None) if learns else best
-    progress(ACTIVITY, 1.0)
+    resources.progress(ACTIVITY, 1.0)
     trials = (*wide.log, *fine.log)
     complete = all(len(each.log) < each.most for each in (wide, fine))
     if not learns:
         return Found(plan, trials, complete)
-    confirmed, first, retreats = _confirm(plan, polished, fine.study.run.dies, threads, progress)
+    confirmed, fresh, retreats = _confirm(plan, polished, fine.study.run.dies, resources)
     indices = tuple((eta, sigma) for sigma, eta in nested.etas.items())
     return Found(
-        plan, trials, complete, confirmed, first, retreats, edge, *_spans(wide, best), indices
+        plan, trials, complete, confirmed, fresh, retreats, edge, *_spans(wide, best), indices
     )
 
 
-def _with_steps(study: Study, holds_eta: bool, threads: int | None, progress: Progress) -> Plan:
+def _with_steps(study: Study, holds_eta: bool, resources: Resources) -> Plan:
     """Steps that are left out must not hang on a given η, unless that is held."""
     if study.run.steps is not None:
         return Plan(study, steps_source=GIVEN)
     most = affordable_steps(study, 2 * FINE_WORK, FEWEST_DIES)
     if holds_eta:
-        steps, source = choose_steps(study, threads, progress)
-    elif is_uniform(study) and (theory := solve(study, progress)).eta_fastest > 0:
+        chosen = choose_steps(study, resources)
+        steps, source = int(chosen.value), chosen.source
+    elif is_uniform(study) and (theory := solve(study, resources.progress)).eta_fastest > 0:
         steps, source = settling_steps(theory, theory.eta_fastest), "enough to settle, by theory"
     else:
         steps, source = learning_steps(study), "the default for a chip of this size"
@@ -143,17 +146,18 @@ def _polish(trials: Trials, start: Indices, holds_sigma: bool) -> Indices:
 
 
 def _confirm(
-    plan: Plan, best: Indices, first_die: int, threads: int | None, progress: Progress
-) -> tuple[Simulation, int, int]:
-    """The run on dies that took no part in the choice, its first die, and the retreats of η."""
-    (eta, sigma), retreats = best, 0
+    plan: Plan, best: Indices, first_die: int, resources: Resources
+) -> tuple[Simulation, range, int]:
+    """The run on dies that took no part in the choice, their numbers, and the retreats of η."""
+    (eta, sigma), retreats, count = best, 0, plan.study.run.dies
     while True:
         source = GIVEN if eta is None else "tuned"
         tuned = Plan(at_indices(plan.study, eta, sigma), source, plan.steps_source)
-        run = simulation_of(tuned, threads=threads, progress=progress, first_die=first_die)
+        dies = range(first_die + retreats * count, first_die + (retreats + 1) * count)
+        run = simulation_of(tuned, resources, dies)
         if not run.diverged or eta is None or retreats + 1 == CONFIRMATIONS:
-            return run, first_die, retreats
-        eta, first_die, retreats = eta - RETREAT, first_die + run.dies, retreats + 1
+            return run, dies, retreats
+        eta, retreats = eta - RETREAT, retreats + 1
 
 
 def _spans(trials: Trials, best: Indices) -> tuple[Span | None, Span | None]:

@@ -14,14 +14,14 @@ from typing import Any
 
 import numpy as np
 
-from vlsi_sim.checks.concerns import announce, concerns
 from vlsi_sim.devices import Variation
 from vlsi_sim.devices.placement import path_of
 from vlsi_sim.devices.surface import Surface
 from vlsi_sim.errors import InputError, brief, plural
+from vlsi_sim.findings import Finding, announce
 from vlsi_sim.runs.checkpoints import BLOCKS, Steps, checkpoints, last_quarter
 from vlsi_sim.runs.result import StudyResult
-from vlsi_sim.search.planning import resolve
+from vlsi_sim.search.planning import planned
 from vlsi_sim.spice.bench import Bench, load_bench
 from vlsi_sim.spice.circuit import BATCH, circuit
 from vlsi_sim.spice.pairs import Pair, surface_in, train_pair, wirings
@@ -29,8 +29,8 @@ from vlsi_sim.spice.populations import RESOLUTION, Comparison, compare
 from vlsi_sim.spice.process import program, side_by_side
 from vlsi_sim.study import Study
 from vlsi_sim.support.progress import Progress, silent
+from vlsi_sim.support.resources import Resources
 from vlsi_sim.support.statistics import Array
-from vlsi_sim.support.threads import thread_count
 
 WEIGHT_LIMIT, RESIDUAL_LIMIT, SCORE_LIMIT = 1e-3, 0.01, 4.0
 DIES = 4
@@ -100,7 +100,7 @@ class Verification(StudyResult):
     @property
     def residual_difference(self) -> float:
         """On the worst die, as a share of the netlist's, or of the least that a fit resolves."""
-        netlist, least = self.die_netlist_residuals, self.study.chip.weight_count * RESOLUTION**2
+        netlist, least = self.die_netlist_residuals, self.study.chip.shapes.cells * RESOLUTION**2
         return float(np.max(np.abs(self.die_residuals - netlist) / np.maximum(netlist, least)))
 
     @property
@@ -181,12 +181,12 @@ def verify(
     count = _die_count(study, dies)
     _check_verifiable(study)
     program()
-    warnings = announce(concerns(study))
-    plan = resolve(study, threads, progress)
-    warnings += announce([*plan.warnings, *_doubts(study, count)])
+    resources = Resources(threads, progress)
+    plan = planned(study, resources)
+    findings = announce(_doubts(study, count), known=plan.findings)
     study = with_counted_calls(_comparable(plan.study, count))
     steps = checkpoints(study.run.steps or 0, BLOCKS)
-    workers = 1 if study.users_code else min(thread_count(threads), count)
+    workers = 1 if study.users_code else min(resources.most_threads, count)
     passes = count * _passes(study, steps)
     state_cost(_cost(study, loaded, name, passes, workers))
     compiled_engine(progress)
@@ -205,7 +205,7 @@ def verify(
     mean, spread = _compare_cells(study, pairs)
     return Verification(
         study=study,
-        warnings=warnings,
+        findings=findings,
         bench=loaded,
         corner=name,
         step=steps,
@@ -250,7 +250,7 @@ def _check_verifiable(study: Study) -> None:
 
 def _comparable(study: Study, dies: int) -> Study:
     changes: dict[str, Any] = {"run.dies": dies}
-    if study.task.data is None:
+    if study.source.test is None:
         changes["task.test_patterns"] = min(study.task.test_patterns, TEST_PATTERNS)
     for layer in _with_input_offsets(study):
         changes[f"chip.layers.{layer}.synapse.input_offset"] = dict(Variation())
@@ -262,11 +262,19 @@ def _with_input_offsets(study: Study) -> list[int]:
     return [k for k in layers if not study.place("synapse.input_offset", k).is_ideal]
 
 
-def _doubts(study: Study, dies: int) -> Iterator[str]:
+def _doubts(study: Study, dies: int) -> Iterator[Finding]:
     if _with_input_offsets(study):
-        yield "synapse.input_offset is left out, since a netlist's cells share their input line"
+        yield Finding(
+            "left-out",
+            "chip.synapse.input_offset",
+            "synapse.input_offset is left out, since a netlist's cells share their input line",
+        )
     if (cells := dies * _cell_count(study)) < FEW_CELLS:
-        yield f"{plural(cells, 'cell')} say little about the mean and the spread. Raise --dies"
+        yield Finding(
+            "few-cells",
+            "run.dies",
+            f"{plural(cells, 'cell')} say little about the mean and the spread. Raise --dies",
+        )
 
 
 def _passes(study: Study, steps: Steps) -> int:

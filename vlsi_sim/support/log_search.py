@@ -13,7 +13,7 @@ P = TypeVar("P", int, float)
 
 
 @dataclass(frozen=True)
-class Axis(Generic[P]):
+class Spacing(Generic[P]):
     """How points map to a logarithm, in any base, and back to a point that can be tried."""
 
     log: Callable[[P], float]
@@ -25,7 +25,7 @@ class Axis(Generic[P]):
         return found if min(start, end) < found < max(start, end) else None
 
 
-GRID = Axis[int](float, math.floor)
+GRID = Spacing[int](float, math.floor)
 """For points that are the indices of a logarithmic grid."""
 
 
@@ -41,7 +41,11 @@ def bracket_boundary(
 
 
 def narrow_boundary(
-    excess: Callable[[P], float], good: P, bad: P, axis: Axis[P], resolution: Callable[[P], float]
+    excess: Callable[[P], float],
+    good: P,
+    bad: P,
+    axis: Spacing[P],
+    resolution: Callable[[P], float],
 ) -> tuple[P, P]:
     """Until the logarithms differ by at most `resolution(bad)`, or no point lies between.
 
@@ -96,7 +100,7 @@ def bracket_minimum(
 def narrow_minimum(
     score: Callable[[P], float],
     tried: Iterable[P],
-    axis: Axis[P],
+    axis: Spacing[P],
     halvings: int,
     is_promising: Callable[[P, P, P], bool] = lambda *_: True,
 ) -> P:

@@ -1,11 +1,14 @@
-"""What a question may use while it works: threads, and someone to tell of its progress."""
+"""What a question may use while it works: threads or a cluster, and a report of progress."""
 
 import os
-from collections.abc import Callable, Sequence
-from concurrent.futures import FIRST_EXCEPTION, Future, ThreadPoolExecutor, wait
-from typing import NamedTuple, TypeVar
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import FIRST_EXCEPTION, Executor, Future, ThreadPoolExecutor, wait
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from typing import Self, TypeVar
 
 from vlsi_sim.errors import InputError
+from vlsi_sim.support.parallel.workers import Workers, check_choice, workers_for
 from vlsi_sim.support.progress import Progress, silent
 
 Answer = TypeVar("Answer")
@@ -14,25 +17,47 @@ POLL_SECONDS = 0.1
 TRAINING = "Training"
 
 
-class Resources(NamedTuple):
+@dataclass(frozen=True)
+class Resources:
     """A public function makes one from its arguments, and hands it to all that it calls."""
 
     threads: int | None = None
     """None for as many as there are cores and work to fill them."""
     progress: Progress = silent
+    executor: Executor | None = None
+    scheduler: str | None = None
+    """The address of a Dask cluster."""
+    workers: Workers | None = None
+    """Those that `with_workers` has opened."""
+
+    def __post_init__(self) -> None:
+        if self.threads is not None and self.threads < 1:
+            raise InputError(f"threads = {self.threads}: must be 1 or more")
+        check_choice(self.executor, self.scheduler)
 
     @property
     def most_threads(self) -> int:
         """All cores that the process may use, unless a number is given."""
-        if self.threads is None:
-            affinity = getattr(os, "sched_getaffinity", None)
-            return len(affinity(0)) if affinity else os.cpu_count() or 1
-        if self.threads < 1:
-            raise InputError(f"threads = {self.threads}: must be 1 or more")
-        return self.threads
+        affinity = getattr(os, "sched_getaffinity", None)
+        return self.threads or (len(affinity(0)) if affinity else os.cpu_count() or 1)
 
-    def stage(self, activity: str, index: int = 0, count: int = 1) -> "Resources":
-        """Reports training as run `index` of the `count` that make up an activity.
+    @property
+    def is_local(self) -> bool:
+        """Whether tasks run on this process's threads."""
+        return self.executor is None and self.scheduler is None
+
+    @contextmanager
+    def with_workers(self) -> Iterator[Self]:
+        """Starts the threads or connects to the cluster, unless that is done already."""
+        if self.workers is not None:
+            yield self
+            return
+        threads = self.most_threads if self.is_local else self.threads or 1
+        with workers_for(threads, self.executor, self.scheduler) as workers:
+            yield replace(self, workers=workers)
+
+    def reporting(self, activity: str, share: Callable[[float], float | None]) -> Self:
+        """Reports training as part of an activity, whose `share` follows from that of the run.
 
         Anything else, such as compiling, keeps its name.
         """
@@ -41,13 +66,20 @@ class Resources(NamedTuple):
             if name != TRAINING or fraction is None:
                 self.progress(name, fraction)
             else:
-                self.progress(activity, (index + fraction) / count)
+                self.progress(activity, share(fraction))
 
-        return self._replace(progress=report)
+        return replace(self, progress=report)
 
-    def quiet(self) -> "Resources":
+    def stage(self, activity: str, index: int = 0, count: int = 1) -> Self:
+        """Reports training as run `index` of the `count` that make up an activity."""
+        return self.reporting(activity, lambda fraction: (index + fraction) / count)
+
+    def quiet(self) -> Self:
         """The same threads, with no reports."""
-        return self._replace(progress=silent)
+        return replace(self, progress=silent)
+
+
+DEFAULT = Resources()
 
 
 def run_on_threads(

@@ -11,14 +11,14 @@ from vlsi_sim.analysis.evaluation.comparison import (
 )
 from vlsi_sim.analysis.evaluation.prediction import Prediction, prediction_of
 from vlsi_sim.analysis.evaluation.verdict import advice, verdict
-from vlsi_sim.checks.concerns import announce, concerns
 from vlsi_sim.runs.plan import Plan
 from vlsi_sim.runs.result import StudyResult
 from vlsi_sim.runs.running import simulation_of
 from vlsi_sim.runs.simulation import Simulation
-from vlsi_sim.search.planning import resolve
+from vlsi_sim.search.planning import planned
 from vlsi_sim.study import Study
 from vlsi_sim.support.progress import Progress, silent
+from vlsi_sim.support.resources import Resources
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
@@ -102,15 +102,14 @@ def evaluate(
     >>> result.predicted.exact, result.meets_spec
     (True, True)
     """
-    warnings = announce(concerns(study))
-    plan = resolve(study, threads, progress)
-    return evaluation_of(plan, warnings + announce(plan.warnings), threads, progress)
+    resources = Resources(threads, progress)
+    return evaluation_of(planned(study, resources), resources)
 
 
-def evaluation_of(
-    plan: Plan, warnings: tuple[str, ...], threads: int | None, progress: Progress
-) -> Evaluation:
-    """`evaluate`, for callers that have planned, and have raised the warnings themselves."""
-    measured = simulation_of(plan, warnings, threads, progress)
-    predicted = prediction_of(plan.study, warnings, plan.eta_source, progress)
-    return Evaluation(study=plan.study, warnings=warnings, predicted=predicted, measured=measured)
+def evaluation_of(plan: Plan, resources: Resources, judges_frozen: bool = False) -> Evaluation:
+    """Train a plan's dies, and set theory beside them."""
+    measured = simulation_of(plan, resources, judges_frozen=judges_frozen)
+    predicted = prediction_of(plan, resources.progress)
+    return Evaluation(
+        study=plan.study, findings=plan.findings, predicted=predicted, measured=measured
+    )

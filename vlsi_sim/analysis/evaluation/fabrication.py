@@ -3,10 +3,12 @@
 from collections.abc import Iterable
 from numbers import Integral
 
-from vlsi_sim.checks.concerns import announce, concerns
+from vlsi_sim.checks.concerns import findings_of
 from vlsi_sim.engine.memory import driven_bytes
 from vlsi_sim.errors import InputError, brief, plural
+from vlsi_sim.findings import announce
 from vlsi_sim.runs.dies import Dies
+from vlsi_sim.runs.plan import Plan
 from vlsi_sim.search.planning import resolve
 from vlsi_sim.study import Study
 from vlsi_sim.support.memory import require_memory
@@ -39,12 +41,11 @@ def fabricate(study: Study, dies: Iterable[int] | None = None) -> Dies:
 
     numbers = range(study.run.dies) if dies is None else _numbers(dies)
     require_memory(len(numbers) * driven_bytes(study), f"Fabricating {plural(len(numbers), 'die')}")
-    announce(concerns(study, may_wait=True))
+    announce(findings_of(study, may_wait=True))
 
     def plan() -> Study:
-        planned = resolve(study if study.run.trains else study.replace({"run.steps": None}))
-        announce(planned.warnings)
-        return planned.study
+        unplanned = study if study.run.trains else study.replace({"run.steps": None})
+        return resolve(Plan(unplanned)).study
 
     return Dies(SteppedLot(with_counted_calls(study), numbers), plan)
 

@@ -7,13 +7,20 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import ArrayLike
 
-from vlsi_sim.checks.concerns import announce, concerns
-from vlsi_sim.runs.checkpoints import checkpoints, last_quarter
+from vlsi_sim.checks.concerns import findings_of
+from vlsi_sim.findings import announce
 from vlsi_sim.runs.cost import CostToTarget, cost_of, predicted_steps_to
 from vlsi_sim.runs.decay import time_constant
-from vlsi_sim.runs.plan import GIVEN, NOT_NEEDED
+from vlsi_sim.runs.plan import NOT_NEEDED, Plan, with_eta, with_run
 from vlsi_sim.runs.result import StudyResult
-from vlsi_sim.search.planning import FASTEST, margin_warnings, settling_steps, subset_warnings
+from vlsi_sim.search.pilot import Choice
+from vlsi_sim.search.planning import (
+    FASTEST,
+    late_errors,
+    margin_findings,
+    settling_steps,
+    subset_findings,
+)
 from vlsi_sim.study import Study
 from vlsi_sim.study.costs import meets_costs
 from vlsi_sim.support.progress import Progress, silent
@@ -136,7 +143,7 @@ class Prediction(StudyResult):
         limit, stable = self.study.error_limit, self.stable if self.study.run.trains else True
         is_for_all = self.dies_solved == self.study.run.dies
         if self.study.spec.cost_limits and self.steps is not None:
-            if not meets_costs(self.study.replace({"run.steps": self.steps})):
+            if not meets_costs(with_run(self.study, steps=self.steps)):
                 return False
             if not self.study.spec.limits_dies:
                 return stable if self.exact and (is_for_all or not stable) else None
@@ -170,9 +177,8 @@ class Prediction(StudyResult):
     def _final_errors(self) -> Array:
         if not self.study.run.steps:
             return self.outcome.residual
-        steps = checkpoints(self.study.run.steps)
-        judged = steps[-1:] if self.study.spec.weights == "frozen" else steps[last_quarter(steps)]
-        return np.asarray(self.theory.curve(self.eta, judged).mean(axis=1))
+        is_frozen = self.study.spec.weights == "frozen"
+        return late_errors(self.theory, self.eta, self.study.run.steps, is_frozen)
 
     @property
     def steps(self) -> int | None:
@@ -220,31 +226,28 @@ def predict(study: Study, *, progress: Progress = silent) -> Prediction:
     >>> theory.exact, theory.stable
     (True, True)
     """
-    result = prediction_of(study, announce(concerns(study)), progress=progress, briefly=False)
+    plan = Plan(study, findings=announce(findings_of(study)))
+    result = prediction_of(plan, progress, briefly=False)
+    if result.eta > 0:
+        result = replace(result, study=with_eta(study, result.eta))
     if not result.stable:  # Which the result itself says.
         return result
-    doubts = margin_warnings(result.theory, result.eta, result.eta_source)
-    doubts = announce(doubts + subset_warnings(result.theory, study))
-    return replace(result, warnings=result.warnings + doubts) if doubts else result
+    margin = margin_findings(result.theory, result.eta, study.learner.eta is None)
+    doubts = (*margin, *subset_findings(result.theory, study))
+    return replace(result, findings=announce(doubts, known=plan.findings)) if doubts else result
 
 
-def prediction_of(
-    study: Study,
-    warnings: tuple[str, ...] = (),
-    eta_source: str = GIVEN,
-    progress: Progress = silent,
-    briefly: bool = True,
-) -> Prediction:
-    """`predict`, for callers that have raised the warnings themselves, and simulate as well."""
-    theory, eta = solve(study, progress, briefly=briefly), study.learner.eta
+def prediction_of(plan: Plan, progress: Progress = silent, briefly: bool = True) -> Prediction:
+    """Theory at the plan's η, or else at the fastest. Beside a simulation it is solved briefly."""
+    study, eta, source = plan.study, plan.study.learner.eta, plan.eta_source
+    theory = plan.theories.get(None) or solve(study, progress, briefly=briefly)
     if eta is None:
-        eta, eta_source = fastest_eta(theory) if study.run.trains else (math.nan, NOT_NEEDED)
-        if eta > 0:
-            study = study.replace({"learner.eta": eta})
-    return Prediction(study=study, warnings=warnings, eta=eta, eta_source=eta_source, theory=theory)
+        eta, source = _fastest_eta(theory) if study.run.trains else (math.nan, NOT_NEEDED)
+    return Prediction(
+        study=study, findings=plan.findings, eta=eta, eta_source=source, theory=theory
+    )
 
 
-def fastest_eta(theory: Theory) -> tuple[float, str]:
-    """With the words for where it came from."""
+def _fastest_eta(theory: Theory) -> Choice:
     source = FASTEST if theory.exact else "the fastest for the reference chip"
-    return theory.eta_fastest, source if theory.eta_fastest > 0 else "none found"
+    return Choice(theory.eta_fastest, source if theory.eta_fastest > 0 else "none found")

@@ -1,11 +1,11 @@
 """What do the dies do?"""
 
-from vlsi_sim.checks.concerns import announce, concerns
 from vlsi_sim.runs.running import simulation_of
 from vlsi_sim.runs.simulation import Simulation
-from vlsi_sim.search.planning import resolve
+from vlsi_sim.search.planning import planned
 from vlsi_sim.study import Study
 from vlsi_sim.support.progress import Progress, silent
+from vlsi_sim.support.resources import Resources
 
 
 def simulate(
@@ -34,6 +34,5 @@ def simulate(
     >>> run.dies, run.diverged, run.residual < 0.005
     (40, 0, True)
     """
-    warnings = announce(concerns(study))
-    plan = resolve(study, threads, progress)
-    return simulation_of(plan, warnings + announce(plan.warnings), threads, progress)
+    resources = Resources(threads, progress)
+    return simulation_of(planned(study, resources), resources)

@@ -145,7 +145,7 @@ def _by_experience(measured: Simulation) -> Iterator[str]:
 
 def _only_gains_confidence(measured: Simulation) -> bool:
     study = measured.study
-    is_unbounded = study.task.loss == "cross-entropy" and not study.learner.weight_decay
+    is_unbounded = study.source.loss.takes_logits and not study.learner.weight_decay
     return is_unbounded and measured.accuracy == 1 and measured.meets_spec is not False
 
 

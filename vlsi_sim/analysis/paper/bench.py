@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from vlsi_sim.analysis.evaluation.evaluation import Evaluation
-from vlsi_sim.analysis.paper.findings import Findings
+from vlsi_sim.analysis.paper.conclusions import Conclusions
 from vlsi_sim.errors import InputError, brief
 from vlsi_sim.runs.plan import GIVEN, Plan
 from vlsi_sim.runs.work import affordable_steps, round_up
@@ -34,7 +34,7 @@ class Experiment:
     section: str
     summary: str
     plans: Callable[["Bench"], Plans]
-    findings: Callable[[Runs], Findings]
+    conclusions: Callable[[Runs], Conclusions]
     defaults: Changes = field(default_factory=dict)
     """Its departures from the chip of Figure 2, which the user may change."""
     fixes: tuple[str, ...] = ()
@@ -102,7 +102,7 @@ def sites(study: Study) -> int:
     chip, learner = study.chip, study.learner
     if not learner.perturbs:
         return 1
-    return chip.outputs if learner.site == "neuron" else chip.weight_count
+    return chip.outputs if learner.site == "neuron" else chip.shapes.cells
 
 
 def _overlap(one: str, other: str) -> bool:

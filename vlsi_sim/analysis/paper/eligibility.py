@@ -6,7 +6,7 @@ from itertools import pairwise
 import numpy as np
 
 from vlsi_sim.analysis.paper.bench import PERTURBING, Bench, Experiment, Plans, Runs
-from vlsi_sim.analysis.paper.findings import Claim, Findings, agreement, claim
+from vlsi_sim.analysis.paper.conclusions import Claim, Conclusions, agreement, claim
 from vlsi_sim.analysis.paper.rows import Row, ratio
 from vlsi_sim.analysis.paper.sigma_series import (
     MULTIPLES,
@@ -34,7 +34,7 @@ def plans(bench: Bench) -> Plans:
     return found
 
 
-def findings(runs: Runs) -> Findings:
+def conclusions(runs: Runs) -> Conclusions:
     series = series_of(runs, "g")
     table = rows_of(series)
     claims = [
@@ -43,7 +43,7 @@ def findings(runs: Runs) -> Findings:
         _falls("speed", {rule: each.speeds for rule, each in series.items()}),
         _tightens_bound(runs),
     ]
-    return Findings(claims, table, panels_of(series))
+    return Conclusions(claims, table, panels_of(series))
 
 
 def _size_of_g(study: Study) -> float:
@@ -81,7 +81,7 @@ ELIGIBILITY = Experiment(
     section="Sections 3.4 and 4.2",
     summary="With an error g in the eligibility, a smaller σ buys accuracy with speed",
     plans=plans,
-    findings=findings,
+    conclusions=conclusions,
     defaults={"chip.inputs": 8, "chip.outputs": 10, f"{G}.noise": 1e-3, "run.dies": 30},
     fixes=("learner.sigma",),
 )

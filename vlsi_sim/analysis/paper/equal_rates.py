@@ -6,7 +6,7 @@ import numpy as np
 
 from vlsi_sim.analysis.evaluation.evaluation import Evaluation
 from vlsi_sim.analysis.paper.bench import COMPARED, PERTURBING, Bench, Experiment, Plans, Runs
-from vlsi_sim.analysis.paper.findings import Findings, Panel, agreement, claim, learning_curve
+from vlsi_sim.analysis.paper.conclusions import Conclusions, Panel, agreement, claim, learning_curve
 from vlsi_sim.analysis.paper.rows import Row, decay_row, paired_ratio, ratio
 
 SHARES = {"small": 0.01, "large": 0.5}
@@ -28,7 +28,7 @@ def plans(bench: Bench) -> Plans:
     return found
 
 
-def findings(runs: Runs) -> Findings:
+def conclusions(runs: Runs) -> Conclusions:
     speeds = {label: decay_row(label, run) for label, run in runs.items()}
     shares = {
         label: ratio(f"{label}: speed over gradient's", speeds[label], speeds[reference])
@@ -57,7 +57,9 @@ def findings(runs: Runs) -> Findings:
             [f"weight over gradient: {large}"],
         ),
     ]
-    return Findings(claims, [*speeds.values(), *shares.values()], [_panel(runs, s) for s in SHARES])
+    return Conclusions(
+        claims, [*speeds.values(), *shares.values()], [_panel(runs, s) for s in SHARES]
+    )
 
 
 def widest_gaps(runs: Sequence[Evaluation]) -> list[Row]:
@@ -91,6 +93,6 @@ EQUAL_RATES = Experiment(
     section="Section 3.1",
     summary="At one small η, the three rules follow the same learning curve",
     plans=plans,
-    findings=findings,
+    conclusions=conclusions,
     defaults={"run.dies": 20},
 )

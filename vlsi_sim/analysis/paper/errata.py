@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from vlsi_sim.analysis.evaluation.evaluation import Evaluation
 from vlsi_sim.analysis.paper.bench import Bench, Experiment, Plans, Runs
-from vlsi_sim.analysis.paper.findings import Claim, Findings, claim
+from vlsi_sim.analysis.paper.conclusions import Claim, Conclusions, claim
 from vlsi_sim.analysis.paper.rows import Row, decay_row, mean_row, residual_row, shown
 from vlsi_sim.theory import printed
 
@@ -40,7 +40,7 @@ def plans(bench: Bench) -> Plans:
     }
 
 
-def findings(runs: Runs) -> Findings:
+def conclusions(runs: Runs) -> Conclusions:
     rows = {
         label: replace(
             _by_rise(label, run) if label == LARGE_WEIGHT else residual_row(label, run),
@@ -69,7 +69,7 @@ def findings(runs: Runs) -> Findings:
             [rows[WEIGHT_G], bound],
         ),
     ]
-    return Findings(claims, [*rows.values(), bound])
+    return Conclusions(claims, [*rows.values(), bound])
 
 
 def _printed_residual(label: str, run: Evaluation) -> float:
@@ -130,7 +130,7 @@ ERRATA = Experiment(
     section="Sections 2.2, 3.3, 3.4 and A.3",
     summary="Printed, exact and simulated values, wherever they differ",
     plans=plans,
-    findings=findings,
+    conclusions=conclusions,
     fixes=(
         *("chip", "task", "run.initial_std", "run.initial_weights", "run.hold"),
         *("learner.schedule", "learner.distribution", "learner.baseline", "learner.batch"),

@@ -4,9 +4,9 @@ import numpy as np
 
 from vlsi_sim.analysis.evaluation.evaluation import Evaluation
 from vlsi_sim.analysis.paper.bench import COMPARED, Bench, Experiment, Plans, Runs
-from vlsi_sim.analysis.paper.findings import (
+from vlsi_sim.analysis.paper.conclusions import (
     Claim,
-    Findings,
+    Conclusions,
     Panel,
     Series,
     agreement,
@@ -21,7 +21,7 @@ def plans(bench: Bench) -> Plans:
     return {rule: bench.plan(bench.study(rule)) for rule in COMPARED}
 
 
-def findings(runs: Runs) -> Findings:
+def conclusions(runs: Runs) -> Conclusions:
     speed = {rule: decay_row(rule, runs[rule]) for rule in COMPARED}
     residual = {rule: residual_row(rule, runs[rule]) for rule in COMPARED}
     table = [*speed.values(), *residual.values()]
@@ -44,7 +44,7 @@ def findings(runs: Runs) -> Findings:
             [f"residual of {excess.name}: {excess}"],
         ),
     ]
-    return Findings(claims, table, [_panel(rule, runs[rule]) for rule in COMPARED])
+    return Conclusions(claims, table, [_panel(rule, runs[rule]) for rule in COMPARED])
 
 
 def _no_residual(residual: Row, run: Evaluation) -> Claim:
@@ -73,5 +73,5 @@ FIGURE_2 = Experiment(
     section="Figure 2",
     summary="Learning curves of the three rules at their fastest η, down to the residual",
     plans=plans,
-    findings=findings,
+    conclusions=conclusions,
 )

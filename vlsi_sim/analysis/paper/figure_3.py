@@ -5,8 +5,8 @@ from dataclasses import replace
 
 from vlsi_sim.analysis.evaluation.evaluation import Evaluation
 from vlsi_sim.analysis.paper.bench import CHOSEN, COMPARED, Bench, Experiment, Plans, Runs
+from vlsi_sim.analysis.paper.conclusions import Claim, Conclusions, Panel, claim, learning_curve
 from vlsi_sim.analysis.paper.equal_rates import widest_gaps
-from vlsi_sim.analysis.paper.findings import Claim, Findings, Panel, claim, learning_curve
 from vlsi_sim.analysis.paper.rows import Row, paired_ratio, shown
 from vlsi_sim.runs.plan import Plan
 
@@ -27,7 +27,7 @@ def plans(bench: Bench) -> Plans:
     }
 
 
-def findings(runs: Runs) -> Findings:
+def conclusions(runs: Runs) -> Conclusions:
     small, middle, large = STEPS
     left = [_share_left(label, run) for label, run in runs.items()]
     gaps = widest_gaps([runs[_label(rule, small)] for rule in COMPARED])
@@ -41,7 +41,7 @@ def findings(runs: Runs) -> Findings:
         _fail_at(middle, ("weight",), "weight perturbation fails and the others learn", runs),
         _fail_at(large, ("node", "weight"), "node perturbation fails too", runs),
     ]
-    return Findings(claims, [*left, *gaps], [_panel(runs, eta) for eta in STEPS])
+    return Conclusions(claims, [*left, *gaps], [_panel(runs, eta) for eta in STEPS])
 
 
 def _label(rule: str, eta: float) -> str:
@@ -79,7 +79,7 @@ FIGURE_3 = Experiment(
     section="Figure 3",
     summary="On a two-layer tanh network, weight and then node perturbation fail as η grows",
     plans=plans,
-    findings=findings,
+    conclusions=conclusions,
     defaults={
         "chip.inputs": 10,
         "chip.hidden": [10],

@@ -7,7 +7,7 @@ import numpy as np
 
 from vlsi_sim.analysis.evaluation.prediction import prediction_of
 from vlsi_sim.analysis.paper.bench import PERTURBING, Bench, Experiment, Plans, Runs
-from vlsi_sim.analysis.paper.findings import Claim, Findings, agreement, claim
+from vlsi_sim.analysis.paper.conclusions import Claim, Conclusions, agreement, claim
 from vlsi_sim.analysis.paper.rows import Row, paired_ratio, ratio
 from vlsi_sim.analysis.paper.sigma_series import (
     MIDDLE,
@@ -17,6 +17,7 @@ from vlsi_sim.analysis.paper.sigma_series import (
     rows_of,
     series_of,
 )
+from vlsi_sim.runs.plan import Plan
 from vlsi_sim.theory import best_sigma
 
 BEST = "σ*"
@@ -33,12 +34,12 @@ def plans(bench: Bench) -> Plans:
     return found
 
 
-def findings(runs: Runs) -> Findings:
+def conclusions(runs: Runs) -> Conclusions:
     series = series_of(runs, BEST)
     fitted = {rule: _fitted_optimum(rule, each) for rule, each in series.items() if _fits(each)}
     table = [*fitted.values(), *rows_of(series)]
     claims = [agreement(table), _has_optimum(series), _keeps_speed(series)]
-    return Findings(claims, table, panels_of(series))
+    return Conclusions(claims, table, panels_of(series))
 
 
 def _has_optimum(series: dict[str, SigmaSeries]) -> Claim:
@@ -60,7 +61,7 @@ def _keeps_speed(series: dict[str, SigmaSeries]) -> Claim:
     judgements = []
     for each in series.values():
         for run, speed in zip(each.runs, each.speeds, strict=True):
-            without = prediction_of(run.study.replace({"chip.readout.offset": 0.0}))
+            without = prediction_of(Plan(run.study.replace({"chip.readout.offset": 0.0})))
             judgements.append(speed.near(without.rate if without.exact else math.nan))
     evidence = f"{judgements.count(True)} of {len(judgements)} speeds match the chip without d"
     return claim("The offset does not change the speed.", judgements, [evidence])
@@ -91,7 +92,7 @@ OFFSET = Experiment(
     section="Sections 3.4 and 4.2",
     summary="With an error d in the readout, the residual is least at one σ",
     plans=plans,
-    findings=findings,
+    conclusions=conclusions,
     defaults={"chip.readout.offset.noise": 1e-3, "run.dies": 20},
     fixes=("learner.sigma",),
 )

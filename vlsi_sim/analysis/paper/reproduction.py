@@ -6,28 +6,28 @@ from dataclasses import dataclass
 from itertools import chain
 from typing import Any
 
-from vlsi_sim.analysis.evaluation.evaluation import Evaluation
-from vlsi_sim.analysis.evaluation.prediction import prediction_of
+from vlsi_sim.analysis.evaluation.evaluation import Evaluation, evaluation_of
 from vlsi_sim.analysis.paper.bench import Bench, Experiment, Plans, Runs
+from vlsi_sim.analysis.paper.conclusions import Claim, Panel, all_hold
 from vlsi_sim.analysis.paper.eligibility import ELIGIBILITY
 from vlsi_sim.analysis.paper.equal_rates import EQUAL_RATES
 from vlsi_sim.analysis.paper.errata import ERRATA
 from vlsi_sim.analysis.paper.figure_2 import FIGURE_2
 from vlsi_sim.analysis.paper.figure_3 import FIGURE_3
-from vlsi_sim.analysis.paper.findings import Claim, Panel, all_hold
 from vlsi_sim.analysis.paper.offset import OFFSET
 from vlsi_sim.analysis.paper.rows import Row
 from vlsi_sim.analysis.paper.scaling import SCALING
 from vlsi_sim.analysis.paper.serial import SERIAL
-from vlsi_sim.checks.concerns import announce, concerns
+from vlsi_sim.checks.concerns import findings_of
 from vlsi_sim.errors import InputError, brief, suggest
+from vlsi_sim.findings import announce, messages
 from vlsi_sim.runs.plan import Plan
 from vlsi_sim.runs.result import Result
-from vlsi_sim.runs.running import simulation_of
 from vlsi_sim.runs.work import step_cost
 from vlsi_sim.search import pilot
 from vlsi_sim.study import Study
 from vlsi_sim.support.progress import Progress, silent
+from vlsi_sim.support.resources import Resources
 
 EXPERIMENTS = (FIGURE_2, SCALING, EQUAL_RATES, SERIAL, OFFSET, ELIGIBILITY, ERRATA, FIGURE_3)
 OTHER_NAMES = {"fig2": FIGURE_2, "fig3": FIGURE_3, "d": OFFSET, "g": ELIGIBILITY}
@@ -116,21 +116,23 @@ def reproduce(
     """
     experiment, changes = _find(name), dict(changes or {})
     plans = experiment.plans(Bench(experiment, changes, progress))
-    _require_room(plans, threads)
-    warnings = announce(dict.fromkeys(chain(*(concerns(plan.study) for plan in plans.values()))))
-    runs = _run(plans, f"Reproducing {experiment.name}", threads, progress)
-    findings = experiment.findings(runs)
+    resources = Resources(threads, progress)
+    for plan in plans.values():
+        pilot.require_room(plan.study, resources)
+    doubts = announce(chain(*(findings_of(plan.study) for plan in plans.values())))
+    runs = _run(plans, f"Reproducing {experiment.name}", resources)
+    conclusions = experiment.conclusions(runs)
     return Reproduction(
         name=experiment.name,
         section=experiment.section,
         summary=experiment.summary,
         defaults=experiment.defaults,
         changes=changes,
-        claims=tuple(findings.claims),
-        table=tuple(findings.table),
-        panels=tuple(findings.panels),
+        claims=tuple(conclusions.claims),
+        table=tuple(conclusions.table),
+        panels=tuple(conclusions.panels),
         runs=runs,
-        warnings=warnings,
+        warnings=messages(doubts),
     )
 
 
@@ -146,28 +148,15 @@ def _spelling(name: str) -> str:
     return re.sub(r"[\s._-]", "", str(name).lower())
 
 
-def _require_room(plans: Plans, threads: int | None) -> None:
-    for plan in plans.values():
-        pilot.require_room(plan.study, threads)
-
-
-def _run(plans: Plans, activity: str, threads: int | None, progress: Progress) -> Runs:
+def _run(plans: Plans, activity: str, resources: Resources) -> Runs:
     """All studies share one progress bar, each with its share of the work."""
     runs: dict[str, Evaluation] = {}
     total, done, work = sum(map(_work, plans.values())), 0, 0
-
-    def report(part: str, fraction: float | None) -> None:
-        if part == "Training" and fraction is not None:
-            progress(activity, min((done + fraction * work) / total, 0.999))
-        else:
-            progress(part, fraction)
-
+    whole = resources.reporting(activity, lambda share: min((done + share * work) / total, 0.999))
     for label, plan in plans.items():
         done, work = done + work, _work(plan)
-        measured = simulation_of(plan, (), threads, report)
-        predicted = prediction_of(plan.study, (), plan.eta_source, progress)
-        runs[label] = Evaluation(study=plan.study, predicted=predicted, measured=measured)
-    progress(activity, 1.0)
+        runs[label] = evaluation_of(plan, whole)
+    resources.progress(activity, 1.0)
     return runs
 
 

@@ -15,9 +15,9 @@ from vlsi_sim.analysis.paper.bench import (
     Runs,
     sites,
 )
-from vlsi_sim.analysis.paper.findings import (
+from vlsi_sim.analysis.paper.conclusions import (
     Claim,
-    Findings,
+    Conclusions,
     Panel,
     Series,
     agreement,
@@ -49,7 +49,7 @@ def plans(bench: Bench) -> Plans:
     }
 
 
-def findings(runs: Runs) -> Findings:
+def conclusions(runs: Runs) -> Conclusions:
     sizes = list(dict.fromkeys(map(_size, runs.values())))
     taller = sorted(size for size in sizes if size[1] == sizes[0][1])
     wider = sorted(size for size in sizes if size[0] == sizes[0][0])
@@ -69,7 +69,7 @@ def findings(runs: Runs) -> Findings:
         _panel(runs, taller, f"N = {sizes[0][1]} inputs", "outputs M", lambda size: size[0]),
         _panel(runs, wider, f"M = {sizes[0][0]} outputs", "inputs N", lambda size: size[1]),
     ]
-    return Findings(claims, [*slowdowns["node"], *slowdowns["weight"], *powers], panels)
+    return Conclusions(claims, [*slowdowns["node"], *slowdowns["weight"], *powers], panels)
 
 
 def _label(rule: str, size: Size) -> str:
@@ -137,6 +137,6 @@ SCALING = Experiment(
     section="Sections 3.2 and 4",
     summary="At their fastest η, the rules take times in the ratio 1 : M : MN",
     plans=plans,
-    findings=findings,
+    conclusions=conclusions,
     defaults={"run.dies": 40},
 )

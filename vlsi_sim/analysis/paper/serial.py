@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 from vlsi_sim.analysis.evaluation.evaluation import Evaluation
 from vlsi_sim.analysis.paper.bench import PERTURBING, Bench, Experiment, Plans, Runs, sites
-from vlsi_sim.analysis.paper.findings import Findings, Panel, agreement, claim, learning_curve
+from vlsi_sim.analysis.paper.conclusions import Conclusions, Panel, agreement, claim, learning_curve
 from vlsi_sim.analysis.paper.rows import Row, decay_row, ratio, residual_row
 
 PARALLEL, EQUAL_SIGMA, EQUAL_POWER = "parallel", "serial at equal σ", "serial at equal power"
@@ -24,7 +24,7 @@ def plans(bench: Bench) -> Plans:
     return found
 
 
-def findings(runs: Runs) -> Findings:
+def conclusions(runs: Runs) -> Conclusions:
     measured = [row(label, run) for row in (decay_row, residual_row) for label, run in runs.items()]
     speeds = _over_parallel(runs, EQUAL_SIGMA, decay_row, "speed")
     quiet = _over_parallel(runs, EQUAL_SIGMA, residual_row, "residual")
@@ -50,7 +50,7 @@ def findings(runs: Runs) -> Findings:
         ),
     ]
     table = [*measured, *speeds.values(), *quiet.values(), *loud.values()]
-    return Findings(claims, table, [_panel(runs, rule) for rule in PERTURBING])
+    return Conclusions(claims, table, [_panel(runs, rule) for rule in PERTURBING])
 
 
 def _over_parallel(
@@ -76,7 +76,7 @@ SERIAL = Experiment(
     section="Sections 3.3 and 4.1",
     summary="Serial against parallel perturbation, at equal σ and at equal injected power",
     plans=plans,
-    findings=findings,
+    conclusions=conclusions,
     defaults={"run.dies": 20},
     fixes=("learner.schedule",),
 )

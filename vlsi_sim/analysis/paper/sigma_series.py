@@ -7,8 +7,9 @@ import numpy as np
 from vlsi_sim.analysis.evaluation.evaluation import Evaluation
 from vlsi_sim.analysis.evaluation.prediction import prediction_of
 from vlsi_sim.analysis.paper.bench import PERTURBING, Bench, Plans, Runs
-from vlsi_sim.analysis.paper.findings import Panel, Series, points
+from vlsi_sim.analysis.paper.conclusions import Panel, Series, points
 from vlsi_sim.analysis.paper.rows import Row, decay_row, residual_row
+from vlsi_sim.runs.plan import Plan
 from vlsi_sim.study import Study
 
 MULTIPLES = {"{}/4": 0.25, "{}/2": 0.5, "{}": 1.0, "2{}": 2.0, "4{}": 4.0}
@@ -74,7 +75,7 @@ def _exact_curves(series: SigmaSeries) -> np.ndarray:
     if predictions[0].method == "closed form":
         study = predictions[0].study
         predictions = [
-            prediction_of(study.replace({"learner.sigma": sigma, "learner.eta": None}))
+            prediction_of(Plan(study.replace({"learner.sigma": sigma, "learner.eta": None})))
             for sigma in np.geomspace(series.sigmas[0], series.sigmas[-1], CURVE_POINTS)
         ]
     return np.transpose([(p.study.learner.sigma, p.residual, p.rate) for p in predictions])

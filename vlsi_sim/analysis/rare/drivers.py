@@ -11,8 +11,7 @@ from vlsi_sim.analysis.signoff.counting import scores_of
 from vlsi_sim.fabrication.given import Draw
 from vlsi_sim.fabrication.seeds import generator
 from vlsi_sim.study import Study
-from vlsi_sim.support.parallel.workers import Workers
-from vlsi_sim.support.progress import Progress
+from vlsi_sim.support.resources import Resources
 
 NOISE = "the die's own noise"
 MOST_PER_DRIVER = 100
@@ -20,7 +19,7 @@ MOST_IN_ALL = 1200
 
 
 @dataclass(frozen=True)
-class Driver:
+class Cause:
     """One kind of draw, over the dies that fail. Sizes are in its own standard deviations."""
 
     name: str
@@ -34,7 +33,7 @@ class Driver:
     """The median over the dies of the draw that is furthest out."""
 
 
-def drivers_of(tail: Tail, workers: Workers, progress: Progress) -> tuple[list[Driver], int]:
+def drivers_of(tail: Tail, resources: Resources) -> tuple[list[Cause], int]:
     """The strongest first, with the dies that it took to find them."""
     failing = tail.failing.dies.pick(tail.failing.dies.scores > 0)
     if not len(failing.scores):
@@ -47,14 +46,14 @@ def drivers_of(tail: Tail, workers: Workers, progress: Progress) -> tuple[list[D
         normals = some.normals.copy()
         normals[:, own] = random.standard_normal(normals[:, own].shape)
         lots.append(tail.given(normals, some.numbers))
-    scores = scores_of([(tail.study, lot) for lot in lots], workers, progress)
+    scores = scores_of([(tail.study, lot) for lot in lots], resources)
     by_noise, *cured = (float(np.mean(each <= 0)) for each in scores)
-    drivers = [Driver(NOISE, by_noise, 0)]
+    drivers = [Cause(NOISE, by_noise, 0)]
     for (draw, own), share in zip(columns.items(), cured, strict=True):
         drawn = failing.normals[:, own]
         rms, largest = np.sqrt(np.mean(drawn**2)), np.median(np.abs(drawn).max(axis=1))
         sizes = map(float, (rms, drawn.mean(), largest))
-        drivers.append(Driver(_name(tail.study, draw), share, drawn.shape[1], *sizes))
+        drivers.append(Cause(_name(tail.study, draw), share, drawn.shape[1], *sizes))
     drivers.sort(key=lambda each: (-each.cured, -(each.rms or 0)))
     return drivers, count * len(lots)
 
@@ -62,5 +61,5 @@ def drivers_of(tail: Tail, workers: Workers, progress: Progress) -> tuple[list[D
 def _name(study: Study, draw: Draw) -> str:
     effect, is_shared = draw.effect.removesuffix(" shared"), draw.effect.endswith(" shared")
     effect = "synapse.stuck" if effect == STUCK else effect
-    layer = f", layer {draw.layer}" if study.chip.hidden and not is_shared else ""
+    layer = f", layer {draw.layer}" if study.chip.depth > 1 and not is_shared else ""
     return f"{'chip.' * ('.' in effect)}{effect}{layer}"

@@ -1,27 +1,25 @@
 """How rare is a failure?"""
 
-import dataclasses
 from collections.abc import Iterator
 from concurrent.futures import Executor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
-from vlsi_sim.analysis.rare.drivers import Driver, drivers_of
+from vlsi_sim.analysis.rare.drivers import Cause, drivers_of
 from vlsi_sim.analysis.rare.subset import CHAIN
 from vlsi_sim.analysis.rare.tail import DIES_PER_LEVEL, Tail, tails_of
 from vlsi_sim.analysis.signoff import binomial
-from vlsi_sim.analysis.signoff.die_yield import check_question, yield_concerns, yield_of
-from vlsi_sim.analysis.signoff.judging import judge, margins_of, plan_of, with_one_task
+from vlsi_sim.analysis.signoff.die_yield import checked_plan, count_of, yield_findings
 from vlsi_sim.analysis.signoff.yield_count import DieYield
-from vlsi_sim.checks.concerns import announce
 from vlsi_sim.errors import InputError, brief
-from vlsi_sim.runs.plan import Plan
+from vlsi_sim.findings import Finding, announce
+from vlsi_sim.runs.plan import CornerName, Plan, over_corners, with_run
 from vlsi_sim.runs.result import StudyResult
-from vlsi_sim.search.corners import CornerName, corner_studies, with_corners
+from vlsi_sim.search.planning import resolve
 from vlsi_sim.study import Study
-from vlsi_sim.support.parallel.workers import Workers, workers_for
 from vlsi_sim.support.progress import Progress, silent
-from vlsi_sim.support.stages import stage
+from vlsi_sim.support.resources import Resources
+from vlsi_sim.support.statistics import CONFIDENCE
 
 FEWEST_PER_LEVEL, MOST_PER_LEVEL = 100, 1_000_000
 ORDINARY_DIES = 100
@@ -37,10 +35,10 @@ class RareFailures(StudyResult):
     ordinary: DieYield
     """A few dies drawn as usual, which show whether the run settles and η is under its bound."""
     target_yield: float | None = None
-    drivers: tuple[Driver, ...] = ()
+    drivers: tuple[Cause, ...] = ()
     driver_dies: int = 0
 
-    confidence = binomial.CONFIDENCE
+    confidence = CONFIDENCE
     reporter = "signoff.rare"
     keys = (
         *("failure", "failure_low", "failure_high", "trained", "levels", "drivers"),
@@ -148,23 +146,27 @@ class RareFailures(StudyResult):
     def _counts(self) -> dict[CornerName, DieYield]:
         return self.ordinary.by_corner or {None: self.ordinary}
 
-    def doubts(self) -> Iterator[str]:
+    def doubts(self) -> Iterator[Finding]:
         yield from self.ordinary.doubts()
-        yield from with_corners({name: _doubts(tails) for name, tails in self.tails.items()})
+        yield from over_corners({name: _doubts(tails) for name, tails in self.tails.items()})
         if self.demonstrated and self.study.spec.weights is None and self.study.run.trains:
-            yield (
+            yield Finding(
+                "only-learning",
+                "spec.weights",
                 "this rate is of a chip that keeps learning, and frozen weights may fail far more "
-                "often. Set spec.weights to 'learning' or 'frozen', as the chip will be used"
+                "often. Set spec.weights to 'learning' or 'frozen', as the chip will be used",
             )
 
 
-def _doubts(tails: list[Tail]) -> Iterator[str]:
+def _doubts(tails: list[Tail]) -> Iterator[Finding]:
     tail = max(tails, key=lambda each: each.rate.value)
     level, rate = tail.failing, tail.rate
     if level.index and rate.value and rate.families < FEWEST_FAMILIES:
-        yield (
+        yield Finding(
+            "rough-rate",
+            "",
             f"the failures descend from only about {rate.families:.0f} of the first dies, so the "
-            "rate is rough. Raise --dies-per-level, or run.steps if a die's own noise drives them"
+            "rate is rough. Raise --dies-per-level, or run.steps if a die's own noise drives them",
         )
 
 
@@ -209,7 +211,8 @@ def rare_failures(
     >>> rare.failure < rare.failure_high < 0.1
     True
     """
-    check_question(study, target_yield)
+    few = with_run(study, dies=min(study.run.dies, ORDINARY_DIES))
+    plan = checked_plan(few, target_yield)
     if not study.spec.limits_dies:
         raise InputError("spec: a failure rate needs spec.error, spec.rms or spec.accuracy")
     if not isinstance(dies_per_level, int) or not (
@@ -217,35 +220,28 @@ def rare_failures(
     ):
         limits = f"from {FEWEST_PER_LEVEL} to {MOST_PER_LEVEL:,}"
         raise InputError(f"dies per level = {brief(dies_per_level)}: must be {limits}")
-    chosen = workers_for(threads, executor, scheduler)
-    warnings = announce(yield_concerns(study, None))
-    few = study.replace({"run.dies": min(study.run.dies, ORDINARY_DIES)})
-    plan = plan_of(few, threads, progress)
-    warnings += announce(plan.warnings)
-    with chosen as workers:
-        result = rare_of(plan, target_yield, dies_per_level, workers, progress)
-        bar = stage(progress, "Finding what drives the failures")
-        drivers, dies = drivers_of(result.main_tail, workers, bar)
-    doubts = (each for each in result.doubts() if each not in warnings)
-    return dataclasses.replace(
-        result, drivers=tuple(drivers), driver_dies=dies, warnings=warnings + announce(doubts)
-    )
+    resources = Resources(threads, progress, executor, scheduler)
+    plan = resolve(replace(plan, findings=announce(yield_findings(plan, None))), resources)
+    with resources.with_workers() as resources:
+        result = rare_of(plan, target_yield, dies_per_level, resources)
+        finding = resources.stage("Finding what drives the failures")
+        drivers, dies = drivers_of(result.main_tail, finding)
+    findings = announce(result.doubts(), known=plan.findings)
+    return replace(result, drivers=tuple(drivers), driver_dies=dies, findings=findings)
 
 
 def rare_of(
     plan: Plan,
     target_yield: float | None,
     size: int,
-    workers: Workers,
-    progress: Progress,
+    resources: Resources,
     depth: float | None = None,
     lot: int = 0,
 ) -> RareFailures:
-    """`rare_failures` for callers that have planned. Another `lot` has other dies."""
-    judgement = judge(plan, None, workers, progress)
-    ordinary = yield_of(plan, judgement, None, margins_of(plan.study, progress))
+    """The failure rate of a resolved plan. Another `lot` has other dies."""
+    ordinary = count_of(plan, None, resources)
     tails = {
-        name: tails_of(with_one_task(each), size // CHAIN * CHAIN, workers, progress, depth, lot)
-        for name, each in corner_studies(plan.study).items()
+        name: tails_of(each, size // CHAIN * CHAIN, resources, depth, lot)
+        for name, each in plan.studies.items()
     }
     return RareFailures(study=plan.study, tails=tails, ordinary=ordinary, target_yield=target_yield)

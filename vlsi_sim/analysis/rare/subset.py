@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from vlsi_sim.analysis.signoff import binomial
-from vlsi_sim.support.statistics import Array
+from vlsi_sim.support.statistics import CONFIDENCE, Array
 
 Integers = NDArray[np.int64]
 Score = Callable[[Array, Integers], Array]
@@ -165,7 +165,7 @@ def rate_above(level: Level, score: float = 0.0) -> Rate:
     variance = max(concentration - 1 / level.size, level.variance + (1 - share) / count)
     # The failures' own total stands in for the true one, which hides one family's worth.
     variance /= max(1 - concentration, 0.1)
-    student = stdtrit(max(1 / concentration - 1, 1), (1 + binomial.CONFIDENCE) / 2)
+    student = stdtrit(max(1 / concentration - 1, 1), (1 + CONFIDENCE) / 2)
     value, factor = level.probability * share, math.exp(student * math.sqrt(variance))
     return Rate(value, value / factor, min(value * factor, 1.0), 1 / concentration)
 

@@ -12,9 +12,7 @@ from vlsi_sim.fabrication.given import Draw, GivenDies, columns_of
 from vlsi_sim.fabrication.seeds import generator
 from vlsi_sim.study import Study
 from vlsi_sim.support.memory import require_memory
-from vlsi_sim.support.parallel.workers import Workers, workers_for
-from vlsi_sim.support.progress import Progress, silent
-from vlsi_sim.support.stages import stage
+from vlsi_sim.support.resources import Resources
 from vlsi_sim.support.statistics import Array
 
 DIES_PER_LEVEL = 4400
@@ -54,8 +52,7 @@ class Tail:
 def tails_of(
     study: Study,
     size: int,
-    workers: Workers,
-    progress: Progress,
+    resources: Resources,
     depth: float | None = None,
     lot: int = 0,
 ) -> list[Tail]:
@@ -72,7 +69,7 @@ def tails_of(
 
         def score(normals: Array, numbers: Integers) -> Array:
             dies = GivenDies(numbers, group.drawn(normals), columns)
-            return scores_of([(study, dies)], workers, stage(progress, activity))[0]
+            return scores_of([(study, dies)], resources.stage(activity))[0]
 
         subsets = Subsets(score, draws, size, random)
         curve: list[tuple[float, float]] = []
@@ -101,6 +98,6 @@ def _as_drawn(level: Level, group: Group) -> Level:
 def _draws(study: Study) -> dict[Draw, tuple[int, ...]]:
     """What fabrication draws for a die of this study, found by making one here."""
     probe = GivenDies(np.zeros(1, np.int64), np.empty((1, 0)), {})
-    with workers_for(1, None, None) as here:
-        scores_of([(study, probe)], here, silent)
+    with Resources(threads=1).with_workers() as here:
+        scores_of([(study, probe)], here)
     return dict(sorted(probe.missing.items()))

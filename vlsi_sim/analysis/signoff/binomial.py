@@ -5,8 +5,9 @@ import math
 import numbers
 
 from vlsi_sim.errors import InputError, brief
+from vlsi_sim.findings import Finding
+from vlsi_sim.support.statistics import CONFIDENCE
 
-CONFIDENCE = 0.95
 _TAIL = (1 - CONFIDENCE) / 2
 
 
@@ -51,15 +52,16 @@ def count_demonstrating(target: float, dies: int) -> int | None:
     return count if count <= dies else None
 
 
-def too_few_dies(target: float, dies: int) -> list[str]:
+def too_few_dies(target: float, dies: int) -> list[Finding]:
     needed = _fewest_demonstrating(target)
     if dies >= needed:
         return []
     subject = "1 die is" if dies == 1 else f"{dies:,} dies are"
-    return [
+    message = (
         f"{subject} too few to demonstrate a yield of {100 * target:g}%, even if all "
         f"pass. Set run.dies to {needed:,} at the least, and several times that to allow failures"
-    ]
+    )
+    return [Finding("too-few-dies", "run.dies", message)]
 
 
 def check_target(target: object) -> None:

@@ -8,9 +8,10 @@ from itertools import islice
 
 import numpy as np
 
-from vlsi_sim.search.parameter import Direction, Parameter
+from vlsi_sim.devices.schema.physics import Direction
+from vlsi_sim.search.parameter import Parameter
 from vlsi_sim.support.log_search import (
-    Axis,
+    Spacing,
     bracket_boundary,
     bracket_minimum,
     narrow_boundary,
@@ -50,7 +51,7 @@ class Boundary:
     def passes(self, setting: float, needed: int) -> bool:
         return self.shortfall(setting, needed) <= 0
 
-    def foothold(self, needed: int) -> float | None:
+    def any_that_passes(self, needed: int) -> float | None:
         """Some setting that passes. It is looked for on both sides, since noise can help."""
         parameter, ideal = self.parameter, self.parameter.ideal
         is_sure = ideal is not None and self.passes(ideal, needed)
@@ -86,8 +87,8 @@ class Boundary:
         return None
 
     @property
-    def _axis(self) -> Axis[float]:
-        return Axis(math.log, lambda log: self.parameter.snap(math.exp(log)))
+    def _axis(self) -> Spacing[float]:
+        return Spacing(math.log, lambda log: self.parameter.snap(math.exp(log)))
 
     def _walk(self, direction: Direction, needed: int, patience: float) -> float | None:
         start, shortfall = self.parameter.start, partial(self.shortfall, needed=needed)

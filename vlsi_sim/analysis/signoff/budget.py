@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -10,17 +10,18 @@ import numpy as np
 from vlsi_sim.analysis.signoff.imperfections import Imperfection, ideal, imperfections, without
 from vlsi_sim.analysis.signoff.remedies import Remedy, remedies_for, two_sided
 from vlsi_sim.analysis.signoff.variants import ACTIVITY, Metric, Variant, Variants
-from vlsi_sim.checks.concerns import announce, concerns
 from vlsi_sim.devices.effects import block_of
 from vlsi_sim.errors import plural
+from vlsi_sim.findings import Finding, announce
+from vlsi_sim.runs.plan import Plan
 from vlsi_sim.runs.result import StudyResult
 from vlsi_sim.runs.running import simulation_of
 from vlsi_sim.runs.simulation import Simulation
-from vlsi_sim.search.planning import resolve
+from vlsi_sim.search.planning import planned
 from vlsi_sim.study import Study
 from vlsi_sim.study.fields import field_at
 from vlsi_sim.support.progress import Progress, silent
-from vlsi_sim.support.stages import stage
+from vlsi_sim.support.resources import Resources
 from vlsi_sim.support.statistics import Array, mean_of
 
 MOSTLY = 0.5
@@ -64,7 +65,10 @@ class Source(Removal):
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class Budget(StudyResult):
-    """The total is the sum of the sources, the rule's own residual and the interactions."""
+    """The share of the error that each imperfection causes.
+
+    The total is the sum of the sources, the rule's own residual and the interactions.
+    """
 
     metric: Metric
     sources: tuple[Source, ...]
@@ -156,16 +160,23 @@ def budget(
     """
     if retune:
         study.run.require_training("retuning η and σ")
-    warnings = announce(concerns(study))
-    plan = resolve(study, threads, progress)
-    warnings += announce(plan.warnings)
+    resources = Resources(threads, progress)
+    plan = planned(study, resources)
+    result = budget_of(plan, resources, retune, advise)
+    return replace(result, findings=announce(result.findings, known=plan.findings))
+
+
+def budget_of(
+    plan: Plan, resources: Resources, retune: bool = False, advise: bool = True
+) -> Budget:
+    """Share out the error of a resolved plan."""
     held, found = plan.study, imperfections(plan.study)
     removable = [each for each in found if each.kept is None]
     less = [without(held, [each]) for each in removable]
     blocks, bare = _without_blocks(held, found), ideal(held)
     count = (1 + retune) * len({held, *less, *blocks.values(), bare})
-    measured = simulation_of(plan, warnings, threads, stage(progress, ACTIVITY, 0, count))
-    variants = Variants(measured, count, threads, progress)
+    measured = simulation_of(plan, resources.stage(ACTIVITY, 0, count))
+    variants = Variants(measured, count, resources)
 
     def run(changed: Study) -> Variant:
         return variants.retuned(changed, RETUNING_DIES) if retune else variants.held(changed)
@@ -182,10 +193,10 @@ def budget(
         # A two-sided baseline is retuned, so it must not get the credit for retuning alone.
         if sources and not retune and (rule.share > MOSTLY or remedies):
             remedies[:0] = remedies_for(held, blocks if rule.share > MOSTLY else {}, variants)
-    progress(ACTIVITY, 1.0)
+    resources.progress(ACTIVITY, 1.0)
     return Budget(
         study=held,
-        warnings=warnings + announce(_doubts(measured, whole, sources, run(bare), retune)),
+        findings=tuple(_doubts(measured, whole, sources, run(bare), retune)),
         metric=variants.metric,
         sources=tuple(sources),
         blocks=tuple(by_block),
@@ -261,28 +272,42 @@ def _finite(values: Array) -> Array:
 
 def _doubts(
     measured: Simulation, whole: Variant, sources: list[Source], bare: Variant, retuned: bool
-) -> Iterator[str]:
+) -> Iterator[Finding]:
     if diverged := int(np.isnan(whole.losses).sum()):
-        yield (
+        yield Finding(
+            "diverged",
+            "learner.eta",
             f"{diverged:,} of {measured.dies:,} dies diverged. Sources are ranked first "
-            "by the dies that their removal saves, and shares are of the survivors' error"
+            "by the dies that their removal saves, and shares are of the survivors' error",
         )
     # The best η for a run of this length uses all of it, so a retuned run need not settle.
     moving = [each.path for each in sources if not each.settled and each.rescued >= 0]
     if not (retuned or whole.settled):
-        yield (
+        yield Finding(
+            "shares-not-settled",
+            "run.steps",
             f"the run has not settled: {measured.still_moving} after "
             f"{plural(measured.steps, 'step')}, so the shares include what only slows learning. "
-            "Raise run.steps"
+            "Raise run.steps",
         )
     elif moving and not retuned:
-        yield f"the run has not settled without {', '.join(moving)}. Raise run.steps"
+        yield Finding(
+            "removal-not-settled",
+            "run.steps",
+            f"the run has not settled without {', '.join(moving)}. Raise run.steps",
+        )
     if lost := int(np.isnan(bare.losses).sum()):
-        yield (
+        yield Finding(
+            "rule-diverges",
+            "learner.eta",
             f"{lost:,} of {measured.dies:,} dies diverge with every imperfection removed, so this "
-            "η is too large for the rule itself. Lower learner.eta to see the rule's own residual"
+            "η is too large for the rule itself. Lower learner.eta to see the rule's own residual",
         )
     elif whole.settled and not (retuned or bare.settled):
-        yield "the run has not settled on the ideal chip, so the rule's own residual is not final"
+        yield Finding(
+            "ideal-not-settled",
+            "run.steps",
+            "the run has not settled on the ideal chip, so the rule's own residual is not final",
+        )
     if measured.dies < 2:
-        yield "one die gives no error bars. Raise run.dies"
+        yield Finding("one-die", "run.dies", "one die gives no error bars. Raise run.dies")

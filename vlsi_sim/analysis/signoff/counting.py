@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from vlsi_sim.runs.checkpoints import checkpoints_of, last_quarter
-from vlsi_sim.runs.plan import Plan
+from vlsi_sim.runs.plan import Plan, with_run
 from vlsi_sim.runs.running import simulation_of
 from vlsi_sim.runs.shortfalls import gaps
 from vlsi_sim.runs.simulation import Frozen, Simulation
@@ -19,11 +19,9 @@ from vlsi_sim.runs.training import Trained, train
 from vlsi_sim.runs.verdicts import BYTES_PER_DIE, Verdicts, joined, verdicts_of
 from vlsi_sim.runs.work import step_cost
 from vlsi_sim.study import Study
+from vlsi_sim.support.jobs import WorkItem, results_of
 from vlsi_sim.support.memory import require_memory
-from vlsi_sim.support.parallel.jobs import Task, results_of
-from vlsi_sim.support.parallel.workers import Workers, workers_for
-from vlsi_sim.support.progress import Progress, silent
-from vlsi_sim.support.stages import TRAINING
+from vlsi_sim.support.resources import TRAINING, Resources
 from vlsi_sim.support.statistics import Array
 
 KEPT_DIES = 10_000
@@ -41,9 +39,7 @@ class Counted(NamedTuple):
     """Of them all."""
 
 
-def counted(
-    plans: Sequence[Plan], dies: Sequence[int], workers: Workers, progress: Progress
-) -> list[Counted]:
+def counted(plans: Sequence[Plan], dies: Sequence[int], resources: Resources) -> list[Counted]:
     """The same dies under each plan."""
     kept, others = dies[:KEPT_DIES], dies[KEPT_DIES:]
     # Room to join the verdicts, and to work out their shortfalls.
@@ -55,30 +51,19 @@ def counted(
         for plan in plans
         for call, numbers in ((_whole_run, kept), (_verdicts, others))
     ]
-    parts = _fill(orders, workers, progress)
+    parts = _fill(orders, resources)
     runs = zip(map(_one_run, parts[::2]), parts[1::2], strict=True)
     return [Counted(run, joined([verdicts_of(run), *rest])) for run, rest in runs]
 
 
-def completed(first: Simulation, dies: Sequence[int]) -> Simulation:
-    """The run of all these dies, from that of the first of them. The others are trained again."""
-    # Twice, for the parts and the whole.
-    require_memory(2 * _bytes_of_a_run(first.study, len(dies)), f"Keeping {len(dies):,} dies")
-    with workers_for(None, None, None) as here:
-        (rest,) = _fill([_Order(_whole_run, Plan(first.study), dies[first.dies :])], here, silent)
-    return _one_run([first, *rest])
-
-
 def _bytes_of_a_run(study: Study, dies: int) -> int:
-    return 8 * dies * (study.chip.weight_count + 500)
+    return 8 * dies * (study.chip.shapes.cells + 500)
 
 
-def scores_of(
-    lots: Sequence[tuple[Study, Sequence[int]]], workers: Workers, progress: Progress
-) -> list[Array]:
+def scores_of(lots: Sequence[tuple[Study, Sequence[int]]], resources: Resources) -> list[Array]:
     """For searches: how badly each die learns, which is above 0 if it fails. Costs are left out."""
     orders = [_Order(_scores, Plan(study), dies) for study, dies in lots]
-    return [np.concatenate(parts) for parts in _fill(orders, workers, progress)]
+    return [np.concatenate(parts) for parts in _fill(orders, resources)]
 
 
 def scores(run: Simulation | Verdicts) -> Array:
@@ -113,56 +98,53 @@ class _Order(NamedTuple):
         return [self.dies[first:last] for first, last in pairwise(ends.round().astype(int))]
 
 
-def _fill(orders: Sequence[_Order], workers: Workers, progress: Progress) -> list[list[Any]]:
+def _fill(orders: Sequence[_Order], resources: Resources) -> list[list[Any]]:
     """The results of each order's parts, in turn."""
-    if workers.threads_per_job is None:
+    if resources.is_local:
         from vlsi_sim.engine.entry import compiled_engine
 
-        compiled_engine(progress)
+        compiled_engine(resources.progress)
+    assert resources.workers is not None
+    slots = resources.workers.slots
     parts = [(order, dies) for order in orders for dies in order.parts()]
-    shared = 1 if len(parts) >= 4 * workers.slots else workers.slots
+    shared = 1 if len(parts) >= 4 * slots else slots
     tasks = (
-        Task(
+        WorkItem(
             key,
-            partial(order.call, order.plan, dies),
+            partial(order.call, dataclasses.replace(order.plan, theories={}), dies),
             # Users' code need not be safe on several threads, so it runs alone.
-            workers.slots if order.plan.study.users_code else min(shared, len(dies)),
+            slots if order.plan.study.users_code else min(shared, len(dies)),
         )
         for key, (order, dies) in enumerate(parts)
     )
 
     def report(done: float) -> None:
-        progress(TRAINING, min(done / len(parts), 0.999))
+        resources.progress(TRAINING, min(done / len(parts), 0.999))
 
-    with closing(results_of(tasks, len(parts), workers, report)) as batches:
+    with closing(results_of(tasks, len(parts), resources, report)) as batches:
         results = {key: result for batch in batches for key, result in batch}
-    progress(TRAINING, 1.0)
+    resources.progress(TRAINING, 1.0)
     return [
         [results[key] for key, (own, _) in enumerate(parts) if own is order] for order in orders
     ]
 
 
-def _with_dies(study: Study, count: int) -> Study:
-    return study if study.run.dies == count else study.replace({"run.dies": count})
+def _whole_run(plan: Plan, dies: Sequence[int], resources: Resources) -> Simulation:
+    return simulation_of(plan, resources, dies, judges_frozen=True)
 
 
-def _whole_run(plan: Plan, dies: Sequence[int], threads: int, progress: Progress) -> Simulation:
-    plan = dataclasses.replace(plan, study=_with_dies(plan.study, len(dies)))
-    return simulation_of(plan, (), threads, progress, numbers=dies, judges_frozen=True)
+def _verdicts(plan: Plan, dies: Sequence[int], resources: Resources) -> Verdicts:
+    return verdicts_of(_whole_run(plan, dies, resources))
 
 
-def _verdicts(plan: Plan, dies: Sequence[int], threads: int, progress: Progress) -> Verdicts:
-    return verdicts_of(_whole_run(plan, dies, threads, progress))
-
-
-def _scores(plan: Plan, dies: Sequence[int], threads: int, progress: Progress) -> Array:
+def _scores(plan: Plan, dies: Sequence[int], resources: Resources) -> Array:
     """Measures only where the verdict is taken, which on a noisy chip saves half the time."""
-    study = _with_dies(plan.study, len(dies))
+    study = with_run(plan.study, dies=len(dies))
     steps = checkpoints_of(study)
     judged = steps[last_quarter(steps)]
     if study.spec.weights == "frozen":
         judged = np.full_like(judged, steps[-1])
-    trained = train(study, np.append(0, judged), threads, progress, numbers=dies)
+    trained = train(study, np.append(0, judged), resources, dies)
     means = np.array([trained.errors[:, 1:].mean(axis=1), trained.accuracies[:, 1:].mean(axis=1)])
     return scores(Verdicts(study, means, means, trained.survived))
 
@@ -179,7 +161,7 @@ def _one_run(runs: Sequence[Simulation]) -> Simulation:
     calls = [each for run in runs for each in run.trained.calls]
     return dataclasses.replace(
         first,
-        study=_with_dies(first.study, sum(run.dies for run in runs)),
+        study=with_run(first.study, dies=sum(run.dies for run in runs)),
         trained=dataclasses.replace(first.trained, calls=calls, **by_die),
         frozen=Frozen(*_stacked([list(run.frozen) for run in runs])),
     )

@@ -2,25 +2,26 @@
 
 from collections.abc import Iterator, Mapping
 from concurrent.futures import Executor
+from dataclasses import replace
 
 from vlsi_sim.analysis.signoff import binomial
 from vlsi_sim.analysis.signoff.judging import (
     Judgement,
-    check_judgeable,
+    corner_findings,
     judge,
     margins_of,
-    plan_of,
+    signoff_plan,
 )
 from vlsi_sim.analysis.signoff.margin import Margin
 from vlsi_sim.analysis.signoff.yield_count import DieYield
-from vlsi_sim.checks.concerns import announce
 from vlsi_sim.devices.placement import Placement
 from vlsi_sim.errors import brief
-from vlsi_sim.runs.plan import Plan
-from vlsi_sim.search.corners import CornerName, corner_concerns, corner_studies, with_corners
+from vlsi_sim.findings import Finding, Findings, announce
+from vlsi_sim.runs.plan import CornerName, Plan, over_corners
+from vlsi_sim.search.planning import resolve
 from vlsi_sim.study import Study
-from vlsi_sim.support.parallel.workers import workers_for
 from vlsi_sim.support.progress import Progress, silent
+from vlsi_sim.support.resources import Resources
 
 
 def die_yield(
@@ -61,18 +62,17 @@ def die_yield(
     >>> counted.passed, counted.dies, counted.demonstrated
     (40, 40, True)
     """
-    check_question(study, target_yield)
-    chosen = workers_for(threads, executor, scheduler)
-    warnings = announce(yield_concerns(study, target_yield))
-    plan = plan_of(study, threads, progress)
-    warnings += announce(plan.warnings)
-    with chosen as workers:
-        judgement = judge(plan, None, workers, progress)
-    # The bound is the same for any teacher, so take the study that may have been solved already.
-    solved = study if study.learner.eta and study.run.steps else plan.study
-    result = yield_of(plan, judgement, target_yield, margins_of(solved, progress))
-    doubts = (each for each in result.doubts() if each not in warnings)
-    return result._with(warnings=warnings + announce(doubts))
+    resources = Resources(threads, progress, executor, scheduler)
+    plan = checked_plan(study, target_yield)
+    plan = resolve(replace(plan, findings=announce(yield_findings(plan, target_yield))), resources)
+    result = count_of(plan, target_yield, resources)
+    return replace(result, findings=announce(result.doubts(), known=plan.findings))
+
+
+def count_of(plan: Plan, target_yield: float | None, resources: Resources) -> DieYield:
+    """Train and count a resolved plan's own dies."""
+    judgement = judge(plan, resources)
+    return yield_of(plan, judgement, target_yield, margins_of(plan, resources.progress))
 
 
 def yield_of(
@@ -87,7 +87,6 @@ def yield_of(
             study=judgement.verdicts[name].study,
             measured=run,
             all_dies=judgement.verdicts[name],
-            numbers=judgement.dies,
             target_yield=target_yield,
             margin=margins[name] if margins else None,
             corner=name,
@@ -96,21 +95,22 @@ def yield_of(
     }
     worst = max(counts.values(), key=lambda each: (-each.sound, each.shortfalls.max()))
     by_corner = counts if plan.study.sweep.corners else {}
-    return worst._with(study=plan.study, by_corner=by_corner)
+    return replace(worst, study=plan.study, by_corner=by_corner)
 
 
-def check_question(study: Study, target_yield: float | None) -> None:
-    check_judgeable(study)
+def checked_plan(study: Study, target_yield: float | None) -> Plan:
+    """The plan of a sign-off, not yet resolved. Refuses what cannot be judged."""
+    plan = signoff_plan(study)
     if target_yield is not None:
         binomial.check_target(target_yield)
+    return plan
 
 
-def yield_concerns(study: Study, target_yield: float | None) -> tuple[str, ...]:
-    few = [] if target_yield is None else binomial.too_few_dies(target_yield, study.run.dies)
-    means = {
-        name: map(_about_mean, bare_means(each)) for name, each in corner_studies(study).items()
-    }
-    return (*corner_concerns(study), *with_corners(means), *few)
+def yield_findings(plan: Plan, target_yield: float | None) -> Findings:
+    dies = plan.study.run.dies
+    few = [] if target_yield is None else binomial.too_few_dies(target_yield, dies)
+    means = {name: map(_about_mean, bare_means(each)) for name, each in plan.studies.items()}
+    return (*corner_findings(plan), *over_corners(means), *few)
 
 
 def bare_means(study: Study) -> Iterator[Placement]:
@@ -123,9 +123,11 @@ def bare_means(study: Study) -> Iterator[Placement]:
             yield placed
 
 
-def _about_mean(placed: Placement) -> str:
+def _about_mean(placed: Placement) -> Finding:
     mean = brief(placed.variation.given("mean"))
-    return (
+    return Finding(
+        "bare-mean",
+        placed.path,
         f"{placed.path} = {mean} is a mean, the same on every die. For a spread from die "
-        "to die write { mismatch = … }; to keep the mean, add mismatch = 0 beside it"
+        "to die write { mismatch = … }; to keep the mean, add mismatch = 0 beside it",
     )

@@ -87,9 +87,8 @@ def without(study: Study, removed: Iterable[Imperfection]) -> Study:
     """The same dies, targets and random numbers, less these imperfections."""
     removed = list(removed)
     changes = {path: value for each in removed for path, value in each.changes.items()}
-    dataset = study.task.dataset(study.chip)
-    if dataset is not None and dataset.coding is not None:
-        changes["task.coding"] = dataset.coding  # It would follow the last neuron's range.
+    if (coding := study.source.coding) is not None:
+        changes["task.coding"] = coding  # It would follow the last neuron's range.
     # A range also says what a volt is, so it is widened only once volts are plain numbers.
     study = normalised(with_leakage_fixed(study).replace(changes))
     widened = {block for each in removed for block in each.widens}

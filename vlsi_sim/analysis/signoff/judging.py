@@ -1,23 +1,24 @@
 """Judges dies against the whole of `[spec]`, at every corner."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
 from vlsi_sim.analysis.signoff.counting import counted
 from vlsi_sim.analysis.signoff.margin import Margin, margin_of
+from vlsi_sim.checks.concerns import findings_of
 from vlsi_sim.checks.spec_concerns import unknown_costs
 from vlsi_sim.errors import InputError, brief
-from vlsi_sim.runs.plan import Plan
+from vlsi_sim.findings import Findings
+from vlsi_sim.runs.plan import CornerName, Plan, over_corners
 from vlsi_sim.runs.shortfalls import die_shortfalls
 from vlsi_sim.runs.simulation import Simulation
 from vlsi_sim.runs.verdicts import Verdicts
-from vlsi_sim.search.corners import CornerName, corner_studies, resolve_for_corners
 from vlsi_sim.study import Study
-from vlsi_sim.support.parallel.workers import Workers, workers_for
 from vlsi_sim.support.progress import Progress, silent
+from vlsi_sim.support.resources import DEFAULT, Resources
 from vlsi_sim.support.statistics import Array
 
 Shortfalls = dict[CornerName, Array]
@@ -63,78 +64,56 @@ def ranked(shortfalls: Shortfalls, margins: Mapping[CornerName, Margin] | None =
 
 
 def judge(
-    plan: Plan,
-    dies: Sequence[int] | None = None,
-    workers: Workers | int | None = None,
-    progress: Progress = silent,
+    plan: Plan, resources: Resources = DEFAULT, dies: Sequence[int] | None = None
 ) -> Judgement:
-    """Train some dies of a study at each of its corners, and hold them to all of its `[spec]`.
+    """Train some dies at each corner of a resolved plan, and hold them to all of its `[spec]`.
 
-    Parameters
-    ----------
-    plan
-        From `plan_of`, or any study with its η and steps given, as `Plan(study)`.
-    dies
-        Their numbers, in any order; the study's own `range(run.dies)` by default. Higher numbers
-        are fresh dies. A die's result does not depend on the others, nor on the workers.
-    workers
-        Those that are open already, or a number of threads.
-
-    Returns
-    -------
-    Judgement
-        Each die's smooth shortfall at each corner, and the runs behind them.
-
-    Examples
-    --------
-    >>> verdicts = judge(plan_of(study), range(100, 200))  # doctest: +SKIP
-    >>> passed = (ranked(verdicts.shortfalls) <= 0).sum()  # doctest: +SKIP
+    `dies` are their numbers, in any order, and the study's own by default. Higher numbers are
+    fresh dies. A die's result does not depend on the others, nor on the workers.
     """
-    if not isinstance(workers, Workers):
-        with workers_for(workers, None, None) as here:
-            return judge(plan, dies, here, progress)
     numbers = range(plan.study.run.dies) if dies is None else dies
-    studies = corner_studies(plan.study)
-    plans = [replace(plan, study=with_one_task(each)) for each in studies.values()]
-    found = dict(zip(studies, counted(plans, numbers, workers, progress), strict=True))
-    runs = {name: each.run for name, each in found.items()}
-    return Judgement(numbers, runs, {name: each.verdicts for name, each in found.items()})
+    with resources.with_workers() as resources:
+        found = counted([plan.at(name) for name in plan.studies], numbers, resources)
+    runs, verdicts = (
+        dict(zip(plan.studies, each, strict=True)) for each in zip(*found, strict=True)
+    )
+    return Judgement(numbers, runs, verdicts)
 
 
-def plan_of(study: Study, threads: int | None = None, progress: Progress = silent) -> Plan:
-    """One task, one η and one length of run, for all dies at all corners."""
-    return resolve_for_corners(with_one_task(study), threads, progress)
-
-
-def margins_of(study: Study, progress: Progress = silent) -> dict[CornerName, Margin]:
+def margins_of(plan: Plan, progress: Progress = silent) -> dict[CornerName, Margin]:
     """η against the exact bounds of the study's own dies, at each corner."""
-    studies = corner_studies(study)
-    return {name: margin_of(each, progress) for name, each in studies.items()}
+    studies = plan.studies.items()
+    return {name: margin_of(each, progress, plan.theories.get(name)) for name, each in studies}
 
 
 def with_one_task(study: Study) -> Study:
-    """So that the spread of the dies is the silicon's, and not their teachers'."""
-    task = study.task
-    is_own = task.data is None and task.teacher_weights is None and not task.shared_teacher
-    return study.replace({"task.shared_teacher": True}) if is_own else study
+    """All dies learn the same, so that their spread is the silicon's and not their teachers'."""
+    return study.replace({"task.shared_teacher": True}) if study.source.differs_by_die else study
 
 
-def check_judgeable(study: Study) -> None:
-    """Refuse, before any work, a `[spec]` that some corner cannot be held to."""
-    for name, each in corner_studies(study).items():
+def signoff_plan(study: Study) -> Plan:
+    """The study at each corner, on one task. Refuses a `[spec]` that some cannot be held to."""
+    plan = Plan.at_corners(with_one_task(study)).changed(with_one_task)
+    for name, each in plan.studies.items():
         for problem in _obstacles(each):
             is_named = name is not None and problem not in _obstacles(study)
             raise InputError(f"corner {brief(name)}: {problem}" if is_named else problem)
+    return plan
+
+
+def corner_findings(plan: Plan) -> Findings:
+    """What the checks find, at every corner."""
+    return tuple(over_corners({name: findings_of(each) for name, each in plan.studies.items()}))
 
 
 def _obstacles(study: Study) -> Iterable[str]:
-    spec, dataset = study.spec, study.task.dataset(study.chip)
+    spec = study.spec
     if not spec.has_limits:
         yield (
             "spec: a yield needs a specification. Give spec.error or spec.rms (the most) or "
             "spec.accuracy (the least), in the study's [spec] table or as --set spec.error=0.01"
         )
-    if spec.accuracy is not None and (dataset is None or dataset.coding is None):
+    if spec.accuracy is not None and study.source.coding is None:
         problem = "cannot be judged, since the task has no classes. Give spec.error instead"
         yield f"spec.accuracy = {spec.accuracy}: {problem}"
     for name, need in unknown_costs(study):

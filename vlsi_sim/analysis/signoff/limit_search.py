@@ -1,6 +1,5 @@
 """Finds the worst setting of a parameter that gives a target yield, and checks it on fresh dies."""
 
-import dataclasses
 import math
 from dataclasses import dataclass
 from itertools import islice
@@ -14,16 +13,16 @@ from vlsi_sim.analysis.signoff.die_yield import yield_of
 from vlsi_sim.analysis.signoff.judging import Shortfalls, judge, margins_of, ranked
 from vlsi_sim.analysis.signoff.margin import Margin
 from vlsi_sim.analysis.signoff.yield_count import DieYield
-from vlsi_sim.runs.plan import Plan
-from vlsi_sim.search.corners import CornerName
-from vlsi_sim.search.parameter import Direction, Parameter
-from vlsi_sim.support.progress import Progress
-from vlsi_sim.support.stages import stage
+from vlsi_sim.devices.schema.physics import Direction
+from vlsi_sim.findings import Findings
+from vlsi_sim.runs.plan import CornerName, Plan
+from vlsi_sim.search.parameter import Parameter
+from vlsi_sim.support.resources import Resources
 from vlsi_sim.support.statistics import Array
 
 
 @dataclass(frozen=True)
-class Trial:
+class TriedValue:
     """The worst corner's yield at one value, on the dies that the search used."""
 
     value: float
@@ -65,15 +64,14 @@ class LimitSearch:
         plan: Plan,
         parameter: Parameter,
         target: float,
-        threads: int | None,
-        progress: Progress,
+        resources: Resources,
     ) -> None:
         self.plan, self.parameter, self.target = plan, parameter, target
-        self.threads, self.progress = threads, progress
+        self.resources = resources
         self.dies = plan.study.run.dies
         self.needed = binomial.count_reaching(target, self.dies)
         self.boundary = Boundary(parameter, self._shortfalls)
-        self.run_doubts: dict[float, list[str]] = {}
+        self.run_doubts: dict[float, Findings] = {}
         self.margins: dict[float, dict[CornerName, Margin]] = {}
         self._measured: dict[float, Shortfalls] = {}
 
@@ -93,11 +91,11 @@ class LimitSearch:
             self._margins(setting)  # So that no trial looks better than it is.
         return limit
 
-    def trials(self) -> tuple[Trial, ...]:
+    def trials(self) -> tuple[TriedValue, ...]:
         return tuple(map(self._trial, sorted(self._measured)))
 
     def _find(self, worse: Direction | None) -> Limit | None:
-        good = self.boundary.foothold(self.needed)
+        good = self.boundary.any_that_passes(self.needed)
         if good is None:
             return None
         edge, *others = self._edges(good, worse)
@@ -156,13 +154,13 @@ class LimitSearch:
         if setting not in self._measured:
             result = self._measure(setting)
             self._measured[setting] = result.corner_shortfalls
-            self.run_doubts[setting] = list(result.doubts())
+            self.run_doubts[setting] = tuple(result.doubts())
         return self._measured[setting]
 
     def _margins(self, setting: float) -> dict[CornerName, Margin]:
         if setting not in self.margins:
-            bar = stage(self.progress, f"Finding the η bound at {self.parameter.show(setting)}")
-            self.margins[setting] = margins_of(self.parameter.at(setting), bar)
+            plan = self.plan.of(self.parameter.at(setting))
+            self.margins[setting] = margins_of(plan, self.resources.progress)
         return self.margins[setting]
 
     def _unstable(self, setting: float) -> int | None:
@@ -172,16 +170,16 @@ class LimitSearch:
 
     def _measure(self, setting: float, lot: int = 0) -> DieYield:
         activity = f"{'Confirming' if lot else 'Trying'} {self.parameter.show(setting)}"
-        plan = dataclasses.replace(self.plan, study=self.parameter.at(setting))
+        plan = self.plan.of(self.parameter.at(setting))
         dies = range(lot * self.dies, (lot + 1) * self.dies)
-        judgement = judge(plan, dies, self.threads, stage(self.progress, activity))
+        judgement = judge(plan, self.resources.stage(activity), dies)
         return yield_of(plan, judgement, self.target)
 
-    def _trial(self, setting: float) -> Trial:
+    def _trial(self, setting: float) -> TriedValue:
         shortfalls = self._measured[setting]
         counts = {name: int(np.sum(each <= 0)) for name, each in shortfalls.items()}
         corner = max(counts, key=lambda name: (-counts[name], shortfalls[name].max()))
         low, high = binomial.interval(counts[corner], self.dies)
         unstable = self._unstable(setting) if setting in self.margins else None
         value = self.parameter.number(setting)
-        return Trial(value, counts[corner] / self.dies, low, high, unstable, corner)
+        return TriedValue(value, counts[corner] / self.dies, low, high, unstable, corner)

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from vlsi_sim.runs.plan import GIVEN
-from vlsi_sim.search.planning import NEAR_THE_BOUND, margin_warnings
+from vlsi_sim.findings import Finding
+from vlsi_sim.search.planning import NEAR_THE_BOUND, margin_findings
 from vlsi_sim.study import Study
 from vlsi_sim.support.progress import Progress, silent
 from vlsi_sim.support.statistics import Array
@@ -54,32 +54,38 @@ class Margin:
         lowest = min(logs.min(), logs.mean() - _DEVIATIONS * logs.std())
         return bool(self.eta > NEAR_THE_BOUND * np.exp(lowest))
 
-    def warnings(self) -> Iterator[str]:
+    def findings(self) -> Iterator[Finding]:
         if self.theory is None:
             return
         if self.unstable:
-            yield from margin_warnings(self.theory, self.eta, GIVEN) or [
-                "η is above its bound, since some dies have no stable η at all"
-            ]
+            none_stable = "η is above its bound, since some dies have no stable η at all"
+            yield next(
+                margin_findings(self.theory, self.eta, is_chosen=False),
+                Finding("above-bound", "learner.eta", none_stable),
+            )
         if self.is_in_doubt:
-            yield (
+            yield Finding(
+                "few-dies-solved",
+                "run.dies",
                 f"theory solved only the first {len(self.theory.dies):,} of {self.dies:,} dies, "
-                "so the number above their η bound is an estimate"
+                "so the number above their η bound is an estimate",
             )
 
 
-def margin_of(study: Study, progress: Progress = silent) -> Margin:
+def margin_of(study: Study, progress: Progress = silent, known: Theory | None = None) -> Margin:
     """Few dies are solved where η is far below their bounds, and otherwise as many as `predict`'s.
 
-    It spends no time on a reference chip, whose bound would not be this chip's.
+    `known` is the brief theory, if planning has solved it. No time is spent on a reference chip,
+    whose bound would not be this chip's.
     """
-    margin = _margin(study, progress, briefly=True)
-    if margin.is_in_doubt and (wider := _margin(study, progress, briefly=False)).theory:
+    if not study.run.trains:
+        return _margin(study, None)
+    margin = _margin(study, known or attempt(study, progress, briefly=True))
+    if margin.is_in_doubt and (wider := _margin(study, attempt(study, progress))).theory:
         return wider
     return margin
 
 
-def _margin(study: Study, progress: Progress, briefly: bool) -> Margin:
-    found = attempt(study, progress, briefly=briefly) if study.run.trains else None
+def _margin(study: Study, found: Theory | str | None) -> Margin:
     theory = found if isinstance(found, Theory) and found.exact else None
     return Margin(study.learner.eta or math.nan, study.run.dies, theory)

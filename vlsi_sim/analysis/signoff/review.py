@@ -1,8 +1,6 @@
 """Everything that a design review asks about one study."""
 
-import dataclasses
 import math
-import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any, Literal
@@ -10,20 +8,26 @@ from typing import Any, Literal
 from vlsi_sim.analysis.evaluation.evaluation import Evaluation, evaluation_of
 from vlsi_sim.analysis.provenance import Provenance, provenance_of
 from vlsi_sim.analysis.signoff import binomial
-from vlsi_sim.analysis.signoff.budget import Budget, budget
-from vlsi_sim.analysis.signoff.die_yield import bare_means, check_question, die_yield
+from vlsi_sim.analysis.signoff.budget import Budget, budget_of
+from vlsi_sim.analysis.signoff.die_yield import (
+    bare_means,
+    checked_plan,
+    count_of,
+    yield_findings,
+)
+from vlsi_sim.analysis.signoff.judging import with_one_task
 from vlsi_sim.analysis.signoff.yield_count import DieYield
-from vlsi_sim.analysis.stability import Stability, stability
+from vlsi_sim.analysis.stability import Stability
+from vlsi_sim.analysis.stability.question import stability_of
 from vlsi_sim.analysis.tuning.sigma import OptimalSigma, sigma_of
-from vlsi_sim.checks.concerns import concerns
-from vlsi_sim.errors import StudyWarning
+from vlsi_sim.findings import Finding, messages
 from vlsi_sim.runs.cost import CostToTarget
-from vlsi_sim.runs.plan import Plan
+from vlsi_sim.runs.plan import CornerName, Plan, over_corners, with_run
 from vlsi_sim.runs.result import StudyResult
 from vlsi_sim.runs.trend import ENOUGH_DIES
-from vlsi_sim.search.corners import CornerName, corner_studies, resolve_for_corners, with_corners
+from vlsi_sim.search.planning import resolve
 from vlsi_sim.study import Study
-from vlsi_sim.support.progress import Progress
+from vlsi_sim.support.resources import Resources
 
 Verdict = Literal["passes", "passes with reservations", "undecided", "fails", "no specification"]
 
@@ -32,7 +36,7 @@ BUDGET_DIES = 32
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
-class Findings(StudyResult):
+class CornerReview(StudyResult):
     """What decides the verdict at one corner. An answer that does not apply is None."""
 
     evaluation: Evaluation
@@ -113,7 +117,7 @@ class Findings(StudyResult):
         elif not measured.settled or measured.status == "did not learn":
             yield f"The run's status is: {measured.status}."
         elif counted is not None and not counted.settled:
-            yield f"At the end of the yield's run, {counted.first_dies.still_moving}."
+            yield f"At the end of the yield's run, {counted.measured.still_moving}."
         if self.evaluation.agrees is False:
             yield "Simulation disagrees with theory."
 
@@ -128,14 +132,14 @@ class Findings(StudyResult):
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
-class Review(Findings):
+class Review(CornerReview):
     """The answers, at one η and steps. With corners, they are the worst corner's."""
 
     optimal_sigma: OptimalSigma | None
     budget: Budget
     provenance: Provenance
     corner: CornerName = None
-    by_corner: dict[CornerName, Findings] = field(default_factory=dict)
+    by_corner: dict[CornerName, CornerReview] = field(default_factory=dict)
     """Empty without corners."""
 
     @property
@@ -151,8 +155,11 @@ class Review(Findings):
 
     def _reservations(self) -> Iterator[str]:
         if self.by_corner:
-            found = with_corners({name: each.reservations for name, each in self.by_corner.items()})
-            yield from ("A" + each[1:] if each.startswith("at ") else each for each in found)
+            found = {
+                name: [Finding("reservation", "", text) for text in each.reservations]
+                for name, each in self.by_corner.items()
+            }
+            yield from messages(over_corners(found, "At"))
         else:
             yield from super()._reservations()
         if (counted := self.die_yield) and counted.only_corner_by_corner:
@@ -183,81 +190,74 @@ def _doubts_of_the_count(counted: DieYield) -> Iterator[str]:
         yield f"{path} is a bare mean, so the yield includes no spread of it."
 
 
-def check_review(study: Study, target_yield: float | None) -> None:
+def review_plan(study: Study, target_yield: float | None) -> Plan:
+    """The plan of a review, not yet resolved. Refuses what cannot be judged."""
     if target_yield is not None:
         binomial.check_target(target_yield)
-    if _has_spec(study) or target_yield is not None:
-        check_question(study, target_yield)
+    plan = Plan.at_corners(study)
+    if _has_spec(plan) or target_yield is not None:
+        checked_plan(study, target_yield)
+    return plan
 
 
-def _has_spec(study: Study) -> bool:
-    return any(each.spec.has_limits for each in corner_studies(study).values())
+def _has_spec(plan: Plan) -> bool:
+    return any(each.spec.has_limits for each in plan.studies.values())
 
 
-def review_of(
-    study: Study, target_yield: float | None, threads: int | None, progress: Progress
-) -> Review:
-    """Raises no warning, and holds each of them once."""
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", StudyWarning)
-        plan, counted = resolve_for_corners(study, threads, progress), None
-        if _has_spec(study):
-            counted = die_yield(plan.study, target_yield, threads=threads, progress=progress)
-        given, found = corner_studies(study), {}
-        for name, held in corner_studies(plan.study).items():
-            own = counted and counted.by_corner.get(name, counted)
-            planned = dataclasses.replace(plan, study=held)
-            found[name] = _findings(given[name], planned, own, threads, progress)
-        corner = max(found, key=lambda name: _badness(found[name], counted))
-        worst, best = found[corner], None
-        if worst.study.learner.perturbs and worst.study.run.trains:
-            # The corners share an η, which this one alone might not have chosen.
-            at_eta = {"learner.eta": worst.study.learner.eta} if len(given) > 1 else {}
-            best = sigma_of(given[corner].replace(at_eta), threads, progress, briefly=True)
-        fewer = worst.study.replace({"run.dies": min(study.run.dies, BUDGET_DIES)})
-        shares = budget(fewer, threads=threads, progress=progress)
-    counted = counted and counted.seen_at(corner)
-    everywhere = with_corners({name: each.warnings for name, each in found.items()})
-    others = (each for part in (best, shares) if part for each in part.warnings)
-    messages = [*everywhere, *(counted.warnings if counted else ())]
-    messages += [each for each in others if not any(e.endswith(each) for e in messages)]
+def review_of(given: Plan, target_yield: float | None, resources: Resources) -> Review:
+    """Ask every question of a plan that is not yet resolved. Each finding is held once."""
+    plan, counted = resolve(given, resources), None
+    findings = list(plan.findings)
+    if _has_spec(plan):
+        counted = count_of(plan.changed(with_one_task), target_yield, resources)
+        findings += (*yield_findings(given, target_yield), *counted.doubts())
+    found = {
+        name: _at_corner(
+            each, plan.at(name), counted and counted.by_corner.get(name, counted), resources
+        )
+        for name, each in given.studies.items()
+    }
+    corner = max(found, key=lambda name: _badness(found[name], counted))
+    worst, best = found[corner], None
+    if worst.study.learner.perturbs and worst.study.run.trains:
+        # The corners share an η, which this one alone might not have chosen.
+        at_eta = {"learner.eta": worst.study.learner.eta} if len(found) > 1 else {}
+        best = sigma_of(given.studies[corner].replace(at_eta), resources, briefly=True)
+    fewer = with_run(worst.study, dies=min(plan.study.run.dies, BUDGET_DIES))
+    shares = budget_of(Plan(fewer), resources)
+    findings += (*(best.findings if best else ()), *shares.findings)
     return Review(
-        study=plan.study if study.sweep.corners else worst.study,
-        warnings=tuple(dict.fromkeys(messages)),
+        study=plan.study,
+        findings=tuple(dict.fromkeys(findings)),
         evaluation=worst.evaluation,
         stability=worst.stability,
         optimal_sigma=best,
-        die_yield=counted,
+        die_yield=counted and counted.seen_at(corner),
         budget=shares,
-        provenance=provenance_of(given[corner]),
+        provenance=provenance_of(given.studies[corner]),
         corner=corner,
-        by_corner=found if study.sweep.corners else {},
+        by_corner=found if plan.corners else {},
     )
 
 
-def _findings(
-    given: Study, plan: Plan, counted: DieYield | None, threads: int | None, progress: Progress
-) -> Findings:
-    evaluation = evaluation_of(plan, concerns(given) + plan.warnings, threads, progress)
-    bound = None
+def _at_corner(
+    given: Study, plan: Plan, counted: DieYield | None, resources: Resources
+) -> CornerReview:
+    evaluation, bound = evaluation_of(plan, resources), None
     if given.run.trains and not evaluation.predicted.exact:
-        bound = stability(given, threads=threads, progress=progress)
-    return Findings(
-        study=evaluation.study,
-        warnings=evaluation.warnings + (bound.warnings if bound else ()),
-        evaluation=evaluation,
-        stability=bound,
-        die_yield=counted,
+        bound = stability_of(Plan(given), 1.0, resources)
+    return CornerReview(
+        study=evaluation.study, evaluation=evaluation, stability=bound, die_yield=counted
     )
 
 
-def _badness(findings: Findings, counted: DieYield | None) -> tuple[float, ...]:
+def _badness(review: CornerReview, counted: DieYield | None) -> tuple[float, ...]:
     """By the verdict, then by the yield, and then by the error."""
-    verdict = {"fails": 2, "undecided": 1}.get(findings.outcome, 0)
-    measured, own = findings.evaluation.measured, findings.die_yield
+    verdict = {"fails": 2, "undecided": 1}.get(review.outcome, 0)
+    measured, own = review.evaluation.measured, review.die_yield
     by_yield: tuple[float, ...] = ()
     if own and counted:
         # The yield's own choice among equal counts knows nothing of the other teachers.
-        by_yield = -own.sound, own.corner == counted.corner and not findings.has_more_teachers
+        by_yield = -own.sound, own.corner == counted.corner and not review.has_more_teachers
     error = measured.residual / (measured.study.error_limit or 1)
     return verdict, *by_yield, math.inf if measured.diverged else error

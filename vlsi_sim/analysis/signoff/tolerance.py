@@ -9,18 +9,20 @@ from typing import Any, Literal
 
 from vlsi_sim.analysis.signoff import binomial
 from vlsi_sim.analysis.signoff.boundary import OPPOSITE
-from vlsi_sim.analysis.signoff.die_yield import check_question, yield_concerns
-from vlsi_sim.analysis.signoff.judging import plan_of
-from vlsi_sim.analysis.signoff.limit_search import Checked, Limit, LimitSearch, Trial
+from vlsi_sim.analysis.signoff.die_yield import checked_plan, yield_findings
+from vlsi_sim.analysis.signoff.judging import corner_findings
+from vlsi_sim.analysis.signoff.limit_search import Checked, Limit, LimitSearch, TriedValue
 from vlsi_sim.analysis.signoff.yield_count import DieYield
-from vlsi_sim.checks.concerns import announce
+from vlsi_sim.devices.schema.physics import Direction
 from vlsi_sim.errors import InputError, brief
-from vlsi_sim.runs.plan import Plan
+from vlsi_sim.findings import Finding, announce
+from vlsi_sim.runs.plan import CornerName, Plan
 from vlsi_sim.runs.result import StudyResult
-from vlsi_sim.search.corners import CornerName, corner_concerns
-from vlsi_sim.search.parameter import Direction, Parameter, parameter_of
+from vlsi_sim.search.parameter import Parameter, parameter_of
+from vlsi_sim.search.planning import resolve
 from vlsi_sim.study import Study
 from vlsi_sim.support.progress import Progress, silent
+from vlsi_sim.support.resources import Resources
 
 Status = Literal["limited", "no limit found", "no value"]
 
@@ -46,7 +48,7 @@ class Tolerance(StudyResult):
     fresh: DieYield | None = None
     """The yield at `value`, on dies that the search never saw."""
     abandoned: Checked | None = None
-    trials: tuple[Trial, ...]
+    trials: tuple[TriedValue, ...]
     plan: Plan
 
     reporter = "signoff.tolerance"
@@ -68,11 +70,6 @@ class Tolerance(StudyResult):
     def written(self) -> Any:
         """`value` in the form that a study takes."""
         return None if self.value is None else self.parameter.written(abs(self.value))
-
-    @property
-    def dial(self) -> Parameter:
-        """Another name for `parameter`, which earlier releases used."""
-        return self.parameter
 
     @property
     def present(self) -> float | None:
@@ -113,7 +110,7 @@ class Tolerance(StudyResult):
         )
 
     @property
-    def unstable_trials(self) -> list[Trial]:
+    def unstable_trials(self) -> list[TriedValue]:
         """Those whose count reached the target, though some dies' η is above its bound."""
         return [t for t in self.trials if t.unstable and t.fraction >= self.target_yield]
 
@@ -175,7 +172,7 @@ def tolerance(
     ('up', True)
     """
     binomial.check_target(target_yield)
-    check_question(study, target_yield)
+    plan, resources = checked_plan(study, target_yield), Resources(threads, progress)
     if worse not in (None, *OPPOSITE):
         raise InputError(f"worse = {brief(worse)}: must be 'up' or 'down'")
     parameter = parameter_of(study, vary)
@@ -183,13 +180,12 @@ def tolerance(
     if parameter.path.startswith(("learner.", "run.steps")):
         study.run.require_training(f"a limit on {parameter.path}")
     binomial.check_resolvable(target_yield, study.run.dies)
-    warnings = announce(_still_true(yield_concerns(study, target_yield), parameter))
-    plan = plan_of(study, threads, progress)
-    warnings += announce(plan.warnings)
-    search = LimitSearch(plan, parameter_of(plan.study, vary), target_yield, threads, progress)
+    early = announce(_still_true(yield_findings(plan, target_yield), parameter))
+    plan = resolve(dataclasses.replace(plan, findings=early), resources)
+    search = LimitSearch(plan, parameter_of(plan.study, vary), target_yield, resources)
     result = _result(search, search.find(worse), worse)
-    doubts = (each for each in dict.fromkeys(_doubts(search, result)) if each not in warnings)
-    return dataclasses.replace(result, warnings=warnings + announce(doubts))
+    findings = announce(_doubts(search, result), known=plan.findings)
+    return dataclasses.replace(result, findings=findings)
 
 
 def _check_free(study: Study, path: str) -> None:
@@ -228,34 +224,40 @@ def _result(search: LimitSearch, limit: Limit | None, worse: Direction | None) -
     )
 
 
-def _still_true(warnings: Iterable[str], parameter: Parameter) -> Iterator[str]:
+def _still_true(findings: Iterable[Finding], parameter: Parameter) -> Iterator[Finding]:
     """Less those about a setting that is idle only while the varied field is 0."""
-    when_on = corner_concerns(parameter.at(parameter.start))
-    return (each for each in warnings if "has no effect" not in each or each in when_on)
+    when_on = corner_findings(Plan.at_corners(parameter.at(parameter.start)))
+    return (each for each in findings if each.code != "no-effect" or each in when_on)
 
 
-def _doubts(search: LimitSearch, result: Tolerance) -> Iterator[str]:
+def _doubts(search: LimitSearch, result: Tolerance) -> Iterator[Finding]:
     if unstable := result.unstable_trials:
         nearest = min(unstable, key=lambda each: abs(each.value - (result.value or 0)))
         shown = result.parameter.show(abs(nearest.value))
-        yield (
+        yield Finding(
+            "above-bound",
+            "learner.eta",
             f"η is above its bound at {result.path} = {shown}, so "
-            "the mean error grows there even if these dies' do not. Such dies count as failures"
+            "the mean error grows there even if these dies' do not. Such dies count as failures",
         )
     if result.value is None or result.fresh is None:
         shortfall = partial(search.boundary.shortfall, needed=search.needed)
         best = min(search.boundary.tried, key=shortfall)
         yield from search.run_doubts[best]
         if math.isinf(shortfall(best)) and not unstable:
-            yield "too many dies diverged at every value that was tried. Lower learner.eta"
+            yield Finding(
+                "diverged",
+                "learner.eta",
+                "too many dies diverged at every value that was tried. Lower learner.eta",
+            )
         return
-    yield from _still_true(corner_concerns(result.study), result.parameter)
+    yield from _still_true(corner_findings(search.plan.of(result.study)), result.parameter)
     yield from result.fresh.doubts()
     if result.parameter.worse is not None:
         yield from _reversals(result, abs(result.value))
 
 
-def _reversals(result: Tolerance, limit: float) -> Iterator[str]:
+def _reversals(result: Tolerance, limit: float) -> Iterator[Finding]:
     sign, target = 1 if result.worse == "up" else -1, result.target_yield
     first = result.abandoned.setting if result.abandoned else limit
     beyond = [each for each in result.trials if sign * (abs(each.value) - first) > 0]
@@ -266,4 +268,8 @@ def _reversals(result: Tolerance, limit: float) -> Iterator[str]:
     ):
         if odd:
             values = ", ".join(result.parameter.show(abs(each.value)) for each in odd)
-            yield f"the yield is not monotonic in {result.path}: the target is {what} {values}"
+            yield Finding(
+                "not-monotonic",
+                result.path,
+                f"the yield is not monotonic in {result.path}: the target is {what} {values}",
+            )

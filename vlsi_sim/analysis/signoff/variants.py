@@ -12,8 +12,7 @@ from vlsi_sim.runs.trend import ROUNDING_LEVEL
 from vlsi_sim.search.retuning import retuned
 from vlsi_sim.search.trials import UNRECORDED
 from vlsi_sim.study import Study
-from vlsi_sim.support.progress import Progress
-from vlsi_sim.support.stages import stage
+from vlsi_sim.support.resources import Resources
 from vlsi_sim.support.statistics import Array, mean_of
 
 Metric = Literal["error", "misclassified"]
@@ -41,11 +40,9 @@ class Variant(NamedTuple):
 class Variants:
     """Each study is trained once. `count` is how many the progress should expect."""
 
-    def __init__(
-        self, measured: Simulation, count: int, threads: int | None, progress: Progress
-    ) -> None:
+    def __init__(self, measured: Simulation, count: int, resources: Resources) -> None:
         self.metric = metric_of(measured)
-        self._count, self._threads, self._progress = count, threads, progress
+        self._count, self._resources = count, resources
         losses = losses_of(measured, self.metric)
         self._total = mean_of(losses[np.isfinite(losses)]).value
         self._held = {measured.study: self._summary(measured)}
@@ -53,11 +50,10 @@ class Variants:
 
     def held(self, study: Study) -> Variant:
         if study not in self._held:
-            bar = stage(
-                self._progress, ACTIVITY, min(len(self._held), self._count - 1), self._count
-            )
-            plan = Plan(study.replace(UNRECORDED))
-            self._held[study] = self._summary(simulation_of(plan, (), self._threads, bar))
+            index = min(len(self._held), self._count - 1)
+            resources = self._resources.stage(ACTIVITY, index, self._count)
+            run = simulation_of(Plan(study.replace(UNRECORDED)), resources)
+            self._held[study] = self._summary(run)
         return self._held[study]
 
     def tried(self, study: Study, dies: int) -> float:
@@ -67,7 +63,7 @@ class Variants:
     def retuned(self, study: Study, search_dies: int) -> Variant:
         """The study's own η and σ stand where the new ones do no better on all the dies."""
         if study not in self._retuned:
-            found = retuned(study, search_dies, self._threads, self._progress)
+            found = retuned(study, search_dies, self._resources)
             self._retuned[study] = min(self.held(study), self.held(found), key=_badness)
         return self._retuned[study]
 

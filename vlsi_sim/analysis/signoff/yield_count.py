@@ -2,7 +2,7 @@
 
 import dataclasses
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -11,38 +11,26 @@ import numpy as np
 
 from vlsi_sim.analysis.signoff import binomial
 from vlsi_sim.analysis.signoff.blurring import misjudged_dies
-from vlsi_sim.analysis.signoff.counting import completed
 from vlsi_sim.analysis.signoff.judging import (
     Shortfalls,
 )
 from vlsi_sim.analysis.signoff.margin import Margin
 from vlsi_sim.errors import plural
+from vlsi_sim.findings import Finding
+from vlsi_sim.runs.plan import CornerName, over_corners
 from vlsi_sim.runs.result import StudyResult
 from vlsi_sim.runs.shortfalls import die_shortfalls
 from vlsi_sim.runs.simulation import Simulation
 from vlsi_sim.runs.verdicts import Verdicts, verdicts_of
-from vlsi_sim.search.corners import CornerName, with_corners
 from vlsi_sim.study.costs import cost_excess, run_costs
 from vlsi_sim.study.spec import Weights
-from vlsi_sim.support.statistics import Array
+from vlsi_sim.support.statistics import CONFIDENCE, Array
 
 WORST_DIES = 5
 _OF_A_CORNER = (
     *("corner", "fraction", "low", "high", "passed", "dies", "learning_fraction"),
     *("frozen_fraction", "diverged", "unstable", "settled", "demonstrated", "meets_spec"),
 )
-
-
-class _WhenAsked:
-    """A field that is given the run of the first dies, and reads as the run of them all."""
-
-    def __set__(self, count: "DieYield", run: Simulation) -> None:
-        vars(count)["_first_dies"] = run
-
-    def __get__(self, count: "DieYield | None", owner: type) -> Simulation:
-        if count is None:
-            raise AttributeError("measured")  # Which tells `dataclass` that there is no default.
-        return count._every_die
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
@@ -52,19 +40,17 @@ class DieYield(StudyResult):
     With corners, the figures are the worst corner's, and `measured.study` is the study there.
     """
 
-    measured: _WhenAsked = _WhenAsked()
-    """Every die's curves and weights. Beyond 10,000 dies, the first use trains the rest again."""
+    measured: Simulation
+    """The curves and weights of up to 10,000 dies, which show whether the run has settled."""
     all_dies: Verdicts | None = None
-    """The verdicts, where `first_dies` may not be all."""
-    numbers: Sequence[int] | None = None
-    """Those of the dies, if they are not the study's own."""
+    """The verdicts, where `measured` may not hold all the dies."""
     target_yield: float | None = None
     margin: Margin | None = None
     corner: CornerName = None
     by_corner: dict[CornerName, "DieYield"] = field(default_factory=dict)
     """The count at each corner. Empty without corners."""
 
-    confidence = binomial.CONFIDENCE
+    confidence = CONFIDENCE
     reporter = "signoff.die_yield"
     keys = (
         *("fraction", "low", "high", "confidence", "passed", "dies", "diverged"),
@@ -75,30 +61,16 @@ class DieYield(StudyResult):
         *("die_residuals", "die_accuracies", "worst_dies"),
     )
 
-    @property
-    def first_dies(self) -> Simulation:
-        """The run of up to 10,000 dies, which shows whether they settle and costs no training."""
-        run: Simulation = vars(self)["_first_dies"]
-        return run
-
-    @cached_property
-    def _every_die(self) -> Simulation:
-        if self.first_dies.dies == self.dies:
-            return self.first_dies
-        return completed(self.first_dies, self.numbers or range(self.dies))
-
-    def _with(self, **changes: Any) -> "DieYield":
-        """`dataclasses.replace` would read `measured`, and so train every die again."""
-        return dataclasses.replace(self, measured=self.first_dies, **changes)
-
     def seen_at(self, corner: CornerName) -> "DieYield":
         """The same count, with the figures of this corner in place of the worst one's."""
         own = self.by_corner.get(corner, self)
-        return own._with(study=self.study, warnings=self.warnings, by_corner=self.by_corner)
+        return dataclasses.replace(
+            own, study=self.study, findings=self.findings, by_corner=self.by_corner
+        )
 
     @cached_property
     def verdicts(self) -> Verdicts:
-        return self.all_dies or verdicts_of(self.first_dies)
+        return self.all_dies or verdicts_of(self.measured)
 
     @cached_property
     def shortfalls(self) -> Array:
@@ -187,7 +159,7 @@ class DieYield(StudyResult):
 
     @property
     def running_away(self) -> int:
-        return self.first_dies.running_away
+        return self.measured.running_away
 
     @property
     def eta_max(self) -> float:
@@ -238,15 +210,15 @@ class DieYield(StudyResult):
     @property
     def settled(self) -> bool:
         """Whether the error and the weights of the surviving dies are level at the end."""
-        return self.first_dies.still_moving is None
+        return self.measured.still_moving is None
 
     @property
     def eta(self) -> float:
-        return self.first_dies.eta
+        return self.measured.eta
 
     @property
     def steps(self) -> int:
-        return self.first_dies.steps
+        return self.measured.steps
 
     @property
     def die_residuals(self) -> Array:
@@ -254,53 +226,63 @@ class DieYield(StudyResult):
 
     @property
     def die_accuracies(self) -> Array | None:
-        return None if self.first_dies.accuracy is None else self.verdicts.judged("learning")[1]
+        return None if self.measured.accuracy is None else self.verdicts.judged("learning")[1]
 
     @cached_property
     def misjudged(self) -> float:
         """About how many dies their own noise has put on the wrong side of a limit."""
-        return misjudged_dies(self.verdicts, self.first_dies, self.weights)
+        return misjudged_dies(self.verdicts, self.measured, self.weights)
 
     @property
     def is_blurred(self) -> bool:
         # A quarter of the interval's width is the standard error of the count.
         return self.misjudged > self.dies * (self.high - self.low) / 4
 
-    def doubts(self) -> Iterator[str]:
+    def doubts(self) -> Iterator[Finding]:
         """What is unsure about the count, at any corner."""
         counts = self.by_corner or {None: self}
-        yield from with_corners({name: each._own_doubts() for name, each in counts.items()})
+        yield from over_corners({name: each._own_doubts() for name, each in counts.items()})
         if self.only_corner_by_corner:
-            yield (
+            yield Finding(
+                "corners-apart",
+                "sweep.corners",
                 f"the corners fail different dies: only {self.passed_everywhere:,} of "
-                f"{self.dies:,} pass at all of them, which does not demonstrate the target"
+                f"{self.dies:,} pass at all of them, which does not demonstrate the target",
             )
 
-    def _own_doubts(self) -> Iterator[str]:
-        yield from self.margin.warnings() if self.margin else ()
+    def _own_doubts(self) -> Iterator[Finding]:
+        yield from self.margin.findings() if self.margin else ()
         if self.diverged == self.dies:
             return
         if self.running_away:
-            yield (
-                f"the error of {self.running_away:,} of {self.first_dies.dies:,} dies is running "
+            yield Finding(
+                "running-away",
+                "learner.eta",
+                f"the error of {self.running_away:,} of {self.measured.dies:,} dies is running "
                 "away, so a longer run would fail them. Lower learner.eta, or raise run.steps "
-                "to see"
+                "to see",
             )
         if not self.settled:
-            yield (
-                f"the run has not settled: {self.first_dies.still_moving} after "
+            yield Finding(
+                "not-settled",
+                "run.steps",
+                f"the run has not settled: {self.measured.still_moving} after "
                 f"{plural(self.steps, 'step')}, so the yield holds for that length of training "
-                "only. Raise run.steps"
+                "only. Raise run.steps",
             )
         if self.is_blurred:
-            yield (
+            yield Finding(
+                "blurred",
+                "run.steps",
                 f"each die's own noise blurs the count: about {self.misjudged:.0f} of "
                 f"{self.dies:,} dies may be on the wrong side of the limit by chance. "
-                "Raise run.steps to average each die for longer"
+                "Raise run.steps to average each die for longer",
             )
         if self.only_while_learning:
-            yield (
+            yield Finding(
+                "only-learning",
+                "spec.weights",
                 "this yield is of a chip that keeps learning. With its final weights frozen it is "
                 f"only {self.frozen_fraction:.1%}. Set spec.weights to 'learning' or 'frozen', as "
-                "the chip will be used; a smaller learner.eta narrows the gap"
+                "the chip will be used; a smaller learner.eta narrows the gap",
             )

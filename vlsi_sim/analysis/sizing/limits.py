@@ -9,7 +9,7 @@ import numpy as np
 from vlsi_sim.analysis.signoff.imperfections import imperfections
 from vlsi_sim.analysis.sizing.problem import WALL, Design, changed, is_priced
 from vlsi_sim.analysis.sizing.space import Varied
-from vlsi_sim.analysis.sizing.trials import Sample, Trials
+from vlsi_sim.analysis.sizing.trials import DesignTrials, Sample
 from vlsi_sim.devices import Transistors
 from vlsi_sim.devices.effects import is_per_layer
 from vlsi_sim.devices.units.quantities import ZERO_CELSIUS
@@ -44,7 +44,7 @@ class Specification:
 
 
 def specifications(
-    trials: Trials, samples: list[Sample], design: Design, study: Study
+    trials: DesignTrials, samples: list[Sample], design: Design, study: Study
 ) -> list[Specification]:
     fields = trials.space.fields
     lines = [
@@ -63,7 +63,7 @@ def specifications(
     return sorted(lines, key=lambda each: each.block)
 
 
-def _relation(trials: Trials, samples: list[Sample], design: Design, index: int) -> str:
+def _relation(trials: DesignTrials, samples: list[Sample], design: Design, index: int) -> str:
     """A limit has one side only if the field may go all the way to its other bound."""
     axis, own = trials.axes[index], trials.space.fields[index].parameter
     if axis.best is None:
@@ -133,7 +133,7 @@ def _block(path: str) -> str:
     return ".".join(names[:2]) if names[0] == "chip" and len(names) > 2 else names[0]
 
 
-def _binds(trials: Trials, design: Design, index: int, varied: Varied) -> str | None:
+def _binds(trials: DesignTrials, design: Design, index: int, varied: Varied) -> str | None:
     axis, setting = varied.axis, design[index]
     if setting == axis.low:
         return AT_THE_KIT if setting == varied.least else AT_LOW
@@ -152,7 +152,7 @@ def _binds(trials: Trials, design: Design, index: int, varied: Varied) -> str | 
     return BY_YIELD if max(theirs) > here + NOTICEABLE else None
 
 
-def binding_limits(trials: Trials, samples: list[Sample], design: Design) -> list[str]:
+def binding_limits(trials: DesignTrials, samples: list[Sample], design: Design) -> list[str]:
     """The parts of `[spec]` that the design only just meets, or that it misses."""
     trials.measure([design], samples)
     shortfalls = [each.shortfall(design) for each in samples]

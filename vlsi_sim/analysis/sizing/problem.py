@@ -20,7 +20,7 @@ MOST_STEPS = 32
 
 
 @dataclass(frozen=True)
-class Axis:
+class DesignAxis:
     low: float
     high: float
     is_whole: bool = False
@@ -56,7 +56,7 @@ class Problem(Protocol):
     """Shortfalls and overruns are logarithms of ratios, and a design passes if none is above 0."""
 
     @property
-    def axes(self) -> Sequence[Axis]: ...
+    def axes(self) -> Sequence[DesignAxis]: ...
 
     @property
     def is_spent(self) -> bool:

@@ -8,8 +8,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from vlsi_sim.analysis.rare.question import RareFailures
-from vlsi_sim.analysis.signoff.die_yield import check_question, yield_concerns
-from vlsi_sim.analysis.signoff.judging import plan_of
+from vlsi_sim.analysis.signoff.die_yield import checked_plan, yield_findings
 from vlsi_sim.analysis.signoff.yield_count import DieYield
 from vlsi_sim.analysis.sizing.limits import Specification, binding_limits, specifications
 from vlsi_sim.analysis.sizing.problem import Design, standing
@@ -22,17 +21,17 @@ from vlsi_sim.analysis.sizing.space import (
     placed,
     varied_fields,
 )
-from vlsi_sim.analysis.sizing.trials import Trials
-from vlsi_sim.checks.concerns import announce
+from vlsi_sim.analysis.sizing.trials import DesignTrials
 from vlsi_sim.errors import InputError
+from vlsi_sim.findings import Finding, announce
 from vlsi_sim.runs.plan import GIVEN, Plan
 from vlsi_sim.runs.result import StudyResult
-from vlsi_sim.search.corners import corner_studies
+from vlsi_sim.search.planning import resolve
 from vlsi_sim.study import Study
 from vlsi_sim.study.costs import gate_area, run_costs
 from vlsi_sim.support.outputs import check_output
-from vlsi_sim.support.parallel.workers import workers_for
 from vlsi_sim.support.progress import Progress, silent
+from vlsi_sim.support.resources import Resources
 
 Status = Literal["sized", "not confirmed", "no design"]
 OWN = "the objective"
@@ -198,24 +197,23 @@ def size(
     fields = varied_fields(study)
     start = tuple(each.start for each in fields)
     first = placed(study, fields, start)
-    check_question(first, study.size.target_yield)
+    plan = checked_plan(first, study.size.target_yield)
     if not study.spec.limits_dies:
         raise InputError("spec: sizing for a yield needs spec.error, spec.rms or spec.accuracy")
     objective = objective_of(minimise or study.size.minimise, first, fields)
-    chosen = workers_for(threads, executor, scheduler)
+    resources = Resources(threads, progress, executor, scheduler)
     if out is not None:
         check_output(Path(out), force)
-    plan = plan_of(first, threads, progress)
-    warnings = announce(plan.warnings)
-    limits = (each.spec.cost_limits for each in corner_studies(first).values())
+    plan = resolve(plan, resources)
+    limits = (each.spec.cost_limits for each in plan.studies.values())
     limited = list(dict.fromkeys(name for each in limits for name in each))
-    with chosen as workers:
-        trials = Trials(Space(plan.study, fields), objective, limited, workers, progress)
-        search = Search(plan, trials, study.size.target_yield, workers, progress)
+    with resources.with_workers() as resources:
+        trials = DesignTrials(Space(plan, fields), objective, limited, resources)
+        search = Search(plan, trials, study.size.target_yield, resources)
         name = OWN if callable(minimise) else study.size.minimise
         result = _result(search, search.run(start), start, plan, name)
-    doubts = (each for each in dict.fromkeys(_doubts(search, result)) if each not in warnings)
-    result = dataclasses.replace(result, warnings=warnings + announce(doubts))
+    findings = announce(_doubts(search, result), known=plan.findings)
+    result = dataclasses.replace(result, findings=findings)
     if out is not None and result.confirmed:
         result.study.save(out)
     return result
@@ -256,30 +254,38 @@ def _result(search: Search, found: Checked, start: Design, plan: Plan, name: str
     )
 
 
-def _doubts(search: Search, result: Sizing) -> Iterator[str]:
+def _doubts(search: Search, result: Sizing) -> Iterator[Finding]:
     for index in search.ignored:
-        yield (
+        yield Finding(
+            "no-effect",
+            f"size.vary.{result.fields[index].key}",
             f"size.vary.{result.fields[index].key} changes neither the objective nor the yield, so "
-            "it was not sized. Remove it, or check that this is the field that you mean"
+            "it was not sized. Remove it, or check that this is the field that you mean",
         )
     costs = {each.objective for each in result.trials}
     if len(costs - {float("inf")}) == 1 and len(search.ignored) < len(result.fields):
-        yield (
+        yield Finding(
+            "nothing-priced",
+            "size.minimise",
             f"no field of size.vary changes {result.minimise.replace('_', ' ')}, so this is only "
-            "a design that passes. Check size.minimise"
+            "a design that passes. Check size.minimise",
         )
     is_fooled = (
         result.status == "no design" and not standing(search.trials, result.design).violation
     )
     if is_fooled and not search.is_rare:
-        yield (
+        yield Finding(
+            "few-search-dies",
+            "run.dies",
             "the search's own dies pass this design, but fresh ones do not, so a design that "
-            "passes may still exist. Raise run.dies"
+            "passes may still exist. Raise run.dies",
         )
     if search.trials.is_spent:
-        yield (
+        yield Finding(
+            "search-cut-short",
+            "size",
             f"the search stopped at its limit of {len(result.trials):,} designs, so a cheaper one "
-            "may exist. Run it again from the sized study"
+            "may exist. Run it again from the sized study",
         )
-    yield from yield_concerns(result.study, None)
+    yield from yield_findings(result.plan.of(result.study), None)
     yield from result.fresh.doubts()

@@ -5,6 +5,7 @@ Each lot of fresh dies also shows how far the paired dies were off, which the ne
 
 import dataclasses
 import math
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -15,16 +16,13 @@ from vlsi_sim.analysis.rare.tail import DIES_PER_LEVEL, Tail
 from vlsi_sim.analysis.signoff import binomial
 from vlsi_sim.analysis.signoff.counting import scores
 from vlsi_sim.analysis.signoff.die_yield import yield_of
-from vlsi_sim.analysis.signoff.judging import judge, margins_of, with_one_task
+from vlsi_sim.analysis.signoff.judging import judge, margins_of
 from vlsi_sim.analysis.signoff.yield_count import DieYield
 from vlsi_sim.analysis.sizing.optimiser import optimise
 from vlsi_sim.analysis.sizing.problem import WALL, Design, changed, is_priced, standing
-from vlsi_sim.analysis.sizing.trials import Sample, Trials, is_quicker_by_theory
-from vlsi_sim.runs.plan import Plan
-from vlsi_sim.search.corners import corner_studies
-from vlsi_sim.support.parallel.workers import Workers
-from vlsi_sim.support.progress import Progress
-from vlsi_sim.support.stages import stage
+from vlsi_sim.analysis.sizing.trials import DesignTrials, Sample, is_quicker_by_theory
+from vlsi_sim.runs.plan import Plan, with_run
+from vlsi_sim.support.resources import Resources
 
 FRESH_FACTOR = 5
 FEWEST_FAILURES = 60
@@ -48,10 +46,10 @@ class Checked(NamedTuple):
 
 class Search:
     def __init__(
-        self, plan: Plan, trials: Trials, target: float, workers: Workers, progress: Progress
+        self, plan: Plan, trials: DesignTrials, target: float, resources: Resources
     ) -> None:
-        self._plan, self.trials, self._target = plan, trials, target
-        self._workers, self._progress = workers, progress
+        self.trials, self._target = trials, target
+        self._resources = resources
         self._dies = dies = plan.study.run.dies
         needed = math.ceil(round(FEWEST_FAILURES / (1 - target), 6))
         self.fresh_dies = max(FRESH_FACTOR * dies, needed)
@@ -59,8 +57,8 @@ class Search:
         self.aim = 1 - (1 - target) / RARE_MARGIN if self.is_rare else _aim(target, self.fresh_dies)
         level = min(self.aim, max(1 - 3 / dies, 0.5))
         self.samples = [
-            Sample(name, range(dies), level, by_theory=is_quicker_by_theory(with_one_task(each)))
-            for name, each in corner_studies(plan.study).items()
+            Sample(name, range(dies), level, by_theory=is_quicker_by_theory(each))
+            for name, each in plan.studies.items()
         ]
         self.checked: list[Checked] = []
         self.ignored: list[int] = []
@@ -122,21 +120,17 @@ class Search:
         return found
 
     def _check(self, design: Design, lot: int) -> DieYield | RareFailures:
-        found = self.trials.space.at(design)
-        assert found is not None, "the start is valid, and no invalid design is ever better"
-        study = found[0]
+        plan = self.trials.space.at(design)
+        assert plan is not None, "the start is valid, and no invalid design is ever better"
         if self.is_rare:
-            few = study.replace({"run.dies": min(self._dies, ORDINARY_DIES)})
-            plan, depth = dataclasses.replace(self._plan, study=few), 1 - self.aim
-            return rare_of(
-                plan, self._target, DIES_PER_LEVEL, self._workers, self._progress, depth, lot
-            )
-        plan, first = dataclasses.replace(self._plan, study=study), lot * self.fresh_dies
-        bar = stage(self._progress, f"Checking on {self.fresh_dies:,} fresh dies")
-        judgement = judge(plan, range(first, first + self.fresh_dies), self._workers, bar)
+            few = plan.changed(partial(with_run, dies=min(self._dies, ORDINARY_DIES)))
+            return rare_of(few, self._target, DIES_PER_LEVEL, self._resources, 1 - self.aim, lot)
+        checking = self._resources.stage(f"Checking on {self.fresh_dies:,} fresh dies")
+        first = lot * self.fresh_dies
+        judgement = judge(plan, checking, range(first, first + self.fresh_dies))
         margins = {
             name: dataclasses.replace(margin, dies=self.fresh_dies)
-            for name, margin in margins_of(study, self._progress).items()
+            for name, margin in margins_of(plan, self._resources.progress).items()
         }
         return yield_of(plan, judgement, self._target, margins)
 

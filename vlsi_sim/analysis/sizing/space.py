@@ -7,10 +7,11 @@ from functools import lru_cache
 from numbers import Real
 from typing import Any
 
-from vlsi_sim.analysis.sizing.problem import Axis, Design
+from vlsi_sim.analysis.signoff.judging import with_one_task
+from vlsi_sim.analysis.sizing.problem import Design, DesignAxis
 from vlsi_sim.devices.effects import value_at
 from vlsi_sim.errors import InputError, brief, suggest
-from vlsi_sim.search.corners import CornerName, corner_studies
+from vlsi_sim.runs.plan import Plan
 from vlsi_sim.search.parameter import Parameter, any_parameter
 from vlsi_sim.study import Study
 from vlsi_sim.study.costs import gate_area, run_costs
@@ -34,7 +35,7 @@ class Varied:
     key: str
     """Its path as `size.vary` has it."""
     parameter: Parameter
-    axis: Axis
+    axis: DesignAxis
     start: float
     least: float
     """The kit's least size at any corner, or 0."""
@@ -69,11 +70,13 @@ def _varied(study: Study, key: str, low: Any, high: Any) -> Varied:
     last = first * _value(highest, path) / _value(lowest, path)
     if last <= first:
         raise InputError("must be [low, high], with the lower bound first")
-    least = max(any_parameter(each, path).least for each in corner_studies(lowest).values())
+    least = max(
+        any_parameter(each, path).least for each in Plan.at_corners(lowest).studies.values()
+    )
     if least >= last:
         raise InputError(f"leaves no room above the kit's least size, {parameter.show(least)}")
     better = {"down": 1, "up": -1, None: 0}[replace(own, study=study).worse]
-    axis = Axis(max(first, least), parameter.snap(last, 12), own.is_whole, better)
+    axis = DesignAxis(max(first, least), parameter.snap(last, 12), own.is_whole, better)
     present = first * _value(study, path) / _value(lowest, path) if own.present else math.nan
     start = axis.snap(present) if present > 0 else axis.at(0.5)
     return Varied(key, parameter, axis, start, least)
@@ -111,7 +114,7 @@ def objective_of(name: str | Objective, study: Study, fields: list[Varied]) -> O
     bits = [each.parameter.path for each in fields if each.parameter.counts_bits]
 
     def costs(name: str, design: Study) -> Iterator[float | None]:
-        for each in corner_studies(design).values():
+        for each in Plan.at_corners(design).studies.values():
             if name == "bits":
                 yield sum(_value(each, path) for path in bits) if bits else None
             else:
@@ -141,16 +144,15 @@ def placed(study: Study, fields: list[Varied], design: Design) -> Study:
 
 
 class Space:
-    """The studies at the designs of one search. None where their values do not fit together."""
+    """The plans at the designs of one search. None where their values do not fit together."""
 
-    def __init__(self, study: Study, fields: list[Varied]) -> None:
+    def __init__(self, plan: Plan, fields: list[Varied]) -> None:
         self.fields = fields
 
         @lru_cache(maxsize=512)
-        def at(design: Design) -> tuple[Study, dict[CornerName, Study]] | None:
+        def at(design: Design) -> Plan | None:
             try:
-                own = placed(study, fields, design)
-                return own, corner_studies(own)
+                return plan.of(placed(plan.study, fields, design)).changed(with_one_task)
             except InputError:
                 return None
 

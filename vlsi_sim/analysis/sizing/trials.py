@@ -7,17 +7,15 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from vlsi_sim.analysis.signoff.counting import scores_of
-from vlsi_sim.analysis.signoff.judging import with_one_task
 from vlsi_sim.analysis.signoff.margin import Margin, margin_of
 from vlsi_sim.analysis.sizing.problem import WALL, Design
 from vlsi_sim.analysis.sizing.space import Objective, Space
+from vlsi_sim.runs.plan import CornerName
 from vlsi_sim.runs.work import step_cost
-from vlsi_sim.search.corners import CornerName
+from vlsi_sim.search.planning import late_errors
 from vlsi_sim.study import Study
 from vlsi_sim.study.costs import cost_excess
-from vlsi_sim.support.parallel.workers import Workers
-from vlsi_sim.support.progress import Progress
-from vlsi_sim.support.stages import stage
+from vlsi_sim.support.resources import Resources
 from vlsi_sim.support.statistics import Array
 from vlsi_sim.theory import attempt
 
@@ -55,7 +53,7 @@ def smooth_quantile(scores: Array, level: float) -> float:
     return min(float(mean), WALL)
 
 
-class Trials:
+class DesignTrials:
     """A `Problem`. Only the `active` samples are run, so a corner that never binds costs little."""
 
     def __init__(
@@ -63,8 +61,7 @@ class Trials:
         space: Space,
         objective: Objective,
         limited: list[str],
-        workers: Workers,
-        progress: Progress,
+        resources: Resources,
     ) -> None:
         self.space, self.axes = space, [each.axis for each in space.fields]
         self.limited = limited
@@ -74,7 +71,7 @@ class Trials:
         """Whether dies above their η bound fail. Theory costs time, so only once it matters."""
         self.tried: dict[Design, None] = {}
         self.runs = self.solved = 0
-        self._objective, self._workers, self._progress = objective, workers, progress
+        self._objective, self._resources = objective, resources
         self._costs: dict[Design, float] = {}
         self._overruns: dict[Design, Array] = {}
 
@@ -85,14 +82,14 @@ class Trials:
     def cost(self, design: Design) -> float:
         if design not in self._costs:
             found = self.space.at(design)
-            self._costs[design] = self._objective(found[0]) if found else math.inf
+            self._costs[design] = self._objective(found.study) if found else math.inf
         return self._costs[design]
 
     def overruns(self, design: Design) -> Array:
         """One for each cost in `limited`, at the corner where it is worst."""
         if self.limited and design not in self._overruns:
             found = self.space.at(design)
-            each = [cost_excess(own) for own in found[1].values()] if found else []
+            each = [cost_excess(own) for own in found.studies.values()] if found else []
             worst = [max((e.get(n, -WALL) for e in each), default=WALL) for n in self.limited]
             self._overruns[design] = np.clip(worst, -WALL, WALL)
         return self._overruns.get(design, np.empty(0))
@@ -109,7 +106,7 @@ class Trials:
                 if (found := self.space.at(design)) is None:
                     sample.quantiles[design] = WALL
                     continue
-                study = with_one_task(found[1][sample.corner])
+                study = found.studies[sample.corner]
                 if sample.by_theory and (scores := predicted_scores(study)) is not None:
                     self.solved += 1
                     sample.quantiles[design] = smooth_quantile(scores, sample.level)
@@ -119,7 +116,7 @@ class Trials:
             return
         activity = f"Trying design {len(self.tried)}"
         lots = [(study, sample.dies) for _, sample, study in to_train]
-        found_scores = scores_of(lots, self._workers, stage(self._progress, activity))
+        found_scores = scores_of(lots, self._resources.stage(activity))
         for (design, sample, study), scores in zip(to_train, found_scores, strict=True):
             if self.minds_bounds:
                 scores = np.maximum(scores, np.resize(margin_of(study).excess, len(scores)))
@@ -148,9 +145,8 @@ def predicted_scores(study: Study) -> Array | None:
         return None
     if theory.varies and len(theory.dies) < study.run.dies:
         return None
-    steps = np.linspace(0.75, 1, 9)[1::2] * (study.run.steps or 0)
     with np.errstate(all="ignore"):
-        errors = theory.curve(eta, steps.round().astype(np.int64)).mean(axis=1)
+        errors = late_errors(theory, eta, study.run.steps)
         scores = np.log(np.maximum(errors, 1e-300) / limit)
     is_lost = np.isnan(scores) | (Margin(eta, len(scores), theory).excess > 0)
     return np.where(is_lost, np.inf, scores)

@@ -2,7 +2,8 @@
 
 from dataclasses import dataclass
 
-CONFIDENCE = 0.95
+from vlsi_sim.support.statistics import CONFIDENCE
+
 TAIL = (1 - CONFIDENCE) / 2
 
 

@@ -114,7 +114,7 @@ class Measurement:
         slope = (2 * counted.growth.scatter * eta - counted.growth.pull) * counted.stiffness
         # A direction whose bound is lower by a share x has gained exp(x·span) on the rest.
         span = ROUNDS * self.generations * self.pace.steps * slope * eta
-        rivals = study.chip.weight_count
+        rivals = study.chip.shapes.cells
         if circuits_alike(study):
             # Only the inputs differ, so the least stable direction is also the fastest.
             span, rivals = span * self.pace.concentration, rivals // study.chip.outputs

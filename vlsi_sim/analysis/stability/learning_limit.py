@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import bdtr, entr
+from scipy.special import bdtr
 
 from vlsi_sim.analysis.stability.bound import TAIL, Bound
 from vlsi_sim.runs.simulation import UNLEARNED
@@ -17,13 +17,13 @@ from vlsi_sim.search.guesses import horizon, nominal_eta
 from vlsi_sim.search.trials import UNRECORDED
 from vlsi_sim.study import Study
 from vlsi_sim.support.log_search import GRID, bracket_boundary, bracket_minimum, narrow_boundary
-from vlsi_sim.support.progress import Progress
+from vlsi_sim.support.resources import Resources
 from vlsi_sim.support.statistics import Array
 
 FAILING = 0.1
 DIES = 48
 """Fewer than 36 could all learn by luck where one in ten fails."""
-SCOUTS = 4
+FIRST_DIES = 4
 RUN_WORK = 2e9
 """For all dies at one η, unless the steps are given; see `work.step_cost`."""
 LONGER = (1, 4, 16)
@@ -49,11 +49,11 @@ class LearningLimit(Bound):
 class _Runs:
     """Trains the same dies, on the same random numbers, at each η that is asked for."""
 
-    def __init__(self, study: Study, dies: int, steps: int, threads: int, progress: Progress):
+    def __init__(self, study: Study, dies: int, steps: int, resources: Resources):
         self._study = study.replace(
             {"run.dies": dies, "run.steps": steps, "run.hold": 0} | UNRECORDED
         )
-        self._threads, self._progress = threads, progress
+        self._resources = resources.reporting(ACTIVITY, lambda _: None)
         self._start = nominal_eta(study)
         shares = [0] * MEASUREMENTS + [1 / 16, 1 / 4, 1 / 2, *np.linspace(0.75, 1, MEASUREMENTS)]
         self._checkpoints = np.ceil(steps * np.array(shares)).astype(np.int64)
@@ -68,31 +68,26 @@ class _Runs:
         """Whether each die ends well below its initial error and that of a constant output."""
         if index not in self.learned:
             study = self._study.replace({"learner.eta": self.eta(index)})
-            trained = train(study, self._checkpoints, self._threads, self._report)
+            trained = train(study, self._checkpoints, self._resources)
             first = trained.errors[:, :MEASUREMENTS].mean(axis=1)
             last = trained.errors[:, -MEASUREMENTS:].mean(axis=1)
             self.learned[index] = last < UNLEARNED * np.minimum(first, _constant_error(study))
             self.survived[index] = trained.survived
         return self.learned[index]
 
-    def _report(self, activity: str, fraction: float | None) -> None:
-        self._progress(*((ACTIVITY, None) if activity == "Training" else (activity, fraction)))
 
-
-def measure_learning_limit(
-    study: Study, effort: float, threads: int, progress: Progress
-) -> LearningLimit:
+def measure_learning_limit(study: Study, effort: float, resources: Resources) -> LearningLimit:
     dies = max(round(DIES * effort), DIES)
     for steps in _lengths(study, effort):
-        start = _any_that_learns(_Runs(study, SCOUTS, steps, threads, progress))
+        start = _any_that_learns(_Runs(study, FIRST_DIES, steps, resources))
         if start is not None:
-            limit = _limit(_Runs(study, dies, steps, threads, progress), start)
+            limit = _limit(_Runs(study, dies, steps, resources), start)
             break
     else:
         # A run that had to be cut short shows nothing by failing to learn.
         is_whole = study.run.steps is not None or steps >= horizon(study)
         limit = _no_limit(0.0 if is_whole else math.nan, steps)
-    progress(ACTIVITY, 1.0)
+    resources.progress(ACTIVITY, 1.0)
     return limit
 
 
@@ -105,19 +100,13 @@ def _lengths(study: Study, effort: float) -> list[int]:
 
 def _constant_error(study: Study) -> float:
     """On a data set, saturated outputs can beat the initial error without learning anything."""
-    dataset = study.task.dataset(study.chip)
-    if dataset is None:
-        return math.inf
-    if study.task.loss == "squared":
-        return float(dataset.test.y.var(axis=0).sum()) / 2 or math.inf
-    shares = dataset.test.y.mean(axis=0)
-    unnamed = max(1 - shares.sum(), 0)  # The first class, where one output tells two apart.
-    return float(entr([*shares, unnamed]).sum()) or math.inf
+    source = study.source
+    return source.loss.of_best_constant(source.test.y) or math.inf if source.test else math.inf
 
 
-def _any_that_learns(scouts: _Runs) -> int | None:
+def _any_that_learns(few: _Runs) -> int | None:
     for octave in sorted(range(-OCTAVES_DOWN, OCTAVES_UP), key=abs):
-        if scouts.learns(octave * OCTAVE).mean() >= 0.5:
+        if few.learns(octave * OCTAVE).mean() >= 0.5:
             return octave * OCTAVE
     return None
 
@@ -179,7 +168,7 @@ def _no_limit(eta: float, steps: int) -> LearningLimit:
         eta_max=eta,
         low=eta,
         high=eta,
-        dies=SCOUTS,
+        dies=FIRST_DIES,
         steps=steps,
         learners=0,
         etas=none,

@@ -3,7 +3,6 @@
 import itertools
 import math
 from collections.abc import Callable, Sequence
-from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import TypeVar
@@ -15,15 +14,20 @@ from vlsi_sim.analysis.stability.bound import TAIL, Bound
 from vlsi_sim.analysis.stability.interval import Measurement
 from vlsi_sim.analysis.stability.population import Growth, Population
 from vlsi_sim.analysis.stability.settling import ROUNDS, Pace, evolve_twins, probe, search, settle
-from vlsi_sim.analysis.stability.sharing import FEWEST_MEMBERS, POPULATIONS, SUSPECTS, Allotment
+from vlsi_sim.analysis.stability.sharing import (
+    CLOSELY_MEASURED,
+    FEWEST_MEMBERS,
+    POPULATIONS,
+    Allotment,
+)
 from vlsi_sim.analysis.stability.structure import directions_alike
-from vlsi_sim.engine.entry import POLL_SECONDS, compiled_engine
+from vlsi_sim.engine.entry import compiled_engine
 from vlsi_sim.engine.memory import working_bytes
 from vlsi_sim.errors import InputError
 from vlsi_sim.search.guesses import nominal_eta
 from vlsi_sim.study import Study
 from vlsi_sim.support.memory import require_memory
-from vlsi_sim.support.progress import Progress
+from vlsi_sim.support.resources import Resources, run_on_threads
 from vlsi_sim.support.statistics import Array
 
 ACTIVITY = "Measuring the η bound"
@@ -44,29 +48,31 @@ class MeanBound(Bound):
     """For that die, each population's estimate (rows) after each round."""
 
 
-def measure_mean_bound(study: Study, effort: float, threads: int, progress: Progress) -> MeanBound:
+def measure_mean_bound(study: Study, effort: float, resources: Resources) -> MeanBound:
     study = _without_constant_terms(study)
-    crew = _Crew(study, effort, threads, progress)
-    crew.require_room(FEWEST_MEMBERS)
-    compiled_engine(progress)
-    pace = crew.search()
-    dies, glance, look = sharing.share_out(study, effort, pace)
-    crew.require_room(look.members)
-    plans = [look] * min(dies, SUSPECTS) + [glance] * (dies if dies > SUSPECTS else 0)
-    crew.planned = ROUNDS * sum(map(math.prod, plans))
+    runner = _Runner(study, effort, resources)
+    runner.require_room(FEWEST_MEMBERS)
+    compiled_engine(resources.progress)
+    pace = runner.search()
+    dies, screening, look = sharing.share_out(study, effort, pace)
+    runner.require_room(look.members)
+    plans = [look] * min(dies, CLOSELY_MEASURED) + [screening] * (
+        dies if dies > CLOSELY_MEASURED else 0
+    )
+    runner.planned = ROUNDS * sum(map(math.prod, plans))
     found, lows = {}, [0.0] * dies
-    if dies > SUSPECTS:
-        found = {die: crew.measure(die, pace, glance) for die in range(dies)}
+    if dies > CLOSELY_MEASURED:
+        found = {die: runner.measure(die, pace, screening) for die in range(dies)}
         lows = [each.interval().low for each in found.values()]
     has_floor = True
     for rank, die in enumerate(sorted(range(dies), key=lows.__getitem__)):
-        # A mere glance that could not tell must not leave the whole answer open.
-        if rank < SUSPECTS or (has_floor and not lows[die]):
+        # A screening that could not tell must not leave the whole answer open.
+        if rank < CLOSELY_MEASURED or (has_floor and not lows[die]):
             # On fresh random numbers, since a die may have been picked for its bad luck.
-            found[die] = crew.measure(die, pace, look)
+            found[die] = runner.measure(die, pace, look)
             has_floor &= found[die].interval().low > 0
-    progress(ACTIVITY, 1.0)
-    return _least(list(found.values()), crew.steps)
+    resources.progress(ACTIVITY, 1.0)
+    return _least(list(found.values()), runner.steps)
 
 
 def _least(by_die: list[Measurement], steps: int) -> MeanBound:
@@ -93,11 +99,12 @@ def _without_constant_terms(study: Study) -> Study:
     return study.replace(changes | {"chip.readout.offset": 0, "learner.eta": nominal_eta(study)})
 
 
-class _Crew:
+class _Runner:
     """Runs populations on threads, with progress, and stops them all at an interruption."""
 
-    def __init__(self, study: Study, effort: float, threads: int, progress: Progress) -> None:
-        self._study, self._threads, self._progress = study, min(threads, POPULATIONS), progress
+    def __init__(self, study: Study, effort: float, resources: Resources) -> None:
+        self._study, self._progress = study, resources.progress
+        self._threads = min(resources.most_threads, POPULATIONS)
         self._stop = np.zeros(1, np.int64)
         self._numbers = itertools.count(1)
         self._effort = effort
@@ -112,7 +119,7 @@ class _Crew:
         moments = 0 if directions_alike(study) else 5 * 8 * study.chip.inputs**2
         copies = POPULATIONS * self._twins + self._threads / 2
         need = copies * members * working_bytes(study) + self._threads * moments
-        require_memory(need, f"Measuring the bound of {study.chip.weight_count:,} weights")
+        require_memory(need, f"Measuring the bound of {study.chip.shapes.cells:,} weights")
 
     def search(self) -> Pace:
         def job() -> Pace:
@@ -167,23 +174,10 @@ class _Crew:
 
         return self._run([partial(job, next(self._numbers)) for _ in range(POPULATIONS)])
 
-    def _report(self) -> None:
+    def _report(self, _: int) -> None:
         """The share waits, and does not go back, when a run is made longer."""
         self._share = max(self._share, min(self._finished / (self.planned + 1), 0.99))
         self._progress(ACTIVITY, self._share if self.planned else None)
 
     def _run(self, jobs: Sequence[Callable[[], _Value]]) -> list[_Value]:
-        with ThreadPoolExecutor(self._threads) as pool:
-            try:
-                futures = [pool.submit(job) for job in jobs]
-                pending = set(futures)
-                while pending:
-                    done, pending = wait(pending, POLL_SECONDS, FIRST_EXCEPTION)
-                    for future in done:
-                        future.result()
-                    self._report()
-            except BaseException:
-                self._stop[0] = True
-                pool.shutdown(cancel_futures=True)
-                raise
-        return [future.result() for future in futures]
+        return run_on_threads(jobs, self._threads, self._report, partial(self._stop.fill, 1))

@@ -6,14 +6,17 @@ from numbers import Real
 from typing import Literal
 
 from vlsi_sim.analysis.evaluation.prediction import Prediction, prediction_of
-from vlsi_sim.analysis.stability.bound import CONFIDENCE, Bound
+from vlsi_sim.analysis.stability.bound import Bound
 from vlsi_sim.analysis.stability.structure import dies_differ, nonlinearity
-from vlsi_sim.checks.concerns import announce, concerns
+from vlsi_sim.checks.concerns import findings_of
 from vlsi_sim.errors import InputError
+from vlsi_sim.findings import announce
+from vlsi_sim.runs.plan import Plan, with_run
 from vlsi_sim.runs.result import StudyResult
 from vlsi_sim.study import Study
 from vlsi_sim.support.progress import Progress, silent
-from vlsi_sim.support.threads import thread_count
+from vlsi_sim.support.resources import Resources
+from vlsi_sim.support.statistics import CONFIDENCE
 
 LEAST_EFFORT, MOST_EFFORT = 0.01, 1000
 
@@ -125,16 +128,22 @@ def stability(
     study.run.require_training("a bound on η")
     if not isinstance(effort, Real) or not LEAST_EFFORT <= effort <= MOST_EFFORT:
         raise InputError(f"effort = {effort!r}: must be from {LEAST_EFFORT} to {MOST_EFFORT}")
+    plan = Plan(study, findings=announce(findings_of(study)))
+    return stability_of(plan, effort, Resources(threads, progress))
+
+
+def stability_of(plan: Plan, effort: float, resources: Resources) -> Stability:
+    """Measure the bound of a plan's study, which need not be resolved."""
     from vlsi_sim.analysis.stability.learning_limit import measure_learning_limit
     from vlsi_sim.analysis.stability.mean_bound import measure_mean_bound
 
-    warnings, reason = announce(concerns(study)), nonlinearity(study)
-    measure = measure_learning_limit if reason else measure_mean_bound
-    bound = measure(study, effort, thread_count(threads), progress)
-    prediction = prediction_of(study.replace({"run.dies": bound.dies}), progress=progress)
+    study = plan.study
+    reason = nonlinearity(study)
+    bound = (measure_learning_limit if reason else measure_mean_bound)(study, effort, resources)
+    prediction = prediction_of(Plan(with_run(study, dies=bound.dies)), resources.progress)
     return Stability(
         study=study,
-        warnings=warnings,
+        findings=plan.findings,
         bound=bound,
         prediction=prediction,
         reason=reason,

@@ -20,7 +20,7 @@ ENOUGH = 2**18
 GLANCE = 2**12
 """The same, for telling which dies deserve a closer look."""
 MOST_DIES = 24
-SUSPECTS = 3
+CLOSELY_MEASURED = 3
 """The dies that get that closer look."""
 MOST_EXTENSIONS = 2
 EXTENDED_MEMBERS = 32
@@ -44,14 +44,16 @@ def longest_generation(study: Study, effort: float) -> int:
 
 
 def share_out(study: Study, effort: float, pace: Pace) -> tuple[int, Allotment, Allotment]:
-    """How many dies to measure, what a glance at each gets, and what a closer look gets."""
+    """How many dies to measure, what a screening at each gets, and what a closer look gets."""
     total = effort * min(WORK / POPULATIONS / _generation_work(study, pace), ENOUGH)
     fewest = fewest_steps(study) / pace.steps
-    glance = max(GLANCE, fewest)
+    screening = max(GLANCE, fewest)
     dies = study.run.dies if dies_differ(study) else 1
-    dies = max(int(min(dies, effort * MOST_DIES, total / 2 / glance)), 1)
-    look = (total - dies * glance) / SUSPECTS if dies > SUSPECTS else total / dies
-    return dies, _plan(study, pace, glance), _plan(study, pace, max(look, fewest))
+    dies = max(int(min(dies, effort * MOST_DIES, total / 2 / screening)), 1)
+    look = (
+        (total - dies * screening) / CLOSELY_MEASURED if dies > CLOSELY_MEASURED else total / dies
+    )
+    return dies, _plan(study, pace, screening), _plan(study, pace, max(look, fewest))
 
 
 def extensions(study: Study, effort: float, pace: Pace, allotment: Allotment) -> list[Allotment]:
@@ -69,7 +71,7 @@ def _plan(study: Study, pace: Pace, member_generations: float) -> Allotment:
 
     It is most easily lost where few weights or a few strong inputs carry the growth.
     """
-    generations_per_member = min(study.chip.weight_count / 4, 16) / pace.concentration
+    generations_per_member = min(study.chip.shapes.cells / 4, 16) / pace.concentration
     if directions_alike(study):
         generations_per_member = 16
     members = math.sqrt(member_generations / generations_per_member)
@@ -79,7 +81,7 @@ def _plan(study: Study, pace: Pace, member_generations: float) -> Allotment:
 
 
 def _generation_work(study: Study, pace: Pace) -> float:
-    return (pace.steps + 2) * _step_work(study) + 8 * study.chip.weight_count
+    return (pace.steps + 2) * _step_work(study) + 8 * study.chip.shapes.cells
 
 
 def _step_work(study: Study) -> float:

@@ -21,12 +21,12 @@ def _nonlinearities(study: Study) -> Iterator[str]:
     chip, learner, layer = study.chip, study.learner, study.chip.layer(0)
     if not learner.is_compiled:
         yield f"{learner.title} is a user's own, and need not be linear"
-    if chip.hidden:
+    if chip.depth > 1:
         yield "it has hidden layers"
     if layer.neuron.activation != "linear":
         yield "its neurons are not linear"
-    if study.task.data is not None:
-        yield "it learns a data set"
+    if study.source.gaussian is None:
+        yield f"it learns {study.source.noun}"
     if learner.perturbs and learner.baseline not in ("clean", "two-sided"):
         yield f"baseline '{learner.baseline}' makes a step quadratic in the weights"
     memories = {
@@ -98,7 +98,9 @@ def input_moments(study: Study, die: int) -> Array:
         wafer.static(name)[0] for name in ("stimulus.error", "driver.gain", "driver.offset")
     )
     noise = np.broadcast_to(chip.stimulus.error.noise, chip.inputs)
-    covariance = np.outer(gain, gain) * (study.task.covariance(chip.inputs) + np.diag(noise**2))
+    inputs = study.source.gaussian
+    assert inputs is not None, "only a chip with drawn inputs is linear"
+    covariance = np.outer(gain, gain) * (inputs.covariance + np.diag(noise**2))
     mean = np.append(gain * error + offset, [1.0] * chip.bias)
     return np.asarray(np.pad(covariance, (0, int(chip.bias))) + np.outer(mean, mean))
 

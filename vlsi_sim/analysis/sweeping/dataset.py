@@ -9,18 +9,18 @@ import numpy as np
 import xarray as xr
 
 from vlsi_sim.analysis.sweeping.figures import Records, variables
-from vlsi_sim.analysis.sweeping.grid import Grid, document
+from vlsi_sim.analysis.sweeping.grid import Grid
 from vlsi_sim.analysis.sweeping.recorded import CHECKPOINT, CURVES_FORMAT, recorded_variables
 from vlsi_sim.analysis.sweeping.result import SweepResult
-from vlsi_sim.checks.concerns import announce
+from vlsi_sim.findings import Findings, messages
 from vlsi_sim.runs.result import provenance
+from vlsi_sim.study.editing import document
 from vlsi_sim.study.physical import own_unit
 from vlsi_sim.study.sweep_table import Axis
 
 
-def labelled(grid: Grid, table: Records, warnings: tuple[str, ...]) -> SweepResult:
+def labelled(grid: Grid, table: Records, findings: Findings) -> SweepResult:
     sweep = grid.study.sweep
-    warnings += announce(table.corner_warnings(len(sweep.corners)))
     coordinates: dict[str, Any] = {}
     if sweep.corners:
         coordinates["corner"] = np.array([corner.name for corner in sweep.corners], object)
@@ -34,7 +34,7 @@ def labelled(grid: Grid, table: Records, warnings: tuple[str, ...]) -> SweepResu
     result.attrs |= {
         "study_as_written": json.dumps(document(grid.study)),
         "mode": "theory only" if grid.theory_only else "simulated",
-        "warnings": json.dumps(warnings),
+        "warnings": json.dumps(messages(findings)),
         "identity": grid.identity(),
         "checksum": checksum(result),
     }

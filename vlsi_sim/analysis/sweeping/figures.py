@@ -8,18 +8,17 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from vlsi_sim.analysis.evaluation.evaluation import Evaluation
-from vlsi_sim.analysis.evaluation.prediction import Prediction, fastest_eta, prediction_of
+from vlsi_sim.analysis.evaluation.evaluation import evaluation_of
+from vlsi_sim.analysis.evaluation.prediction import Prediction, prediction_of
 from vlsi_sim.analysis.signoff.yield_count import DieYield
 from vlsi_sim.analysis.sweeping.recorded import Recorded, recorded_by_dies, recorded_by_theory
-from vlsi_sim.runs.plan import GIVEN, NOT_NEEDED
-from vlsi_sim.runs.running import simulation_of
+from vlsi_sim.findings import Finding
+from vlsi_sim.runs.plan import GIVEN, Plan
 from vlsi_sim.runs.simulation import Simulation
-from vlsi_sim.search.planning import resolve
+from vlsi_sim.search.planning import CUT_SHORT, filled
 from vlsi_sim.study import Study
 from vlsi_sim.study.costs import chip_area, gate_area
-from vlsi_sim.support.progress import Progress
-from vlsi_sim.theory import solve
+from vlsi_sim.support.resources import Resources
 
 Record = list[Any]
 """One point's figures, in the order of `variables`. None is undefined.
@@ -68,6 +67,7 @@ _MEASURED = {
     "initial_error": Variable(float, "measured error before the first step"),
     "steps": Variable(int, "the steps run"),
     "steps_source": Variable(object, "how the steps were chosen"),
+    "cut_short": Variable(bool, "whether settling would take more steps than a run may have"),
 }
 _YIELD = {
     "yield": Variable(float, "the share of the dies that meet the spec"),
@@ -76,7 +76,6 @@ _YIELD = {
     "frozen_yield": Variable(float, "the share whose final weights meet it"),
 }
 _GATES = {"gate_area": Variable(float, "2·W·L over all pairs and mirrors", "µm²")}
-# New variables go last, so that the records of an unfinished sweep keep their places.
 _VARIABLES = {True: _PREDICTED | _ALWAYS | _GATES, False: _MEASURED | _ALWAYS | _YIELD | _GATES}
 
 
@@ -84,18 +83,14 @@ def variables(theory_only: bool) -> dict[str, Variable]:
     return _VARIABLES[theory_only]
 
 
-def record_of(study: Study, theory_only: bool, threads: int, progress: Progress) -> Record:
-    figures = _by_theory(study, progress) if theory_only else _by_both(study, threads, progress)
+def record_of(study: Study, theory_only: bool, resources: Resources) -> Record:
+    figures = _by_theory(study, resources) if theory_only else _by_both(study, resources)
     recorded, figures["gate_area"] = figures.pop("recorded"), gate_area(study)
     return [figures.get(name) for name in variables(theory_only)] + [recorded] * bool(recorded)
 
 
-def _by_theory(study: Study, progress: Progress) -> dict[str, Any]:
-    # Not `prediction_of`, whose copy of the study with η filled in would add a fifth to the time.
-    theory, eta, source = solve(study, progress), study.learner.eta, GIVEN
-    if eta is None:
-        eta, source = fastest_eta(theory) if study.run.trains else (math.nan, NOT_NEEDED)
-    predicted = Prediction(study=study, eta=eta, eta_source=source, theory=theory)
+def _by_theory(study: Study, resources: Resources) -> dict[str, Any]:
+    predicted = prediction_of(Plan(study), resources.progress, briefly=False)
     figures = _predicted(predicted) | {"recorded": recorded_by_theory(predicted)}
     figures |= {"residual": figures.get("predicted_residual"), "area": chip_area(study)}
     if study.chip.cost.model_fields_set:
@@ -105,12 +100,12 @@ def _by_theory(study: Study, progress: Progress) -> dict[str, Any]:
     return figures
 
 
-def _by_both(study: Study, threads: int, progress: Progress) -> dict[str, Any]:
-    plan = resolve(study, threads, progress)
-    measured = simulation_of(plan, (), threads, progress, judges_frozen=study.spec.limits_dies)
-    predicted = prediction_of(plan.study, (), plan.eta_source, progress)
-    both = Evaluation(study=plan.study, predicted=predicted, measured=measured)
+def _by_both(study: Study, resources: Resources) -> dict[str, Any]:
+    plan = filled(Plan(study), resources)
+    both = evaluation_of(plan, resources, judges_frozen=study.spec.limits_dies)
+    measured, predicted = both.measured, both.predicted
     figures = _measured(measured) | _predicted(predicted) | {"within_spec": both.meets_spec}
+    figures["cut_short"] = any(each.code == CUT_SHORT for each in plan.findings)
     if study.spec.has_limits:
         counted = DieYield(study=measured.study, measured=measured)
         shares = (counted.fraction, counted.low, counted.high, counted.frozen_fraction)
@@ -157,7 +152,6 @@ class Records:
     def add(self, index: int, record: Record) -> None:
         if len(record) > len(self.columns):
             *record, self.recorded[index] = record
-        record = record + [None] * (len(self.columns) - len(record))
         for column, blank, value in zip(self.columns.values(), self._blanks, record, strict=True):
             value = blank if value is None else value
             column[index] = sys.intern(value) if isinstance(value, str) else value
@@ -166,15 +160,16 @@ class Records:
     def missing(self) -> NDArray[np.intp]:
         return np.flatnonzero(~self._is_done)
 
-    def warnings(self) -> Iterator[str]:
-        if count := np.count_nonzero(self.columns.get("steps_source") == "cut short"):
+    def findings(self, corners: int) -> Iterator[Finding]:
+        if count := np.count_nonzero(self.columns.get("cut_short", False)):
             advice = "Give run.steps to run longer, or lower run.dies"
-            yield f"{count:,} of the points were cut short before settling. {advice}"
-
-    def corner_warnings(self, corners: int) -> Iterator[str]:
+            message = f"{count:,} of the points were cut short before settling. {advice}"
+            yield Finding(CUT_SHORT, "run.steps", message)
         etas = self.columns["eta"].reshape(max(corners, 1), -1)
         if (self.columns["eta_source"] != GIVEN).any() and (np.ptp(etas, axis=0) > 0).any():
-            yield (
+            yield Finding(
+                "eta-by-corner",
+                "learner.eta",
                 "η was chosen for each corner apart, but one chip has one η at all of them. "
-                "Give learner.eta, or use `yield`, which chooses one"
+                "Give learner.eta, or use `yield`, which chooses one",
             )

@@ -3,33 +3,48 @@
 import hashlib
 import json
 import math
-import re
-from collections import Counter, OrderedDict, defaultdict
-from collections.abc import Callable, Iterator
+from collections import OrderedDict, defaultdict
+from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import dataclass
 from itertools import product
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from vlsi_sim.checks.concerns import concerns
+from vlsi_sim.checks.concerns import findings_of
 from vlsi_sim.devices import Chip
-from vlsi_sim.devices.schema.component import ABSENT, Component, as_table
+from vlsi_sim.devices.schema.component import ABSENT, Component
 from vlsi_sim.devices.schema.subclasses import code_digest
 from vlsi_sim.errors import InputError, brief
+from vlsi_sim.findings import Finding, Findings
 from vlsi_sim.search.pilot import require_room
 from vlsi_sim.study import Study
+from vlsi_sim.study.editing import document
 from vlsi_sim.study.overrides import is_inherited, is_overridden, overridden
-from vlsi_sim.support.progress import Progress
+from vlsi_sim.support.resources import Resources
 from vlsi_sim.version import build
 from vlsi_sim.weights.state_dict import StateDict
 
 TABLES_KEPT = 256
 CHECKING = "Checking the points"
-_NUMBER = re.compile(r"(?<![\w.])\d[\d.,]*(e[-+]?\d+)?")
 
 Position = tuple[int, ...]
+
+
+class SweepError(InputError):
+    """A fault of the study's `[sweep]` table, or of the study at one of its points."""
+
+
+@dataclass
+class _Seen:
+    """One kind of finding, over the points that have it."""
+
+    finding: Finding
+    first: int
+    points: int = 0
+    varies: bool = False
 
 
 class Grid:
@@ -39,10 +54,10 @@ class Grid:
         sweep = study.sweep
         if not sweep.size:
             example = '"learner.sigma" = [0.001, 0.01, 0.1]'
-            raise InputError(f"sweep: nothing to vary. Add a [sweep] table, such as {example}")
+            raise SweepError(f"sweep: nothing to vary. Add a [sweep] table, such as {example}")
         self.study, self.theory_only = study, theory_only
         self.shape, self.size = sweep.shape, sweep.size
-        self.warnings: tuple[str, ...] = ()
+        self.findings: Findings = ()
         self.data: dict[Path, Any] = {}
         """What each file of data or weights held when the sweep began."""
         self.records: set[str] = set()
@@ -85,28 +100,32 @@ class Grid:
             names.append(f"{axis.path} = {brief(document(axis.values[place]))}")
         return ", ".join(names)
 
-    def check(self, threads: int | None, progress: Progress) -> None:
+    def check(self, resources: Resources) -> None:
         """Refuse the sweep if any point has a bad value or bad data, or would not fit in memory."""
-        firsts: dict[str, tuple[str, int]] = {}
-        counts: Counter[str] = Counter()
+        seen: dict[tuple[str, str], _Seen] = {}
         for index in range(self.size):
-            progress(CHECKING, index / self.size)
+            resources.progress(CHECKING, index / self.size)
             try:
-                found = self._check_point(self.point(index), threads)
+                found = self._check_point(self.point(index), resources)
             except InputError as error:
                 where = f"sweep point {index + 1:,} of {self.size:,} ({self.name(index)})"
-                raise InputError(f"{where}: {error}") from None
-            # A warning that quotes a swept value is still one warning.
-            for kind, message in {_NUMBER.sub("", each): each for each in found}.items():
-                firsts.setdefault(kind, (message, index))
-                counts[kind] += 1
+                raise SweepError(f"{where}: {error}") from None
+            # A finding that quotes a swept value is still one finding.
+            for kind, finding in {(each.code, each.path): each for each in found}.items():
+                first = seen.setdefault(kind, _Seen(finding, index))
+                first.points += 1
+                first.varies |= finding != first.finding
         for path in self.study.sweep.array_files:
             self._contents.update(path.read_bytes())
-        progress(CHECKING, 1.0)
-        self.warnings = tuple(self._placed(*firsts[kind], counts[kind]) for kind in firsts)
-        self.warnings += (*self._idle_axes(), *self._idle_corners())
+        resources.progress(CHECKING, 1.0)
+        self.findings = (
+            *map(self._placed, seen.values()),
+            *self._idle_axes(),
+            *self._idle_corners(),
+        )
         if "outputs" in self.records:
-            self.warnings += ("run.record: a sweep keeps no 'outputs'. Simulate the point alone",)
+            message = "run.record: a sweep keeps no 'outputs'. Simulate the point alone"
+            self.findings += (Finding("no-effect", "run.record", message),)
 
     def identity(self) -> str:
         """A digest of the study, its files and the mode, then a space and the build.
@@ -120,25 +139,25 @@ class Grid:
         digest = hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()
         return f"{digest} {build()}"
 
-    def _check_point(self, study: Study, threads: int | None) -> tuple[str, ...]:
+    def _check_point(self, study: Study, resources: Resources) -> Findings:
         if not self.theory_only:
-            require_room(study, threads)
+            require_room(study, resources)
         self._contents.update((study.task.data_digest() or "").encode())
         if isinstance(weights := study.run.initial_weights, StateDict):
             self._contents.update(weights.digest.encode())
         self.records.update(study.run.record)
         for component in study.users_code:
             self._contents.update(code_digest(type(component)))
-        return concerns(study)
+        return findings_of(study)
 
-    def _idle_axes(self) -> Iterator[str]:
+    def _idle_axes(self) -> Iterator[Finding]:
         """Those that every layer overrides, whatever the other dimensions make of the chip."""
         axes = self.study.sweep.axes
         for dimension, axis in enumerate(axes, len(self.shape) - len(axes)):
             if is_inherited(axis.path) and all(
                 is_overridden(axis.path, chips) for chips in self._chips_along(dimension)
             ):
-                yield overridden(axis.path)
+                yield Finding("no-effect", axis.path, overridden(axis.path))
 
     def _chips_along(self, dimension: int) -> Iterator[Iterator[Chip]]:
         others = set(self._setters["chip"]) - {dimension}
@@ -147,14 +166,15 @@ class Grid:
             first = int(np.ravel_multi_index(start, self.shape))
             yield (self.point(first + k * stride).chip for k in range(self.shape[dimension]))
 
-    def _idle_corners(self) -> Iterator[str]:
+    def _idle_corners(self) -> Iterator[Finding]:
         for name, changes in self.study.sweep.corners:
             for path in filter(is_inherited, changes):
                 others = {key: value for key, value in changes.items() if key != path}
                 chips = (self._plain.replace(each).chip for each in (changes, others))
                 with suppress(InputError):  # The corner's other changes may need this one.
                     if is_overridden(path, chips):
-                        yield f"{overridden(path)} (in corner {brief(name)})"
+                        message = f"{overridden(path)} (in corner {brief(name)})"
+                        yield Finding("no-effect", path, message, name)
 
     def _position(self, index: int) -> Position:
         places = []
@@ -192,24 +212,12 @@ class Grid:
                 study = study.model_copy(update={name: table.model_copy(update=contents)})
         return study
 
-    def _placed(self, message: str, first: int, count: int) -> str:
-        if count == self.size and not _NUMBER.search(message):
-            return message
-        return f"{message} (at {count:,} of {self.size:,} points, first at {self.name(first)})"
+    def _placed(self, seen: _Seen) -> Finding:
+        if seen.points == self.size and not seen.varies:
+            return seen.finding
+        where = f"at {seen.points:,} of {self.size:,} points, first at {self.name(seen.first)}"
+        return seen.finding._replace(message=f"{seen.finding.message} ({where})")
 
 
 def _table(path: str) -> str:
     return path.partition(".")[0]
-
-
-def document(value: Any, spell: Callable[[Path], str] = str) -> Any:
-    """A study or any part of one, as it was written, in what JSON can hold."""
-    if (table := as_table(value)) is not None:
-        return {name: document(item, spell) for name, item in table.items()}
-    if isinstance(value, list | tuple):
-        return [document(item, spell) for item in value]
-    if isinstance(value, np.ndarray | np.generic):
-        return value.tolist()
-    if isinstance(value, Path):
-        return spell(value)
-    return ABSENT if value is None else value

@@ -2,16 +2,17 @@
 
 from vlsi_sim.analysis.sweeping.figures import Record, variables
 from vlsi_sim.analysis.sweeping.grid import Grid
-from vlsi_sim.search.one_eta import LEAST, judges_corners, lacks_eta, least_eta
+from vlsi_sim.runs.plan import with_eta
+from vlsi_sim.search.planning import LEAST, judges_corners, lacks_eta, shared_eta
 from vlsi_sim.study import Study
-from vlsi_sim.support.progress import Progress
+from vlsi_sim.support.resources import Resources
 
 
 class Points:
     """That η is chosen here and not on a worker, when the first of its corners is asked for."""
 
-    def __init__(self, grid: Grid, threads: int | None, progress: Progress) -> None:
-        self.grid, self._threads, self._progress = grid, threads, progress
+    def __init__(self, grid: Grid, resources: Resources) -> None:
+        self.grid, self._resources = grid, resources
         self._shares_eta = judges_corners(grid.study)
         self._etas: dict[int, float | None] = {}
         """By each design's index at the first corner."""
@@ -22,7 +23,7 @@ class Points:
         if not (self._shares_eta and lacks_eta(study)) or (eta := self._eta(index)) is None:
             return study
         self._chosen.add(index)
-        learner = study.replace({"learner.eta": eta}).learner
+        learner = with_eta(study, eta).learner
         return study.model_copy(update={"learner": learner})  # Which still needs no file.
 
     def with_source(self, index: int, record: Record) -> Record:
@@ -37,5 +38,5 @@ class Points:
         designs = grid.size // grid.shape[0]
         if (first := index % designs) not in self._etas:
             corners = map(grid.point, range(first, grid.size, designs))
-            self._etas[first] = least_eta(corners, grid.theory_only, self._threads, self._progress)
+            self._etas[first] = shared_eta(corners, grid.theory_only, self._resources)
         return self._etas[first]

@@ -10,10 +10,10 @@ from vlsi_sim.analysis.sweeping.figures import Records
 from vlsi_sim.analysis.sweeping.grid import Grid
 from vlsi_sim.analysis.sweeping.points import Points
 from vlsi_sim.analysis.sweeping.scheduling import compute
-from vlsi_sim.checks.concerns import announce
+from vlsi_sim.findings import Finding, announce
 from vlsi_sim.study import Study
-from vlsi_sim.support.parallel.workers import workers_for
 from vlsi_sim.support.progress import Progress, silent
+from vlsi_sim.support.resources import Resources
 
 if TYPE_CHECKING:
     from vlsi_sim.analysis.sweeping.result import SweepResult
@@ -66,11 +66,11 @@ def sweep(
     from vlsi_sim.analysis.sweeping.dataset import labelled
     from vlsi_sim.analysis.sweeping.output import Output
 
-    workers = workers_for(threads, executor, scheduler)
+    resources = Resources(threads, progress, executor, scheduler)
     output = None if out is None else Output(Path(out), force)
     grid = Grid(study, theory_only)
-    grid.check(threads, progress)
-    announce(grid.warnings)
+    grid.check(resources)
+    announce(grid.findings)
     table = Records(grid.size, theory_only)
     with ExitStack() as stack:
         if output is not None:
@@ -81,14 +81,15 @@ def sweep(
                 table.add(index, record)
         missing = table.missing()
         if len(missing):
-            points = Points(grid, threads, progress)
-            batches = compute(points, missing, stack.enter_context(workers), progress)
+            points = Points(grid, resources)
+            batches = compute(points, missing, stack.enter_context(resources.with_workers()))
             for batch in stack.enter_context(closing(batches)):
                 if output is not None:
                     output.keep(batch)
                 for index, record in batch:
                     table.add(index, record)
-        result = labelled(grid, table, grid.warnings + announce(table.warnings()))
+        findings = announce(table.findings(len(study.sweep.corners)), known=grid.findings)
+        result = labelled(grid, table, findings)
         result.encoding["computed"] = len(missing)
         if output is not None:
             output.finish(result)
@@ -125,5 +126,6 @@ def load_sweep(path: str | Path) -> "SweepResult":
             "sweep wrote them. Run the sweep again before you rely on them"
         )
         earlier = json.loads(result.attrs.get("warnings", "[]"))
-        result.attrs["warnings"] = json.dumps([*announce([doubt]), *earlier])
+        announce([Finding("bad-checksum", "", doubt)])
+        result.attrs["warnings"] = json.dumps([doubt, *earlier])
     return result

@@ -8,14 +8,17 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from vlsi_sim.checks.concerns import announce, concerns
+from vlsi_sim.checks.concerns import findings_of
 from vlsi_sim.errors import InputError, brief, plural, suggest
+from vlsi_sim.findings import Finding, announce
+from vlsi_sim.runs.plan import Plan
 from vlsi_sim.runs.result import StudyResult
 from vlsi_sim.search.planning import resolve
 from vlsi_sim.study import Study
 from vlsi_sim.support.memory import require_memory
 from vlsi_sim.support.outputs import check_output, write_netcdf, write_output
 from vlsi_sim.support.progress import Progress, silent
+from vlsi_sim.support.resources import Resources
 from vlsi_sim.support.statistics import Array
 
 if TYPE_CHECKING:
@@ -117,10 +120,10 @@ def trace(
     if steps is not None:
         _check_whole("steps", steps, 1)
         _require_room(study, steps)
-    warnings = announce(concerns(study))
+    plan = Plan(study, findings=announce(findings_of(study)))
     if study.learner.eta is None or steps is None:
-        plan = resolve(study, threads, progress)
-        study, warnings = plan.study, warnings + announce(plan.warnings)
+        plan = resolve(plan, Resources(threads, progress))
+    study = plan.study
     steps = steps or study.run.steps or 0
     _require_room(study, steps)
     compiled_engine(progress)
@@ -133,7 +136,7 @@ def trace(
     final = [each[0] for each in recorder.weights]
     return Trace(
         study=study,
-        warnings=warnings + announce(_doubts(recorder.study, int(die), steps, final)),
+        findings=announce(_doubts(recorder.study, int(die), steps, final), known=plan.findings),
         die=int(die),
         data=dataset_of(recorder, initial),
         final_weights=final,
@@ -149,26 +152,40 @@ def _check_whole(name: str, value: object, least: int) -> None:
 
 def _require_room(study: Study, steps: int) -> None:
     chip, batch = study.chip, study.learner.batch
-    values = 4 * chip.weight_count + 6 * batch * sum(chip.widths)
+    values = 4 * chip.shapes.cells + 6 * batch * chip.shapes.signals
     size = float(steps) * (_BYTES_A_VALUE * values + _BYTES_A_PATTERN * batch)
-    require_memory(size, f"Tracing {plural(steps, 'step')} of {chip.weight_count:,} weights")
+    require_memory(size, f"Tracing {plural(steps, 'step')} of {chip.shapes.cells:,} weights")
 
 
-def _doubts(study: Study, die: int, steps: int, final: list[Array]) -> Iterator[str]:
+def _doubts(study: Study, die: int, steps: int, final: list[Array]) -> Iterator[Finding]:
     from vlsi_sim.runs.stepping import SteppedLot
 
     if die >= study.run.dies:
-        yield f"the study has dies 0 to {study.run.dies - 1:,}, so die {die:,} is a further one"
+        yield Finding(
+            "further-die",
+            "run.dies",
+            f"the study has dies 0 to {study.run.dies - 1:,}, so die {die:,} is a further one",
+        )
     if steps > (study.run.steps or steps):
-        yield f"the trace goes on beyond the study's run of {plural(study.run.steps or 0, 'step')}"
+        yield Finding(
+            "beyond-the-run",
+            "run.steps",
+            f"the trace goes on beyond the study's run of {plural(study.run.steps or 0, 'step')}",
+        )
     if not all(np.isfinite(each).all() for each in final):
-        yield f"die {die:,} diverged, so the trace ends in values that are not finite"
+        yield Finding(
+            "diverged",
+            "learner.eta",
+            f"die {die:,} diverged, so the trace ends in values that are not finite",
+        )
     elif study.learner.is_compiled:
         compiled = SteppedLot(study, [die])
         compiled.take_steps(steps)
         pairs = zip(compiled.weights, final, strict=True)
         if not all(np.allclose(one[0], other, ROUNDING, ROUNDING) for one, other in pairs):
-            yield (
+            yield Finding(
+                "rounding",
+                "",
                 "this die magnifies rounding errors, so its trace ends at other weights than it "
-                "does in `simulate`. The trace is still one that the chip can take"
+                "does in `simulate`. The trace is still one that the chip can take",
             )

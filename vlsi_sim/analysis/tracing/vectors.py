@@ -84,7 +84,7 @@ def _axes(signal: Signal, count: int) -> tuple[str, ...]:
 
 def _with_codes(recorder: Recorder, signal: Signal, values: xr.Variable) -> dict[str, xr.Variable]:
     study, levels = recorder.study, values.to_numpy()
-    suffix = f"_layer{signal.layer}" if signal.layer is not None and study.chip.hidden else ""
+    suffix = f"_layer{signal.layer}" if signal.layer is not None and study.chip.depth > 1 else ""
     found = {signal.name + suffix: values}
     if signal.name.partition("_")[0] == "u" and study.chip.driver.bit_mismatch:
         if (study.chip.driver.bits or 0) > MOST_UNEVEN_BITS:

@@ -1,25 +1,26 @@
 """Which σ gives the least residual?"""
 
 import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
 
-from vlsi_sim.analysis.tuning.tuning import concerns_beside_sigma, why_no_optimum
-from vlsi_sim.checks.concerns import announce
+from vlsi_sim.analysis.tuning.tuning import findings_beside_sigma, why_no_optimum
+from vlsi_sim.findings import announce
 from vlsi_sim.runs.plan import Plan
 from vlsi_sim.runs.result import StudyResult
 from vlsi_sim.runs.running import simulation_of
 from vlsi_sim.runs.simulation import Simulation
 from vlsi_sim.runs.work import affordable_steps, step_cost
 from vlsi_sim.search.grid import DECADE
-from vlsi_sim.search.planning import settling_steps, subset_warnings
+from vlsi_sim.search.planning import settling_steps, subset_findings
 from vlsi_sim.search.trials import at_indices, index_of
 from vlsi_sim.search.tuning import Found, search
 from vlsi_sim.study import Study
 from vlsi_sim.study.costs import cost_excess, run_costs
 from vlsi_sim.support.progress import Progress, silent
+from vlsi_sim.support.resources import DEFAULT, Resources
 from vlsi_sim.support.statistics import Array
 from vlsi_sim.theory import best_sigma, solve
 
@@ -59,8 +60,8 @@ class OptimalSigma(StudyResult):
     """Whether the study's η was held at every σ."""
     found: Found | None = None
     """The search by simulation, where there is no exact theory."""
-    threads: int | None = None
-    progress: Progress = field(default=silent)
+    resources: Resources = field(default=DEFAULT)
+    """For the points that are simulated when the curve is drawn."""
 
     reporter = "tuning.sigma"
     keys = ("sigma", "eta", "holds_eta", "residual", "method", "reason", "dies_solved", "curve")
@@ -90,13 +91,13 @@ class OptimalSigma(StudyResult):
         if self.curve.residual_sem is not None:
             return self.curve
         points = [self._simulate(index) for index in _spread_over(self.curve)]
-        self.progress(_ACTIVITY, 1.0)
+        self.resources.progress(_ACTIVITY, 1.0)
         return SigmaCurve(*np.reshape([each for each in points if each], (-1, 5)).T)
 
     def _simulate(self, index: int) -> tuple[float, ...]:
         """Nothing for a point that would not settle in reasonable time, or that diverged."""
         sigma, eta = float(self.curve.sigma[index]), float(self.curve.eta[index])
-        self.progress(_ACTIVITY, index / len(self.curve.sigma))
+        self.resources.progress(_ACTIVITY, index / len(self.curve.sigma))
         study = self.study.replace({"learner.sigma": sigma, "learner.eta": eta})
         theory = solve(study, briefly=True)
         steps = settling_steps(theory, eta)
@@ -105,7 +106,7 @@ class OptimalSigma(StudyResult):
         dies = max(int(POINT_WORK / step_cost(study) / steps), FEWEST_DIES)
         dies = min(dies, self.dies_solved)
         plan = Plan(study.replace({"run.steps": steps, "run.dies": dies}))
-        run = simulation_of(plan, threads=self.threads)
+        run = simulation_of(plan, self.resources.quiet())
         # Few dies are a poor sample of the mismatch, so their spread is part of the error bar.
         return () if run.diverged else _point(run)
 
@@ -149,26 +150,25 @@ def optimal_sigma(
     >>> print(f"{vs.optimal_sigma(study).sigma:.2g}")
     0.0085
     """
-    return sigma_of(study, threads, progress)
-
-
-def sigma_of(
-    study: Study, threads: int | None, progress: Progress, briefly: bool = False
-) -> OptimalSigma:
-    """`optimal_sigma`. As one part of a larger job, it spends less on theory."""
     study.run.require_training("the best σ")
-    warnings = announce(concerns_beside_sigma(study))
-    best = best_sigma(study, progress, briefly=briefly)
+    findings = announce(findings_beside_sigma(study))
+    result = sigma_of(study, Resources(threads, progress))
+    return replace(result, findings=announce(result.findings, known=findings))
+
+
+def sigma_of(study: Study, resources: Resources, briefly: bool = False) -> OptimalSigma:
+    """The best σ. As one part of a larger job, it solves theory only `briefly`."""
+    best = best_sigma(study, resources.progress, briefly=briefly)
     if best.method == "none" and study.learner.perturbs:
-        return _by_simulation(study, warnings, threads, progress)
+        return _by_simulation(study, resources)
     theory = best.theory
-    subset = announce(subset_warnings(theory, study, " for the best σ")) if theory else ()
+    subset = tuple(subset_findings(theory, study, " for the best σ")) if theory else ()
     chosen = {"learner.sigma": best.sigma, "learner.eta": best.eta}
     with np.errstate(divide="ignore", invalid="ignore"):
         time_constants = np.where(best.rates > 0, -1 / np.log1p(-best.rates), math.inf)
     return OptimalSigma(
         study=study if best.sigma is None else study.replace(chosen),
-        warnings=warnings + subset,
+        findings=subset,
         dies_solved=len(theory.dies) if theory and subset else study.run.dies,
         sigma=best.sigma,
         eta=best.eta,
@@ -177,52 +177,49 @@ def sigma_of(
         reason=best.reason,
         curve=SigmaCurve(best.sigmas, best.residuals, best.etas, time_constants),
         holds_eta=study.learner.eta is not None,
-        threads=threads,
-        progress=progress,
+        resources=resources,
     )
 
 
-def _by_simulation(
-    study: Study, warnings: tuple[str, ...], threads: int | None, progress: Progress
-) -> OptimalSigma:
+def _by_simulation(study: Study, resources: Resources) -> OptimalSigma:
     holds_eta = study.learner.eta is not None
-    found = search(study, holds_eta, threads, progress)
+    found = search(study, holds_eta, resources)
     run, reason = found.confirmed, why_no_optimum(found)
     if run is not None and run.diverged:
         reason = f"At the best σ found, {run.diverged:,} of {run.dies:,} fresh dies diverged."
     best = None if reason else run
     return OptimalSigma(
         study=best.study if best else found.plan.study,
-        warnings=warnings,
         sigma=best.study.learner.sigma if best else None,
         eta=best.eta if best else math.nan,
         residual=best.residual if best else math.nan,
         method=SIMULATION,
         reason=reason,
-        curve=_fresh_curve(found, threads, progress),
+        curve=_fresh_curve(found, resources),
         dies_solved=run.dies if run else 0,
         holds_eta=holds_eta,
         found=found,
     )
 
 
-def _fresh_curve(found: Found, threads: int | None, progress: Progress) -> SigmaCurve:
+def _fresh_curve(found: Found, resources: Resources) -> SigmaCurve:
     """The confirming run, and other points of the search's valley on the first of its dies."""
     if found.confirmed is None:
         return SigmaCurve(*np.empty((5, 0)))
     centre = index_of(found.confirmed.study.learner.sigma, 1)
     # On a level stretch the confirming run, with its finer η, would look like an optimum.
     runs, shown = ([], []) if found.sigma_edge else ([found.confirmed], [centre])
-    study = found.plan.study.replace({"run.dies": max(each.dies for each in found.trials)})
+    study, first = found.plan.study, found.fresh_dies.start
+    dies = range(first, first + max(each.dies for each in found.trials))
     reach = DECADE * SHOWN_DECADES * (2 if found.sigma_edge else 1)
     for index, (eta, sigma) in enumerate(found.valley):
         assert sigma is not None
         if abs(sigma - centre) <= reach and all(abs(sigma - k) >= DECADE / 6 for k in shown):
-            progress(_ACTIVITY, index / len(found.valley))
+            resources.progress(_ACTIVITY, index / len(found.valley))
             plan = Plan(at_indices(study, eta, sigma))
-            runs.append(simulation_of(plan, threads=threads, first_die=found.first_fresh_die))
+            runs.append(simulation_of(plan, resources.quiet(), dies))
             shown.append(sigma)
-    progress(_ACTIVITY, 1.0)
+    resources.progress(_ACTIVITY, 1.0)
     return SigmaCurve(*np.transpose(sorted(map(_point, runs))))
 
 

@@ -3,8 +3,9 @@
 import math
 from dataclasses import dataclass
 
-from vlsi_sim.checks.concerns import announce, concerns
+from vlsi_sim.checks.concerns import findings_of
 from vlsi_sim.errors import plural
+from vlsi_sim.findings import Findings, announce
 from vlsi_sim.runs.plan import Plan
 from vlsi_sim.runs.result import StudyResult
 from vlsi_sim.runs.running import simulation_of
@@ -14,6 +15,7 @@ from vlsi_sim.search.trials import VISIBLE, Trial
 from vlsi_sim.search.tuning import Found, Span, search
 from vlsi_sim.study import Study
 from vlsi_sim.support.progress import Progress, silent
+from vlsi_sim.support.resources import Resources
 
 _NO_OPTIMUM = {
     "low": "The error keeps falling, or stays level, as σ → 0.",
@@ -131,9 +133,9 @@ def why_no_optimum(found: Found) -> str | None:
     return _NO_OPTIMUM[found.sigma_edge] if found.sigma_edge else None
 
 
-def concerns_beside_sigma(study: Study) -> tuple[str, ...]:
+def findings_beside_sigma(study: Study) -> Findings:
     """A σ that is about to be replaced is no concern."""
-    return tuple(each for each in concerns(study) if not each.startswith("learner.sigma ="))
+    return tuple(each for each in findings_of(study) if each.code != "faint-perturbation")
 
 
 def tune(study: Study, *, threads: int | None = None, progress: Progress = silent) -> Tuning:
@@ -160,12 +162,11 @@ def tune(study: Study, *, threads: int | None = None, progress: Progress = silen
     >>> study.replace({"learner.eta": best.eta, "learner.sigma": best.sigma}).save("tuned.toml")
     """
     study.run.require_training("the best η")
-    warnings = announce(concerns_beside_sigma(study))
-    found = search(study, False, threads, progress)
+    findings, resources = announce(findings_beside_sigma(study)), Resources(threads, progress)
+    found = search(study, False, resources)
     if found.confirmed is None:
-        return Tuning(study=found.plan.study, warnings=warnings, found=found, untuned=None)
+        return Tuning(study=found.plan.study, findings=findings, found=found, untuned=None)
     untuned = None
     if study.learner.eta is not None:
-        plan = Plan(found.plan.study)
-        untuned = simulation_of(plan, (), threads, progress, found.first_fresh_die)
-    return Tuning(study=found.confirmed.study, warnings=warnings, found=found, untuned=untuned)
+        untuned = simulation_of(Plan(found.plan.study), resources, found.fresh_dies)
+    return Tuning(study=found.confirmed.study, findings=findings, found=found, untuned=untuned)

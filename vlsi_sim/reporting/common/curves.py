@@ -55,7 +55,7 @@ def label(axes: "Axes", study: Study, outcome: str = "") -> None:
         f", σ = {both_forms(study, 'learner.sigma', learner.sigma, 3)}" if learner.perturbs else ""
     )
     axes.set_title(f"{headline(study)}{outcome}\nη = {number(learner.eta, 3)}{sigma}")
-    axes.set(xlabel="step", ylabel="error" if study.task.loss == "squared" else study.task.loss)
+    axes.set(xlabel="step", ylabel=study.source.loss.label)
     axes.margins(x=0)
     add_rms_axis(axes, study)
     if axes.get_legend_handles_labels()[0]:

@@ -51,7 +51,7 @@ def draw_drops(figure: "Figure", result: Simulation) -> None:
         axes = figure.add_subplot(grid[column])
         image = axes.imshow(100 * shares.mean(axis=(0, 1)), aspect="auto", vmin=0, cmap="viridis")
         figure.colorbar(image, label="% of the input voltage")
-        place = f" in layer {layer}" if result.study.chip.hidden else ""
+        place = f" in layer {layer}" if result.study.chip.depth > 1 else ""
         axes.set_title(f"IR drop{place}\ndriven from the top, sensed at the right")
         axes.set(xlabel="input", ylabel="neuron")
         axes.grid(False)

@@ -20,7 +20,8 @@ _IN_THE_HEADLINE = (
 
 def headline(study: Study) -> str:
     chip, learner = study.chip, study.learner
-    size = "-".join(map(str, chip.widths)) if chip.hidden else f"{chip.outputs}×{chip.inputs}"
+    widths = (chip.shapes[0].input_size, *(shape.neurons for shape in chip.shapes))
+    size = "-".join(map(str, widths)) if chip.depth > 1 else f"{chip.outputs}×{chip.inputs}"
     schedule = "serial " if learner.schedule == "serial" else ""
     return f"{size} chip, {schedule + learner.title if study.run.trains else 'untrained'}"
 
@@ -44,11 +45,11 @@ def setting_rows(study: Study, eta_source: str = "", steps_source: str = "") -> 
     learner, run = study.learner, study.run
     for path, value in _departures(study):
         yield path, _shown(study, path, value)
-    dataset = study.task.dataset(study.chip)
-    if dataset is not None:
-        judged = f"{len(dataset.test.x):,} held out" if study.task.has_test_set else "none held out"
-        coding = ", classes coded {:g} and {:g}".format(*dataset.coding) if dataset.coding else ""
-        yield "patterns", f"{len(dataset.train.x):,} for training, {judged}{coding}"
+    source = study.source
+    if (training := source.training) and (test := source.test):
+        judged = "none held out" if test is training else f"{len(test.x):,} held out"
+        coding = ", classes coded {:g} and {:g}".format(*source.coding) if source.coding else ""
+        yield "patterns", f"{len(training.x):,} for training, {judged}{coding}"
     if learner.perturbs and run.trains:
         yield "learner.sigma", both_forms(study, "learner.sigma", learner.sigma)
     if learner.eta is not None and run.trains:

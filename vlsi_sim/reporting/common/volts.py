@@ -37,7 +37,7 @@ def error_text(study: Study, error: float, sem: float | None = None, digits: int
 def add_rms_axis(axes: "Axes", study: Study, side: Side = "right") -> None:
     """A second scale for an axis of errors. Call it once that axis has its own."""
     scale = output_scale(study.chip).scale
-    if scale and study.task.loss == "squared":
+    if scale and study.source.loss.is_quadratic:
         factor = scale.size * rms_of(study, 1)
         functions = (
             lambda error: factor * np.sign(error) * np.sqrt(np.abs(error)),

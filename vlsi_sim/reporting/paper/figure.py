@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from vlsi_sim.analysis.paper import Reproduction
-from vlsi_sim.analysis.paper.findings import Panel, Series
+from vlsi_sim.analysis.paper.conclusions import Panel, Series
 from vlsi_sim.analysis.paper.rows import Row
 from vlsi_sim.learners.rules import RULES
 from vlsi_sim.reporting.common.style import (

@@ -5,7 +5,7 @@ import textwrap
 from collections.abc import Iterable, Iterator
 
 from vlsi_sim.analysis.paper import Reproduction
-from vlsi_sim.analysis.paper.findings import Claim
+from vlsi_sim.analysis.paper.conclusions import Claim
 from vlsi_sim.analysis.paper.rows import Row as Measurement
 from vlsi_sim.errors import brief
 from vlsi_sim.reporting.common.layout import (

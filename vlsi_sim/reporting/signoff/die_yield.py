@@ -28,7 +28,7 @@ PERCENTILES = {"best": 0, "median": 50, "9 in 10": 90, "worst": 100}
 
 
 def describe(result: DieYield) -> str:
-    run, dies = result.first_dies, "The dies that survived" if result.diverged else "The dies"
+    run, dies = result.measured, "The dies that survived" if result.diverged else "The dies"
     return page(
         paragraph(summary(result)),
         paragraph(task_note(result.study)),
@@ -41,7 +41,7 @@ def describe(result: DieYield) -> str:
 
 def worst_dies(result: DieYield) -> str:
     """With all that `trace` needs to train the very same die."""
-    run, dies = result.first_dies, result.worst_dies
+    run, dies = result.measured, result.worst_dies
     options = [f"--die {dies[0]}"]
     options += [f"--corner {shlex.quote(result.corner)}"] if result.corner else []
     options += ["--set task.shared_teacher=true"] * run.study.task.shared_teacher
@@ -81,7 +81,7 @@ def summary(result: DieYield) -> str:
             "long run, so they count against the design."
         )
     if result.diverged < result.dies and not result.settled:
-        sentences.append(f"When the run ends, {result.first_dies.still_moving}.")
+        sentences.append(f"When the run ends, {result.measured.still_moving}.")
     if result.target_yield is not None:
         target = f"The target of {100 * result.target_yield:.10g}%"
         if result.demonstrated:
@@ -94,7 +94,7 @@ def summary(result: DieYield) -> str:
 
 
 def task_note(study: Study) -> str:
-    if study.task.data is not None or study.task.teacher_weights is not None:
+    if (teacher := study.source.teacher) is None or teacher.weights is not None:
         return ""
     return (
         f"All dies learn the one teacher that seed {study.run.seed} draws. Another may be harder."
@@ -144,7 +144,7 @@ def corner_rows(result: DieYield) -> Iterator[Row]:
     other = "learning" if result.weights == "frozen" else "frozen"
     yield "corner", "yield", "interval", other, "mean error", ""
     for name, each in result.by_corner.items():
-        run = each.first_dies
+        run = each.measured
         notes = ["worst"] * (name == result.corner) + [f"over its {n}" for n in each.over_cost]
         notes += [f"{each.diverged:,} diverged"] * bool(each.diverged)
         notes += [f"{each.unstable:,} above their η bound"] * bool(each.unstable)

@@ -33,7 +33,7 @@ MOST_BARS = 8
 
 
 def describe(result: RareFailures) -> str:
-    run = result.ordinary.first_dies
+    run = result.ordinary.measured
     return page(
         paragraph(summary(result)),
         paragraph(task_note(result.study)),

@@ -1,21 +1,22 @@
 """One self-contained HTML page for a design review."""
 
-from dataclasses import dataclass
-from importlib import resources
+from dataclasses import dataclass, replace
+from importlib.resources import files
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from vlsi_sim.analysis.signoff.review import Review, check_review, review_of
-from vlsi_sim.checks.concerns import announce
+from vlsi_sim.analysis.signoff.judging import corner_findings
+from vlsi_sim.analysis.signoff.review import Review, review_of, review_plan
+from vlsi_sim.findings import announce
 from vlsi_sim.reporting.common.curves import draw_run
 from vlsi_sim.reporting.common.layout import page, paragraph, section, table
 from vlsi_sim.reporting.common.settings import headline
 from vlsi_sim.reporting.signoff import report_basis, report_sections
-from vlsi_sim.search.corners import corner_concerns
 from vlsi_sim.study import Study
 from vlsi_sim.study.editing import as_toml, plain
 from vlsi_sim.support.outputs import check_output, protecting_inputs, write_output
 from vlsi_sim.support.progress import Progress, silent
+from vlsi_sim.support.resources import Resources
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -86,10 +87,10 @@ def report(
     path = None if out is None else Path(out)
     if path is not None:
         check_output(path, force)
-    check_review(study, target_yield)
-    early = announce(corner_concerns(study))
-    review = review_of(study, target_yield, threads, progress)
-    announce(each for each in review.warnings if each not in early)
+    resources, plan = Resources(threads, progress), review_plan(study, target_yield)
+    early = announce(corner_findings(plan))
+    review = review_of(replace(plan, findings=early), target_yield, resources)
+    announce(review.findings, known=(*early, *review.evaluation.findings))
     html = _render(review, title, path.resolve().parent if path else Path.cwd())
     if path is not None:
         write_output(path, html, force)
@@ -99,7 +100,7 @@ def report(
 def _render(review: Review, title: str | None, folder: Path) -> str:
     import jinja2
 
-    source = resources.files("vlsi_sim.reporting.templates") / "report.html"
+    source = files("vlsi_sim.reporting.templates") / "report.html"
     environment = jinja2.Environment(
         autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
     )

@@ -96,7 +96,7 @@ def _remarks(result: Tolerance) -> Iterator[str]:
     elif result.safe != result.value and result.confirmed:
         yield f"To demonstrate it at that confidence, keep to {_show(result, result.safe)}."
     if not result.fresh.settled:
-        yield f"When the run ends, {result.fresh.first_dies.still_moving}."
+        yield f"When the run ends, {result.fresh.measured.still_moving}."
     yield f"The study has {'none' if result.present is None else _show(result, result.present)}."
 
 

@@ -1,1 +1,1 @@
-"""Runs tasks on threads, an executor or a Dask cluster, for every command that can."""
+"""Where tasks run: threads, an executor or a Dask cluster."""

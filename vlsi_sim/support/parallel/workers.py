@@ -8,7 +8,6 @@ from typing import NamedTuple
 
 from vlsi_sim.errors import InputError, ResourceError, brief
 from vlsi_sim.support.parallel.cluster import Watch
-from vlsi_sim.support.threads import thread_count
 
 CONNECT_SECONDS = 10
 FEWEST_IN_FLIGHT = 16
@@ -25,25 +24,27 @@ class Workers(NamedTuple):
     """Called often while jobs are awaited. It raises if they will never be done."""
 
 
-def workers_for(
-    threads: int | None, executor: Executor | None, scheduler: str | None
-) -> AbstractContextManager[Workers]:
-    """Checks the choice now, and starts or connects only when entered."""
-    local_threads = thread_count(threads)
+def check_choice(executor: object, scheduler: object) -> None:
     if executor is not None and scheduler is not None:
         raise InputError("give either an executor or a scheduler, not both")
-    if scheduler is not None:
-        if not isinstance(scheduler, str) or not scheduler.strip():
-            example = "as in tcp://127.0.0.1:8786"
-            raise InputError(f"scheduler = {brief(scheduler)}: must be an address, {example}")
-        return _cluster(scheduler, threads or 1)
-    if executor is None:
-        return _threads(local_threads)
-    if not isinstance(executor, Executor):
+    if scheduler is not None and not (isinstance(scheduler, str) and scheduler.strip()):
+        example = "as in tcp://127.0.0.1:8786"
+        raise InputError(f"scheduler = {brief(scheduler)}: must be an address, {example}")
+    if executor is not None and not isinstance(executor, Executor):
         problem = "must be a concurrent.futures.Executor. For Dask, pass client.get_executor()"
         raise InputError(f"executor = {brief(executor)}: {problem}")
+
+
+def workers_for(
+    threads: int, executor: Executor | None, scheduler: str | None
+) -> AbstractContextManager[Workers]:
+    """`threads` are all that there are here, and elsewhere those of one job."""
+    if scheduler is not None:
+        return _cluster(scheduler, threads)
+    if executor is None:
+        return _threads(threads)
     size = getattr(executor, "_max_workers", None) or 4 * FEWEST_IN_FLIGHT
-    return nullcontext(Workers(executor, math.ceil(1.5 * size), threads or 1))
+    return nullcontext(Workers(executor, math.ceil(1.5 * size), threads))
 
 
 @contextmanager

@@ -41,7 +41,7 @@ class Panel:
 
 
 @dataclass(frozen=True)
-class Findings:
+class Conclusions:
     claims: Sequence[Claim]
     table: Sequence[Row]
     panels: Sequence[Panel] = ()

@@ -11,11 +11,10 @@ from typing import Any, NamedTuple
 
 from vlsi_sim.errors import ResourceError
 from vlsi_sim.support.parallel.workers import Workers
-from vlsi_sim.support.progress import Progress, silent
-from vlsi_sim.support.stages import TRAINING
-from vlsi_sim.version import __version__
+from vlsi_sim.support.progress import silent
+from vlsi_sim.support.resources import POLL_SECONDS, TRAINING, Resources
+from vlsi_sim.version import build
 
-POLL_SECONDS = 0.1
 JOB_SECONDS = 0.25
 """A job hands back what it has after this long, so that little is lost in a crash."""
 MOST_TASKS_PER_JOB = 128
@@ -23,10 +22,12 @@ MOST_TASKS_PER_JOB = 128
 Batch = list[tuple[int, Any]]
 
 
-class Task(NamedTuple):
+class WorkItem(NamedTuple):
+    """One task: a call, and the key that its result comes back under."""
+
     key: int
-    call: Callable[[int, Progress], Any]
-    """Takes the threads that it may use. It must be picklable."""
+    call: Callable[[Resources], Any]
+    """It must be picklable."""
     threads: int | None
     """Those that it wants of this process's. None for quick work that holds the GIL."""
 
@@ -34,22 +35,22 @@ class Task(NamedTuple):
 class Job:
     """Some tasks for one worker. It can be pickled unless it has a `stop`."""
 
-    def __init__(self, tasks: list[Task], threads: int, stop: threading.Event | None) -> None:
+    def __init__(self, tasks: list[WorkItem], threads: int, stop: threading.Event | None) -> None:
         self.tasks, self.threads, self.stop = tasks, threads, stop
-        self.version = __version__
+        self.build = build()
         self.share_trained = 0.0
 
     def run(self) -> Batch:
         """The results of the first task, and of as many more as time allows."""
-        if self.version != __version__:
+        if self.build != build():
             raise ResourceError(
-                f"a worker has vlsi-sim {__version__}, but this is {self.version}. "
+                f"a worker has vlsi-sim {build()}, but this is {self.build}. "
                 "Install the same version on every machine"
             )
         deadline, batch = time.monotonic() + JOB_SECONDS, []
         progress = silent if self.stop is None else self._note
         for task in self.tasks:
-            batch.append((task.key, task.call(self.threads, progress)))
+            batch.append((task.key, task.call(Resources(self.threads, progress))))
             if time.monotonic() > deadline:
                 break
         return batch
@@ -62,13 +63,15 @@ class Job:
 
 
 def results_of(
-    tasks: Iterable[Task],
+    tasks: Iterable[WorkItem],
     count: int,
-    workers: Workers,
+    resources: Resources,
     report: Callable[[float], None],
     if_lost: str = "the work ended. Run it again",
 ) -> Generator[Batch, None, None]:
     """`report` is told how many tasks are done. Closing this abandons whatever is under way."""
+    workers = resources.workers
+    assert workers is not None, "they are opened once for a whole question"
     queue, done = _Queue(tasks, count, workers), 0
     try:
         while done < count:
@@ -92,10 +95,10 @@ def results_of(
 class _Queue:
     """Only the tasks under way exist. Quick ones go in ever larger jobs."""
 
-    def __init__(self, tasks: Iterable[Task], count: int, workers: Workers) -> None:
+    def __init__(self, tasks: Iterable[WorkItem], count: int, workers: Workers) -> None:
         self.running: dict[Future[Batch], Job] = {}
         self._fresh, self._workers = iter(tasks), workers
-        self._waiting: deque[Task] = deque()
+        self._waiting: deque[WorkItem] = deque()
         self._left, self._job_size = count, 1
         self._stop = threading.Event() if workers.threads_per_job is None else None
 
@@ -131,7 +134,7 @@ class _Queue:
             return self._workers.slots - len(self.running)
         return self._workers.slots - sum(job.threads for job in self.running.values())
 
-    def _threads_for(self, task: Task) -> int:
+    def _threads_for(self, task: WorkItem) -> int:
         if task.threads is None:
             # Two jobs of pure Python would only contend for the GIL.
             return self._workers.slots if self._job_size == MOST_TASKS_PER_JOB else 1
