@@ -17,7 +17,7 @@ from vlsi_sim.learners.rules import RULES
 from vlsi_sim.spice.bench import Bench
 from vlsi_sim.study.sweep_range import SCALES
 from vlsi_sim.tasks.arrays import Arrays
-from vlsi_sim.tasks.contents import TableText
+from vlsi_sim.tasks.files import TableText
 
 INTRODUCTION = """\
 These are the tables of a study file. In Python each is a class with the same fields, and `--set`,

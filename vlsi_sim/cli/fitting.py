@@ -146,22 +146,6 @@ def pulses(
     answer_fit(ask, as_json, plot, out, force)
 
 
-_FLAGS = {each.name: _table_flag(each) for each in OPTIONS}
-Delimiter: Any = _FLAGS["delimiter"]
-Decimal: Any = _FLAGS["decimal"]
-Header: Any = _FLAGS["header"]
-Skip: Any = _FLAGS["skip"]
-Suffixes: Any = _FLAGS["suffixes"]
-Format: Any = _FLAGS["format"]
-Sheet: Any = _FLAGS["sheet"]
-Where: Any = _FLAGS["where"]
-
-
-def table_options(*values: Any) -> dict[str, Any]:
-    """`table_keywords` for the first flags, in their order."""
-    return table_keywords(dict(zip(_FLAGS, values, strict=False)))
-
-
 def answer_fit(
     ask: Callable[[Progress], Fit], as_json: bool, plot: Path | None, out: Path | None, force: bool
 ) -> None:

@@ -54,6 +54,7 @@ def characterise(
     fitting.answer_fit(ask, as_json, plot, out, force)
 
 
+@fitting.table_flags("layout", "at")
 def surface(
     file: Annotated[Path, typer.Argument(metavar="FILE", help="A table with one point a row.")],
     out: fitting.Out = None,
@@ -67,21 +68,13 @@ def surface(
     sets: ChipSets = None,
     as_json: Json = False,
     plot: Plot = None,
-    delimiter: fitting.Delimiter = None,
-    decimal: fitting.Decimal = None,
-    header: fitting.Header = None,
-    skip: fitting.Skip = None,
-    suffixes: fitting.Suffixes = None,
-    format: fitting.Format = None,
-    sheet: fitting.Sheet = None,
-    where: fitting.Where = None,
+    **table: Any,
 ) -> None:
     """A multiplier from a table of run, weight, input and output."""
 
     def ask(_: Progress) -> Fit:
         columns = {"run": run, "weight": weight, "input": input, "output": output, "corner": corner}
-        options = fitting.table_options(delimiter, decimal, header, skip, suffixes, None)
-        options |= {"format": format, "sheet": sheet, "where": where}
+        options = fitting.table_keywords(table)
         return fit_surface(file, columns=columns, degree=degree, changes=changes(sets), **options)
 
     fitting.answer_fit(ask, as_json, plot, out, force)

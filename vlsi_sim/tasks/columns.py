@@ -10,7 +10,7 @@ from vlsi_sim.support.memory import require_memory
 from vlsi_sim.tables import Column, Table, is_missing
 from vlsi_sim.tables.runs import run_starts
 from vlsi_sim.tables.table import listed
-from vlsi_sim.tasks.contents import TableText
+from vlsi_sim.tasks.files import TableText
 from vlsi_sim.tasks.samples import MISSING, Samples, check_values
 from vlsi_sim.tasks.settings import DataSettings, TableFormat
 

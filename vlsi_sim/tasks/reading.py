@@ -9,7 +9,7 @@ from vlsi_sim.errors import InputError, brief, plural
 from vlsi_sim.tables.headings import matching_key
 from vlsi_sim.tasks.arrays import Arrays
 from vlsi_sim.tasks.columns import table_samples
-from vlsi_sim.tasks.contents import TableText
+from vlsi_sim.tasks.files import TableText
 from vlsi_sim.tasks.samples import Samples, builtin_samples
 from vlsi_sim.tasks.settings import DataSettings
 

@@ -23,8 +23,7 @@ from vlsi_sim.devices.schema.values import Flag, Index, NonNegative, Range, loca
 from vlsi_sim.errors import FieldError, suggest
 from vlsi_sim.tables.options import OPTIONS, Option, TableOptions
 from vlsi_sim.tasks.arrays import Arrays
-from vlsi_sim.tasks.contents import TableText
-from vlsi_sim.tasks.files import is_npz
+from vlsi_sim.tasks.files import TableText, is_npz
 from vlsi_sim.tasks.samples import Builtin
 
 Kind = Literal["regression", "classes"]

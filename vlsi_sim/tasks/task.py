@@ -16,9 +16,8 @@ from vlsi_sim.devices.schema.values import Count, Flag, Matrices, Matrix, NonNeg
 from vlsi_sim.devices.shape import NetworkShape
 from vlsi_sim.errors import FieldError, InputError
 from vlsi_sim.tasks.arrays import Arrays
-from vlsi_sim.tasks.contents import TableText
 from vlsi_sim.tasks.dataset import Dataset
-from vlsi_sim.tasks.files import DATA_FIELDS, read_data
+from vlsi_sim.tasks.files import DATA_FIELDS, TableText, read_data
 from vlsi_sim.tasks.loss import LOSSES
 from vlsi_sim.tasks.preparation import prepare
 from vlsi_sim.tasks.settings import DataSettings
