@@ -7,10 +7,10 @@ from typer.testing import CliRunner
 
 import vlsi_sim as vs
 from tests.signoff.chips import N, study
-from vlsi_sim.analysis.signoff.review import review_of
+from vlsi_sim.analysis.signoff.review import review_of, review_plan
 from vlsi_sim.cli.app import app
 from vlsi_sim.reporting.signoff import report_sections
-from vlsi_sim.support.progress import silent
+from vlsi_sim.support.resources import Resources
 
 NOISE = "chip.readout.offset.noise"
 TITLES = [
@@ -116,7 +116,11 @@ def test_a_failing_design_gets_a_report_that_says_so():
 @pytest.mark.parametrize("target", [None, 0.9])
 def test_an_eta_above_its_bound_fails_though_every_die_passes(target):
     learner = {"rule": "gradient", "eta": 1.1 * 2 / (N + 2)}
-    review = review_of(study(learner=learner, run__steps=10, spec__error=1e5), target, None, silent)
+    review = review_of(
+        review_plan(study(learner=learner, run__steps=10, spec__error=1e5), None),
+        target,
+        Resources(),
+    )
     assert (review.die_yield.fraction, review.outcome, review.meets_spec) == (1, "fails", False)
     assert "η is above its bound" in report_sections.verdict(review)
 
@@ -131,14 +135,14 @@ def test_an_eta_above_its_bound_fails_though_every_die_passes(target):
 )
 def test_a_doubtful_count_is_a_reservation(changes, words):
     chip = study(learner={"rule": "gradient", "eta": 0.15}, run__steps=400, **changes)
-    review = review_of(chip, None, None, silent)
+    review = review_of(review_plan(chip, None), None, Resources())
     assert any(words in each for each in review.reservations)
     assert review.outcome != "passes"
 
 
 def test_two_errors_of_one_residual_are_explained():
     chip = study(learner={"rule": "gradient", "eta": 0.02}, chip__neuron__offset__mismatch=0.1)
-    review = review_of(chip.replace({"run.dies": 10}), None, None, silent)
+    review = review_of(review_plan(chip.replace({"run.dies": 10}), None), None, Resources())
     (_, overall, _), *_ = report_sections.key_figures(review)
     assert review.evaluation.checks[0].sem < review.evaluation.measured.residual_sem / 2
     assert any(overall in each for each in report_sections._curves(review).paragraphs)
@@ -146,9 +150,9 @@ def test_two_errors_of_one_residual_are_explained():
 
 def test_a_yield_that_other_teachers_do_not_share_is_a_reservation():
     chip = study(learner={"rule": "gradient", "eta": 0.1})
-    review = review_of(chip, 0.9, None, silent)
+    review = review_of(review_plan(chip, None), 0.9, Resources())
     assert review.outcome == "passes"
-    assert review_of(chip, 0.99, None, silent).outcome == "undecided"
+    assert review_of(review_plan(chip, None), 0.99, Resources()).outcome == "undecided"
     harder = vs.evaluate(chip.replace({"chip.synapse.range": 0.3}))
     doubted = dataclasses.replace(review, evaluation=harder)
     assert doubted.outcome == "passes with reservations"

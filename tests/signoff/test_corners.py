@@ -14,13 +14,14 @@ import vlsi_sim as vs
 from tests.signoff.chips import SEED, M, study, warned
 from vlsi_sim.analysis.signoff import margin
 from vlsi_sim.analysis.signoff.judging import judge, ranked, signoff_plan
-from vlsi_sim.analysis.signoff.review import review_of
+from vlsi_sim.analysis.signoff.review import review_of, review_plan
 from vlsi_sim.cli.app import app
 from vlsi_sim.reporting.signoff.report_basis import basis
 from vlsi_sim.reporting.signoff.report_sections import key_figures
 from vlsi_sim.search import planning
 from vlsi_sim.search.planning import resolve
 from vlsi_sim.support.progress import silent
+from vlsi_sim.support.resources import Resources
 
 CASES = Path(__file__).parent / "cases"
 SPREAD = "chip.neuron.offset.mismatch"
@@ -76,7 +77,7 @@ def test_among_equal_yields_a_report_shows_the_corner_whose_errors_it_lists_as_h
             break
     corners = {"noisy": {"chip.neuron.offset.noise": 1e-4}, "railed": {"chip.synapse.range": rail}}
     chip = chip.replace({"sweep": {"corners": corners}})
-    review = review_of(chip, None, 1, silent)
+    review = review_of(review_plan(chip, None), None, Resources())
     noisy, railed = review.corners
     assert (noisy["fraction"], railed["fraction"], vs.die_yield(chip).corner) == (1, 1, "noisy")
     assert railed["residual"] > noisy["residual"]
@@ -94,7 +95,9 @@ def test_the_listed_study_says_which_corner_it_is_at():
 def test_a_report_says_whose_best_sigma_it_gives():
     corners = {"typical": {"chip.readout.gain": 2}, "hot": {"chip.readout.offset.noise": 0.05}}
     chip = study(learner__eta=None, run__dies=2, run__steps=200, sweep={"corners": corners})
-    review = review_of(chip.replace({"chip.readout.offset.noise": 1e-3}), None, 1, silent)
+    review = review_of(
+        review_plan(chip.replace({"chip.readout.offset.noise": 1e-3}), None), None, Resources()
+    )
     notes = {name: note for name, _, note in key_figures(review)}
     assert notes["best σ"].endswith("for corner hot alone")
     assert review.optimal_sigma.study.learner.eta == review.evaluation.measured.eta

@@ -89,13 +89,13 @@ def test_a_value_that_fresh_dies_contradict_is_not_passed_off(monkeypatch, bad_l
     module = import_module("vlsi_sim.analysis.signoff.limit_search")
     real, confirming = module.judge, []
 
-    def with_bad_lots(plan, dies, threads, progress):
+    def with_bad_lots(plan, resources, dies):
         lot = dies[0] // plan.study.run.dies
         if lot:
             confirming.append(plan.study.chip.readout.offset.noise)
             noise = 1.0 if lot in bad_lots else 0.0
             plan = dataclasses.replace(plan, study=plan.study.replace({NOISE: noise}))
-        return real(plan, dies, threads, progress)
+        return real(plan, resources, dies)
 
     monkeypatch.setattr(module, "judge", with_bad_lots)
     result = vs.tolerance(study(run__dies=20), NOISE, 0.5)
@@ -111,10 +111,10 @@ def test_a_retreat_goes_only_as_far_as_the_fresh_dies_ask(monkeypatch):
     module = import_module("vlsi_sim.analysis.signoff.limit_search")
     real = module.judge
 
-    def with_a_noisier_lot(plan, dies, threads, progress):
+    def with_a_noisier_lot(plan, resources, dies):
         noise = plan.study.chip.readout.offset.noise * (1.5 if dies[0] == 10 else 1)
         plan = dataclasses.replace(plan, study=plan.study.replace({NOISE: noise}))
-        return real(plan, None, threads, progress)
+        return real(plan, resources)
 
     monkeypatch.setattr(module, "judge", with_a_noisier_lot)
     result = vs.tolerance(study(run__dies=10, chip__readout__offset__noise=0.01), NOISE)

@@ -58,7 +58,7 @@ def test_too_few_dies_means_that_no_count_would_do(target):
     assert binomial.count_demonstrating(target, fewest) == fewest
     assert binomial.count_demonstrating(target, fewest - 1) is None
     assert not binomial.too_few_dies(target, fewest)
-    assert f"to {fewest} " in binomial.too_few_dies(target, fewest - 1)[0]
+    assert f"to {fewest} " in binomial.too_few_dies(target, fewest - 1)[0].message
 
 
 def test_a_target_is_met_only_when_demonstrated():
