@@ -147,7 +147,7 @@ def test_an_erratum_is_refuted_by_dies_that_side_with_the_paper():
 def test_figure_3():
     result = reduced("figure-3")
     study = result.studies["node, η = 0.04"]
-    assert (study.chip.widths, study.task.test_patterns) == ((10, 10, 10), 100)
+    assert (study.chip.weight_shapes, study.task.test_patterns) == ([(10, 10)] * 2, 100)
     for label, run in result.runs.items():
         fails = label in ("weight, η = 0.004", "node, η = 0.04", "weight, η = 0.04")
         assert (run.measured.residual > run.measured.initial_error / 2) == fails

@@ -8,8 +8,9 @@ import numpy as np
 import pytest
 
 import vlsi_sim as vs
-from vlsi_sim.checks.concerns import concerns
+from vlsi_sim.checks.concerns import findings_of
 from vlsi_sim.devices.catalogue import catalogue_files
+from vlsi_sim.findings import messages
 
 NAMES = ("ecram", "ideal", "mdac-6bit", "reram", "subthreshold-cmos", "trench-capacitor")
 RULES = ("gradient", "node", "weight", "delta", "perceptron", "hebbian")
@@ -41,7 +42,7 @@ def test_each_value_has_its_source_beside_it(name):
 @pytest.mark.parametrize("name", NAMES)
 def test_naming_a_base_warns_only_of_what_cannot_learn(name):
     for rule in RULES:
-        found = concerns(study_of(name, rule))
+        found = messages(findings_of(study_of(name, rule)))
         if (name, rule) == ("mdac-6bit", "weight"):
             assert len(found) == 1
             assert "under one level" in found[0]

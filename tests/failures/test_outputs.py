@@ -90,10 +90,9 @@ def test_a_fault_of_the_program_is_one_line_and_status_3(error, words, run, monk
 
 
 @posix
-def test_a_sweep_needs_no_locks(run, monkeypatch):
+def test_a_sweep_opens_without_the_lock_of_hdf5(run):
     import fcntl
 
-    monkeypatch.setattr(os, "lockf", failing(OSError(errno.ENOLCK, "No locks available")))
     run(f"{SWEEP} --out a.nc")
     with open("a.nc", "r+b") as file:  # noqa: PTH123
         fcntl.flock(file, fcntl.LOCK_EX)  # So that HDF5 could not have one.

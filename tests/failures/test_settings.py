@@ -8,7 +8,8 @@ import pytest
 
 import vlsi_sim as vs
 from vlsi_sim.analysis.signoff.imperfections import imperfections, without
-from vlsi_sim.checks.concerns import concerns
+from vlsi_sim.checks.concerns import findings_of
+from vlsi_sim.findings import messages
 from vlsi_sim.search.parameter import parameter_of
 
 PAIR, CELL = "chip.neuron.offset.mismatch", "chip.synapse.capacitor"
@@ -49,12 +50,12 @@ def test_no_search_proposes_a_size_under_the_least(given, least, cases):
     ],
 )
 def test_a_setting_that_misleads_draws_a_warning(name, changes, words, cases):
-    assert words in " ".join(concerns(vs.load(f"{name}.toml", changes)))
-    assert words not in " ".join(concerns(vs.load(f"{name}.toml", {"run.hold": 0})))
+    assert words in " ".join(messages(findings_of(vs.load(f"{name}.toml", changes))))
+    assert words not in " ".join(messages(findings_of(vs.load(f"{name}.toml", {"run.hold": 0}))))
 
 
 def test_a_chip_that_ages_may_be_held(cases):
-    assert not concerns(vs.load("capacitor_leak.toml", {"run.hold": "24h"}))
+    assert not messages(findings_of(vs.load("capacitor_leak.toml", {"run.hold": "24h"})))
 
 
 @pytest.mark.parametrize("hot", ["85°C", "85C", "85 °C", "358.15K", 358.15])

@@ -20,7 +20,6 @@ from vlsi_sim.reporting.signoff.report_basis import basis
 from vlsi_sim.reporting.signoff.report_sections import key_figures
 from vlsi_sim.search import planning
 from vlsi_sim.search.planning import resolve
-from vlsi_sim.support.progress import silent
 from vlsi_sim.support.resources import Resources
 
 CASES = Path(__file__).parent / "cases"
@@ -56,7 +55,9 @@ def test_the_hot_corner_decides():
 
 def test_a_report_fails_by_its_worst_corner():
     review = review_of(
-        offsets({"hot": {SPREAD: 0.5}, "cold": {}}, spec__error=0.05), 0.9, 1, silent
+        review_plan(offsets({"hot": {SPREAD: 0.5}, "cold": {}}, spec__error=0.05), 0.9),
+        0.9,
+        Resources(1),
     )
     assert (review.outcome, review.corner, review.die_yield.corner) == ("fails", "hot", "hot")
     assert [each["meets_spec"] for each in review.corners] == [False, True]

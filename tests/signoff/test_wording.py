@@ -8,7 +8,8 @@ import pytest
 import vlsi_sim as vs
 from tests.signoff.chips import study, warned
 from vlsi_sim.analysis.provenance import provenance_of
-from vlsi_sim.checks.concerns import concerns
+from vlsi_sim.checks.concerns import findings_of
+from vlsi_sim.findings import messages
 from vlsi_sim.reporting.common.layout import with_error
 from vlsi_sim.reporting.signoff.not_modelled import NOT_MODELLED
 from vlsi_sim.runs.trend import norm_keeps_rising
@@ -23,9 +24,9 @@ def words(result):
 def test_a_comparators_range_is_not_its_unit():
     chip = vs.load(CASES / "comparator_range.toml")
     assert chip.chip.readout.offset.noise == 8e-5
-    assert any("Write unit = '0.5V'" in each for each in concerns(chip))
+    assert any("Write unit = '0.5V'" in each for each in messages(findings_of(chip)))
     stated = chip.replace({"chip.readout.full_scale": None, "chip.readout.unit": "0.5V"})
-    assert (stated.chip.readout.offset.noise, concerns(stated)) == (0.004, ())
+    assert (stated.chip.readout.offset.noise, messages(findings_of(stated))) == (0.004, ())
     with pytest.raises(vs.InputError, match="same scale"):
         chip.replace({"chip.readout.unit": "0.5V"})
 

@@ -23,12 +23,12 @@ class Pickling(Executor):
 
     _max_workers = 1
 
-    def __init__(self, lives=1000, version=None):
-        self.lives, self.version = lives, version
+    def __init__(self, lives=1000, build=None):
+        self.lives, self.build = lives, build
 
     def submit(self, function):
         future, copy = Future(), pickle.loads(pickle.dumps(function))
-        copy.__self__.version = self.version or copy.__self__.version
+        copy.__self__.build = self.build or copy.__self__.build
         self.lives -= 1
         if self.lives < 0:
             future.set_exception(BrokenExecutor())
@@ -58,9 +58,9 @@ def test_points_outlive_a_broken_executor(tmp_path):
     assert vs.sweep(grid(), out=tmp_path / "out.nc").computed == 8
 
 
-def test_a_worker_of_another_version_is_refused():
+def test_a_worker_of_another_build_is_refused():
     with pytest.raises(vs.InputError, match="same version"):
-        vs.sweep(grid(), executor=Pickling(version="0.0"))
+        vs.sweep(grid(), executor=Pickling(build=f"{vs.__version__}+0"))
 
 
 @pytest.mark.parametrize(

@@ -14,7 +14,7 @@ from vlsi_sim.errors import InputError, brief, suggest
 from vlsi_sim.learners import NodePerturbation
 from vlsi_sim.runs.result import Result
 from vlsi_sim.study import Study
-from vlsi_sim.study.editing import plain
+from vlsi_sim.study.editing import document, relative_to
 from vlsi_sim.support.documents import read_document
 
 ASSUMED, CHANGED = "assumed", "changed"
@@ -148,7 +148,7 @@ def remarks_in(file: Path) -> dict[str, tuple[str, str]]:
 def as_given(chip: Chip) -> dict[str, Any]:
     """The chip's own values over its base's, by dotted path, with volts and sizes as written."""
     tables = Component.written(chip) | {"layers": chip.written().get("layers", {})}
-    return dict(leaves(plain(tables, Path.cwd()), "chip."))
+    return dict(leaves(document(tables, relative_to(Path.cwd())), "chip."))
 
 
 def leaves(table: Mapping[str, Any], prefix: str) -> Iterator[tuple[str, Any]]:

@@ -9,7 +9,7 @@ from vlsi_sim.analysis.catalogue import ASSUMED, PLACEHOLDERS, Setting, as_given
 from vlsi_sim.devices.catalogue import catalogue_files
 from vlsi_sim.devices.schema.component import ABSENT
 from vlsi_sim.study import Study
-from vlsi_sim.study.editing import plain
+from vlsi_sim.study.editing import document, relative_to
 from vlsi_sim.support.documents import read_document
 
 OWN = "the study"
@@ -41,7 +41,10 @@ def provenance_of(study: Study) -> Provenance:
     """A value that the study repeats from its base keeps the source that it has there."""
     written = study.chip.written()
     bases = list(_bases(written.get("base"), Path.cwd()))
-    own = {_key(path): value for path, value in leaves(plain(written, Path.cwd()), "chip.")}
+    own = {
+        _key(path): value
+        for path, value in leaves(document(written, relative_to(Path.cwd())), "chip.")
+    }
     values = [
         _inherited(_key(path), own, bases) or Setting(path, value, OWN, "")
         for path, value in as_given(study.chip).items()

@@ -1,7 +1,6 @@
 """Settings that can be run, but probably do not do what their author meant."""
 
-import warnings
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 
 import numpy as np
 
@@ -13,7 +12,6 @@ from vlsi_sim.devices import Transistors
 from vlsi_sim.devices.capacitor import DOUBLING, ROOM
 from vlsi_sim.devices.effects import is_gain
 from vlsi_sim.devices.placement import Placement, path_of
-from vlsi_sim.errors import StudyWarning
 from vlsi_sim.findings import Finding, Findings, messages
 from vlsi_sim.study import Study
 from vlsi_sim.weights.given import weight_concerns
@@ -40,14 +38,6 @@ def findings_of(study: Study, may_wait: bool = False) -> Findings:
 
 def concerns(study: Study, may_wait: bool = False) -> tuple[str, ...]:
     return messages(findings_of(study, may_wait))
-
-
-def announce(messages: Iterable[str]) -> tuple[str, ...]:
-    """Warn the caller of the public function that calls this."""
-    messages = tuple(messages)
-    for message in messages:
-        warnings.warn(message, StudyWarning, stacklevel=3)
-    return messages
 
 
 def _unknown_gains(study: Study, variations: list[Placement]) -> Iterator[Finding]:

@@ -7,7 +7,7 @@ from types import ModuleType
 from typing import TYPE_CHECKING
 
 from vlsi_sim.errors import InputError, suggest
-from vlsi_sim.runs.result import Result
+from vlsi_sim.runs.result import Presenter, Result
 from vlsi_sim.support.outputs import check_output, write_output
 
 if TYPE_CHECKING:
@@ -66,3 +66,6 @@ def check_plot_path(path: Path) -> None:
 
 def _reporter(result: Result) -> ModuleType:
     return import_module(f"vlsi_sim.reporting.{result.reporter}")
+
+
+Result.presenter = Presenter(text_of, figure_of)

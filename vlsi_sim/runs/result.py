@@ -3,10 +3,10 @@
 import dataclasses
 import json
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
 import numpy as np
 from pydantic import BaseModel
@@ -22,10 +22,19 @@ if TYPE_CHECKING:
 FORMAT_VERSION = 1
 
 
+class Presenter(NamedTuple):
+    """What prints and plots a result."""
+
+    text_of: Callable[["Result"], str]
+    figure_of: Callable[["Result", str | Path | None, Any], "Figure"]
+
+
 class Result:
     """An answer. Each key of its JSON form is also an attribute."""
 
     keys: ClassVar[tuple[str, ...]]
+    presenter: ClassVar[Presenter]
+    """Set by `vlsi_sim.reporting.dispatch`, since results cannot import what presents them."""
     reporter: ClassVar[str]
     """The module of `vlsi_sim.reporting` whose `describe` and `draw` present it."""
 
@@ -64,17 +73,13 @@ class Result:
         >>> figure, (left, right) = pyplot.subplots(1, 2)  # doctest: +SKIP
         >>> vs.simulate(study).plot(ax=left)  # doctest: +SKIP
         """
-        from vlsi_sim.reporting.dispatch import figure_of
-
-        return figure_of(self, path, ax)
+        return Result.presenter.figure_of(self, path, ax)
 
     def _provenance(self) -> tuple[str, ...]:
         return ("version",)
 
     def __repr__(self) -> str:
-        from vlsi_sim.reporting.dispatch import text_of
-
-        return text_of(self)
+        return Result.presenter.text_of(self)
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)

@@ -74,10 +74,6 @@ def relative_to(folder: Path) -> Callable[[Path], str]:
     return lambda path: Path(os.path.relpath(path, folder)).as_posix()
 
 
-def plain(value: Any, folder: Path) -> Any:
-    return document(value, relative_to(folder))
-
-
 def as_toml(tables: dict[str, Any]) -> str:
     import tomli_w
 

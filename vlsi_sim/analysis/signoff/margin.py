@@ -86,6 +86,6 @@ def margin_of(study: Study, progress: Progress = silent, known: Theory | None = 
     return margin
 
 
-def _margin(study: Study, found: Theory | str | None) -> Margin:
-    theory = found if isinstance(found, Theory) and found.exact else None
+def _margin(study: Study, found: Theory | None) -> Margin:
+    theory = found if found and found.exact else None
     return Margin(study.learner.eta or math.nan, study.run.dies, theory)

@@ -141,7 +141,7 @@ def is_quicker_by_theory(study: Study) -> bool:
 def predicted_scores(study: Study) -> Array | None:
     """Of each die's mean error late in the run. None unless exact theory has all the dies."""
     theory, limit, eta = attempt(study), study.error_limit, study.learner.eta
-    if isinstance(theory, str) or not theory.exact or limit is None or eta is None:
+    if not theory.exact or limit is None or eta is None:
         return None
     if theory.varies and len(theory.dies) < study.run.dies:
         return None

@@ -3,7 +3,7 @@
 import hashlib
 import json
 import math
-from collections import OrderedDict, defaultdict
+from collections import Counter, OrderedDict, defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
@@ -102,7 +102,7 @@ class Grid:
 
     def check(self, resources: Resources) -> None:
         """Refuse the sweep if any point has a bad value or bad data, or would not fit in memory."""
-        seen: dict[tuple[str, str], _Seen] = {}
+        seen: dict[tuple[str, str, int], _Seen] = {}
         for index in range(self.size):
             resources.progress(CHECKING, index / self.size)
             try:
@@ -111,8 +111,10 @@ class Grid:
                 where = f"sweep point {index + 1:,} of {self.size:,} ({self.name(index)})"
                 raise SweepError(f"{where}: {error}") from None
             # A finding that quotes a swept value is still one finding.
-            for kind, finding in {(each.code, each.path): each for each in found}.items():
-                first = seen.setdefault(kind, _Seen(finding, index))
+            alike = Counter[tuple[str, str]]()
+            for finding in found:
+                alike[kind := (finding.code, finding.path)] += 1
+                first = seen.setdefault((*kind, alike[kind]), _Seen(finding, index))
                 first.points += 1
                 first.varies |= finding != first.finding
         for path in self.study.sweep.array_files:

@@ -10,11 +10,12 @@ from pathlib import Path
 from vlsi_sim.analysis.sweeping import files
 from vlsi_sim.analysis.sweeping.dataset import checksum
 from vlsi_sim.analysis.sweeping.figures import Record
-from vlsi_sim.analysis.sweeping.grid import Grid, document
+from vlsi_sim.analysis.sweeping.grid import Grid
 from vlsi_sim.analysis.sweeping.journal import Journal, journal_path, locked
 from vlsi_sim.analysis.sweeping.origin import Origin
 from vlsi_sim.analysis.sweeping.result import SweepResult
 from vlsi_sim.errors import InputError
+from vlsi_sim.study.editing import document
 from vlsi_sim.support.outputs import writing
 
 REMEDY = "Name another file, or add --force (force=True) to replace it"

@@ -13,7 +13,7 @@ from vlsi_sim.reporting.common.layout import page, paragraph, section, table
 from vlsi_sim.reporting.common.settings import headline
 from vlsi_sim.reporting.signoff import report_basis, report_sections
 from vlsi_sim.study import Study
-from vlsi_sim.study.editing import as_toml, plain
+from vlsi_sim.study.editing import as_toml, document, relative_to
 from vlsi_sim.support.outputs import check_output, protecting_inputs, write_output
 from vlsi_sim.support.progress import Progress, silent
 from vlsi_sim.support.resources import Resources
@@ -104,7 +104,7 @@ def _render(review: Review, title: str | None, folder: Path) -> str:
     environment = jinja2.Environment(
         autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
     )
-    study_text = as_toml(plain(review.study, folder))
+    study_text = as_toml(document(review.study, relative_to(folder)))
     return environment.from_string(source.read_text(encoding="utf-8")).render(
         title=title,
         chip=headline(review.study),
