@@ -76,8 +76,8 @@ def test_the_residual_is_that_of_dies_that_took_no_part():
     assert tuned.untuned.initial_error == fresh.initial_error
     assert tuned.untuned_residual > 10 * tuned.residual
     assert "own values" not in str(tuned)
-    found = dataclasses.replace(tuned.found, confirmed=tuned.untuned)
-    beaten = dataclasses.replace(tuned, found=found, untuned=tuned.confirmed)
+    swapped = {"residual": tuned.untuned_residual, "untuned_residual": tuned.residual}
+    beaten = dataclasses.replace(tuned, confirmed=tuned.untuned, untuned=tuned.confirmed, **swapped)
     assert "own values did better" in " ".join(str(beaten).split())
 
 

@@ -31,7 +31,7 @@ def checkpoints(steps: int, intervals: int = MOST_INTERVALS) -> Steps:
 
 
 def checkpoints_of(study: Study) -> Steps:
-    """As many as possible while measuring takes a small share of the patterns.
+    """The steps at which a study is measured: as many as take a small share of its patterns.
 
     They are the same for every rule, so that rules are compared on the same test inputs.
     """
@@ -52,7 +52,7 @@ def checkpoints_of(study: Study) -> Steps:
 
 
 def frozen_measurements(study: Study, steps: Steps) -> int:
-    """As many as in a last quarter, since the scatter of a single one would fail good dies."""
+    """How often final weights are measured, since the scatter of once would fail good dies."""
     if study.run.trains:
         return int(last_quarter(steps).sum())
     return 1 if is_repeatable(study) else FEWEST_INTERVALS // 4

@@ -16,7 +16,7 @@ POINTS_PER_ROUND = 33
 
 @dataclass(frozen=True)
 class CostToTarget:
-    """Of reaching `[spec]` with the mean curve, or of the whole run where there is none.
+    """The cost of reaching `[spec]` with the mean curve, or without one, of the whole run.
 
     A figure is None if the study does not give its rate, or the target is not reached.
     """
@@ -44,7 +44,7 @@ def cost_of(study: Study, steps: int | None, has_target: bool) -> CostToTarget:
 
 
 def measured_steps_to(steps: Steps, shortfall: Array) -> int | None:
-    """Where a curve of shortfalls passes 0 for the first time, interpolated between checkpoints."""
+    """The step at which a curve of shortfalls first passes 0, interpolated."""
     met = np.flatnonzero(shortfall <= 0)
     if not len(met):
         return None

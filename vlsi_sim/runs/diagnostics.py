@@ -62,7 +62,7 @@ def diagnose(trained: Trained) -> Diagnostics:
 
 
 def measured_drops(trained: Trained) -> dict[int, Array]:
-    """By layer, of the dies that have one: (dies, arrays, neurons, inputs)."""
+    """The wires' drops by layer, as (dies, arrays, neurons, inputs), of the dies that have one."""
     known = {layer: np.isfinite(each).all(axis=(1, 2, 3)) for layer, each in trained.drops.items()}
     return {layer: trained.drops[layer][dies] for layer, dies in known.items() if dies.any()}
 

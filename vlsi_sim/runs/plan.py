@@ -31,7 +31,7 @@ class Plan:
 
     @classmethod
     def at_corners(cls, study: Study) -> Self:
-        """For a question that judges the same dies at every corner."""
+        """The plan of a question that judges the same dies at every corner."""
         corners: dict[CornerName, Study] = {}
         for name, _ in study.sweep.corners:
             own = corners[name] = study.at_corner(name)
@@ -44,7 +44,7 @@ class Plan:
 
     @property
     def studies(self) -> Mapping[CornerName, Study]:
-        """Those that are run."""
+        """The studies that are run: one at each corner, or else the study itself."""
         return self.corners or {None: self.study}
 
     def at(self, corner: CornerName) -> "Plan":
@@ -54,24 +54,24 @@ class Plan:
         return replace(own, theories={None: theory} if theory else {})
 
     def changed(self, change: Callable[[Study], Study]) -> "Plan":
-        """With one change made to the study and at each corner."""
+        """The plan with one change made to the study and at each corner."""
         corners = {name: change(each) for name, each in self.corners.items()}
         return replace(self, study=change(self.study), corners=corners, theories={})
 
     def of(self, study: Study) -> "Plan":
-        """For a variant of its study, which keeps the η and the steps."""
+        """The plan of a variant of its study, which keeps the η and the steps."""
         return replace(self, study=study, corners=Plan.at_corners(study).corners, theories={})
 
 
 def with_run(study: Study, **values: int) -> Study:
-    """With other `steps` or `dies`. No other value follows from these, so none is checked anew."""
+    """The study with other `steps` or `dies`. No value follows from these, so none is checked."""
     if all(getattr(study.run, name) == value for name, value in values.items()):
         return study
     return study.model_copy(update={"run": study.run.model_copy(update=values)})
 
 
 def with_eta(study: Study, eta: float) -> Study:
-    """With another η. Only a user's rule may have values that follow from it."""
+    """The study with another η. Only a user's rule may have values that follow from it."""
     if not study.learner.is_compiled:
         return study.replace({"learner.eta": eta})
     return study.model_copy(update={"learner": study.learner.model_copy(update={"eta": eta})})

@@ -17,7 +17,7 @@ from vlsi_sim.weights.state_dict import Tensors
 
 
 def steps_to_spec(study: Study, steps: Steps, errors: Array, accuracies: Array) -> int | None:
-    """Where one curve first meets the error and the accuracy of `[spec]`."""
+    """The step at which one curve first meets the error and the accuracy of `[spec]`."""
     limit, shortfalls = study.error_limit, []
     if limit is not None:
         shortfalls.append(np.log(np.maximum(errors / limit, 1e-300)))
@@ -27,7 +27,7 @@ def steps_to_spec(study: Study, steps: Steps, errors: Array, accuracies: Array) 
 
 
 def each_dies_steps(study: Study, steps: Steps, errors: Array, accuracies: Array) -> Array:
-    """Infinite for a die that never gets there, so that no mean passes over it."""
+    """Each die's steps to `[spec]`: infinite if it never gets there, so that no mean hides it."""
     found = (steps_to_spec(study, steps, *own) for own in zip(errors, accuracies, strict=True))
     return np.array([math.inf if each is None else each for each in found], float)
 
@@ -38,7 +38,7 @@ def check_die(die: object, dies: int) -> None:
 
 
 def state_dict_of(study: Study, weights: Sequence[Array], survived: Array, die: int) -> Tensors:
-    """`weights` has the dies along its first axis."""
+    """One die's weights by name. `weights` has the dies along its first axis."""
     check_die(die, len(survived))
     if not survived[die]:
         raise InputError(f"die = {die}: diverged, so it has no weights to give. Choose another")

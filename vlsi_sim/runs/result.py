@@ -42,7 +42,7 @@ class Result:
 
     @property
     def meets_spec(self) -> bool | None:
-        """None where no specification was given, or this answer cannot judge it."""
+        """Whether the specification is met. None without one, or if this answer cannot judge."""
         return None
 
     def to_dict(self) -> dict[str, Any]:
@@ -113,6 +113,11 @@ class StudyResult(Result):
 
     def _provenance(self) -> tuple[str, ...]:
         return ("meets_spec", "warnings", "study", "physical", "seed", "version")
+
+
+def picked(source: object, *names: str) -> dict[str, Any]:
+    """Some attributes, by name."""
+    return {name: getattr(source, name) for name in names}
 
 
 def provenance(study: Study, kind: str) -> dict[str, Any]:

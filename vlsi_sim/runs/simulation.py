@@ -105,7 +105,7 @@ class Simulation(StudyResult):
 
     @property
     def initial_error(self) -> float:
-        """Of the dies that had a finite one."""
+        """The mean error before training, of the dies that had a finite one."""
         errors = self.trained.errors[:, 0]
         return mean_of(errors[np.isfinite(errors)]).value
 
@@ -131,7 +131,7 @@ class Simulation(StudyResult):
 
     @cached_property
     def die_accuracies(self) -> Array:
-        """The same for the accuracy, which is NaN without classes."""
+        """Each die's mean accuracy over the last quarter of the run, and NaN without classes."""
         return np.asarray(self.trained.accuracies[:, last_quarter(self.step)].mean(axis=1))
 
     @property
@@ -156,13 +156,13 @@ class Simulation(StudyResult):
 
     @property
     def rms_unit(self) -> str:
-        """That of the last layer's neurons. Empty, for a normalised number, without one."""
+        """The unit of the last layer's neurons. Empty, for a normalised number, without one."""
         scale = output_scale(self.study.chip).scale
         return scale.unit if scale else ""
 
     @property
     def accuracy(self) -> float | None:
-        """From 0 to 1. None without classes."""
+        """The mean share of patterns that are classed rightly. None without classes."""
         accuracy = self._over_survivors(self.die_accuracies).value
         return None if math.isnan(accuracy) else accuracy
 
@@ -269,7 +269,7 @@ class Simulation(StudyResult):
 
     @property
     def cost(self) -> CostToTarget:
-        """Of first reaching the error and accuracy, if the run ends within them, or of it all."""
+        """The cost of first meeting `[spec]`, or without a limit on the dies, of the whole run."""
         spec = self.study.spec
         if not (spec.limits_dies and self._learns_enough):
             return cost_of(self.study, None if spec.limits_dies else self.steps, spec.limits_dies)
@@ -279,7 +279,7 @@ class Simulation(StudyResult):
 
     @cached_property
     def steps_to_target(self) -> Array | None:
-        """Where each die first meets `[spec]`, or infinity. None unless `run.record` asks."""
+        """The step at which each die first meets `[spec]`, or ∞. None unless `run.record` asks."""
         study, trained = self.study, self.trained
         if "steps_to_target" not in study.run.record or not study.spec.limits_dies:
             return None

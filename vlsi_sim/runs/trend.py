@@ -28,7 +28,7 @@ _TINY = 1e-300
 
 
 def trend(steps: Steps, errors: Array) -> Trend:
-    """Of the dies as a whole, except that a few runaway dies make it rising.
+    """Which way the dies' error moves at the end. A few runaway dies make it rising.
 
     It works on logarithms, so that every die has an equal say however far it has come.
     """

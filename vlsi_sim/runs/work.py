@@ -30,6 +30,6 @@ def affordable_steps(study: Study, work: float, dies: int | None = None) -> int:
 
 
 def round_up(steps: float) -> int:
-    """To two significant digits."""
+    """Round up to two significant digits."""
     unit: int = 10 ** max(math.floor(math.log10(steps)) - 1, 0)
     return math.ceil(steps / unit) * unit

@@ -5,8 +5,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import Literal
 
-from vlsi_sim.search.grid import CLEARLY_WORSE, DECADE, LEGAL, clamp
-from vlsi_sim.search.trials import ALIKE, TrialResult, Trials
+from vlsi_sim.search.trials import ALIKE, CLEARLY_WORSE, DECADE, LEGAL, TrialResult, Trials, clamp
 from vlsi_sim.support.log_search import (
     GRID,
     bracket_boundary,
@@ -34,7 +33,7 @@ HALVINGS = 2
 
 
 class NestedSearch:
-    """Searching η anew at each σ follows a valley that runs at a slant, as a comparator's does."""
+    """Searching η anew at each σ follows a valley that runs diagonally, as a comparator's does."""
 
     def __init__(self, trials: Trials) -> None:
         self.trials = trials
@@ -131,7 +130,7 @@ class NestedSearch:
 
 
 def minimum_near(score: Callable[[int], float], guess: int) -> int:
-    """To the nearest grid point."""
+    """The grid point of the least score near a guess."""
     return narrow_minimum(score, _bracket(score, guess, COARSE, LEGAL, patience=1), GRID, HALVINGS)
 
 

@@ -38,7 +38,7 @@ _NOT_THE_DESIGN = ("spec", "sweep", "size", "run.dies", "run.seed", "task.split_
 
 @dataclass(frozen=True)
 class Parameter:
-    """A setting is the field's magnitude. An array is scaled, and goes by its largest entry."""
+    """One field, whose setting is its magnitude. An array is scaled, by its largest entry."""
 
     study: Study
     path: str
@@ -68,12 +68,12 @@ class Parameter:
 
     @property
     def shown_unit(self) -> str:
-        """That of `number`. Empty for a count, a ratio or a normalised signal."""
+        """The unit of `number`. Empty for a count, a ratio or a normalised signal."""
         return self.unit or self.physics.unit
 
     @property
     def worse(self) -> Direction | None:
-        """None where too much and too little may both do harm, as with σ, a range or a gain."""
+        """The way in which it does harm. None if both ways may, as with σ, a range or a gain."""
         eased = {each.field.effect.eased_by for each in self.study.effects()}
         if self.path in eased:
             return "down"
@@ -96,7 +96,7 @@ class Parameter:
         return best if best is not None and self.allows(best) else None
 
     def number(self, setting: float) -> float:
-        """With the field's sign."""
+        """A setting with the field's sign."""
         return self.snap(setting if np.ndim(self.pattern) else setting * self.pattern, 15)
 
     def written(self, setting: float) -> Any:
@@ -131,7 +131,7 @@ class Parameter:
             setting = allowed
 
     def show(self, setting: float) -> str:
-        """With its unit, or with its voltage beside it."""
+        """A setting as text, with its unit or with its voltage beside it."""
         number = self.number(setting)
         if self.shown_unit:
             return with_unit(number, self.shown_unit)

@@ -9,10 +9,17 @@ from vlsi_sim.runs.checkpoints import FEWEST_INTERVALS, MOST_INTERVALS, checkpoi
 from vlsi_sim.runs.training import Trained, train
 from vlsi_sim.runs.trend import trend
 from vlsi_sim.runs.work import affordable_steps
-from vlsi_sim.search.grid import DECADE
 from vlsi_sim.search.guesses import learning_steps, nominal_eta
 from vlsi_sim.search.nested import NestedSearch
-from vlsi_sim.search.trials import UNRECORDED, VISIBLE, OutOfTrialsError, Trials, index_of, value_at
+from vlsi_sim.search.trials import (
+    DECADE,
+    UNRECORDED,
+    VISIBLE,
+    OutOfTrialsError,
+    Trials,
+    index_of,
+    value_at,
+)
 from vlsi_sim.study import Study
 from vlsi_sim.support.resources import Resources
 from vlsi_sim.theory import Theory

@@ -43,7 +43,7 @@ def planned(study: Study, resources: Resources = DEFAULT) -> Plan:
 
 
 def resolve(plan: Plan, resources: Resources = DEFAULT) -> Plan:
-    """`filled`, with a warning of whatever that adds to the plan's findings."""
+    """Fill in a plan's η and steps, and warn of whatever that adds to its findings."""
     whole = filled(plan, resources)
     announce(whole.findings, known=plan.findings)
     return whole
@@ -113,7 +113,7 @@ def least_eta(corners: Iterable[tuple[Study, Theory]], resources: Resources) -> 
 
 
 def shared_eta(corners: Iterable[Study], theory_only: bool, resources: Resources) -> float | None:
-    """The same η, for runs that take the corners one at a time. Theory alone may find none."""
+    """The corners' one η, for runs that take them one at a time. Theory alone may find none."""
     lacking = list(filter(lacks_eta, corners))
     if theory_only:
         etas = (solve(each, resources.progress).eta_fastest for each in lacking)
@@ -125,7 +125,7 @@ def shared_eta(corners: Iterable[Study], theory_only: bool, resources: Resources
 
 
 def judges_corners(study: Study) -> bool:
-    """Without a `[spec]`, corners may just as well be designs that are compared."""
+    """Whether corners are one chip's. Without a `[spec]` they may be designs that are compared."""
     return corners_left_out(study) > 1
 
 
@@ -203,7 +203,7 @@ def _gives_steps(study: Study, theory: Theory, eta: float) -> bool:
 
 
 def margin_findings(theory: Theory, eta: float, is_chosen: bool) -> Iterator[Finding]:
-    """For an η that exact theory puts above its bound, or that was chosen for the user near it."""
+    """Findings on an η that exact theory puts above its bound, or that was chosen near it."""
     if not (theory.exact and theory.eta_max > 0):
         return
     share, half = eta / theory.eta_max, f"Try learner.eta = {theory.eta_max / 2:.3g}"

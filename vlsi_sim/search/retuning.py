@@ -3,9 +3,16 @@
 from contextlib import suppress
 from functools import cache, partial
 
-from vlsi_sim.search.grid import DECADE, LEGAL
 from vlsi_sim.search.nested import NestedSearch, minimum_near
-from vlsi_sim.search.trials import ALIKE, OutOfTrialsError, Trials, at_indices, index_of
+from vlsi_sim.search.trials import (
+    ALIKE,
+    DECADE,
+    LEGAL,
+    OutOfTrialsError,
+    Trials,
+    at_indices,
+    index_of,
+)
 from vlsi_sim.study import Study
 from vlsi_sim.support.log_search import GRID, bracket_minimum, narrow_minimum
 from vlsi_sim.support.resources import Resources

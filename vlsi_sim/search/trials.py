@@ -11,10 +11,21 @@ from vlsi_sim.runs.plan import Plan
 from vlsi_sim.runs.running import simulation_of
 from vlsi_sim.runs.simulation import Simulation
 from vlsi_sim.runs.trend import ROUNDING_LEVEL
-from vlsi_sim.search.grid import CLEARLY_WORSE, DECADE, LEGAL, clamp
 from vlsi_sim.study import Study
 from vlsi_sim.support.resources import Resources
 from vlsi_sim.support.statistics import Array, mean_of
+
+DECADE = 32
+"""Grid points in a decade, so that neighbours differ by 7.5%."""
+LEGAL = range(-29 * DECADE, 29 * DECADE + 1)
+"""The indices whose values a study accepts."""
+CLEARLY_WORSE = 0.7
+"""Twice the error. Anything less may be a ripple with a lower valley behind it."""
+
+
+def clamp(index: int, limits: range) -> int:
+    return min(max(index, limits[0]), limits[-1])
+
 
 NO_LEARNING = SMALLEST
 """An η that changes nothing, but leaves leak and write noise to act."""
@@ -59,7 +70,7 @@ class OutOfTrialsError(Exception):
 
 
 def value_at(index: int) -> float:
-    """To three digits, so that what is printed is what was run."""
+    """The value of a grid point, to three digits, so that what is printed is what was run."""
     return float(f"{10 ** (clamp(index, LEGAL) / DECADE):.3g}")
 
 

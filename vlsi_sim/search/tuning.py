@@ -7,12 +7,21 @@ from vlsi_sim.runs.plan import GIVEN, Plan
 from vlsi_sim.runs.running import simulation_of
 from vlsi_sim.runs.simulation import Simulation
 from vlsi_sim.runs.work import affordable_steps, step_cost
-from vlsi_sim.search.grid import DECADE, LEGAL, clamp
 from vlsi_sim.search.guesses import learning_steps, nominal_eta, nominal_sigma
 from vlsi_sim.search.nested import Edge, Indices, NestedSearch, minimum_near
 from vlsi_sim.search.pilot import choose_steps, prepare
 from vlsi_sim.search.planning import settling_steps
-from vlsi_sim.search.trials import OutOfTrialsError, Trial, Trials, at_indices, index_of, value_at
+from vlsi_sim.search.trials import (
+    DECADE,
+    LEGAL,
+    OutOfTrialsError,
+    Trial,
+    Trials,
+    at_indices,
+    clamp,
+    index_of,
+    value_at,
+)
 from vlsi_sim.study import Study
 from vlsi_sim.support.resources import Resources
 from vlsi_sim.theory import solve
@@ -36,7 +45,7 @@ Span = tuple[float, float]
 
 @dataclass(frozen=True)
 class Found:
-    """`confirmed` is None if nothing that was tried learns."""
+    """The outcome of a search on η and σ. `confirmed` is None if nothing that was tried learns."""
 
     plan: Plan
     trials: tuple[Trial, ...]
@@ -54,7 +63,7 @@ class Found:
 
 
 def search(study: Study, holds_eta: bool, resources: Resources) -> Found:
-    """For the least mean error in the last quarter of the run. The study's values are one start."""
+    """Search for the least error in the run's last quarter. The study's values are one start."""
     prepare(study, resources)
     plan = _with_steps(study, holds_eta, resources)
 

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from functools import cached_property
 
+from vlsi_sim.analysis.evaluation.advice import advice, verdict
 from vlsi_sim.analysis.evaluation.comparison import (
     Check,
     check_residual,
@@ -10,7 +11,6 @@ from vlsi_sim.analysis.evaluation.comparison import (
     check_untrained,
 )
 from vlsi_sim.analysis.evaluation.prediction import Prediction, prediction_of
-from vlsi_sim.analysis.evaluation.verdict import advice, verdict
 from vlsi_sim.runs.plan import Plan
 from vlsi_sim.runs.result import StudyResult
 from vlsi_sim.runs.running import simulation_of
@@ -44,7 +44,7 @@ class Evaluation(StudyResult):
 
     @property
     def agrees(self) -> bool | None:
-        """None without exact theory, or when the run cannot decide."""
+        """Whether simulation agrees with theory. None without exact theory, or if it is open."""
         if any(check.agrees is False for check in self.checks):
             return False
         if not self.checks or self.checks[0].agrees is None:

@@ -189,7 +189,7 @@ class Prediction(StudyResult):
 
     @cached_property
     def cost(self) -> CostToTarget:
-        """Of reaching the error, or of the whole run. Only exact theory gives the steps."""
+        """The cost of reaching the error, or of the whole run. It needs exact theory."""
         target, steps = self.study.error_limit, self.steps if self.exact else None
         if target is not None and not self.study.run.trains:
             steps = steps if self.final_error <= target else None

@@ -47,7 +47,7 @@ class RareFailures(StudyResult):
     )
 
     def rate_at(self, corner: CornerName) -> tuple[float, float, float]:
-        """With its interval. No die makes up for a cost, and one above its η bound fails too."""
+        """One corner's rate with its interval. A cost, or an η above its bound, fails dies too."""
         count = self.ordinary.by_corner.get(corner, self.ordinary)
         rates = [tail.rate[:3] for tail in self.tails[corner]]
         value, low, high = (min(sum(each), 1.0) for each in zip(*rates, strict=True))

@@ -32,22 +32,22 @@ FIRST_NUMBER, LAST_NUMBER = 2**40, 2**62
 """Far from the dies that any count uses."""
 
 
-class Population(NamedTuple):
+class Draws(NamedTuple):
     normals: Array
     numbers: Integers
     scores: Array
     families: Integers
     """The die of the first level from which each descends."""
 
-    def pick(self, rows: NDArray[np.intp] | NDArray[np.bool_]) -> "Population":
-        return Population(*(column[rows] for column in self))  # type: ignore[arg-type]
+    def pick(self, rows: NDArray[np.intp] | NDArray[np.bool_]) -> "Draws":
+        return Draws(*(column[rows] for column in self))  # type: ignore[arg-type]
 
 
 @dataclass(frozen=True)
 class Level:
     """A sample of the dies that score above some threshold."""
 
-    dies: Population
+    dies: Draws
     index: int = 0
     probability: float = 1.0
     """That a die belongs to this level at all."""
@@ -81,11 +81,11 @@ class Subsets:
         self.scored = 0
 
     def levels(self) -> Iterator[Level]:
-        """They end early where no die of a level is worse than the rest."""
+        """The levels in turn. They end early where no die of a level is worse than the rest."""
         normals = self._random.standard_normal((self._size, self._draws))
         numbers = self._fresh_numbers(self._size)
         level = Level(
-            Population(normals, numbers, self._scores(normals, numbers), np.arange(self._size))
+            Draws(normals, numbers, self._scores(normals, numbers), np.arange(self._size))
         )
         while True:
             yield level
@@ -116,15 +116,13 @@ class Subsets:
         if self._draws:
             self._noise_moves = FEWEST_NOISE_MOVES if acceptance > HARMLESS_NOISE else NOISE_MOVES
         return Level(
-            dies=Population(*map(np.concatenate, zip(*links, strict=True))),
+            dies=Draws(*map(np.concatenate, zip(*links, strict=True))),
             index=level.index + 1,
             probability=level.probability * share,
             variance=level.variance + (1 - share) / len(starts),
         )
 
-    def _moved(
-        self, dies: Population, threshold: float, step: int, kept_noise: list[bool]
-    ) -> Population:
+    def _moved(self, dies: Draws, threshold: float, step: int, kept_noise: list[bool]) -> Draws:
         """One Metropolis step. Both proposals keep the normal law, so only the score decides."""
         random, count = self._random, len(dies.scores)
         on_noise = random.random(count) < self._noise_moves
@@ -138,7 +136,7 @@ class Subsets:
         if not on_noise.all():
             surplus = accepted[~on_noise].mean() - WANTED_ACCEPTANCE
             self._stride = min(self._stride * math.exp(surplus / math.sqrt(step)), 1.0)
-        return Population(
+        return Draws(
             np.where(accepted[:, None], normals, dies.normals),
             np.where(accepted, numbers, dies.numbers),
             np.where(accepted, scores, dies.scores),

@@ -23,7 +23,7 @@ FEWEST_SEEN = 5
 
 @dataclass(frozen=True, eq=False)
 class Tail:
-    """Of one group of the dies. Its levels' probabilities are within that group."""
+    """The worst dies of one group. Its levels' probabilities are within that group."""
 
     study: Study
     columns: dict[Draw, slice]

@@ -4,10 +4,9 @@ import math
 
 import numpy as np
 
-from vlsi_sim.runs.shortfalls import gaps
 from vlsi_sim.runs.simulation import Simulation
 from vlsi_sim.runs.trend import die_noise
-from vlsi_sim.runs.verdicts import Verdicts
+from vlsi_sim.runs.verdicts import Verdicts, gaps
 from vlsi_sim.study.spec import Weights
 
 

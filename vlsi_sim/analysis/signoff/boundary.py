@@ -32,10 +32,11 @@ REFINEMENTS = 3
 
 @dataclass
 class Boundary:
-    """`needed` dies pass exactly when the shortfall of that rank is at most 0.
+    """A search for the setting at which just enough dies pass.
 
-    That shortfall changes smoothly with the setting, since every trial has the same random
-    numbers, so it is interpolated where a count could only be bisected.
+    `needed` dies pass exactly when the shortfall of that rank is at most 0. That shortfall changes
+    smoothly with the setting, since every trial has the same random numbers, so it is interpolated
+    where a count could only be bisected.
     """
 
     parameter: Parameter

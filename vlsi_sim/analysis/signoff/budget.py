@@ -55,7 +55,7 @@ class Removal(Share):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Source(Removal):
+class ErrorSource(Removal):
     """One imperfection."""
 
     value: Any
@@ -71,7 +71,7 @@ class Budget(StudyResult):
     """
 
     metric: Metric
-    sources: tuple[Source, ...]
+    sources: tuple[ErrorSource, ...]
     blocks: tuple[Removal, ...]
     """What each block of the chip costs, with all its imperfections removed together."""
     rule: Share
@@ -238,9 +238,9 @@ def _removal(path: str, run: Variant, whole: Variant) -> Removal:
     )
 
 
-def _source(imperfection: Imperfection, run: Variant, whole: Variant) -> Source:
+def _source(imperfection: Imperfection, run: Variant, whole: Variant) -> ErrorSource:
     removal = _removal(imperfection.path, run, whole)
-    return Source(**vars(removal), value=imperfection.value, part_of=imperfection.part_of)
+    return ErrorSource(**vars(removal), value=imperfection.value, part_of=imperfection.part_of)
 
 
 def _share(parts: Array, whole: Array) -> Share:
@@ -271,7 +271,7 @@ def _finite(values: Array) -> Array:
 
 
 def _doubts(
-    measured: Simulation, whole: Variant, sources: list[Source], bare: Variant, retuned: bool
+    measured: Simulation, whole: Variant, sources: list[ErrorSource], bare: Variant, retuned: bool
 ) -> Iterator[Finding]:
     if diverged := int(np.isnan(whole.losses).sum()):
         yield Finding(

@@ -13,10 +13,9 @@ import numpy as np
 from vlsi_sim.runs.checkpoints import checkpoints_of, last_quarter
 from vlsi_sim.runs.plan import Plan, with_run
 from vlsi_sim.runs.running import simulation_of
-from vlsi_sim.runs.shortfalls import gaps
 from vlsi_sim.runs.simulation import Frozen, Simulation
 from vlsi_sim.runs.training import Trained, train
-from vlsi_sim.runs.verdicts import BYTES_PER_DIE, Verdicts, joined, verdicts_of
+from vlsi_sim.runs.verdicts import BYTES_PER_DIE, Verdicts, gaps, joined, verdicts_of
 from vlsi_sim.runs.work import step_cost
 from vlsi_sim.study import Study
 from vlsi_sim.support.jobs import WorkItem, results_of
@@ -40,7 +39,7 @@ class Counted(NamedTuple):
 
 
 def counted(plans: Sequence[Plan], dies: Sequence[int], resources: Resources) -> list[Counted]:
-    """The same dies under each plan."""
+    """Train the same dies under each plan."""
     kept, others = dies[:KEPT_DIES], dies[KEPT_DIES:]
     # Room to join the verdicts, and to work out their shortfalls.
     curves = sum(_bytes_of_a_run(plan.study, len(kept)) for plan in plans)
@@ -61,7 +60,7 @@ def _bytes_of_a_run(study: Study, dies: int) -> int:
 
 
 def scores_of(lots: Sequence[tuple[Study, Sequence[int]]], resources: Resources) -> list[Array]:
-    """For searches: how badly each die learns, which is above 0 if it fails. Costs are left out."""
+    """How badly each die learns, for searches. It is above 0 if it fails. Costs are left out."""
     orders = [_Order(_scores, Plan(study), dies) for study, dies in lots]
     return [np.concatenate(parts) for parts in _fill(orders, resources)]
 

@@ -84,7 +84,7 @@ def imperfections(study: Study) -> list[Imperfection]:
 
 
 def without(study: Study, removed: Iterable[Imperfection]) -> Study:
-    """The same dies, targets and random numbers, less these imperfections."""
+    """The study less these imperfections, with its dies, targets and random numbers kept."""
     removed = list(removed)
     changes = {path: value for each in removed for path, value in each.changes.items()}
     if (coding := study.source.coding) is not None:
@@ -97,7 +97,7 @@ def without(study: Study, removed: Iterable[Imperfection]) -> Study:
 
 
 def ideal(study: Study) -> Study:
-    """With nothing left but the rule, and the nominal gains, which set its scale."""
+    """The study with nothing left but the rule, and the nominal gains, which set its scale."""
     return without(study, (each for each in imperfections(study) if each.part_of is None))
 
 

@@ -13,9 +13,8 @@ from vlsi_sim.checks.spec_concerns import unknown_costs
 from vlsi_sim.errors import InputError, brief
 from vlsi_sim.findings import Findings
 from vlsi_sim.runs.plan import CornerName, Plan, over_corners
-from vlsi_sim.runs.shortfalls import die_shortfalls
 from vlsi_sim.runs.simulation import Simulation
-from vlsi_sim.runs.verdicts import Verdicts
+from vlsi_sim.runs.verdicts import Verdicts, die_shortfalls
 from vlsi_sim.study import Study
 from vlsi_sim.support.progress import Progress, silent
 from vlsi_sim.support.resources import DEFAULT, Resources
@@ -26,7 +25,7 @@ Shortfalls = dict[CornerName, Array]
 
 @dataclass(frozen=True, eq=False)
 class Judgement:
-    """The same dies at each corner. `runs.shortfalls.gaps` tells the limits of one run apart."""
+    """The runs of the same dies at each corner, and how far each die is from `[spec]`."""
 
     dies: Sequence[int]
     """The number of each die, which fixes its mismatch and its noise."""

@@ -57,7 +57,7 @@ class Limit(NamedTuple):
 
 
 class LimitSearch:
-    """Lot 0 is the study's own dies. Lots 1 and 2 are fresh ones."""
+    """The search for a limit on lot 0, the study's own dies. Fresh lots 1 and 2 check it."""
 
     def __init__(
         self,

@@ -54,7 +54,7 @@ def _differ(study: Study, other: Study, values: Mapping[str, float], variants: V
 
 
 def two_sided(study: Study, present: Variant, variants: Variants) -> Iterator[Remedy]:
-    """It cancels the σ² term of ΔE, so σ can rise clear of the readout's offset and noise."""
+    """Try a two-sided baseline. It cancels ΔE's σ² term, so σ can rise clear of the noise."""
     learner = study.learner
     if not learner.perturbs or learner.baseline == "two-sided" or not present.loss:
         return

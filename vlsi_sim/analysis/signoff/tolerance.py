@@ -31,10 +31,11 @@ DEFAULT_TARGET = 0.9
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class Tolerance(StudyResult):
-    """Values are in the field's own unit, and in SI units where it was written as text.
+    """The worst value that a field may have.
 
-    `value` is the best estimate of the limit, so the true yield there is often a little under
-    the target. At `safe` the whole interval reaches the target.
+    Values are in the field's own unit, and in SI units where it was written as text. `value` is the
+    best estimate of the limit, so the true yield there is often a little under the target. At
+    `safe` the whole interval reaches the target.
     """
 
     parameter: Parameter
@@ -111,7 +112,7 @@ class Tolerance(StudyResult):
 
     @property
     def unstable_trials(self) -> list[TriedValue]:
-        """Those whose count reached the target, though some dies' η is above its bound."""
+        """The trials whose count reached the target, though some dies' η is above its bound."""
         return [t for t in self.trials if t.unstable and t.fraction >= self.target_yield]
 
     @property

@@ -38,7 +38,7 @@ class Variant(NamedTuple):
 
 
 class Variants:
-    """Each study is trained once. `count` is how many the progress should expect."""
+    """The runs of a budget, each made once. `count` is how many the progress should expect."""
 
     def __init__(self, measured: Simulation, count: int, resources: Resources) -> None:
         self.metric = metric_of(measured)

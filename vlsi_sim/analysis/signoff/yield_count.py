@@ -19,9 +19,8 @@ from vlsi_sim.errors import plural
 from vlsi_sim.findings import Finding
 from vlsi_sim.runs.plan import CornerName, over_corners
 from vlsi_sim.runs.result import StudyResult
-from vlsi_sim.runs.shortfalls import die_shortfalls
 from vlsi_sim.runs.simulation import Simulation
-from vlsi_sim.runs.verdicts import Verdicts, verdicts_of
+from vlsi_sim.runs.verdicts import Verdicts, die_shortfalls, verdicts_of
 from vlsi_sim.study.costs import cost_excess, run_costs
 from vlsi_sim.study.spec import Weights
 from vlsi_sim.support.statistics import CONFIDENCE, Array

@@ -46,14 +46,14 @@ class DesignAxis:
         return self.snap(self.low * (self.high / self.low) ** share)
 
     def moved(self, setting: float, step: float) -> float:
-        """By a factor of exp(step), and by at least one if it is whole."""
+        """A setting moved by a factor of exp(step), and by at least one if it is whole."""
         if self.is_stepped or (self.is_whole and abs(setting * math.expm1(step)) < 1):
             return self.snap(setting + math.copysign(1, step))
         return self.snap(setting * math.exp(step))
 
 
 class Problem(Protocol):
-    """Shortfalls and overruns are logarithms of ratios, and a design passes if none is above 0."""
+    """What optimisers see of a sizing. A design passes if no shortfall or overrun is above 0."""
 
     @property
     def axes(self) -> Sequence[DesignAxis]: ...

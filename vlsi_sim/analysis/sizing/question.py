@@ -12,7 +12,7 @@ from vlsi_sim.analysis.signoff.die_yield import checked_plan, yield_findings
 from vlsi_sim.analysis.signoff.yield_count import DieYield
 from vlsi_sim.analysis.sizing.limits import Specification, binding_limits, specifications
 from vlsi_sim.analysis.sizing.problem import Design, standing
-from vlsi_sim.analysis.sizing.search import Checked, Search
+from vlsi_sim.analysis.sizing.search import CheckedDesign, Search
 from vlsi_sim.analysis.sizing.space import (
     Objective,
     Space,
@@ -48,9 +48,10 @@ class Tried:
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class Sizing(StudyResult):
-    """`study` is the sized one, or the nearest where none passes.
+    """The cheapest design that meets the yield.
 
-    Values are in each field's own unit, and in SI units where the lower bound was written as text.
+    `study` is the sized one, or the nearest where none passes. Values are in each field's own unit,
+    and in SI units where the lower bound was written as text.
     """
 
     status: Status
@@ -104,7 +105,7 @@ class Sizing(StudyResult):
 
     @property
     def confirmation(self) -> dict[str, Any]:
-        """Of the worst corner. Subset simulation has no count of dies that passed."""
+        """The fresh dies' yield. Subset simulation has no count of dies that passed."""
         fresh = self.fresh
         names = ("fraction", "low", "high", "settled", "demonstrated")
         count = (fresh.passed, fresh.dies) if isinstance(fresh, DieYield) else (None, fresh.trained)
@@ -219,7 +220,7 @@ def size(
     return result
 
 
-def _result(search: Search, found: Checked, start: Design, plan: Plan, name: str) -> Sizing:
+def _result(search: Search, found: CheckedDesign, start: Design, plan: Plan, name: str) -> Sizing:
     trials, (design, fresh) = search.trials, found
     fields, study = trials.space.fields, placed(plan.study, trials.space.fields, design)
     lines = specifications(trials, search.samples, design, study)

@@ -39,7 +39,7 @@ MOST_FOR_STUCK = 0.9
 WORTH_ANOTHER_LOT = 0.01
 
 
-class Checked(NamedTuple):
+class CheckedDesign(NamedTuple):
     design: Design
     fresh: DieYield | RareFailures
 
@@ -60,11 +60,11 @@ class Search:
             Sample(name, range(dies), level, by_theory=is_quicker_by_theory(each))
             for name, each in plan.studies.items()
         ]
-        self.checked: list[Checked] = []
+        self.checked: list[CheckedDesign] = []
         self.ignored: list[int] = []
         self._free = list(range(len(trials.axes)))
 
-    def run(self, start: Design) -> Checked:
+    def run(self, start: Design) -> CheckedDesign:
         """The cheapest design that demonstrated the target, or else the last that was checked."""
         design = self._optimised(start, is_near=False)
         self.ignored = self._ignored(design)
@@ -73,7 +73,7 @@ class Search:
             self._free.remove(index)
         for lot in range(1, 1 + (MOST_RARE_LOTS if self.is_rare else MOST_LOTS)):
             fresh = self._check(design, lot)
-            self.checked.append(Checked(design, fresh))
+            self.checked.append(CheckedDesign(design, fresh))
             if fresh.demonstrated and lot > 1 and 1 - fresh.fraction > (1 - self.aim) / 2.5:
                 break
             self._learn(design, fresh)

@@ -105,7 +105,7 @@ def _check_alone(study: Study, fields: list[Varied]) -> None:
 
 
 def objective_of(name: str | Objective, study: Study, fields: list[Varied]) -> Objective:
-    """With corners, a named cost is that of the corner where it is highest."""
+    """The cost to minimise. With corners, a named cost is the highest that any has."""
     if callable(name):
         _checked(name)(study)  # So that a faulty one fails before any work.
         return _checked(name)

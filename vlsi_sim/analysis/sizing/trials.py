@@ -125,7 +125,7 @@ class DesignTrials:
 
 
 def is_quicker_by_theory(study: Study) -> bool:
-    """From sizes and never the clock, so that results repeat."""
+    """Whether theory costs less than training. It goes by sizes, so that results repeat."""
     spec, work = study.spec, study.run.dies * (study.run.steps or 0) * step_cost(study)
     if spec.accuracy is not None or spec.weights == "frozen" or study.run.hold:
         return False
@@ -139,7 +139,7 @@ def is_quicker_by_theory(study: Study) -> bool:
 
 
 def predicted_scores(study: Study) -> Array | None:
-    """Of each die's mean error late in the run. None unless exact theory has all the dies."""
+    """Each die's score by its late mean error. None unless exact theory has all the dies."""
     theory, limit, eta = attempt(study), study.error_limit, study.learner.eta
     if not theory.exact or limit is None or eta is None:
         return None

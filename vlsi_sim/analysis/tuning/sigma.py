@@ -13,9 +13,8 @@ from vlsi_sim.runs.result import StudyResult
 from vlsi_sim.runs.running import simulation_of
 from vlsi_sim.runs.simulation import Simulation
 from vlsi_sim.runs.work import affordable_steps, step_cost
-from vlsi_sim.search.grid import DECADE
 from vlsi_sim.search.planning import settling_steps, subset_findings
-from vlsi_sim.search.trials import at_indices, index_of
+from vlsi_sim.search.trials import DECADE, at_indices, index_of
 from vlsi_sim.search.tuning import Found, search
 from vlsi_sim.study import Study
 from vlsi_sim.study.costs import cost_excess, run_costs
@@ -46,7 +45,7 @@ class SigmaCurve:
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class OptimalSigma(StudyResult):
-    """`sigma` is None where there is no optimum. `reason` then says why."""
+    """The σ that leaves the least residual. If there is none, `reason` says why."""
 
     sigma: float | None
     eta: float

@@ -1,13 +1,13 @@
 """Which η and σ are best within `run.steps`?"""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from vlsi_sim.checks.concerns import findings_of
 from vlsi_sim.errors import plural
 from vlsi_sim.findings import Findings, announce
 from vlsi_sim.runs.plan import Plan
-from vlsi_sim.runs.result import StudyResult
+from vlsi_sim.runs.result import StudyResult, picked
 from vlsi_sim.runs.running import simulation_of
 from vlsi_sim.runs.simulation import Simulation
 from vlsi_sim.search.nested import Edge
@@ -26,11 +26,35 @@ _NO_OPTIMUM = {
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class Tuning(StudyResult):
-    """`study` holds the tuned values. If nothing learns, `eta` is None and `reason` says so."""
+    """The best η and σ, which `study` holds. If nothing learns, `reason` says so."""
 
     found: Found
-    untuned: Simulation | None
+    confirmed: Simulation | None = None
+    """The tuned values on `run.dies` fresh dies, which took no part in the search."""
+    untuned: Simulation | None = None
     """The study's own η and σ on the same fresh dies, if it gave an η."""
+    eta: float | None = None
+    sigma: float | None = None
+    """None for a rule without one. With a `sigma_edge`, it is where the error turns level."""
+    residual: float = math.nan
+    """The fresh dies' mean error over the last quarter of the run."""
+    residual_sem: float = math.nan
+    accuracy: float | None = None
+    accuracy_sem: float | None = None
+    diverged: int = 0
+    untuned_residual: float | None = None
+    """Infinite if a die diverged."""
+    sigma_edge: Edge | None
+    """The side on which no σ does worse, where σ has no optimum."""
+    reason: str | None
+    eta_span: Span | None
+    """The least and the greatest η of the wide search that did as well as its best."""
+    sigma_span: Span | None
+    steps: int | None
+    steps_source: str
+    complete: bool
+    """False if the search was ended by its limit on trials."""
+    trials: tuple[Trial, ...]
 
     reporter = "tuning.tuning"
     keys = (
@@ -38,84 +62,6 @@ class Tuning(StudyResult):
         *("untuned_residual", "sigma_edge", "reason", "eta_span", "sigma_span"),
         *("steps", "steps_source", "complete", "trials"),
     )
-
-    @property
-    def confirmed(self) -> Simulation | None:
-        """The tuned values on `run.dies` fresh dies, which took no part in the search."""
-        return self.found.confirmed
-
-    @property
-    def eta(self) -> float | None:
-        return self.confirmed.eta if self.confirmed else None
-
-    @property
-    def sigma(self) -> float | None:
-        """None for a rule without one. With a `sigma_edge`, it is where the error turns level."""
-        learner = self.study.learner
-        return learner.sigma if self.confirmed and learner.perturbs else None
-
-    @property
-    def residual(self) -> float:
-        """The fresh dies' mean error over the last quarter of the run."""
-        return self.confirmed.residual if self.confirmed else math.nan
-
-    @property
-    def residual_sem(self) -> float:
-        return self.confirmed.residual_sem if self.confirmed else math.nan
-
-    @property
-    def accuracy(self) -> float | None:
-        return self.confirmed.accuracy if self.confirmed else None
-
-    @property
-    def accuracy_sem(self) -> float | None:
-        return self.confirmed.accuracy_sem if self.confirmed else None
-
-    @property
-    def diverged(self) -> int:
-        return self.confirmed.diverged if self.confirmed else 0
-
-    @property
-    def untuned_residual(self) -> float | None:
-        """Infinite if a die diverged."""
-        if self.untuned is None:
-            return None
-        return math.inf if self.untuned.diverged else self.untuned.residual
-
-    @property
-    def sigma_edge(self) -> Edge | None:
-        """The side on which no σ does worse, where σ has no optimum."""
-        return self.found.sigma_edge
-
-    @property
-    def reason(self) -> str | None:
-        return why_no_optimum(self.found)
-
-    @property
-    def eta_span(self) -> Span | None:
-        """The least and the greatest η of the wide search that did as well as its best."""
-        return self.found.eta_span
-
-    @property
-    def sigma_span(self) -> Span | None:
-        return self.found.sigma_span
-
-    @property
-    def steps(self) -> int | None:
-        return self.study.run.steps
-
-    @property
-    def steps_source(self) -> str:
-        return self.found.plan.steps_source
-
-    @property
-    def complete(self) -> bool:
-        """False if the search was ended by its limit on trials."""
-        return self.found.complete
-
-    @property
-    def trials(self) -> tuple[Trial, ...]:
-        return self.found.trials
 
     @property
     def meets_spec(self) -> bool | None:
@@ -164,9 +110,21 @@ def tune(study: Study, *, threads: int | None = None, progress: Progress = silen
     study.run.require_training("the best η")
     findings, resources = announce(findings_beside_sigma(study)), Resources(threads, progress)
     found = search(study, False, resources)
-    if found.confirmed is None:
-        return Tuning(study=found.plan.study, findings=findings, found=found, untuned=None)
-    untuned = None
+    result = Tuning(
+        study=found.plan.study,
+        findings=findings,
+        found=found,
+        reason=why_no_optimum(found),
+        steps=found.plan.study.run.steps,
+        steps_source=found.plan.steps_source,
+        **picked(found, "sigma_edge", "eta_span", "sigma_span", "complete", "trials"),
+    )
+    if (run := found.confirmed) is None:
+        return result
     if study.learner.eta is not None:
         untuned = simulation_of(Plan(found.plan.study), resources, found.fresh_dies)
-    return Tuning(study=found.confirmed.study, findings=findings, found=found, untuned=untuned)
+        residual = math.inf if untuned.diverged else untuned.residual
+        result = replace(result, untuned=untuned, untuned_residual=residual)
+    names = ("study", "eta", "residual", "residual_sem", "accuracy", "accuracy_sem", "diverged")
+    sigma = run.study.learner.sigma if study.learner.perturbs else None
+    return replace(result, confirmed=run, sigma=sigma, **picked(run, *names))

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from vlsi_sim.analysis.evaluation.verdict import advice, verdict
+from vlsi_sim.analysis.evaluation.advice import advice, verdict
 from vlsi_sim.reporting.common.cost import describe_cost, spec_line
 from vlsi_sim.reporting.common.curves import draw_run
 from vlsi_sim.reporting.common.diagnostics import diagnostic_rows

@@ -6,7 +6,14 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from vlsi_sim.analysis.signoff.budget import MOSTLY, Budget, Removal, Share, Source, is_decisive
+from vlsi_sim.analysis.signoff.budget import (
+    MOSTLY,
+    Budget,
+    ErrorSource,
+    Removal,
+    Share,
+    is_decisive,
+)
 from vlsi_sim.analysis.signoff.remedies import Remedy
 from vlsi_sim.analysis.signoff.variants import Variant
 from vlsi_sim.devices.effects import gain_of_mean
@@ -161,7 +168,7 @@ def _remarks(result: Budget) -> Iterator[str]:
 
 
 def rows(result: Budget) -> Iterator[Row]:
-    """With a row of headings."""
+    """The table of the sources, with a row of headings."""
     yield "", "share", result.metric, ""
     for source in result.sources:
         yield source.path, *_figures(source), "; ".join(_notes(source, result))
@@ -172,7 +179,7 @@ def rows(result: Budget) -> Iterator[Row]:
 
 
 def block_rows(result: Budget) -> Iterator[Row]:
-    """With a row of headings. Nothing where each block has only one source."""
+    """The table of the blocks, with headings. Nothing where each block has only one source."""
     counted = [each for each in result.sources if each.path.startswith("chip.")]
     if len(result.blocks) < len(counted):
         yield "", "share", result.metric, ""
@@ -188,7 +195,7 @@ def _percent(share: float, sem: float | None = None) -> str:
     return percent(round(share, 3) + 0.0, sem)  # With no sign on a zero.
 
 
-def _notes(source: Source, result: Budget) -> Iterator[str]:
+def _notes(source: ErrorSource, result: Budget) -> Iterator[str]:
     field = field_at(source.path)
     if gain_of_mean(field):
         yield "the differences between its elements"

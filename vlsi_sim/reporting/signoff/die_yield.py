@@ -40,7 +40,7 @@ def describe(result: DieYield) -> str:
 
 
 def worst_dies(result: DieYield) -> str:
-    """With all that `trace` needs to train the very same die."""
+    """The worst dies, with all that `trace` needs to train the very same first one."""
     run, dies = result.measured, result.worst_dies
     options = [f"--die {dies[0]}"]
     options += [f"--corner {shlex.quote(result.corner)}"] if result.corner else []
@@ -138,7 +138,7 @@ def limits(study: Study) -> str:
 
 
 def corner_rows(result: DieYield) -> Iterator[Row]:
-    """With a row of headings, and nothing for fewer than two corners."""
+    """The table of the corners, with headings. Nothing for fewer than two."""
     if len(result.by_corner) < 2:
         return
     other = "learning" if result.weights == "frozen" else "frozen"
@@ -160,7 +160,7 @@ def corner_rows(result: DieYield) -> Iterator[Row]:
 
 
 def rows(result: DieYield) -> Iterator[Row]:
-    """With a row of headings."""
+    """The table of the dies' percentiles, with a row of headings."""
     run, levels = result.verdicts, list(PERCENTILES.values())
     if not run.survived.any():
         return

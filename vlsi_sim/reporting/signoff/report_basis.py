@@ -25,7 +25,7 @@ def basis(review: Review) -> list[Section]:
 
 
 def corner_rows(review: Review) -> Iterator[Row]:
-    """With a row of headings, and nothing without corners."""
+    """The table of the corners, with headings. Nothing without corners."""
     if not review.by_corner:
         return
     yield "corner", "verdict", "yield", "frozen", "mean error", "η bound", "changes"

@@ -70,7 +70,7 @@ def _verdict(review: Review) -> str:
 
 
 def key_figures(review: Review) -> Iterator[tuple[str, str, str]]:
-    """Each with its name and a note."""
+    """The figures at the top of the page, each with its name and a note."""
     measured, counted, best = review.evaluation.measured, review.die_yield, review.optimal_sigma
     if measured.diverged < measured.dies:
         error = with_error(measured.residual, measured.residual_sem)
