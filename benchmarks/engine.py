@@ -47,7 +47,8 @@ def engine_timer(study):
 def compare(baseline, study, numpy_steps):
     """NumPy runs fewer steps, after which both must have come to about the same error."""
     learner, errors = study.learner, []
-    arguments = (learner.rule, DIES, study.chip.widths, numpy_steps, learner.eta, learner.sigma)
+    widths = (study.chip.inputs, *(shape.neurons for shape in study.chip.shapes))
+    arguments = (learner.rule, DIES, widths, numpy_steps, learner.eta, learner.sigma)
     numpy_timer = timer_of(lambda: errors.append(baseline(*arguments)), DIES * numpy_steps)
     slow, fast = best_times(numpy_timer, engine_timer(study))
     error = vs.simulate(study.replace({"run.steps": numpy_steps})).error[-1]

@@ -198,7 +198,7 @@ def modern_study(seed, chance=0.3, **learner):
         x = designer.rng.normal(size=(len(labels), chip.inputs))
         classes = {"data": (x, labels), "kind": "classes", "label_noise": 0}
         changes["task"] |= classes | {"loss": "cross-entropy"}
-    for index, neurons in enumerate(chip.widths[1:]):
+    for index, neurons in enumerate(shape.neurons for shape in chip.shapes):
         changes[f"chip.layers.{index}.neuron"] = some(
             output_gain=designer.variation(0.1, (neurons,), gain=True),
             output_offset=designer.variation(0.05, (neurons,)),

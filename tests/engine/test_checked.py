@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 from tests.engine.bench import study
+from vlsi_sim.engine.kernels.arithmetic.rows import SignalRows
 from vlsi_sim.engine.lot import Lot
 from vlsi_sim.engine.machine.blocks import Packed
 from vlsi_sim.engine.machine.options import CHECKED
@@ -26,6 +27,8 @@ def test_the_random_chips_stay_within_their_bounds():
 
 
 def without_its_last(array):
+    if isinstance(array, SignalRows):
+        return replace(array, values=array.values[:, :-1])
     return array[:, :-1]
 
 

@@ -8,7 +8,7 @@ import pytest
 import vlsi_sim as vs
 from tests.engine.bench import SEED, assert_count, flat, one_pattern, study, trained
 from vlsi_sim.checks.concerns import concerns
-from vlsi_sim.engine import batching
+from vlsi_sim.engine.assembly import signals
 
 X, Y = [0.5, -1.0, 0.8], [0.3, -0.2]
 TANH = {"hidden": [2], "bias": True, "neuron": {"activation": "tanh"}}
@@ -156,10 +156,10 @@ def test_matrix_products_give_what_single_passes_do_on_any_threads(rule, batch, 
     described = study(
         50, 5, rule, eta=1e-3, learner={"batch": batch, "sigma": 0.1}, run=run, **chip
     )
-    assert batching.patterns_at_a_time(described, 150)
+    assert signals.patterns_at_a_time(described, 150) > 1
     one, two = (vs.simulate(described, threads=threads).trained for threads in (1, 2))
     assert np.array_equal(flat(one.weights), flat(two.weights))
-    monkeypatch.setattr(batching, "FEWEST_WEIGHTS", np.inf)
+    monkeypatch.setattr(signals, "FEWEST_WEIGHTS", np.inf)
     single = vs.simulate(described).trained
     np.testing.assert_allclose(flat(one.weights), flat(single.weights), rtol=0, atol=1e-12)
     np.testing.assert_allclose(one.errors, single.errors, rtol=1e-11)

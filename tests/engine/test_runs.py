@@ -8,8 +8,9 @@ import pytest
 from scipy import stats
 
 from tests.engine.bench import assert_count, one_pattern, pushed, study, trained
+from vlsi_sim.engine.controlled import ControlledLot
 from vlsi_sim.engine.lot import Lot
-from vlsi_sim.engine.memory import working_bytes
+from vlsi_sim.engine.memory import driven_bytes, working_bytes
 from vlsi_sim.errors import InputError
 from vlsi_sim.runs.training import train
 
@@ -172,16 +173,37 @@ PULSE = {"step": 0.01, "scatter": 1, "device_spread": 0.1, "cycle_spread": 0.1, 
 STORED = {"range": 1, "storage_bits": 8, "rounding": "stochastic", "stuck": 0.1, "stuck_at": "rail"}
 
 
-@pytest.mark.parametrize(
-    "synapse",
-    [
-        {},
-        STORED,
-        STORED | {"update": {"pulse": PULSE}},
-        {"range": 1, "gain": NOISE, "offset": NOISE, "leak": NOISE, "drift": NOISE},
-    ],
-)
-def test_the_memory_estimate_covers_what_a_die_takes(synapse):
-    trained(study(1, 1), 0)
-    described = study(300, 200, "weight", synapse=synapse)
-    assert peak_bytes(lambda: trained(described, 1).tallies()) < working_bytes(described)
+WIRES = {"conductance": [1e-5, 1e-4], "wire_resistance": 0.01}
+SLOW = {"flicker": 0.01, "telegraph": {"amplitude": 0.01, "dwell": [3, 5]}}
+BLOCKS = [
+    {},
+    {"synapse": STORED},
+    {"synapse": STORED | {"update": {"pulse": PULSE}}},
+    {"synapse": {"range": 1, "gain": NOISE, "offset": NOISE, "leak": NOISE, "drift": NOISE}},
+    {"synapse": {"range": 1, "bits": 8, "bit_mismatch": 0.1, "offset": SLOW}},
+    {"synapse": {"range": 1}, "array": WIRES},
+    {"learner": {"distribution": "sinusoidal", "momentum": 0.5, "batch": 9}},
+]
+
+
+@pytest.mark.parametrize("blocks", BLOCKS)
+def test_the_memory_estimate_covers_what_a_die_takes_and_not_much_more(blocks):
+    described = study(300, 200, "weight", task={"test_patterns": 2}, **blocks)
+    trained(described, 0)  # Which loads all that is loaded late.
+    peak = peak_bytes(lambda: trained(described, 1).tallies())
+    assert peak < working_bytes(described) < 2.5 * peak
+
+
+def test_the_memory_estimate_covers_the_rows_of_a_batch_and_a_die_that_python_drives():
+    described = study(1000, 2, "node", hidden=[2], learner={"batch": 128}, driver={"gain": NOISE})
+    trained(described, 0)
+    assert peak_bytes(lambda: trained(described, 1)) < working_bytes(described)
+    assert peak_bytes(lambda: ControlledLot(described, [0]).advance(1)) < driven_bytes(described)
+
+
+@pytest.mark.parametrize("blocks", BLOCKS)
+def test_the_memory_of_a_vast_chip_is_told_without_taking_it(blocks):
+    working_bytes(study(300, 200, "weight", **blocks))
+    vast = study(10**4, 10**4, "weight", **blocks)
+    assert peak_bytes(lambda: driven_bytes(vast)) < 1e6
+    assert driven_bytes(vast) > 8e8

@@ -8,8 +8,8 @@ import pytest
 from tests.engine.bench import SEED, study
 from tests.engine.plain.die import PlainDie
 from tests.engine.random_studies import ACTIVATIONS, BASELINES, RULES, modern_study, random_study
-from vlsi_sim.engine.assembly import crossbars
-from vlsi_sim.engine.lot import Lot, batching
+from vlsi_sim.engine.assembly import crossbars, signals
+from vlsi_sim.engine.lot import Lot
 
 DIE, DIVERGED = 5, 1e6
 SCHEDULES = ("parallel", "serial")
@@ -124,6 +124,6 @@ def test_random_chips_that_learn_in_further_ways(number):
 def test_batches_through_matrix_products(number, monkeypatch):
     """Two patterns at a time, so that a batch ends with rows to spare."""
     for name, value in {"FEWEST_WEIGHTS": 1, "FEWEST_PATTERNS": 2, "MOST_PATTERNS": 2}.items():
-        monkeypatch.setattr(batching, name, value)
+        monkeypatch.setattr(signals, name, value)
     described = modern_study(1000 * SEED + number, (0.1, 0.3, 0.7)[number % 3], batch=3)
     assert_same_steps(described, steps=3)

@@ -67,6 +67,42 @@ def test_a_pass_and_the_readout_go_through_what_was_drawn(learner):
     assert np.array_equal(drawn["chip.neuron.gain"], np.ones((5, 2)))
 
 
+@pytest.mark.parametrize("bias", [False, True])
+@pytest.mark.parametrize("learner", [vs.NodePerturbation(), vs.GradientDescent(), MINE])
+def test_backward_gives_the_slope_of_the_error_at_each_neuron(learner, bias):
+    """Against a plain network, differentiated by a complex step, which is exact to rounding."""
+    curves = {"tanh": np.tanh, "linear": lambda z: z, "sigmoid": lambda z: 1 / (1 + np.exp(-z))}
+    layers = [{"neuron": {"activation": name}} for name in curves]
+    chip = {"inputs": 3, "hidden": [9, 5], "outputs": 2, "bias": bias, "layers": layers}
+    dies = vs.fabricate(vs.Study(chip=chip, learner=learner, run={"dies": 2, "seed": SEED}))
+    x, target = dies.next_pattern()
+
+    def error(layer, shift):
+        y = x
+        for index, (weights, curve) in enumerate(zip(dies.weights, curves.values(), strict=True)):
+            y = curve(
+                product(weights, np.hstack([y, np.ones((2, int(bias)))]))
+                + (shift if index == layer else 0)
+            )
+        return np.sum((y - target) ** 2, axis=1) / 2
+
+    dies.forward(x)
+    for layer, delta in enumerate(dies.backward(dies.loss_gradient)):
+        slopes = [error(layer, shift).imag / 1e-30 for shift in 1e-30j * np.eye(delta.shape[1])]
+        np.testing.assert_allclose(delta, np.transpose(slopes), rtol=1e-9, atol=1e-14)
+
+
+def test_backward_takes_any_delta_through_the_stored_weights_and_refuses_a_wrong_one():
+    dies = vs.fabricate(small(hidden=[4], synapse={"gain": {"mismatch": 0.3, "noise": 0.1}}))
+    dies.forward(np.ones(3))
+    below, last = dies.backward([1, -2])
+    assert np.array_equal(last, np.tile([1, -2], (len(dies), 1)))
+    np.testing.assert_allclose(below, np.array([1, -2]) @ dies.weights[1])
+    for wrong in ([1, 2, 3], [1, np.nan]):
+        with pytest.raises(vs.InputError, match=r"dies\.backward"):
+            dies.backward(wrong)
+
+
 def test_b_reaches_a_perturbed_pass_and_e_only_a_baseline_pass():
     dies = vs.fabricate(small(perturbation={"error": 0.25, "leak": 0.5}))
     plain = dies.forward(np.ones(3))

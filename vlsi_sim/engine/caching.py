@@ -31,7 +31,7 @@ def compile_cached(dispatcher: Any, signature: str) -> None:
 
 
 class _CheckedCache(FunctionCache):  # type: ignore[misc]
-    """In the folder that Numba chooses."""
+    """Numba's cache, in the folder that it chooses, with checksums."""
 
     def __init__(self, function: Any) -> None:
         super().__init__(function)

@@ -11,7 +11,6 @@ from vlsi_sim.engine.divergence import Runaways
 from vlsi_sim.engine.kernels import operations
 from vlsi_sim.engine.kernels.learning.plasticity import ALL_SITES
 from vlsi_sim.engine.kernels.operations import AT_NEURONS, AT_WEIGHTS
-from vlsi_sim.engine.kernels.training import ALIVE
 from vlsi_sim.engine.lot import Lot, Measurements
 from vlsi_sim.engine.machine.blocks import Integers, Packed, Vector
 from vlsi_sim.fabrication import Hold, Wafer
@@ -21,7 +20,11 @@ Layers = Sequence[Vector]
 
 
 class ControlledLot(Lot):
-    """The arrays that it gives are the kernels' own, and hold only until the next call."""
+    """A lot that does the parts of a step one at a time.
+
+    Unless a call says otherwise, the arrays that it gives are the kernels' own, and hold only until
+    the next call.
+    """
 
     wires_all = True
 
@@ -34,14 +37,16 @@ class ControlledLot(Lot):
         self.runaways = Runaways(self._die)
         self.passes = self.writes = self._waits = 0
 
-        presentation, layers = self._die.presentation, wired.networks[-1].layers
-        self.x, self.target = presentation.source.x, presentation.target
+        shown, layers = wired.presentation, wired.networks[-1].layers
+        self.x, self.target = shown.x.first, shown.showings[0].target.first
         self.x[:] = np.nan  # So that the first input is a new one, whatever it is.
-        self.sums = [each.sums for each in layers]
-        self.outputs = [each.outputs for each in layers]
+        self.inputs = [each.passes[0].inputs.first for each in layers]
+        self.sums = [each.passes[0].sums.first for each in layers]
+        self.outputs = [each.passes[0].outputs.first for each in layers]
+        self._errors = [each.postsynaptic.first for each in wired.layers]
         self._zetas = {
-            AT_NEURONS: [each.at_neurons.zeta for each in layers],
-            AT_WEIGHTS: self._like_weights([each.at_weights.zeta for each in layers]),
+            AT_NEURONS: [each.at_neurons.zeta.first for each in layers],
+            AT_WEIGHTS: self._like_weights([each.at_weights.zeta.first for each in layers]),
         }
         self.zeta = self._zetas[wired.own_site]
 
@@ -57,15 +62,16 @@ class ControlledLot(Lot):
                 perturbed += site
                 _fill(self._zetas[site], zeta)
         self._operate(
-            operations.BASELINE if baseline else operations.FORWARD, perturbed, _rows(x, self.x)
+            operations.BASELINE if baseline else operations.FORWARD, perturbed, _by_die(x, self.x)
         )
         self.passes += 1
 
     def loss(self) -> Vector:
-        """A new array, as are the next two."""
+        """E of the latest pass, as a new array."""
         return self._controls.loss[:, 0].copy()
 
     def loss_gradient(self) -> Vector:
+        """∂E/∂y of the latest pass, as a new array."""
         slopes = np.zeros(self.target.shape)
         self._operate(operations.LOSS_GRADIENT, values=slopes)
         return slopes
@@ -89,24 +95,21 @@ class ControlledLot(Lot):
 
     def input_copies(self) -> Layers:
         self._operate(operations.COPY_INPUTS)
-        return [each.presynaptic for each in self._controls.layers]
+        return [each.presynaptic.first for each in self._controls.layers]
 
     def slopes(self) -> Layers:
-        slopes = [each.postsynaptic for each in self._controls.layers]
-        for each in slopes:
+        for each in self._errors:
             each[:] = 1.0
         self._operate(operations.SLOPES)
-        return slopes
+        return self._errors
 
     def backward(self, delta: Vector) -> Layers:
-        deltas = self.slopes()
-        for index in reversed(range(len(deltas))):
-            deltas[index][:] *= delta[..., : deltas[index].shape[1]]
-            delta = np.einsum("dmn,dm->dn", self.weights[index], deltas[index])
-        return deltas
+        self._errors[-1][:] = delta
+        self._operate(operations.BACKWARD)
+        return self._errors
 
     def read_out(self, difference: Vector) -> Vector:
-        """A new array."""
+        """The difference as read out, as a new array."""
         reading = np.empty(len(self.steps))
         reading[:] = difference
         self._operate(operations.READ_OUT, values=reading[:, None])
@@ -114,11 +117,11 @@ class ControlledLot(Lot):
 
     def write(self, changes: Layers) -> None:
         for index, change in enumerate(changes):
-            self._operate(operations.WRITE, index, _rows(change, self.weights[index]))
+            self._operate(operations.WRITE, index, _by_die(change, self.weights[index]))
         self.writes += 1
 
     def random(self, shape: tuple[int, ...], normal: bool) -> Vector:
-        """A new array, from each die's own stream."""
+        """Draws from each die's own stream, as a new array."""
         draws = np.zeros((len(self.steps), math.prod(shape)))
         self._operate(operations.NORMALS if normal else operations.UNIFORMS, values=draws)
         return draws.reshape(len(draws), *shape)
@@ -144,15 +147,6 @@ class ControlledLot(Lot):
     def measure(self) -> Measurements:
         return self.train_to(self.steps.max())
 
-    def _train(self, steps: Integers, errors: Vector, accuracies: Vector) -> None:
-        """Measuring borrows the memory of a pass, which a rule may still be about to read."""
-        presentation = self._die.presentation
-        is_idle = steps[-1] <= self.steps[self.diverged_at == ALIVE].min(initial=steps[-1])
-        borrowed = [self.x, presentation.source.target, *self.sums, *self.outputs] * int(is_idle)
-        kept = [each.copy() for each in borrowed]
-        super()._train(steps, errors, accuracies)
-        _fill(borrowed, kept)
-
     def _operate(self, operation: int, argument: int = 0, values: Vector | None = None) -> None:
         self._argument[0] = argument
         values = self._no_room if values is None else values
@@ -162,7 +156,7 @@ class ControlledLot(Lot):
         return [each.reshape(like.shape) for each, like in zip(flat, self.weights, strict=True)]
 
 
-def _rows(values: Vector, like: Vector) -> Vector:
+def _by_die(values: Vector, like: Vector) -> Vector:
     """One flat row for each die, as the engine takes it. Mostly that needs no copy."""
     whole = values if values.shape == like.shape else np.broadcast_to(values, like.shape)
     if not (whole.dtype == np.float64 and whole.flags.carray):

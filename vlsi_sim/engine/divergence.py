@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from vlsi_sim.engine.kernels.training import ALIVE, Die
+from vlsi_sim.engine.kernels.training import ALIVE, DieState
 from vlsi_sim.engine.machine.blocks import Vector
 
 DIVERGENCE_FACTOR = 1e6
@@ -18,15 +18,15 @@ class Runaways:
     was given a far larger perturbation, as it is by a search that tries σ over many decades.
     """
 
-    def __init__(self, die: Die) -> None:
+    def __init__(self, die: DieState) -> None:
         layers = die.network.layers
         injections = [each.at_neurons or each.at_weights for each in layers]
-        self._watched = [each.weights for each in layers] + [e.zeta for e in injections if e]
+        self._watched = [each.weights for each in layers] + [e.zeta.values for e in injections if e]
         self._diverged_at = die.diverged_at[:, 0]
         self._limits = RUNAWAY_FACTOR * np.maximum(self._largest(slice(None)), 1)
 
     def among(self, rows: slice, given: Vector | None = None) -> NDArray[np.bool_]:
-        """`given` is what else the user's code was handed."""
+        """Which of these dies have run away. `given` is what else the user's code was handed."""
         extra = 0.0 if given is None else np.abs(given).max()
         is_near = np.maximum(self._largest(rows), extra) <= self._limits[rows]
         return np.asarray(~is_near | (self._diverged_at[rows] != ALIVE))

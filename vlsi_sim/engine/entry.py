@@ -13,7 +13,7 @@ from numba.core import event
 
 from vlsi_sim.engine.caching import compile_cached
 from vlsi_sim.engine.kernels.operations import TRAIN, Controls, operate
-from vlsi_sim.engine.kernels.training import Die, train
+from vlsi_sim.engine.kernels.training import DieState, train
 from vlsi_sim.engine.machine.blocks import Integers, Vector
 from vlsi_sim.engine.machine.options import CHECKED, entry_point
 from vlsi_sim.engine.machine.references import reader
@@ -30,11 +30,11 @@ POLL_SECONDS = 0.1
 
 _SIGNATURE = "(int64, int64[::1], int64[::1], float64[:, ::1], float64[:, ::1], int64[::1])"
 _log = logging.getLogger("vlsi_sim")
-_die_at, _controls_at = reader(Die), reader(Controls)
+_die_at, _controls_at = reader(DieState), reader(Controls)
 
 
 def source_digest() -> int:
-    """Changes whenever a kernel does, and with the checked mode."""
+    """A number that changes whenever a kernel does, and with the checked mode."""
     folders = (Path(__file__).parent / name for name in ("kernels", "machine"))
     kernels = sorted(path for folder in folders for path in folder.rglob("*.py"))
     digest = hashlib.sha256(b"".join(path.read_bytes() for path in kernels) + bytes([CHECKED]))
@@ -75,7 +75,7 @@ class _CacheMiss(event.Listener):  # type: ignore[misc]
 
 @cache
 def _start_loading() -> tuple[Future[Engine], _CacheMiss]:
-    """On a thread of its own, because LLVM cannot be interrupted and the caller must be."""
+    """Load the engine on a thread, because LLVM cannot be interrupted and the caller must be."""
     loaded: Future[Engine] = Future()
     miss = _CacheMiss()
 

@@ -10,6 +10,8 @@ MOST_AXES = 512
 
 
 class ErrorMethod(Enum):
+    """How the reported error is measured."""
+
     FORMULA = "½·tr(WΣWᵀ), exactly"
     AXES = "the mean over ± each principal input, which is exact but for the chip's own noise"
     RANDOM = "the mean over fresh random inputs"
@@ -18,21 +20,19 @@ class ErrorMethod(Enum):
 
 def error_method(study: Study) -> tuple[ErrorMethod, int]:
     """The method, and the forward passes that one measurement takes."""
-    chip, task = study.chip, study.task
-    dataset = task.dataset(chip)
-    if dataset is not None:
-        return ErrorMethod.DATA, len(dataset.test.x)
-    effects = [each for each in study.effects() if _shapes_a_pass(each)]
-    is_affine = all(each.field.effect.linear for each in effects)
-    if not is_affine or any(each != "linear" for each in task.teacher_activations(chip)):
-        return ErrorMethod.RANDOM, task.test_patterns
-    if not (effects or chip.hidden or task.teacher_hidden or chip.bias):
+    shapes, source, patterns = study.chip.shapes, study.source, study.task.test_patterns
+    if source.test is not None:
+        return ErrorMethod.DATA, len(source.test.x)
+    effects, teacher = [each for each in study.effects() if _shapes_a_pass(each)], source.teacher
+    if not (teacher and teacher.is_linear and all(each.field.effect.linear for each in effects)):
+        return ErrorMethod.RANDOM, patterns
+    if not effects and len(shapes) == 1 and shapes == teacher.shapes:
         return ErrorMethod.FORMULA, 0
-    axes = 2 * chip.inputs
-    if axes > max(MOST_AXES, task.test_patterns):
-        return ErrorMethod.RANDOM, task.test_patterns
+    axes = 2 * shapes[0].input_size
+    if axes > max(MOST_AXES, patterns):
+        return ErrorMethod.RANDOM, patterns
     noisy = any(isinstance(each.value, Variation) and each.value.has_noise for each in effects)
-    return ErrorMethod.AXES, axes * (-(-task.test_patterns // axes) if noisy else 1)
+    return ErrorMethod.AXES, axes * (-(-patterns // axes) if noisy else 1)
 
 
 def is_repeatable(study: Study) -> bool:

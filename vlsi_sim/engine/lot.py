@@ -25,14 +25,14 @@ RAIL_TOLERANCE = 1e-9
 
 
 class Measurements(NamedTuple):
-    """By die and checkpoint, and NaN from where a die has diverged."""
+    """Errors and accuracies by die and checkpoint, and NaN from where a die has diverged."""
 
     errors: Vector
     accuracies: Vector
 
 
 class Lot:
-    """Trains in as many instalments as wanted, with the same result as in one.
+    """Dies in memory, which train in as many instalments as wanted with the same result as in one.
 
     `study.learner.eta` must be given. `weights` are the very arrays that the kernels use, so
     they may be changed between instalments. Setting `stop[0]` from another thread abandons
@@ -48,7 +48,9 @@ class Lot:
         self._builder = Builder(wafer, wires_all=self.wires_all)
         self._cells = [Cells(wafer, layer) for layer in range(study.chip.depth)]
         self._callbacks = Callbacks(self._builder, self.stop)
-        self._die = with_models(assemble(self._builder, self._cells), wafer, self._callbacks)
+        self._die = with_models(
+            assemble(self._builder, self._cells), self._builder, self._callbacks
+        )
         self._engine = compiled_engine()
         self._packed = Packed(self._die, len(dies))
         self.weights: list[Vector] = [
@@ -79,7 +81,7 @@ class Lot:
         self._train(np.array([step], np.int64), *np.empty((2, len(self.steps), 0)))
 
     def _train(self, steps: Integers, errors: Vector, accuracies: Vector) -> None:
-        uses_blas = self._die.by_matrices or self._die.measurement.batch
+        uses_blas = self._die.network.blas or self._die.meter.network.blas
         with one_blas_thread() if uses_blas else nullcontext():
             self._run(TRAIN, self._packed, steps, errors, accuracies)
 
@@ -103,7 +105,7 @@ class Lot:
         require_solved(self.wafer, self._die)
 
     def train_and_hold(self, checkpoints: Integers) -> Measurements:
-        """The same, but each measurement is of the die as it would be `run.hold` seconds later."""
+        """Train to each checkpoint, and measure the dies as they would be after `run.hold`."""
         if not self.wafer.study.run.hold or not len(checkpoints):
             return self.train_to(checkpoints)
         held = []
@@ -141,9 +143,9 @@ class Lot:
         return recorded_drops(die)
 
     def test_outputs(self) -> Vector:
-        """By die, pattern and output, from the last measurement. `run.record` must ask for them."""
-        shape = (len(self.steps), -1, self.wafer.study.chip.outputs)
-        outputs = self._die.measurement.outputs.reshape(shape)
+        """The last measurement's outputs by die, pattern and output, if `run.record` asks."""
+        shape = (len(self.steps), -1, self.wafer.study.chip.shapes[-1].output_size)
+        outputs = self._die.meter.outputs.reshape(shape)
         return np.where((self.diverged_at < 0)[:, None, None], outputs, np.nan)
 
     def tallies(self) -> dict[str, Integers]:
@@ -161,13 +163,11 @@ class Lot:
 
 
 def _at_rails(weights: Vector, cells: Cells) -> NDArray[np.bool_]:
-    """A weight that has leaked or drifted for one step since it was clipped still counts."""
+    """Which weights are at a rail, or have leaked or drifted from it for only one step."""
     low, high = cells.rails
     leak = np.clip(cells.wafer.static("synapse.leak", cells.layer), 0, 1)
     drift = cells.wafer.static("synapse.drift", cells.layer)
     margin = RAIL_TOLERANCE * (high - low)
-    floor, ceiling = (rail * (1 - leak) + drift for rail in (low, high))
-    railed = (weights <= np.maximum(low, floor) + margin) | (
-        weights >= np.minimum(high, ceiling) - margin
-    )
+    railed = weights <= np.maximum(low, low * (1 - leak) + drift) + margin
+    railed |= weights >= np.minimum(high, high * (1 - leak) + drift) - margin
     return np.asarray(railed.reshape(len(weights), -1))

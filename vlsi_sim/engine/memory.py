@@ -1,41 +1,61 @@
-"""The memory that one die takes while it trains."""
+"""The memory that one die takes while it trains, as the assembly adds it up.
 
-import math
+The assembly is run for a wafer with no dies, for which it counts every array and makes none.
+"""
 
+from weakref import ref
+
+from vlsi_sim.fabrication import Cells, Wafer
 from vlsi_sim.study import Study
+
+LAYER_BYTES = 16e3
+"""For the blocks that describe a layer to the kernels."""
+PASSING_COPIES = 5
+"""Of the weights, which Python holds beside a die while it makes, ages or tallies its cells."""
+RULE_COPIES = 8
+"""Of the weights, as room for the arrays of a rule in Python."""
+
+_latest: dict[bool, tuple[ref[Study], float]] = {}
+"""A run asks about its study several times in a row."""
 
 
 def working_bytes(study: Study) -> float:
     """A generous estimate of the memory that one die takes while it trains."""
-    chip = study.chip
-    effects = list(study.placements())
-    synapses = [chip.layer(index).synapse for index in range(chip.depth)]
-    stored = any(synapse.range or synapse.stuck for synapse in synapses)
-    pulsed = any(synapse.update.pulse for synapse in synapses)
-    varied = {placed.name for placed in effects if placed.extent == "weight"}
-    measured = varied & {
-        f"synapse.{n}" for n in ("gain", "offset", "input_offset", "output_offset")
-    }
-    arrays = 9 + 14 * stored + 12 * pulsed + 4 * (len(varied) + len(measured))
-    arrays += 9 * has_wires(study) + 3 * max((s.bits or 0) * (s.bit_mismatch > 0) for s in synapses)
-    slow = [p.variation for p in effects if p.extent == "weight" and p.variation.has_slow_noise]
-    arrays += sum(2 * (each.flicker_decades + 10) for each in slow)
-    # A surface's coefficients are there twice while they are laid out.
-    arrays += max(2 * (s.surface.degree + 2) ** 2 if s.surface else 0 for s in synapses)
-    widths = study.task.teacher_widths(chip)
-    teacher = sum(math.prod(widths[index : index + 2]) for index in range(len(widths) - 1))
-    arrays += 2 + 20 * ("angle" in study.run.record)
-    # Up to 128 patterns go through a large chip at once, in training and in measuring.
-    rows = 128 * 8 * (sum(chip.widths) + sum(widths)) * (chip.weight_count > 1000)
-    return 8 * (arrays * chip.weight_count + 2 * teacher + rows) + 16e3 * (
-        2 * chip.depth + len(effects)
-    )
-
-
-def has_wires(study: Study) -> bool:
-    return any(study.chip.layer(index).array.has_wires for index in range(study.chip.depth))
+    return _assembled_bytes(study, is_driven=False) + _probe_bytes(study)
 
 
 def driven_bytes(study: Study) -> float:
-    """The same for a die that Python drives, with room for a rule's own arrays."""
-    return working_bytes(study) + 8 * 8 * study.chip.weight_count + 60e3 * study.chip.depth
+    """A generous estimate of the memory of one die that Python drives."""
+    return _assembled_bytes(study, is_driven=True) + _probe_bytes(study)
+
+
+def _probe_bytes(study: Study) -> float:
+    """Recording the angle takes a driven copy of each die, and room for two updates."""
+    if "angle" not in study.run.record:
+        return 0.0
+    return _assembled_bytes(study, is_driven=True) + 8 * RULE_COPIES * study.chip.shapes.cells
+
+
+def _assembled_bytes(study: Study, is_driven: bool) -> float:
+    asked, size = _latest.get(is_driven, (None, 0.0))
+    if asked is None or asked() is not study:
+        size = _count(study, is_driven)
+        _latest[is_driven] = ref(study), size
+    return size
+
+
+def _count(study: Study, is_driven: bool) -> float:
+    # These load Numba, for which a command that trains nothing should not wait.
+    from vlsi_sim.engine.assembly.builder import Builder
+    from vlsi_sim.engine.assembly.controls import controls
+    from vlsi_sim.engine.assembly.dies import assemble
+    from vlsi_sim.engine.drops import with_drop_records
+
+    builder, shapes = Builder(Wafer(study, []), wires_all=is_driven), study.chip.shapes
+    die = assemble(builder, [Cells(builder.wafer, layer) for layer in range(len(shapes))])
+    with_drop_records(builder, die)
+    copies, descriptions = PASSING_COPIES, 1
+    if is_driven:
+        descriptions += len(controls(builder, die).networks)
+        copies += RULE_COPIES
+    return sum(builder.taken) + 8 * copies * shapes.cells + LAYER_BYTES * descriptions * len(shapes)

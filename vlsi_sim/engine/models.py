@@ -10,12 +10,9 @@ import numpy as np
 from vlsi_sim.devices import ArrayModel
 from vlsi_sim.engine.assembly.builder import Builder
 from vlsi_sim.engine.divergence import Runaways
-from vlsi_sim.engine.kernels.chip.callbacks import Callback
-from vlsi_sim.engine.kernels.chip.forward import Layer, Network
-from vlsi_sim.engine.kernels.learning.plasticity import Plasticity
-from vlsi_sim.engine.kernels.training import Die
-from vlsi_sim.engine.machine.blocks import OFF, Integers, Vector
-from vlsi_sim.fabrication import Wafer
+from vlsi_sim.engine.kernels.chip.callbacks import Callback, UsersProduct
+from vlsi_sim.engine.kernels.training import DieState
+from vlsi_sim.engine.machine.blocks import Integers, Vector
 from vlsi_sim.fabrication.seeds import generator
 from vlsi_sim.support.arrays import is_finite, not_finite, real_array
 
@@ -23,12 +20,16 @@ _Function = ctypes.CFUNCTYPE(None, ctypes.c_int64)
 
 
 class ModelledLayer:
-    """One layer of a lot's dies, with a model's state for each. A row is one die."""
+    """One layer of a lot's dies, with a model's state for each. `row` picks the die."""
 
-    def __init__(self, model: ArrayModel, wafer: Wafer, index: int, die: Die) -> None:
-        self._model, self._dies, self._runaways = model, wafer.dies, Runaways(die)
-        self._shape, seed = wafer.study.chip.weight_shapes[index], wafer.study.run.seed
+    def __init__(
+        self, model: ArrayModel, builder: Builder, index: int, die: DieState, runaways: Runaways
+    ) -> None:
+        wafer = builder.wafer
+        self._model, self._dies, self._runaways = model, wafer.dies, runaways
+        self._shape, seed = wafer.study.chip.shapes[index].matrix, wafer.study.run.seed
         self._layer, self._storage = die.network.layers[index], die.layers[index].storage
+        self.sums, self.inputs = map(builder.buffer, self._shape)
         self._states = [
             model.build(self._shape, generator(seed, int(number), "array model", index))
             for number in wafer.dies
@@ -56,9 +57,9 @@ class ModelledLayer:
         change[:] = 0  # A serial step sets only the changes of its own site.
 
     def _multiply(self, row: int, state: Any) -> None:
-        weights, inputs = self._layer.reading.weights[row], self._layer.inputs[row]
+        weights, inputs = self._layer.reading.weights[row], self.inputs[row]
         sums = self._model.multiply(state, self._matrix(weights), inputs.copy())
-        self._layer.sums[row] = self._checked(sums, "multiply", self._shape[:1], row, inputs)
+        self.sums[row] = self._checked(sums, "multiply", self._shape[:1], row, inputs)
 
     def _matrix(self, flat: Vector) -> Vector:
         return flat.reshape(self._shape).copy()
@@ -102,7 +103,7 @@ class Callbacks:
         return Callback(address, self._rows, returned, self._stop[None])
 
     def finish(self) -> None:
-        """After a call of the engine. Raises what a function raised."""
+        """End a call of the engine, and raise what a function raised."""
         for layer in self.layers:
             layer.forget_copies()
         # Only Ctrl-C can strike between ctypes and the guard, and so leave no exception.
@@ -111,33 +112,23 @@ class Callbacks:
             raise self._failures.pop() if self._failures else KeyboardInterrupt
 
 
-def with_models(die: Die, wafer: Wafer, callbacks: Callbacks) -> Die:
+def with_models(die: DieState, builder: Builder, callbacks: Callbacks) -> DieState:
     """The die with each layer's model in the place of its product and its write."""
-    for index in range(len(die.layers)):
-        model = wafer.study.chip.layer(index).array.model
-        if model is None:
-            continue
-        layer = ModelledLayer(model, wafer, index, die)
+    chip = builder.wafer.study.chip
+    models = {k: model for k in range(chip.depth) if (model := chip.layer(k).array.model)}
+    if not models:
+        return die
+    training, measuring = list(die.network.layers), list(die.meter.network.layers)
+    writing, runaways = list(die.layers), Runaways(die)
+    for index, model in models.items():
+        layer = ModelledLayer(model, builder, index, die, runaways)
         callbacks.layers.append(layer)
         if model.replaces("multiply"):
-            training = _multiplying(die.network, index, callbacks.to(layer.multiply))
-            measuring = _multiplying(die.measurement.network, index, callbacks.to(layer.measure))
-            die = replace(
-                die, network=training, measurement=replace(die.measurement, network=measuring)
-            )
+            for layers, method in ((training, layer.multiply), (measuring, layer.measure)):
+                product = UsersProduct(callbacks.to(method), layer.inputs, layer.sums)
+                layers[index] = replace(layers[index], model=product)
         if model.replaces("write"):
-            die = replace(die, layers=_writing(die.layers, index, callbacks.to(layer.write)))
-    return die
-
-
-def _multiplying(network: Network, index: int, callback: Callback) -> Network:
-    """The weights always go through the reading, and no pass reuses the sums of another."""
-    layers: list[Layer] = list(network.layers)
-    reading = replace(layers[index].reading, imperfect=True)
-    layers[index] = replace(layers[index], reading=reading, model=callback)
-    return replace(network, layers=layers, first_sums=network.first_sums if index else OFF)
-
-
-def _writing(layers: list[Plasticity], index: int, callback: Callback) -> list[Plasticity]:
-    written = replace(layers[index], storage=replace(layers[index].storage, model=callback))
-    return [*layers[:index], written, *layers[index + 1 :]]
+            storage = replace(writing[index].storage, model=callbacks.to(layer.write))
+            writing[index] = replace(writing[index], storage=storage)
+    meter = replace(die.meter, network=replace(die.meter.network, layers=measuring))
+    return replace(die, network=replace(die.network, layers=training), layers=writing, meter=meter)

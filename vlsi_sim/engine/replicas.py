@@ -15,7 +15,7 @@ from vlsi_sim.study import Study
 
 @dataclass(frozen=True)
 class _Copies(Wafer):
-    """The silicon is that of `original`, so `dies` only numbers the noise streams."""
+    """Copies of die `original`, so that `dies` only numbers the noise streams."""
 
     original: int
 
@@ -25,13 +25,13 @@ class _Copies(Wafer):
 
 
 class Replicas:
-    """For a chip of one layer. `weights` has one flat row a replica, and the kernels use it."""
+    """Copies of a die of one layer. `weights` has a flat row for each, and the kernels use it."""
 
     def __init__(self, study: Study, die: int, streams: range, stop: Integers) -> None:
         wafer = _Copies(study, streams, die)
         assembled = assemble(Builder(wafer), [Cells(wafer, 0)])
         # The kernel measures whenever it pauses. Nobody reads that here, so it is kept short.
-        self._die = replace(assembled, measurement=replace(assembled.measurement, patterns=1))
+        self._die = replace(assembled, meter=replace(assembled.meter, patterns=1))
         self._packed = Packed(self._die, len(streams))
         self._unread = np.empty((2, len(streams), 1))
         self._engine, self._stop = compiled_engine(), stop

@@ -67,23 +67,23 @@ class AngleProbe(SteppedLot):
 
     def _backpropagated(self) -> list[Array]:
         """∂E/∂w of the latest pass, through the gains and offsets that each die was given."""
-        static, layers = self.wafer.static, self._die.network.layers
-        errors, inputs, gradients = (
-            self.loss_gradient(),
-            [each.inputs.copy() for each in layers],
-            [],
-        )
-        for index, outputs in enumerate(self.outputs):  # φ′ follows from what φ itself gave.
-            outputs -= static("neuron.output_offset", index)
-            outputs /= static("neuron.output_gain", index)
-        for index, slopes in reversed(list(enumerate(self.slopes()))):
-            gains = static("neuron.output_gain", index) * static("neuron.gain", index)
-            deltas = (errors[:, : slopes.shape[1]] * gains * slopes)[:, :, None]
-            seen = inputs[index][:, None, :] + static("synapse.input_offset", index)
-            gradients.append(deltas * static("synapse.gain", index) * seen)
-            read = static("synapse.gain", index) * self.weights[index]
-            errors = np.sum(deltas * (read + static("synapse.offset", index)), axis=1)
-        return gradients[::-1]
+        static, layers = self.wafer.static, range(len(self.weights))
+        loss_gradient, inputs = self.loss_gradient(), [each.copy() for each in self.inputs]
+        stored, gains = [each.copy() for each in self.weights], []
+        for k in layers:
+            # φ′ follows from what φ itself gave.
+            self.outputs[k] -= static("neuron.output_offset", k)
+            self.outputs[k] /= static("neuron.output_gain", k)
+            # The backward pass knows only weights, so the gains are folded into those.
+            gains.append((static("neuron.output_gain", k) * static("neuron.gain", k))[:, :, None])
+            read = static("synapse.gain", k) * stored[k] + static("synapse.offset", k)
+            self.weights[k][:] = gains[k] * read
+        deltas = self.backward(loss_gradient)
+        self._set_weights(stored)
+        seen = [inputs[k][:, None, :] + static("synapse.input_offset", k) for k in layers]
+        return [
+            gains[k] * deltas[k][:, :, None] * static("synapse.gain", k) * seen[k] for k in layers
+        ]
 
 
 def _direction(layers: Sequence[Array]) -> Array:

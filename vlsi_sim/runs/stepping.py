@@ -36,7 +36,7 @@ class SteppedLot(ControlledLot):
         super().adopt(with_counted_calls(planned))
 
     def write(self, changes: Layers) -> None:
-        """By hand, nothing else tells where a step ends."""
+        """Write the changes. By hand that ends a step, since nothing else tells where one ends."""
         super().write(changes)
         if not self._is_training:
             self.steps += self.diverged_at == ALIVE
@@ -81,7 +81,10 @@ class SteppedLot(ControlledLot):
 
 
 def with_counted_calls(study: Study) -> Study:
-    """A capacitor droops for as long as a step takes, which for a user's rule only a run shows."""
+    """The study with the passes and writes that a user's rule makes in a step.
+
+    A capacitor droops for as long as a step takes, which for a user's rule only a run shows.
+    """
     if study.learner.is_compiled or step_time(study) is None or _is_counting.get():
         return study
     trial = study.replace({"learner.eta": study.learner.eta or SMALLEST})

@@ -39,11 +39,12 @@ class PlainDie:
         self.draws, self.layers = self.silicon.draws, range(study.chip.depth)
         self.cells = [PlainCells(self.silicon, layer) for layer in self.layers]
         self.teacher = [weights[0] for weights in self.silicon.wafer.teacher()]
-        self.data, self.turn = study.task.dataset(study.chip), count()
-        self.mixing = np.linalg.cholesky(study.task.covariance(study.chip.inputs))
+        self.source, self.turn = study.source, count()
+        self.data, gaussian = self.source.training, self.source.gaussian
+        self.mixing = gaussian and np.linalg.cholesky(gaussian.covariance)
         self.running, self.steps, self.shown, self.perturbed = None, 0, count(), count(1)
-        self.velocity = [np.zeros(shape) for shape in study.chip.weight_shapes]
-        self.order = list(range(len(self.data.train.x))) if self.data else None
+        self.velocity = [np.zeros(shape.matrix) for shape in study.chip.shapes]
+        self.order = list(range(len(self.data.x))) if self.data else None
 
     def step(self):
         sites, learner = self._sites(), self.learner
@@ -84,7 +85,7 @@ class PlainDie:
         if method is ErrorMethod.FORMULA:
             return half_square((self.cells[0].weights - self.teacher[0]) @ self.mixing)
         if method is ErrorMethod.DATA:
-            pairs = zip(self.data.test.x, self.data.test.y, strict=True)
+            pairs = zip(self.source.test.x, self.source.test.y, strict=True)
         else:
             if method is ErrorMethod.AXES:
                 axes = np.sqrt(inputs) * np.vstack([np.eye(inputs), -np.eye(inputs)])
@@ -100,7 +101,7 @@ class PlainDie:
 
     def _sites(self):
         """A mask over each layer's sites, set where this step works."""
-        shapes = [s[:1] if self.learner.rule == "node" else s for s in self.chip.weight_shapes]
+        shapes = [s.matrix[: 1 if self.learner.rule == "node" else 2] for s in self.chip.shapes]
         ends = np.cumsum([np.prod(shape) for shape in shapes])
         active = np.ones(ends[-1], bool)
         if self.learner.schedule == "serial":
@@ -108,7 +109,7 @@ class PlainDie:
         return [a.reshape(s) for a, s in zip(np.split(active, ends[:-1]), shapes, strict=True)]
 
     def _teach(self, x):
-        activations = self.study.task.teacher_activations(self.chip)
+        activations = self.source.teacher.activations
         for weights, activation in zip(self.teacher, activations, strict=True):
             x = activate(activation, weights @ x)
         return x
@@ -129,7 +130,7 @@ class PlainDie:
         if order == "shuffled":
             other = place + self.draws.choose("rows", rows - place)
             self.order[place], self.order[other] = self.order[other], self.order[place]
-        return self.data.train.x[self.order[place]], self.data.train.y[self.order[place]]
+        return self.data.x[self.order[place]], self.data.y[self.order[place]]
 
     def _presynaptic(self, x, outputs, layer):
         activity = outputs[layer - 1] if layer else x
@@ -161,7 +162,7 @@ class PlainDie:
         deltas, error = [], self._loss_gradient(outputs[-1], target)
         for layer in reversed(self.layers):
             deltas.insert(0, error * slope(activations[layer], sums[layer], outputs[layer]))
-            error = (deltas[0] @ self.cells[layer].weights)[: self.chip.widths[layer]]
+            error = (deltas[0] @ self.cells[layer].weights)[: self.chip.shapes[layer].fan_in]
         return deltas
 
     def _by_perturbing(self, sites):

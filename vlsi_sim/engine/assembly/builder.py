@@ -2,8 +2,9 @@
 
 import math
 from collections import defaultdict
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import Any
 
 import numpy as np
@@ -14,15 +15,16 @@ from vlsi_sim.devices.converter import Converter, level_origin, level_spacing
 from vlsi_sim.devices.placement import Placement
 from vlsi_sim.devices.variation import AMPLITUDE
 from vlsi_sim.engine.kernels.arithmetic.curves import LookupTable
+from vlsi_sim.engine.kernels.arithmetic.rows import SignalRows
 from vlsi_sim.engine.kernels.arithmetic.streams import GENERATORS, NORMAL, ROUND, UNIFORM, Stream
-from vlsi_sim.engine.kernels.chip.converters import Quantiser
-from vlsi_sim.engine.kernels.chip.forward import Amplifier
+from vlsi_sim.engine.kernels.chip.converters import Amplifier, Quantiser
 from vlsi_sim.engine.kernels.chip.slow_noise import SlowNoise
 from vlsi_sim.engine.kernels.chip.variations import Varying
 from vlsi_sim.engine.machine.blocks import OFF, Integers, Vector, Words
 from vlsi_sim.fabrication.levels import Dacs
 from vlsi_sim.fabrication.seeds import SEEDS_KEPT, generator, seed_sequence
 from vlsi_sim.fabrication.wafer import Wafer, draw_shape, draw_source
+from vlsi_sim.tasks.source import Source
 
 CACHE_LINE = 64
 REFILL = 1024
@@ -39,11 +41,11 @@ def aligned(rows: int, size: int, dtype: DTypeLike = np.float64) -> NDArray[Any]
     return memory[start : start + rows * stride].reshape(rows, stride)[:, :used].view(dtype)
 
 
-def constant(values: ArrayLike) -> Vector:
+def _flat_copy(values: ArrayLike) -> Vector:
     """A flat copy of values that have the dies, or one entry for all, along their first axis."""
     array = np.asarray(values)
     copy = aligned(len(array), array[0].size)
-    copy[:] = array.reshape(len(array), -1)
+    copy.reshape(array.shape)[:] = array
     return copy
 
 
@@ -56,7 +58,10 @@ def stream_state(seed: int, die: int, effect: str, layer: int) -> Words:
 
 
 def table(curve: Curve, *others: Curve) -> LookupTable:
-    """Cut at the other curves' points too, so that one search can serve them all."""
+    """A curve as the kernels look it up.
+
+    Cut at the other curves' points too, so that one search can serve them all.
+    """
     x, y = np.array(curve.x), np.array(curve.y)
     slopes = np.concatenate([[0], np.diff(y) / np.diff(x), [0]])
     intercepts = np.concatenate([y[:1], y - slopes[1:] * x])
@@ -66,9 +71,9 @@ def table(curve: Curve, *others: Curve) -> LookupTable:
     cells = GUIDE_CELLS_PER_POINT * len(cuts)
     grid = np.linspace(cuts[0], cuts[-1], cells + 1)
     return LookupTable(
-        ends=constant([ends]),
-        intercepts=constant([intercepts[own_segments]]),
-        slopes=constant([slopes[own_segments]]),
+        ends=_flat_copy([ends]),
+        intercepts=_flat_copy([intercepts[own_segments]]),
+        slopes=_flat_copy([slopes[own_segments]]),
         start=cuts[0],
         density=cells / (cuts[-1] - cuts[0]),
         last_cell=cells,
@@ -80,13 +85,13 @@ def _round_up(size: int, multiple: int) -> int:
     return -(-size // multiple) * multiple
 
 
-def _sizes(placed: Placement, part: str) -> Vector:
-    return constant([np.broadcast_to(placed.variation.parts[part], placed.shape)])
-
-
 @dataclass(frozen=True)
 class Builder:
-    """Makes them for the dies of one wafer."""
+    """Makes the arrays of one wafer's dies, and adds up their memory.
+
+    Whatever grows with the chip must be made here, with its values behind a function. A wafer with
+    no dies then tells what a die would take, and nothing is allocated or worked out.
+    """
 
     wafer: Wafer
     purpose: str = ""
@@ -96,9 +101,45 @@ class Builder:
     tallies: dict[str, list[Integers]] = field(default_factory=lambda: defaultdict(list))
     memories: dict[tuple[str, int], Vector] = field(default_factory=dict)
     """What the die carries from one pass to the next, by effect and layer."""
+    taken: list[int] = field(default_factory=list)
+    """The bytes of each array that has been made, for one die."""
+
+    @cached_property
+    def source(self) -> Source:
+        return self.wafer.study.source
+
+    def for_measuring(self) -> "Builder":
+        """A builder with streams, tallies and memories of its own."""
+        return Builder(self.wafer, "measuring ", taken=self.taken)
 
     def buffer(self, size: int, dtype: DTypeLike = np.float64) -> NDArray[Any]:
-        return aligned(len(self.wafer.dies), size, dtype)
+        """Zeros, for each die."""
+        self.taken.append(_round_up(size * np.dtype(dtype).itemsize, CACHE_LINE))
+        dies = len(self.wafer.dies)
+        return aligned(dies, size, dtype) if dies else np.empty((0, size), dtype)
+
+    def rows(self, count: int, width: int, bias: bool = False) -> SignalRows:
+        """A signal. A bias input is a 1 behind each row, which no pass overwrites."""
+        values = self.buffer(count * (width + bias))
+        if bias:
+            values[:, width :: width + 1] = 1.0
+        return SignalRows(values, width, width + bias)
+
+    def constant(self, size: int, values: Callable[[], ArrayLike]) -> Vector:
+        """A flat copy of values with the dies, or one entry for all, along their first axis."""
+        self.taken.append(2 * 8 * size)  # They are there twice while they are copied.
+        return _flat_copy(values()) if len(self.wafer.dies) else np.empty((0, size))
+
+    def shared(self, values: Callable[[], NDArray[Any]]) -> Vector:
+        """A flat copy of values that belong to the task, and so count for no die."""
+        return _flat_copy(values()[None]) if len(self.wafer.dies) else np.empty((0, 0))
+
+    def loaded(self, size: int, values: Callable[[], Vector]) -> Vector:
+        """A buffer for each die, which starts from such values as `constant` takes."""
+        buffer = self.buffer(size)
+        if len(buffer):
+            buffer[:] = values().reshape(-1, size)
+        return buffer
 
     def filled(self, size: int, values: ArrayLike, dtype: DTypeLike = np.float64) -> NDArray[Any]:
         buffer = self.buffer(size, dtype)
@@ -134,17 +175,18 @@ class Builder:
         placed = self.wafer.study.place(name, layer)
         if placed.is_ideal or not self.wires(name, layer):
             return OFF  # type: ignore[no-any-return]
-        static, variation = constant(self.wafer.static(name, layer)), placed.variation
+        variation, size = placed.variation, math.prod(placed.shape)
+        static = self.constant(size, lambda: self.wafer.static(name, layer))
         if not variation.has_noise:
             return Varying(on=True, static=static, drawn=static)
-        sharing, size = variation.shared_noise, math.prod(placed.shape)
+        sharing = variation.shared_noise
         draws = math.prod(draw_shape(placed.shape, sharing))
         is_white = variation.has("noise")
         return Varying(
             on=True,
             static=static,
             is_noisy=True,
-            noise=_sizes(placed, "noise") if is_white else OFF,
+            noise=self._sizes(placed, "noise") if is_white else OFF,
             stream=self.stream(*draw_source(name, layer, sharing), draws) if is_white else OFF,
             flicker=self._flicker(placed, draws) if variation.has("flicker") else OFF,
             telegraph=self._telegraph(placed, draws) if variation.has(AMPLITUDE) else OFF,
@@ -153,17 +195,22 @@ class Builder:
             shared_run=1 if sharing == "column" else size // draws,
         )
 
+    def _sizes(self, placed: Placement, part: str) -> Vector:
+        sizes, shape = placed.variation.parts[part], placed.shape
+        return self.constant(math.prod(shape), lambda: [np.broadcast_to(sizes, shape)])
+
     def _flicker(self, placed: Placement, sources: int) -> SlowNoise:
         effect, poles = f"{placed.name}.flicker", placed.variation.flicker_poles
         origin = draw_source(effect, placed.layer, placed.variation.shared_noise)
         states = self.memory(effect, placed.layer, len(poles) * sources)
-        states[:] = [each.standard_normal(states.shape[1]) for each in self._starts(*origin)]
+        for own, start in zip(states, self._starts(*origin), strict=True):
+            own[:] = start.standard_normal(len(own))
         return SlowNoise(
             on=True,
-            sizes=_sizes(placed, "flicker"),
+            sizes=self._sizes(placed, "flicker"),
             values=self.buffer(sources),
             states=states,
-            kept=constant([np.exp(-2 * np.pi * poles)]),
+            kept=_flat_copy([np.exp(-2 * np.pi * poles)]),
             stream=self.stream(*origin, sources),
         )
 
@@ -172,19 +219,23 @@ class Builder:
         assert telegraph is not None
         origin = draw_source(effect, placed.layer, placed.variation.shared_noise)
         states = self.memory(effect, placed.layer, sources)
-        states[:] = [each.random(sources) < telegraph.share_high for each in self._starts(*origin)]
+        for own, start in zip(states, self._starts(*origin), strict=True):
+            own[:] = start.random(sources) < telegraph.share_high
         return SlowNoise(
             on=True,
-            sizes=_sizes(placed, AMPLITUDE),
+            sizes=self._sizes(placed, AMPLITUDE),
             values=self.buffer(sources),
             states=states,
-            kept=constant([[telegraph.correlation]]),
+            kept=_flat_copy([[telegraph.correlation]]),
             stream=self.stream(*origin, 2 * sources, UNIFORM),
             share_high=telegraph.share_high,
         )
 
     def _starts(self, effect: str, layer: int) -> list[np.random.Generator]:
-        """Where a slow noise starts is part of a die's noise, and not of its silicon."""
+        """Each die's generator for the start of a slow noise.
+
+        Where a slow noise starts is part of a die's noise, and not of its silicon.
+        """
         seed = self.wafer.study.run.seed
         return [generator(seed, int(die), f"{effect} start", layer) for die in self.wafer.dies]
 
@@ -198,13 +249,16 @@ class Builder:
         return Quantiser(True, *limits, spacing, origin, self.tally(name))
 
     def uneven(self, quantiser: Quantiser, block: str, layer: int = 0) -> Quantiser:
-        """With the bit mismatch of the "driver" or a layer's "synapse", if that has any."""
+        """The quantiser with any bit mismatch of the "driver" or of a layer's "synapse"."""
         dacs = Dacs(self.wafer, block, layer)
         if not dacs.device.bit_mismatch:
             return quantiser
+        shape = self.wafer.study.chip.shapes[layer]
+        size = (dacs.device.bits or 0) * (shape.fan_in if block == "driver" else shape.cells)
+        self.taken.append(8 * size)  # For the draws behind them.
         return replace(
             quantiser,
-            bit_errors=constant(quantiser.spacing * dacs.bit_errors),
+            bit_errors=self.constant(size, lambda: quantiser.spacing * dacs.bit_errors),
             first_level=0.0 if dacs.is_signed else quantiser.low,
         )
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from vlsi_sim.engine.assembly.builder import Builder
-from vlsi_sim.engine.kernels.chip.wires import DropRecord, Line, Wires
+from vlsi_sim.engine.kernels.chip.wires import DropRecord, WireLine, Wires
 from vlsi_sim.engine.machine.blocks import OFF
 from vlsi_sim.engine.machine.lanes import LANES
 from vlsi_sim.study import Study
@@ -28,7 +28,7 @@ def wires(builder: Builder, layer: int) -> Wires:
     (least, most), (low, high), is_pair = array.conductance, limits, array.mapping == "pair"
     siemens_per_weight = (most - least) / (max(-low, high) if is_pair else high - low)
     floor = least / siemens_per_weight
-    shape = study.chip.weight_shapes[layer]
+    shape = study.chip.shapes[layer].matrix
     rows, columns = map(min, array.tile or shape, shape)
     padded = -(-rows // LANES) * LANES
     segments, terminals = (
@@ -36,7 +36,7 @@ def wires(builder: Builder, layer: int) -> Wires:
         for each in (array.wire_resistance, array.terminal_resistance)
     )
     input_lines, output_lines = (
-        Line(segment, terminal, builder.buffer(count), builder.buffer(count))
+        WireLine(segment, terminal, builder.buffer(count), builder.buffer(count))
         for segment, terminal, count in zip(segments, terminals, (columns, padded), strict=True)
     )
     tolerance = TOLERANCE
@@ -71,7 +71,7 @@ def _least_sigma(study: Study) -> float:
 
 
 def recording(builder: Builder, wired: Wires, weights: int) -> Wires:
-    """The same wires, which also add up the drop at each cell."""
+    """A copy of the wires that also adds up the drop at each cell."""
     record = DropRecord(
         lost=builder.buffer(wired.arrays * weights),
         driven=builder.buffer(1),

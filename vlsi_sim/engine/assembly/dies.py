@@ -1,45 +1,49 @@
 """Wires whole dies: forward path, presentation, learning circuits and measurement."""
 
+import math
 import sys
 
 import numpy as np
 
 from vlsi_sim.engine.assembly import sources
-from vlsi_sim.engine.assembly.batches import batch_learning
-from vlsi_sim.engine.assembly.builder import Builder, constant
+from vlsi_sim.engine.assembly.builder import Builder
 from vlsi_sim.engine.assembly.networks import training_network
+from vlsi_sim.engine.assembly.signals import training_patterns, with_bias
 from vlsi_sim.engine.assembly.storages import storage
+from vlsi_sim.engine.kernels.arithmetic.rows import SignalRows
 from vlsi_sim.engine.kernels.arithmetic.streams import NORMAL, SIGN, UNIFORM
-from vlsi_sim.engine.kernels.chip.forward import Layer, Network
+from vlsi_sim.engine.kernels.chip.forward import UNPERTURBED, LayerCircuit, Network
 from vlsi_sim.engine.kernels.learning.annealing import Annealing
 from vlsi_sim.engine.kernels.learning.codes import Code
 from vlsi_sim.engine.kernels.learning.direct import KERNELS
 from vlsi_sim.engine.kernels.learning.perturbing import BASELINES, Dither, Perturber
 from vlsi_sim.engine.kernels.learning.plasticity import Plasticity
-from vlsi_sim.engine.kernels.training import ALIVE, Die
-from vlsi_sim.engine.machine.blocks import OFF, Vector
+from vlsi_sim.engine.kernels.training import ALIVE, DieState
+from vlsi_sim.engine.machine.blocks import OFF
 from vlsi_sim.fabrication import Cells
 from vlsi_sim.learners import Learner
 
 
-def assemble(builder: Builder, cells: list[Cells]) -> Die:
-    learner = builder.wafer.study.learner
-    first_weights = [each.first_weights() for each in cells]
-    weights = [builder.filled(each[0].size, each.reshape(len(each), -1)) for each in first_weights]
-    network, presentation = training_network(builder, weights), sources.presentation(builder)
+def assemble(builder: Builder, cells: list[Cells]) -> DieState:
+    """The dies of the builder's wafer, with these cells in their layers."""
+    study = builder.wafer.study
+    learner, capacity, signs = study.learner, training_patterns(study), _signs(study.learner)
+    weights = [builder.loaded(math.prod(each.shape), each.first_weights) for each in cells]
+    shown = sources.training_presentation(builder, capacity, len(signs))
+    network = training_network(builder, weights, shown, signs)
 
     layers: list[Plasticity] = []
-    activity, sites = presentation.source.x, 0
+    activity, sites = shown.x, 0
     for layer, each in zip(network.layers, cells, strict=True):
-        layers.append(_plasticity(builder, each, layer, activity, sites))
-        activity, sites = layer.outputs, sites + layers[-1].sites
+        layers.append(_plasticity(builder, each, layer, activity, capacity, sites))
+        activity, sites = layer.passes[-1].outputs, sites + layers[-1].sites
 
     serial = learner.schedule == "serial"
-    return Die(
+    return DieState(
         network=network,
         layers=layers,
-        presentation=presentation,
-        measurement=sources.measurement(builder, network, presentation.source),
+        presentation=shown,
+        meter=sources.error_meter(builder, network, shown),
         perturber=perturber(builder, network) if learner.perturbs else OFF,
         direct_rule=KERNELS.index(learner.kernel) if learner.kernel in KERNELS else OFF,
         eta=learner.eta or OFF,
@@ -48,40 +52,51 @@ def assemble(builder: Builder, cells: list[Cells]) -> Die:
         batch=learner.batch,
         serial_sites=sites if serial else 0,
         site_stream=builder.stream("sites", 0, 2, UNIFORM) if serial else OFF,
-        by_matrices=batch_learning(builder, network, presentation),
         step=builder.buffer(1, np.int64),
         error_limit=builder.filled(1, sys.float_info.max),
         diverged_at=builder.filled(1, ALIVE, np.int64),
     )
 
 
+def _signs(learner: Learner) -> list[float]:
+    """The sign of ζ in each pass that a compiled step makes on a pattern."""
+    if not (learner.perturbs and learner.is_compiled):
+        return [UNPERTURBED]
+    return {"clean": [1.0, UNPERTURBED], "two-sided": [1.0, -1.0]}.get(learner.baseline, [1.0])
+
+
 def _plasticity(
-    builder: Builder, cells: Cells, layer: Layer, activity: Vector, first_site: int
+    builder: Builder,
+    cells: Cells,
+    layer: LayerCircuit,
+    activity: SignalRows,
+    capacity: int,
+    first_site: int,
 ) -> Plasticity:
-    learner, (rows, columns) = builder.wafer.study.learner, cells.shape
+    learner, shape = builder.wafer.study.learner, builder.wafer.study.chip.shapes[cells.layer]
     if layer.at_weights and not _reads_each_pattern(learner):
-        eligibility = layer.at_weights.zeta
+        eligibility = layer.at_weights.zeta.values
     else:
         is_one_product = learner.batch == 1 and learner.schedule == "parallel"
-        eligibility = OFF if is_one_product else builder.buffer(rows * columns)
-    weights_per_site = columns if learner.site == "neuron" else 1
+        eligibility = OFF if is_one_product else builder.buffer(shape.cells)
+    weights_per_site = shape.columns if learner.site == "neuron" else 1
     input_error = builder.varying("eligibility.input", cells.layer)
-    inputs = layer.inputs if cells.layer else activity
-    copies_inputs = bool(input_error) or inputs.shape[1] < columns
+    copies = builder.rows(capacity, shape.fan_in, shape.bias) if input_error else activity
     return Plasticity(
         weights=layer.weights,
         storage=storage(builder, cells, layer.reading.scatter),
         first_site=first_site,
-        sites=rows * columns // weights_per_site,
+        sites=shape.cells // weights_per_site,
         weights_per_site=weights_per_site,
         activity=activity,
         input_error=input_error,
-        copies_inputs=copies_inputs,
-        presynaptic=builder.filled(columns, 1.0) if copies_inputs else inputs,
-        postsynaptic=layer.at_neurons.zeta if layer.at_neurons else builder.buffer(rows),
+        presynaptic=with_bias(copies),
+        postsynaptic=layer.at_neurons.zeta
+        if layer.at_neurons
+        else builder.rows(capacity, shape.neurons),
         eligibility=eligibility,
         momentum=learner.momentum,
-        velocity=builder.buffer(rows * columns) if learner.momentum else OFF,
+        velocity=builder.buffer(shape.cells) if learner.momentum else OFF,
     )
 
 
@@ -92,7 +107,7 @@ def perturber(builder: Builder, network: Network) -> Perturber:
     dithers = []
     for index, layer in enumerate(network.layers):
         zeta = (layer.at_neurons or layer.at_weights).zeta
-        stream = builder.stream("perturbation", index, zeta.shape[1], distribution)
+        stream = builder.stream("perturbation", index, zeta.width, distribution)
         dithers.append(Dither(zeta, stream, builder.varying("eligibility.perturbation", index)))
     return Perturber(
         on=True,
@@ -101,6 +116,7 @@ def perturber(builder: Builder, network: Network) -> Perturber:
         annealing=_annealing(builder, "sigma"),
         code=_code(builder),
         reads_each_pattern=_reads_each_pattern(learner),
+        keeps_zeta=learner.site == "weight" and not _reads_each_pattern(learner),
         dithers=dithers,
         baseline=BASELINES.index(learner.baseline),
         baseline_rate=learner.baseline_rate,
@@ -118,16 +134,18 @@ def _reads_each_pattern(learner: Learner) -> bool:
 def _annealing(builder: Builder, name: str) -> Annealing:
     study = builder.wafer.study
     table = study.learner.anneal.table(name, study.run.steps)
-    return OFF if table is None else Annealing(*(constant([each]) for each in table))
+    return OFF if table is None else Annealing(*(np.array([each], float) for each in table))
 
 
 def _code(builder: Builder) -> Code:
-    """It starts at time 1, since at time 0 every sinusoid is 0."""
+    """The sites' codes. They start at time 1, since at time 0 every sinusoid is 0."""
     study = builder.wafer.study
     period = study.learner.code_period(study.chip)
     if period is None:
         return OFF  # type: ignore[no-any-return]
     if study.learner.distribution == "walsh":
         return Code(period, builder.filled(1, 1, np.int64), OFF)
-    sines = np.sqrt(2) * np.sin(2 * np.pi * np.arange(period) / period)
-    return Code(period, builder.filled(1, 1, np.int64), constant([sines]))
+    sines = builder.constant(
+        period, lambda: [np.sqrt(2) * np.sin(2 * np.pi * np.arange(period) / period)]
+    )
+    return Code(period, builder.filled(1, 1, np.int64), sines)

@@ -2,37 +2,29 @@
 
 import math
 from dataclasses import replace
+from functools import cache
 from typing import Any
 
-from vlsi_sim.devices import Curve
+from vlsi_sim.devices import Chip, Curve
 from vlsi_sim.devices.neuron import Activation as Described
-from vlsi_sim.engine.assembly.builder import Builder, constant, table
+from vlsi_sim.engine.assembly.builder import Builder, table
 from vlsi_sim.engine.assembly.crossbars import wires
+from vlsi_sim.engine.assembly.signals import connected, layers_row_by_row
 from vlsi_sim.engine.assembly.surfaces import surfaces, surfaces_again
+from vlsi_sim.engine.kernels.arithmetic.rows import SignalRows
 from vlsi_sim.engine.kernels.chip.activations import NAMES, TABLE, Activation
-from vlsi_sim.engine.kernels.chip.forward import Amplifier, Injection, Layer, Network, Reading
+from vlsi_sim.engine.kernels.chip.converters import Amplifier
+from vlsi_sim.engine.kernels.chip.forward import (
+    UNPERTURBED,
+    Injection,
+    LayerCircuit,
+    Network,
+    Reading,
+    Settling,
+)
 from vlsi_sim.engine.kernels.chip.multipliers import Offsets
-from vlsi_sim.engine.kernels.chip.settling import Settling
+from vlsi_sim.engine.kernels.presentation import Presentation
 from vlsi_sim.engine.machine.blocks import OFF, Vector
-
-
-def _ideal_network(
-    builder: Builder,
-    weights: list[Vector],
-    widths: tuple[int, ...],
-    activations: list[Described],
-    bias: bool,
-) -> Network:
-    # A bias input is a 1 behind the activities, which no pass overwrites.
-    activities = [builder.filled(width + bias, 1.0) for width in widths]
-    layers = []
-    for index, described in enumerate(activations):
-        outputs = activities[index + 1][:, : widths[index + 1]]
-        sums = outputs if described == "linear" else builder.buffer(widths[index + 1])
-        layers.append(
-            Layer(weights[index], activities[index], sums, outputs, _activation(described))
-        )
-    return Network(inputs=activities[0], layers=layers, outputs=layers[-1].outputs)
 
 
 def _activation(described: Described) -> Activation:
@@ -41,70 +33,90 @@ def _activation(described: Described) -> Activation:
     return Activation(NAMES.index(described))
 
 
-def teacher_network(builder: Builder) -> Network:
-    chip, task = builder.wafer.study.chip, builder.wafer.study.task
-    weights = [constant(layer) for layer in builder.wafer.teacher()]
-    widths, activations = task.teacher_widths(chip), task.teacher_activations(chip)
-    return _ideal_network(builder, weights, widths, activations, bias=False)
+def teacher_layers(builder: Builder) -> list[LayerCircuit]:
+    """The ideal layers that give the targets, with no signals yet. A data set has none."""
+    teacher, drawn = builder.source.teacher, cache(builder.wafer.teacher)
+    if teacher is None:
+        return []
+
+    def layer(index: int) -> LayerCircuit:
+        weights = builder.constant(teacher.shapes[index].cells, lambda: drawn()[index])
+        return LayerCircuit(weights, _activation(teacher.activations[index]), is_one_product=True)
+
+    return [layer(index) for index in range(len(teacher.shapes))]
 
 
-def training_network(builder: Builder, weights: list[Vector]) -> Network:
-    """The chip with the learner's perturbation wired in."""
+def training_network(
+    builder: Builder, weights: list[Vector], shown: Presentation, signs: list[float]
+) -> Network:
+    """The chip with the learner's perturbation wired in, for passes with these signs of ζ."""
     chip, learner = builder.wafer.study.chip, builder.wafer.study.learner
-    activations = [chip.layer(index).neuron.activation for index in range(chip.depth)]
-    ideal = _ideal_network(builder, weights, chip.widths, activations, chip.bias)
     layers = []
-    for index, layer in enumerate(ideal.layers):
-        at_neurons, at_weights = (
-            learner.perturbs and learner.site == site for site in ("neuron", "weight")
+    for index, stored in enumerate(weights):
+        injected = injection(builder, index, shown.capacity) if learner.perturbs else OFF
+        sums_cells = _sums_cells(chip, index)
+        layer = LayerCircuit(
+            weights=stored,
+            activation=_activation(chip.layer(index).neuron.activation),
+            sums_cells=sums_cells,
+            reading=_reading(builder, index, sums_cells),
+            wires=wires(builder, index),
+            surfaces=surfaces(builder, index),
+            at_neurons=injected if learner.site == "neuron" else OFF,
+            at_weights=injected if learner.site == "weight" else OFF,
+            **_noisy_stages(builder, index),
         )
-        layers.append(
-            replace(
-                layer,
-                reading=_reading(builder, index, layer.weights.shape[1]),
-                offsets=_offsets(builder, index),
-                wires=wires(builder, index),
-                surfaces=surfaces(builder, index),
-                settling=_settling(builder, index),
-                **_neuron(builder, index),
-                at_neurons=injection(builder, index, layer.sums) if at_neurons else OFF,
-                at_weights=injection(builder, index, layer.weights) if at_weights else OFF,
-            )
-        )
-    return replace(
-        ideal,
-        layers=layers,
-        driver=_driver(builder),
-        first_sums=builder.buffer(chip.widths[1]) if _sums_repeat(builder, layers[0]) else OFF,
-    )
+        layers.append(layer)
+    layers[0] = replace(layers[0], repeats_sums=_sums_repeat(builder, layers[0]))
+    return _chip_network(builder, layers, shown, signs)
 
 
-def _sums_repeat(builder: Builder, first: Layer) -> bool:
+def _sums_repeat(builder: Builder, first: LayerCircuit) -> bool:
     """Whether both passes of a step give the first layer's neurons the same sums."""
     chip = builder.wafer.study.chip
-    driver, synapse = chip.driver, chip.layer(0).synapse
+    driver, synapse, array = chip.driver, chip.layer(0).synapse, chip.layer(0).array
     ahead = (driver.gain, driver.offset, synapse.input_offset, synapse.output_offset)
-    is_steady = not any(each.has_noise for each in ahead)
+    is_steady = not (any(each.has_noise for each in ahead) or array.modelled("multiply"))
     has_one_stimulus = chip.stimulus.baseline_error is None
     return bool(first.at_neurons) and first.reading.repeatable and is_steady and has_one_stimulus
 
 
-def measuring_network(builder: Builder, training: Network) -> Network:
-    """The same silicon and memory, with no perturbation and with noise from other streams."""
+def measuring_network(builder: Builder, training: Network, shown: Presentation) -> Network:
+    """The chip's silicon again, with no perturbation and with noise from other streams."""
     layers = [
         replace(
             layer,
             reading=_reading_again(builder, index, layer.reading),
             surfaces=surfaces_again(builder, layer.surfaces),
-            offsets=_offsets(builder, index),
-            **_neuron(builder, index),
-            settling=_settling(builder, index),
             at_neurons=OFF,
             at_weights=OFF,
+            **_noisy_stages(builder, index),
         )
         for index, layer in enumerate(training.layers)
     ]
-    return replace(training, layers=layers, driver=_driver(builder))
+    return _chip_network(builder, layers, shown, [UNPERTURBED])
+
+
+def _chip_network(
+    builder: Builder, layers: list[LayerCircuit], shown: Presentation, signs: list[float]
+) -> Network:
+    """Join the chip's layers to each other, and through the driver to the stimuli."""
+    study, capacity, driver = builder.wafer.study, shown.capacity, _driver(builder)
+    if capacity > 1:
+        by_row = layers_row_by_row(study, perturbs_weights=bool(layers[0].at_weights))
+        layers = [replace(each, is_one_product=k not in by_row) for k, each in enumerate(layers)]
+    first, driven_passes = study.chip.shapes[0], 1 if layers[0].repeats_sums else len(signs)
+    inputs = stimuli = _for_each_pass([each.stimulus for each in shown.showings], driven_passes)
+    if driver.on:
+        inputs = [builder.rows(capacity, first.fan_in, first.bias) for _ in stimuli]
+    inputs = _for_each_pass(inputs, len(signs))
+    network = connected(builder, layers, study.chip.shapes, inputs, signs, capacity)
+    return replace(network, driver=driver, stimuli=stimuli if driver.on else OFF)
+
+
+def _for_each_pass(signals: list[SignalRows], passes: int) -> list[SignalRows]:
+    """A pass that has no signal of its own shares that of the pass before."""
+    return [signals[min(turn, len(signals) - 1)] for turn in range(passes)]
 
 
 def _driver(builder: Builder) -> Amplifier:
@@ -112,13 +124,18 @@ def _driver(builder: Builder) -> Amplifier:
     return replace(amplifier, converter=builder.uneven(amplifier.converter, "driver"))
 
 
-def _neuron(builder: Builder, layer: int) -> dict[str, Any]:
-    """Its stages ahead of φ and behind it."""
+def _noisy_stages(builder: Builder, layer: int) -> dict[str, Any]:
+    """The stages of a layer that training and measuring each have their own of."""
     ahead = builder.amplifier("neuron", builder.wafer.study.chip.layer(layer).neuron, layer)
     gain, offset = (builder.varying(f"neuron.output_{part}", layer) for part in ("gain", "offset"))
     behind = Amplifier(bool(gain or offset or ahead.converter), gain, offset, ahead.converter)
-    ahead = replace(ahead, on=bool(ahead.gain or ahead.offset), converter=OFF)
-    return {"neuron": ahead, "output": behind}
+    offsets = (builder.varying(f"synapse.{at}_offset", layer) for at in ("input", "output"))
+    return {
+        "offsets": Offsets(*offsets),
+        "neuron": replace(ahead, on=bool(ahead.gain or ahead.offset), converter=OFF),
+        "settling": _settling(builder, layer),
+        "output": behind,
+    }
 
 
 def _settling(builder: Builder, layer: int) -> Settling:
@@ -127,19 +144,24 @@ def _settling(builder: Builder, layer: int) -> Settling:
     if not neuron.settling:
         return OFF  # type: ignore[no-any-return]
     assert chip.cost.read_time is not None
-    earlier = builder.memory("neuron.settling", layer, chip.widths[layer + 1])
+    earlier = builder.memory("neuron.settling", layer, chip.shapes[layer].neurons)
     return Settling(math.exp(-chip.cost.read_time / neuron.settling), neuron.reset, earlier)
 
 
-def _reading(builder: Builder, layer: int, size: int) -> Reading:
-    synapse = builder.wafer.study.chip.layer(layer).synapse
+def _sums_cells(chip: Chip, layer: int) -> bool:
+    synapse, array = chip.layer(layer).synapse, chip.layer(layer).array
+    has_offsets = not (synapse.input_offset.is_always(0) and synapse.output_offset.is_always(0))
+    return bool(has_offsets or array.has_wires or synapse.surface or array.modelled("multiply"))
+
+
+def _reading(builder: Builder, layer: int, sums_cells: bool) -> Reading:
+    chip = builder.wafer.study.chip
+    synapse, size = chip.layer(layer).synapse, chip.shapes[layer].cells
     scatters = synapse.update.pulse is not None and synapse.update.pulse.scatter > 0
     gain, offset = builder.varying("synapse.gain", layer), builder.varying("synapse.offset", layer)
-    has_offsets = not (synapse.input_offset.is_always(0) and synapse.output_offset.is_always(0))
-    has_own_sum = builder.wafer.study.chip.layer(layer).array.has_wires or synapse.surface
     levels = builder.quantiser("read", synapse.bits, synapse.range) if synapse.bits else OFF
     return Reading(
-        imperfect=bool(gain or offset or levels or scatters or has_offsets or has_own_sum),
+        imperfect=bool(gain or offset or levels or scatters or sums_cells),
         repeatable=not (synapse.gain.has_noise or synapse.offset.has_noise),
         quantiser=builder.uneven(levels, "synapse", layer),
         gain=gain,
@@ -161,14 +183,16 @@ def _reading_again(builder: Builder, layer: int, reading: Reading) -> Reading:
     return replace(reading, gain=gain, offset=offset)
 
 
-def _offsets(builder: Builder, layer: int) -> Offsets:
-    return Offsets(*(builder.varying(f"synapse.{at}_offset", layer) for at in ("input", "output")))
+def zeta_rows(builder: Builder, site: str, layer: int, capacity: int) -> SignalRows:
+    """Room for ζ: a row for each pattern at the neurons, and one for all at the weights."""
+    shape = builder.wafer.study.chip.shapes[layer]
+    if site == "neuron":
+        return builder.rows(capacity, shape.neurons)
+    return SignalRows(builder.buffer(shape.cells), shape.cells, stride=0)
 
 
-def injection(builder: Builder, layer: int, like: Vector) -> Injection:
-    return Injection(
-        on=True,
-        zeta=builder.buffer(like.shape[1]),
-        error=builder.varying("perturbation.error", layer),
-        leak=builder.varying("perturbation.leak", layer),
-    )
+def injection(builder: Builder, layer: int, capacity: int) -> Injection:
+    """The perturbation at the learner's own site, with its errors."""
+    zeta = zeta_rows(builder, builder.wafer.study.learner.site, layer, capacity)
+    error, leak = (builder.varying(f"perturbation.{name}", layer) for name in ("error", "leak"))
+    return Injection(True, zeta, error, leak)

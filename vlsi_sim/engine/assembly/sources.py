@@ -5,142 +5,174 @@ from dataclasses import replace
 
 import numpy as np
 
-from vlsi_sim.engine.assembly.batches import batch
-from vlsi_sim.engine.assembly.builder import Builder, constant
-from vlsi_sim.engine.assembly.networks import measuring_network, teacher_network
-from vlsi_sim.engine.batching import patterns_at_a_time
+from vlsi_sim.engine.assembly.builder import Builder
+from vlsi_sim.engine.assembly.networks import measuring_network, teacher_layers
+from vlsi_sim.engine.assembly.signals import connected, patterns_at_a_time
 from vlsi_sim.engine.error_method import ErrorMethod, error_method
 from vlsi_sim.engine.kernels.arithmetic.streams import UNIFORM
-from vlsi_sim.engine.kernels.chip.forward import Network
+from vlsi_sim.engine.kernels.chip.forward import UNPERTURBED, LayerCircuit, Network
 from vlsi_sim.engine.kernels.chip.variations import Varying
-from vlsi_sim.engine.kernels.measuring import Measurement, Memory
+from vlsi_sim.engine.kernels.learning import losses
+from vlsi_sim.engine.kernels.measuring import ErrorMeter, Memory
 from vlsi_sim.engine.kernels.patterns import PatternSource
-from vlsi_sim.engine.kernels.presentation import Presentation, Repetition
+from vlsi_sim.engine.kernels.presentation import Presentation, Repetition, Showing
 from vlsi_sim.engine.machine.blocks import OFF, Vector
 from vlsi_sim.support.memory import require_memory
 from vlsi_sim.tasks import Patterns
+from vlsi_sim.tasks.source import Gaussian
 
 AXES_MATRICES = 7
 """The N×N matrices that exist at once while the principal inputs are worked out."""
 
 
-def presentation(builder: Builder) -> Presentation:
-    study = builder.wafer.study
-    chip, dataset = study.chip, study.task.dataset(study.chip)
-    if dataset is None:
-        source = _teacher_source(builder)
+def training_presentation(builder: Builder, capacity: int, passes: int) -> Presentation:
+    """The training patterns, with the errors of the stimulus and of the labels."""
+    study, offered = builder.wafer.study, builder.source
+    if offered.training is not None:
+        source = _listed_source(builder, offered.training, study.task.order)
     else:
-        source = _data_source(builder, dataset.train, study.task.order)
+        assert offered.gaussian is not None
+        source = _gaussian_source(builder, offered.gaussian)
     error, label_noise = builder.varying("stimulus.error"), _label_noise(builder)
-    has_own_baseline = chip.stimulus.baseline_error is not None and builder.wires(
-        "stimulus.baseline_error"
-    )
-    return Presentation(
-        source=source,
-        label_noise=label_noise,
+    is_given = study.chip.stimulus.baseline_error is not None
+    has_own_baseline = is_given and builder.wires("stimulus.baseline_error")
+    own_stimuli = passes if has_own_baseline else int(bool(error))
+    shown = _presentation(builder, source, teacher_layers(builder), capacity, own_stimuli)
+    outputs = study.chip.shapes[-1].output_size
+    if label_noise:
+        noisy = [replace(each, target=builder.rows(capacity, outputs)) for each in shown.showings]
+        shown = replace(shown, showings=noisy, label_errors=builder.rows(capacity, outputs))
+    return replace(
+        shown,
         error=error,
         has_own_baseline=has_own_baseline,
         baseline_error=builder.varying("stimulus.baseline_error"),
-        stimulus=builder.buffer(chip.inputs) if error or has_own_baseline else source.x,
-        target=builder.buffer(chip.outputs) if label_noise else source.target,
+        label_noise=label_noise,
         repetition=_repetition(builder),
     )
 
 
+def _presentation(
+    builder: Builder,
+    source: PatternSource,
+    layers: list[LayerCircuit],
+    capacity: int,
+    own_stimuli: int = 0,
+) -> Presentation:
+    """Patterns with no errors yet, whose targets are listed or come from a teacher's `layers`."""
+    shapes, described = builder.wafer.study.chip.shapes, builder.source.teacher
+    x, *stimuli = (
+        builder.rows(capacity, shapes[0].input_size, shapes[0].bias) for _ in range(1 + own_stimuli)
+    )
+    stimuli = stimuli or [x]
+    if described:
+        signs = [UNPERTURBED] * len(stimuli)
+        teacher = connected(builder, layers, described.shapes, stimuli, signs, capacity)
+        listed, targets = OFF, [each.outputs for each in teacher.layers[-1].passes]
+    else:
+        teacher, listed = OFF, builder.rows(capacity, shapes[-1].output_size)
+        targets = [listed] * len(stimuli)
+    return Presentation(
+        source=source,
+        capacity=capacity,
+        x=x,
+        listed_targets=listed,
+        teacher=teacher,
+        showings=[Showing(*each) for each in zip(stimuli, targets, targets, strict=True)],
+        loss=losses.LossFunction(losses.NAMES.index(builder.source.loss.name)),
+    )
+
+
 def _repetition(builder: Builder) -> Repetition:
-    chip, times = builder.wafer.study.chip, builder.wafer.study.task.repeat
+    shapes, times = builder.wafer.study.chip.shapes, builder.wafer.study.task.repeat
     if times == 1:
         return OFF  # type: ignore[no-any-return]
-    shown = builder.buffer(1, np.int64)
-    return Repetition(times, shown, builder.buffer(chip.inputs), builder.buffer(chip.outputs))
+    shown, x = builder.buffer(1, np.int64), builder.buffer(shapes[0].input_size)
+    target = OFF if builder.source.teacher else builder.buffer(shapes[-1].output_size)
+    return Repetition(times, shown, x, target)
 
 
-def measurement(training: Builder, network: Network, source: PatternSource) -> Measurement:
-    builder = Builder(training.wafer, "measuring ")
-    wired = _measurement(builder, network, source)
-    if capacity := patterns_at_a_time(builder.wafer.study, wired.patterns):
-        tested = wired.source
-        shown = Presentation(tested, OFF, OFF, False, OFF, stimulus=tested.x, target=tested.target)
-        wired = replace(wired, shown=shown, batch=batch(builder, wired.network, shown, capacity))
-    memories = [Memory(own, training.memories[key]) for key, own in builder.memories.items()]
-    return replace(wired, memories=memories or OFF)
-
-
-def _measurement(
-    builder: Builder, training: Network, training_source: PatternSource
-) -> Measurement:
-    study = builder.wafer.study
+def error_meter(training: Builder, network: Network, shown: Presentation) -> ErrorMeter:
+    """What measures the chip and the teacher that `network` and `shown` have for training."""
+    builder, study, offered = training.for_measuring(), training.wafer.study, training.source
     method, patterns = error_method(study)
-    network, dataset = measuring_network(builder, training), study.task.dataset(study.chip)
-    if dataset is not None:
-        source = _data_source(builder, dataset.test, "cyclic")
-        threshold = 0.0 if source.cross_entropy else sum(dataset.coding or ()) / 2
-        kept = builder.buffer(dataset.test.y.size) if "outputs" in study.run.record else OFF
-        return Measurement(network, source, patterns, dataset.coding is not None, threshold, kept)
+    source, capacity = (
+        _test_source(builder, method, shown.source),
+        patterns_at_a_time(study, patterns),
+    )
+    clean = _presentation(builder, source, shown.teacher.layers if shown.teacher else [], capacity)
+    measured = measuring_network(builder, network, clean)
+    memories = [Memory(own, training.memories[key]) for key, own in builder.memories.items()]
+    is_recorded = offered.test is not None and "outputs" in study.run.record
+    return ErrorMeter(
+        network=measured,
+        presentation=clean,
+        patterns=patterns,
+        classifies=offered.coding is not None,
+        threshold=0.0 if offered.loss.takes_logits else sum(offered.coding or ()) / 2,
+        outputs=builder.buffer(patterns * study.chip.shapes[-1].output_size)
+        if is_recorded
+        else OFF,
+        memories=memories or OFF,
+    )
+
+
+def _test_source(builder: Builder, method: ErrorMethod, training: PatternSource) -> PatternSource:
+    test, gaussian = builder.source.test, builder.source.gaussian
+    if test is not None:
+        return _listed_source(builder, test, "cyclic")
+    assert gaussian is not None
     if method is ErrorMethod.FORMULA:
-        return Measurement(network, training_source, patterns)
-    if method is ErrorMethod.AXES:
-        inputs = study.chip.inputs
-        require_memory(AXES_MATRICES * 8 * inputs**2, f"Measuring along {inputs:,} inputs")
-        axes = _principal_inputs(study.task.covariance(inputs))
-        return Measurement(
-            network, _with_rows(builder, training_source, axes, cyclic=True), patterns
-        )
-    stream = builder.stream("inputs", 0, study.chip.inputs)
-    return Measurement(network, replace(training_source, stream=stream), patterns)
+        return training
+    if method is ErrorMethod.RANDOM:
+        return replace(training, stream=builder.stream("inputs", 0, gaussian.size))
+    require_memory(
+        AXES_MATRICES * 8 * gaussian.size**2, f"Measuring along {gaussian.size:,} inputs"
+    )
+    axes = builder.shared(lambda: _principal_inputs(gaussian.covariance))
+    place = builder.buffer(1, np.int64)
+    return PatternSource(listed=2 * gaussian.size, cyclic=True, place=place, inputs=axes)
 
 
-def _teacher_source(builder: Builder) -> PatternSource:
-    task, inputs = builder.wafer.study.task, builder.wafer.study.chip.inputs
-    teacher, correlated = teacher_network(builder), task.input_covariance is not None
+def _gaussian_source(builder: Builder, gaussian: Gaussian) -> PatternSource:
+    size, stream = gaussian.size, builder.stream("inputs", 0, gaussian.size)
+    if gaussian.correlated is not None:
+        mixing = builder.shared(lambda: np.linalg.cholesky(gaussian.covariance))
+        return PatternSource(stream, mixing=mixing, white=builder.buffer(size))
+    if gaussian.std == 1:
+        return PatternSource(stream)
+    return PatternSource(stream, scales=builder.shared(lambda: np.broadcast_to(gaussian.std, size)))
+
+
+def _listed_source(builder: Builder, patterns: Patterns, order: str) -> PatternSource:
+    count = len(patterns.x)
     return PatternSource(
-        x=builder.buffer(inputs),
-        target=teacher.outputs,
-        stream=builder.stream("inputs", 0, inputs),
-        scales=OFF if task.input_std == 1 else constant([np.broadcast_to(task.input_std, inputs)]),
-        mixing=constant([np.linalg.cholesky(task.covariance(inputs))]) if correlated else OFF,
-        white=builder.buffer(inputs),
-        teacher=teacher,
-    )
-
-
-def _data_source(builder: Builder, patterns: Patterns, order: str) -> PatternSource:
-    chip, rows = builder.wafer.study.chip, len(patterns.x)
-    source = PatternSource(
-        x=builder.buffer(chip.inputs),
-        target=builder.buffer(chip.outputs),
         stream=OFF if order == "cyclic" else builder.stream("rows", 0, 2, UNIFORM),
-        shuffled=builder.filled(rows, np.arange(rows), np.uint32) if order == "shuffled" else OFF,
-        cross_entropy=builder.wafer.study.task.loss == "cross-entropy",
-        row_targets=patterns.y[None],
-    )
-    return _with_rows(builder, source, patterns.x, cyclic=order != "random")
-
-
-def _with_rows(
-    builder: Builder, source: PatternSource, inputs: Vector, cyclic: bool
-) -> PatternSource:
-    next_row = builder.buffer(1, np.int64)
-    return replace(
-        source, rows=len(inputs), cyclic=cyclic, next_row=next_row, row_inputs=inputs[None]
+        listed=count,
+        cyclic=order != "random",
+        shuffled=builder.filled(count, np.arange(count), np.uint32) if order == "shuffled" else OFF,
+        place=builder.buffer(1, np.int64),
+        inputs=patterns.x[None],
+        targets=patterns.y[None],
     )
 
 
 def _principal_inputs(covariance: Vector) -> Vector:
     """2N inputs with mean 0 and covariance Σ, over which any quadratic has its exact mean."""
     axes = math.sqrt(len(covariance)) * np.linalg.cholesky(covariance).T
-    return np.ascontiguousarray(np.concatenate([axes, -axes]))
+    return np.concatenate([axes, -axes])
 
 
 def _label_noise(builder: Builder) -> Varying:
-    noise, outputs = builder.wafer.study.task.label_noise, builder.wafer.study.chip.outputs
+    study = builder.wafer.study
+    noise, outputs = study.task.label_noise, study.chip.shapes[-1].output_size
     if not noise:
         return OFF  # type: ignore[no-any-return]
     return Varying(
         on=True,
-        static=np.zeros((1, outputs)),
+        static=builder.buffer(outputs),
         is_noisy=True,
-        noise=np.full((1, outputs), noise),
+        noise=builder.filled(outputs, noise),
         stream=builder.stream("labels", 0, outputs),
         drawn=builder.buffer(outputs),
     )

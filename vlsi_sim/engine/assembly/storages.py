@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from vlsi_sim.devices import Curve, Pulse, SoftBounds
-from vlsi_sim.engine.assembly.builder import Builder, constant, table
+from vlsi_sim.engine.assembly.builder import Builder, table
 from vlsi_sim.engine.kernels.arithmetic.streams import UNIFORM
 from vlsi_sim.engine.kernels.chip.pulses import Pulsing
 from vlsi_sim.engine.kernels.chip.storage import Storage
@@ -37,15 +37,15 @@ def storage(builder: Builder, cells: Cells, scatter: Vector) -> Storage:
         pulsing=_pulsing(builder, cells, pulse, scatter, ages) if pulse else OFF,
         model=OFF,
         offset=offset,
-        lows=constant(cells.rails[0]) if synapse.range else OFF,
-        highs=constant(cells.rails[1]) if synapse.range else OFF,
+        lows=builder.constant(size, lambda: cells.rails[0]) if synapse.range else OFF,
+        highs=builder.constant(size, lambda: cells.rails[1]) if synapse.range else OFF,
         levels=builder.quantiser("storage", bits, synapse.range) if bits else OFF,
         stochastic=stochastic,
         rounding=builder.stream("storage rounding", layer, size, UNIFORM) if stochastic else OFF,
         previous=builder.buffer(size) if bits else OFF,
         leak=leak,
         drift=drift,
-        stuck=constant(cells.stuck_weights) if synapse.stuck else OFF,
+        stuck=builder.constant(size, lambda: cells.stuck_weights) if synapse.stuck else OFF,
         ages=ages,
     )
 
@@ -53,23 +53,20 @@ def storage(builder: Builder, cells: Cells, scatter: Vector) -> Storage:
 def _pulsing(
     builder: Builder, cells: Cells, pulse: Pulse, scatter: Vector, ages: Vector
 ) -> Pulsing:
-    layer, size, steps = cells.layer, math.prod(cells.shape), cells.pulse_steps()
+    layer, size = cells.layer, math.prod(cells.shape)
     low, high = cells.synapse.range or (0, 0)
     responses = (pulse.down, pulse.up)
     measured = [each for each in responses if isinstance(each, Curve)]
     level = Curve(x=measured[0].x[:2] if measured else (0.0, 1.0), y=(1.0, 1.0))
     curves = [each if isinstance(each, Curve) else level for each in responses]
     down, up = (each if isinstance(each, SoftBounds) else SoftBounds() for each in responses)
-    softness = [
-        response.softness / rail if response.softness else np.zeros_like(rail)
-        for response, rail in zip((down, up), cells.rails, strict=True)
-    ]
+    scales = np.array([-down.scale, up.scale])
     return Pulsing(
         on=True,
         step=pulse.step,
         max_pulses=pulse.max_pulses or math.ceil(RANGES_PER_TRAIN * (high - low) / pulse.step),
-        sizes=constant(np.stack([-down.scale * steps, up.scale * steps], axis=-1)),
-        softness=constant(np.stack(softness, axis=-1)),
+        sizes=builder.constant(2 * size, lambda: cells.pulse_steps()[..., None] * scales),
+        softness=builder.constant(2 * size, lambda: _softness(cells, down, up)),
         tabulated=bool(measured),
         curves=[table(curve, *curves) for curve in curves],
         responses=builder.filled(size, 1.0),
@@ -85,3 +82,12 @@ def _pulsing(
         tally=builder.tally("pulses"),
         cap_tally=builder.tally("pulse cap"),
     )
+
+
+def _softness(cells: Cells, down: SoftBounds, up: SoftBounds) -> Vector:
+    """Each response's softness over its rail, with the two directions along the last axis."""
+    shares = [
+        response.softness / rail if response.softness else np.zeros_like(rail)
+        for response, rail in zip((down, up), cells.rails, strict=True)
+    ]
+    return np.stack(shares, axis=-1)

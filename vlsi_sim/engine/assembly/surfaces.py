@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 from numpy.polynomial import chebyshev
 
-from vlsi_sim.engine.assembly.builder import Builder, constant
+from vlsi_sim.engine.assembly.builder import Builder
 from vlsi_sim.engine.kernels.chip.surfaces import GROUP, Surfaces
 from vlsi_sim.engine.machine.blocks import OFF, Integers, Vector
 from vlsi_sim.fabrication.surfaces import drawn_samples
@@ -14,18 +14,26 @@ from vlsi_sim.fabrication.surfaces import drawn_samples
 
 def surfaces(builder: Builder, layer: int) -> Surfaces:
     chip = builder.wafer.study.chip
-    surface, shape = chip.layer(layer).synapse.surface, chip.weight_shapes[layer]
+    surface, shape = chip.layer(layer).synapse.surface, chip.shapes[layer]
     if surface is None:
         return OFF  # type: ignore[no-any-return]
-    dies, groups = len(builder.wafer.dies), math.ceil(math.prod(shape) / GROUP)
-    drawn = drawn_samples(builder.wafer, layer).reshape(dies, -1)
-    padded = np.pad(drawn, ((0, 0), (0, groups * GROUP - drawn.shape[1])))
-    by_cell = _in_powers(surface.coefficients())[padded.reshape(dies, groups, GROUP)]
+    dies, groups, terms = (
+        len(builder.wafer.dies),
+        math.ceil(shape.cells / GROUP),
+        surface.degree + 1,
+    )
+
+    def coefficients() -> Vector:
+        drawn = drawn_samples(builder.wafer, layer).reshape(dies, -1)
+        padded = np.pad(drawn, ((0, 0), (0, groups * GROUP - drawn.shape[1])))
+        by_cell = _in_powers(surface.coefficients())[padded.reshape(dies, groups, GROUP)]
+        return np.moveaxis(by_cell, 2, -1)
+
     return Surfaces(
-        terms=surface.degree + 1,
-        coefficients=constant(np.moveaxis(by_cell, 2, -1)),
-        curves=builder.buffer(groups * GROUP * (surface.degree + 1)),
-        held_inputs=builder.filled(shape[1], np.nan),
+        terms=terms,
+        coefficients=builder.constant(groups * GROUP * terms**2, coefficients),
+        curves=builder.buffer(groups * GROUP * terms),
+        held_inputs=builder.filled(shape.columns, np.nan),
         has_noisy_offsets=chip.layer(layer).synapse.input_offset.has_noise,
         cells=builder.buffer(groups * GROUP),
         **_tallies(builder),
@@ -33,7 +41,7 @@ def surfaces(builder: Builder, layer: int) -> Surfaces:
 
 
 def surfaces_again(builder: Builder, wired: Surfaces) -> Surfaces:
-    """The same cells, for measuring, which counts apart."""
+    """The cells as wired, with tallies of their own for measuring."""
     return replace(wired, **_tallies(builder)) if wired else wired  # type: ignore[arg-type]
 
 

@@ -3,11 +3,15 @@
 import math
 
 from vlsi_sim.engine.kernels.arithmetic.algebra import copy, half_squared_distance
-from vlsi_sim.engine.kernels.batch_passes import Batch, recall, run_patterns
-from vlsi_sim.engine.kernels.chip.forward import UNPERTURBED, Network, forward
-from vlsi_sim.engine.kernels.learning.losses import loss
-from vlsi_sim.engine.kernels.patterns import PatternSource, next_pattern
-from vlsi_sim.engine.kernels.presentation import Presentation
+from vlsi_sim.engine.kernels.arithmetic.rows import FIRST, row
+from vlsi_sim.engine.kernels.chip.forward import Network
+from vlsi_sim.engine.kernels.presentation import (
+    Presentation,
+    outputs_of,
+    pass_loss,
+    present_next,
+    targets_of,
+)
 from vlsi_sim.engine.machine.blocks import OFF, Vector, block
 from vlsi_sim.engine.machine.options import inlined, kernel
 from vlsi_sim.engine.machine.references import part
@@ -22,11 +26,11 @@ class Memory:
 
 
 @block
-class Measurement:
-    """Has its own noise streams, so that measuring leaves training as it would have been."""
+class ErrorMeter:
+    """What measures the error. It has its own signals and noise, and so leaves training alone."""
 
     network: Network
-    source: PatternSource
+    presentation: Presentation
     patterns: int
     """Per measurement; 0 where the error has a formula."""
     classifies: bool = OFF
@@ -34,16 +38,13 @@ class Measurement:
     outputs: Vector = OFF
     """Room for every pattern's outputs, if they are to be kept."""
     memories: list[Memory] = OFF
-    batch: Batch = OFF
-    """On a large chip, for matrix products."""
-    shown: Presentation = OFF
-    """The source, with no errors, for that batch."""
 
 
 @kernel
-def _error_by_formula(weights: Vector, teacher: Vector, source: PatternSource) -> float:
+def _error_by_formula(weights: Vector, shown: Presentation) -> float:
     """½·tr(WΣWᵀ), for one ideal linear layer."""
-    inputs, squares = len(source.x), 0.0
+    source, teacher = shown.source, shown.teacher.layers[0].weights
+    inputs, squares = shown.x.width, 0.0
     if not len(source.scales) and not len(source.mixing):
         return half_squared_distance(weights, teacher)
     for first in range(0, len(weights), inputs):
@@ -58,7 +59,7 @@ def _error_by_formula(weights: Vector, teacher: Vector, source: PatternSource) -
 
 @inlined
 def _is_right_class(outputs: Vector, target: Vector, threshold: float) -> bool:
-    """With several outputs the right one must be the highest; a tie is no decision."""
+    """Whether the outputs pick the right class. A tie is no decision."""
     if len(outputs) == 1:
         return bool((outputs[0] > threshold) == (target[0] > threshold))
     right, best_other = -math.inf, -math.inf
@@ -71,37 +72,29 @@ def _is_right_class(outputs: Vector, target: Vector, threshold: float) -> bool:
 
 
 @kernel
-def _pass_in_a_batch(measurement: Measurement, pattern: int) -> None:
-    """The first pattern of each batch runs them all."""
-    network, shown, batch = measurement.network, measurement.shown, measurement.batch
-    place = pattern % batch.chip.capacity
-    if place == 0:
-        count = min(measurement.patterns - pattern, batch.chip.capacity)
-        run_patterns(shown, network, batch, count, (UNPERTURBED, UNPERTURBED))
-    recall(shown, network, batch, place, 0)
+def _mean_over_patterns(meter: ErrorMeter) -> tuple[float, float]:
+    network, shown = meter.network, meter.presentation
+    for index in range(len(meter.memories)):
+        copy(meter.memories[index].own, meter.memories[index].in_training)
+    error, right = 0.0, 0
+    for done in range(0, meter.patterns, shown.capacity):
+        rows = min(meter.patterns - done, shown.capacity)
+        present_next(shown, network, rows)
+        for index in range(rows):
+            error += pass_loss(shown, network, FIRST, index)
+            outputs = row(outputs_of(network, FIRST), index)
+            if len(meter.outputs):
+                copy(part(meter.outputs, (done + index) * len(outputs), len(outputs)), outputs)
+            if meter.classifies:
+                right += _is_right_class(
+                    outputs, row(targets_of(shown, FIRST), index), meter.threshold
+                )
+    return error / meter.patterns, right / meter.patterns if meter.classifies else math.nan
 
 
-@kernel
-def measure(measurement: Measurement) -> tuple[float, float]:
+@inlined
+def measure(meter: ErrorMeter) -> tuple[float, float]:
     """The error, and the accuracy (NaN without classes)."""
-    network, source = measurement.network, measurement.source
-    if not measurement.patterns:
-        weights, teacher = network.layers[0].weights, source.teacher.layers[0].weights
-        return _error_by_formula(weights, teacher, source), math.nan
-    for index in range(len(measurement.memories)):
-        copy(measurement.memories[index].own, measurement.memories[index].in_training)
-    error, right, capacity = 0.0, 0, measurement.batch.chip.capacity
-    for pattern in range(measurement.patterns):
-        if capacity:
-            _pass_in_a_batch(measurement, pattern)
-        else:
-            next_pattern(source)
-            forward(network, source.teacher, source.x, UNPERTURBED)
-        error += loss(network.outputs, source.target, source.cross_entropy)
-        if len(measurement.outputs):
-            width = len(network.outputs)
-            copy(part(measurement.outputs, pattern * width, width), network.outputs)
-        if measurement.classifies:
-            right += _is_right_class(network.outputs, source.target, measurement.threshold)
-    accuracy = right / measurement.patterns if measurement.classifies else math.nan
-    return error / measurement.patterns, accuracy
+    if meter.patterns:
+        return _mean_over_patterns(meter)
+    return _error_by_formula(meter.network.layers[0].weights, meter.presentation), math.nan

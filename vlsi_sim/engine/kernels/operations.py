@@ -3,12 +3,12 @@
 import math
 
 from vlsi_sim.engine.kernels.arithmetic.algebra import copy, copy_scaled
+from vlsi_sim.engine.kernels.arithmetic.rows import FIRST, ONE_ROW, row
 from vlsi_sim.engine.kernels.arithmetic.streams import Stream, take
-from vlsi_sim.engine.kernels.chip.activations import scale_by_slope
-from vlsi_sim.engine.kernels.chip.forward import UNPERTURBED, Network, forget_readings, forward
+from vlsi_sim.engine.kernels.chip.forward import UNPERTURBED, Network, forward
 from vlsi_sim.engine.kernels.chip.variations import Varying, draw
 from vlsi_sim.engine.kernels.learning.annealing import annealed
-from vlsi_sim.engine.kernels.learning.losses import loss, loss_gradient
+from vlsi_sim.engine.kernels.learning.direct import apply_slopes, backward
 from vlsi_sim.engine.kernels.learning.perturbing import (
     Perturber,
     copy_perturbation,
@@ -16,15 +16,22 @@ from vlsi_sim.engine.kernels.learning.perturbing import (
     read_out,
 )
 from vlsi_sim.engine.kernels.learning.plasticity import Plasticity, copy_inputs, update
-from vlsi_sim.engine.kernels.presentation import Presentation, present, present_next
-from vlsi_sim.engine.kernels.training import ALIVE, Die, next_site
+from vlsi_sim.engine.kernels.presentation import (
+    Presentation,
+    pass_loss,
+    pass_loss_gradient,
+    present,
+    present_next,
+    stimulate,
+)
+from vlsi_sim.engine.kernels.training import ALIVE, DieState, next_site
 from vlsi_sim.engine.machine.blocks import OFF, Integers, Vector, block
 from vlsi_sim.engine.machine.options import inlined, kernel
 from vlsi_sim.engine.machine.references import part
 
 TRAIN, NEXT_PATTERN, FORWARD, BASELINE, PERTURB, COPY_PERTURBATION = range(6)
 COPY_INPUTS, SLOPES, READ_OUT, WRITE, NORMALS, UNIFORMS = range(6, 12)
-LOSS_GRADIENT, SITE = range(12, 14)
+LOSS_GRADIENT, SITE, BACKWARD = range(12, 15)
 AT_NEURONS, AT_WEIGHTS = 1, 2
 """The argument of a pass is the sum of those at which it is perturbed."""
 UNCHOSEN = -2
@@ -33,18 +40,17 @@ UNCHOSEN = -2
 
 @block
 class Controls:
-    """A die's own parts and memory, wired for every use."""
+    """A die's own parts and memory, wired for every use, one pass on one row at a time."""
 
-    die: Die
+    die: DieState
     networks: list[Network]
     """By where they are perturbed."""
     own_site: int
     """Where b and e act."""
     perturber: Perturber
     layers: list[Plasticity]
-    """Each has room for φ′ as its postsynaptic factor, and no momentum, which is the rule's."""
-    teacherless: Presentation
-    """With which the teacher runs alone, in the place of the chip."""
+    """Each has postsynaptic rows of its own, for φ′ or δ. Momentum is left to the rule."""
+    presentation: Presentation
     held_error: Varying
     """The latest draw of a, without drawing again."""
     loss: Vector
@@ -52,7 +58,8 @@ class Controls:
     site: Integers
     normals: Stream
     uniforms: Stream
-    no_teacher: Network = OFF
+    no_network: Network = OFF
+    """Takes the place of the chip or of the teacher, so that the other runs alone."""
 
 
 @inlined
@@ -72,29 +79,34 @@ def _differs(values: Vector, others: Vector) -> bool:
 
 @kernel
 def _run_pass(controls: Controls, x: Vector, perturbed: int, is_baseline: bool) -> None:
-    """Passes on the same x share one draw of a. A baseline pass has c instead, and e without ζ."""
-    presentation, sign = controls.die.presentation, 1.0 if perturbed else UNPERTURBED
+    """One pass on x.
+
+    Passes on the same x share one draw of a. A baseline pass has c instead, and e without ζ.
+    """
+    shown = controls.presentation
     network = controls.networks[controls.own_site if is_baseline and not perturbed else perturbed]
-    is_new = _differs(x, presentation.source.x)
+    network.signs[0] = 1.0 if perturbed else UNPERTURBED
+    held = row(shown.x, 0)
+    is_new = _differs(x, held)
     if is_new:
-        copy(presentation.source.x, x)
-        if presentation.error.on:
-            draw(presentation.error, 0, len(x))
-    if is_baseline and presentation.has_own_baseline:
-        present(presentation, presentation.baseline_error, network, sign)
-    elif is_new or presentation.has_own_baseline:
-        present(presentation, controls.held_error, network, sign)
+        copy(held, x)
+        if shown.error.on:
+            draw(shown.error, 0, len(x))
+    if is_new or shown.has_own_baseline:
+        has_c = is_baseline and shown.has_own_baseline
+        stimulate(shown, FIRST, shown.baseline_error if has_c else controls.held_error, FIRST)
+        present(shown, network, ONE_ROW)
     else:  # The stimulus and its target still stand.
-        forward(network, controls.no_teacher, presentation.stimulus, sign)
+        forward(network, controls.no_network, ONE_ROW)
 
 
 @kernel
 def _write(controls: Controls, changes: Vector, index: int) -> None:
-    """One layer's. The last layer's ends the step."""
+    """Write one layer's changes. Those of the last layer end the step."""
     update(controls.layers[index], changes, _site(controls), 1.0, 0.0)
+    controls.die.network.layers[index].reading.is_current[0] = False
     if index == len(controls.layers) - 1:
         controls.site[0] = UNCHOSEN
-    forget_readings(controls.die.network)
 
 
 @kernel
@@ -105,43 +117,39 @@ def _fill_from(stream: Stream, values: Vector) -> None:
 
 
 @kernel
-def _operate_on_layer(controls: Controls, operation: int, index: int) -> None:
-    plasticity, layer = controls.layers[index], controls.die.network.layers[index]
-    if operation == COPY_PERTURBATION:
-        copy_perturbation(controls.perturber.dithers[index], plasticity, _site(controls))
-    elif operation == COPY_INPUTS:
-        copy_inputs(plasticity)
-    else:
-        scale_by_slope(plasticity.postsynaptic, layer.activation, layer.sums, layer.outputs)
-
-
-@kernel
 def operate(controls: Controls, operation: int, argument: int, values: Vector) -> None:
-    """`values` are Python's own, given or to be filled. A die that has diverged is left alone."""
-    die, perturber = controls.die, controls.perturber
-    target, cross_entropy = die.presentation.target, die.presentation.source.cross_entropy
+    """Do one operation on `values`, which Python gives or reads. A diverged die is left alone."""
+    die, perturber, layers = controls.die, controls.perturber, controls.layers
+    shown, network = controls.presentation, controls.networks[0]
     if die.diverged_at[0] != ALIVE:
         controls.loss[0] = math.nan
         return
     if operation == NEXT_PATTERN:
-        present_next(controls.teacherless, die.presentation.source.teacher, UNPERTURBED)
+        present_next(shown, controls.no_network, ONE_ROW)
     elif operation in (FORWARD, BASELINE):
         _run_pass(controls, values, argument, operation == BASELINE)
-        controls.loss[0] = loss(die.network.outputs, target, cross_entropy)
-    elif operation == WRITE:
-        _write(controls, values, argument)
+        controls.loss[0] = pass_loss(shown, network, FIRST, FIRST)
+    elif operation == LOSS_GRADIENT:
+        pass_loss_gradient(values, shown, network, FIRST)
+    elif operation == BACKWARD:
+        backward(network, layers, ONE_ROW)
+    elif operation == SLOPES:
+        for depth in range(len(layers)):
+            apply_slopes(layers[depth].postsynaptic, network.layers[depth], ONE_ROW)
     elif operation == PERTURB:
         sigma = annealed(perturber.sigma, perturber.annealing, die.step[0])
-        perturb(perturber, controls.layers, _site(controls), sigma)
-    elif operation == LOSS_GRADIENT:
-        loss_gradient(values, die.network.outputs, target, cross_entropy)
-    elif operation == SITE:
-        values[0] = _site(controls)
+        perturb(perturber, layers, _site(controls), sigma, FIRST)
+    elif operation == COPY_PERTURBATION:
+        copy_perturbation(perturber, layers, _site(controls), FIRST)
+    elif operation == COPY_INPUTS:
+        for depth in range(len(layers)):
+            if layers[depth].input_error.on:
+                copy_inputs(layers[depth], ONE_ROW)
     elif operation == READ_OUT:
         values[0] = read_out(perturber, values[0])
-    elif operation in (NORMALS, UNIFORMS):
-        stream = controls.normals if operation == NORMALS else controls.uniforms
-        _fill_from(stream, values)
+    elif operation == SITE:
+        values[0] = _site(controls)
+    elif operation == WRITE:
+        _write(controls, values, argument)
     else:
-        for index in range(len(controls.layers)):
-            _operate_on_layer(controls, operation, index)
+        _fill_from(controls.normals if operation == NORMALS else controls.uniforms, values)

@@ -1,8 +1,10 @@
-"""Showing a training pattern to the chip."""
+"""Showing patterns to the chip, one in each row, and judging its answers."""
 
-from vlsi_sim.engine.kernels.arithmetic.algebra import add_scaled, copy
+from vlsi_sim.engine.kernels.arithmetic.algebra import combine, copy
+from vlsi_sim.engine.kernels.arithmetic.rows import FIRST, SignalRows, row
 from vlsi_sim.engine.kernels.chip.forward import Network, forward
 from vlsi_sim.engine.kernels.chip.variations import Varying, add_offset, draw
+from vlsi_sim.engine.kernels.learning.losses import LossFunction, loss, loss_gradient
 from vlsi_sim.engine.kernels.patterns import PatternSource, next_pattern
 from vlsi_sim.engine.machine.blocks import OFF, Integers, Vector, block
 from vlsi_sim.engine.machine.options import inlined, kernel
@@ -10,64 +12,127 @@ from vlsi_sim.engine.machine.options import inlined, kernel
 
 @block
 class Repetition:
-    """Keeps a copy of the pattern, since measuring borrows the source's memory."""
+    """A pattern that is shown several times in a row."""
 
     times: int
     shown: Integers
     x: Vector
-    target: Vector
+    listed_target: Vector
+
+
+@block
+class Showing:
+    """What one pass sees of the patterns, and what it is judged by."""
+
+    stimulus: SignalRows
+    """x + a or x + c. The same memory as x where the stimulus has no error."""
+    clean_target: SignalRows
+    """The teacher's answer to that stimulus, or the listed target."""
+    target: SignalRows
+    """With label noise. Without any, it is the same memory as the clean target."""
 
 
 @block
 class Presentation:
+    """The way from a source of patterns to the chip, and from its outputs to E."""
+
     source: PatternSource
-    label_noise: Varying
-    error: Varying
-    has_own_baseline: bool
-    baseline_error: Varying
-    stimulus: Vector
-    """x + a. The same memory as the source's x where the stimulus has no error."""
-    target: Vector
-    """The same memory as the source's target where there is no label noise."""
+    capacity: int
+    """The rows of each signal, and so the patterns that are shown at a time."""
+    x: SignalRows
+    listed_targets: SignalRows
+    """Empty where a teacher gives the targets."""
+    teacher: Network
+    showings: list[Showing]
+    """A second pass has one of its own only where it sees x + c."""
+    loss: LossFunction
+    error: Varying = OFF
+    has_own_baseline: bool = OFF
+    baseline_error: Varying = OFF
+    label_noise: Varying = OFF
+    label_errors: SignalRows = OFF
+    """Drawn once for each pattern, for all its passes."""
     repetition: Repetition = OFF
 
 
 @kernel
-def present(presentation: Presentation, error: Varying, network: Network, sign: float) -> None:
-    """Run the chip on x + error, and set the target to go with it."""
-    if presentation.error.on or presentation.has_own_baseline:
-        copy(presentation.stimulus, presentation.source.x)
-        add_offset(presentation.stimulus, error, 0)
-    forward(network, presentation.source.teacher, presentation.stimulus, sign)
-    if presentation.label_noise.on:
-        copy(presentation.target, presentation.source.target)
-        add_scaled(presentation.target, 1.0, presentation.label_noise.drawn)
-
-
-@kernel
-def _repeat(repetition: Repetition, source: PatternSource) -> None:
-    if repetition.shown[0]:
-        copy(source.x, repetition.x)
-        copy(source.target, repetition.target)
-    else:
-        next_pattern(source)
-        copy(repetition.x, source.x)
-        copy(repetition.target, source.target)
+def _repeat(repetition: Repetition, source: PatternSource, x: Vector, target: Vector) -> None:
+    if not repetition.shown[0]:
+        next_pattern(source, repetition.x, repetition.listed_target)
+    copy(x, repetition.x)
+    copy(target, repetition.listed_target)
     repetition.shown[0] = (repetition.shown[0] + 1) % repetition.times
 
 
+@kernel
+def stimulate(shown: Presentation, turn: int, error: Varying, index: int) -> None:
+    """stimulus = x + error, in one row of one pass."""
+    if shown.error.on or shown.has_own_baseline:
+        stimulus = row(shown.showings[turn].stimulus, index)
+        copy(stimulus, row(shown.x, index))
+        add_offset(stimulus, error, 0)
+
+
 @inlined
-def move_on(presentation: Presentation) -> None:
-    """To the next showing of a pattern. Its label noise is drawn once, for both passes."""
-    if presentation.repetition.times:
-        _repeat(presentation.repetition, presentation.source)
+def _fill_row(shown: Presentation, index: int) -> None:
+    """Put the next pattern in a row, with its stimuli and its label noise."""
+    x, target = row(shown.x, index), row(shown.listed_targets, index)
+    if shown.repetition.times:
+        _repeat(shown.repetition, shown.source, x, target)
     else:
-        next_pattern(presentation.source)
-    if presentation.label_noise.on:
-        draw(presentation.label_noise, 0, len(presentation.target))
+        next_pattern(shown.source, x, target)
+    if shown.label_noise.on:
+        errors = row(shown.label_errors, index)
+        copy(errors, draw(shown.label_noise, 0, len(errors)))
+    if shown.error.on or shown.has_own_baseline:
+        for turn in range(len(shown.showings)):
+            stimulate(shown, turn, shown.baseline_error if turn else shown.error, index)
+
+
+@kernel
+def _add_label_noise(shown: Presentation, rows: int) -> None:
+    for turn in range(len(shown.showings)):
+        showing = shown.showings[turn]
+        for index in range(rows):
+            errors = row(shown.label_errors, index)
+            combine(row(showing.target, index), row(showing.clean_target, index), 1.0, errors)
 
 
 @inlined
-def present_next(presentation: Presentation, network: Network, sign: float) -> None:
-    move_on(presentation)
-    present(presentation, presentation.error, network, sign)
+def present(shown: Presentation, network: Network, rows: int) -> None:
+    """Run the chip on the stimuli as they stand, and set the targets to go with them."""
+    forward(network, shown.teacher, rows)
+    if shown.label_noise.on:
+        _add_label_noise(shown, rows)
+
+
+@inlined
+def present_next(shown: Presentation, network: Network, rows: int) -> None:
+    """Run all passes on the next patterns."""
+    for index in range(rows):
+        _fill_row(shown, index)
+    present(shown, network, rows)
+
+
+@inlined
+def outputs_of(network: Network, turn: int) -> SignalRows:
+    return network.layers[len(network.layers) - 1].passes[turn].outputs
+
+
+@inlined
+def targets_of(shown: Presentation, turn: int) -> SignalRows:
+    return shown.showings[min(turn, len(shown.showings) - 1)].target
+
+
+@inlined
+def pass_loss(shown: Presentation, network: Network, turn: int, index: int) -> float:
+    """E of one pass on one pattern."""
+    outputs, target = row(outputs_of(network, turn), index), row(targets_of(shown, turn), index)
+    return loss(shown.loss, outputs, target)
+
+
+@inlined
+def pass_loss_gradient(slopes: Vector, shown: Presentation, network: Network, index: int) -> None:
+    """∂E/∂y of the first pass on one pattern."""
+    outputs, target = row(outputs_of(network, FIRST), index), row(targets_of(shown, FIRST), index)
+    loss_gradient(shown.loss, slopes, outputs, target)

@@ -1,27 +1,34 @@
 """One die, from step to step and from checkpoint to checkpoint."""
 
+from vlsi_sim.engine.kernels.arithmetic.rows import ONE_ROW
 from vlsi_sim.engine.kernels.arithmetic.streams import Stream, choose
 from vlsi_sim.engine.kernels.chip.forward import Network, forget_readings
 from vlsi_sim.engine.kernels.learning.annealing import Annealing, annealed
-from vlsi_sim.engine.kernels.learning.batch_learning import BatchLearning, gather_batch, probe_batch
-from vlsi_sim.engine.kernels.learning.direct import gather_deltas
-from vlsi_sim.engine.kernels.learning.perturbing import Perturber, probe_error
-from vlsi_sim.engine.kernels.learning.plasticity import ALL_SITES, Plasticity, update
-from vlsi_sim.engine.kernels.measuring import Measurement, measure
-from vlsi_sim.engine.kernels.presentation import Presentation
+from vlsi_sim.engine.kernels.learning.direct import find_deltas
+from vlsi_sim.engine.kernels.learning.perturbing import (
+    Perturber,
+    compare_passes,
+    finish_batch,
+    perturb_rows,
+)
+from vlsi_sim.engine.kernels.learning.plasticity import ALL_SITES, Plasticity, correlate, update
+from vlsi_sim.engine.kernels.measuring import ErrorMeter, measure
+from vlsi_sim.engine.kernels.presentation import Presentation, present_next
 from vlsi_sim.engine.machine.blocks import Integers, Vector, block
-from vlsi_sim.engine.machine.options import inlined
+from vlsi_sim.engine.machine.options import inlined, kernel
 
 ALIVE = -1
 """Stands in for the step at which a die was found diverged."""
 
 
 @block
-class Die:
+class DieState:
+    """All that one die is and holds: its circuits, its task, its rule and how far it has come."""
+
     network: Network
     layers: list[Plasticity]
     presentation: Presentation
-    measurement: Measurement
+    meter: ErrorMeter
 
     perturber: Perturber
     direct_rule: int
@@ -33,39 +40,73 @@ class Die:
     """0 for a parallel schedule."""
     site_stream: Stream
 
-    by_matrices: BatchLearning
-
     step: Integers
     error_limit: Vector
     diverged_at: Integers
 
 
 @inlined
-def next_site(die: Die) -> int:
+def next_site(die: DieState) -> int:
     return choose(die.site_stream, die.serial_sites) if die.serial_sites else ALL_SITES
 
 
 @inlined
-def _gather_eligibility(die: Die, site: int) -> float:
-    """Run the step's passes, and give the factor that turns its eligibility into a gradient."""
-    network, layers, shown, matrices = die.network, die.layers, die.presentation, die.by_matrices
-    if not die.perturber.on:
-        if matrices.on:
-            gather_batch(matrices, die.direct_rule, network, layers, shown, die.batch)
-        else:
-            gather_deltas(die.direct_rule, network, layers, shown, die.batch)
-        return 1 / die.batch
-    perturber = die.perturber
-    sigma = annealed(perturber.sigma, perturber.annealing, die.step[0])
-    if matrices.on:
-        signal = probe_batch(matrices, perturber, network, layers, shown, die.batch, site, sigma)
+def _learn_from(die: DieState, site: int, sigma: float, rows: int, is_first: bool) -> float:
+    """Show the next rows of a batch, add them to the eligibility, and give any Σ ΔE."""
+    network, layers, shown, perturber = die.network, die.layers, die.presentation, die.perturber
+    total = 0.0
+    if perturber.on:
+        perturb_rows(perturber, layers, site, sigma, rows, is_first)
+    present_next(shown, network, rows)
+    if perturber.on:
+        total = compare_passes(perturber, network, layers, shown, site, rows, is_first)
     else:
-        signal = probe_error(perturber, network, layers, shown, die.batch, site, sigma)
-    return signal * (1 / sigma**2)
+        find_deltas(die.direct_rule, network, layers, shown, rows)
+    if perturber.at_neurons or not perturber.on:
+        correlate(layers, network.blas, rows, is_first)
+    return total
+
+
+@kernel
+def _learn_from_one(die: DieState, site: int, sigma: float) -> float:
+    """Learn from one pattern. Here and row by row, constants spare loops, as in `forward`."""
+    return _learn_from(die, site, sigma, ONE_ROW, is_first=True)
+
+
+@kernel
+def _learn_row_by_row(die: DieState, site: int, sigma: float) -> float:
+    total = 0.0
+    for done in range(die.batch):
+        total += _learn_from(die, site, sigma, ONE_ROW, done == 0)
+    return total
+
+
+@kernel
+def _learn_in_groups(die: DieState, site: int, sigma: float) -> float:
+    total, capacity = 0.0, die.presentation.capacity
+    for done in range(0, die.batch, capacity):
+        total += _learn_from(die, site, sigma, min(die.batch - done, capacity), done == 0)
+    return total
 
 
 @inlined
-def _step(die: Die) -> None:
+def _gather_eligibility(die: DieState, site: int) -> float:
+    """Run the step's passes, and give the factor that turns its eligibility into a gradient."""
+    perturber = die.perturber
+    sigma = annealed(perturber.sigma, perturber.annealing, die.step[0])
+    if die.batch == 1:
+        total = _learn_from_one(die, site, sigma)
+    elif die.presentation.capacity == 1:
+        total = _learn_row_by_row(die, site, sigma)
+    else:
+        total = _learn_in_groups(die, site, sigma)
+    if not perturber.on:
+        return 1 / die.batch
+    return finish_batch(perturber, die.layers, site, total, die.batch) * (1 / sigma**2)
+
+
+@inlined
+def _step(die: DieState) -> None:
     site = next_site(die)
     signal = _gather_eligibility(die, site)
     eta = annealed(die.eta, die.annealing, die.step[0])
@@ -77,7 +118,7 @@ def _step(die: Die) -> None:
 
 @inlined
 def train(
-    die: Die, checkpoints: Integers, errors: Vector, accuracies: Vector, stop: Integers
+    die: DieState, checkpoints: Integers, errors: Vector, accuracies: Vector, stop: Integers
 ) -> None:
     """Measure at each checkpoint, until the last, a divergence, or another thread sets `stop`.
 
@@ -92,7 +133,7 @@ def train(
             die.step[0] += 1
         if die.step[0] < checkpoints[index] or not len(errors):
             return
-        error, accuracy = measure(die.measurement)
+        error, accuracy = measure(die.meter)
         forget_readings(die.network)
         if error <= die.error_limit[0]:
             errors[index], accuracies[index] = error, accuracy

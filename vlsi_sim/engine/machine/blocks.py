@@ -54,7 +54,7 @@ class Packed:
     """A block laid out for `dies` dies. It keeps alive everything that its words point to."""
 
     def __init__(self, root: Any, dies: int) -> None:
-        self._dies = dies
+        self._dies = np.arange(dies, dtype=np.int64)
         self._kept = [root]
         self._root = self._table([root])
         self._fields = layout(root.__class__)[0]
@@ -68,7 +68,7 @@ class Packed:
         self._root[:, 0, word] = np.float64(value).view(np.int64)
 
     def _table(self, blocks: list[Any]) -> Integers:
-        table = np.zeros((self._dies, len(blocks), layout(blocks[0].__class__)[1]), np.int64)
+        table = np.zeros((len(self._dies), len(blocks), layout(blocks[0].__class__)[1]), np.int64)
         for index, each in enumerate(blocks):
             self._fill(table[:, index], each)
         self._kept.append(table)
@@ -93,4 +93,4 @@ class Packed:
 
     def _addresses(self, array: NDArray[Any]) -> Integers:
         stride = array.strides[0] if len(array) > 1 else 0
-        return np.asarray(array.ctypes.data + stride * np.arange(len(array), dtype=np.int64))
+        return self._dies * stride + array.ctypes.data

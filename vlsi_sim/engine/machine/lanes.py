@@ -144,7 +144,7 @@ def polynomial(typing: Any, coefficients: Any, x: Any) -> Any:
 
 @primitive
 def shallow_polynomial(typing: Any, coefficients: Any, x: Any) -> Any:
-    """The same by Estrin's scheme: more work but less waiting, for a short loop."""
+    """A polynomial by Estrin's scheme: more work but less waiting, for a short loop."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         terms, power = unpack_tuple(builder, arguments[0])[::-1], arguments[1]

@@ -8,7 +8,10 @@ from vlsi_sim.engine.machine.options import inlined
 
 @block
 class LookupTable:
-    """Segment s ends at `ends[s]`. The first and the last are level, and the last never ends."""
+    """A curve of straight segments.
+
+    Segment s ends at `ends[s]`. The first and the last are level, and the last never ends.
+    """
 
     ends: Vector
     intercepts: Vector

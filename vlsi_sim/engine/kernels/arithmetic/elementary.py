@@ -19,7 +19,7 @@ def _series(coefficients: list[float], precision: type) -> tuple[np.floating, ..
 
 
 def _fit32(function: Callable[[Any], Any], degree: int, *span: float) -> tuple[np.floating, ...]:
-    """Through Chebyshev points, which takes fewer terms than a Taylor series."""
+    """A polynomial through Chebyshev points, which takes fewer terms than a Taylor series."""
     fit = Chebyshev.interpolate(function, degree, span)
     return _series(list(fit.convert(kind=Polynomial).coef), np.float32)
 
@@ -41,7 +41,7 @@ def log32(x: np.float32) -> np.floating:
 
 @inlined
 def sine_cosine32(angle: np.float32) -> tuple[np.floating, np.floating]:
-    """To single precision, for an angle within ±π/2."""
+    """The sine and cosine to single precision, for an angle within ±π/2."""
     square = angle * angle
     return angle * polynomial(_SINE, square), polynomial(_COSINE, square)
 

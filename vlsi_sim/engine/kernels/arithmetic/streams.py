@@ -57,7 +57,7 @@ def _centred_fraction(word: np.uint32, bits: int) -> np.float32:
 
 @kernel
 def _fill_normal(values: Singles, state: Words) -> None:
-    """In three short loops, whose constants fit in registers and whose turns overlap."""
+    """Draw normals in three short loops, whose constants fit in registers and turns overlap."""
     use_wide_vectors()
     for lane in range(GENERATORS):
         values[lane] = _centred_fraction(_next_word(state, lane), 31)

@@ -18,6 +18,8 @@ SATURATED = 100.0
 
 @block
 class Activation:
+    """φ: one of the named kinds, or a table."""
+
     kind: int
     table: LookupTable = OFF
 
@@ -35,7 +37,7 @@ def sigmoid(z: float) -> float:
 
 @kernel
 def activate(outputs: Vector, activation: Activation, sums: Vector) -> None:
-    """One loop for each kind, so that each vectorises."""
+    """outputs = φ(sums), with one loop for each kind, so that each vectorises."""
     use_wide_vectors()
     if activation.kind == TANH:
         for k in range(len(sums)):
@@ -55,7 +57,10 @@ def activate(outputs: Vector, activation: Activation, sums: Vector) -> None:
 
 @inlined
 def _slope(kind: int, output: float) -> float:
-    """An ADC's level can lie beyond the asymptote, where the formula would reverse the update."""
+    """φ′ from φ's output, and never negative.
+
+    An ADC's level can lie beyond the asymptote, where the formula would reverse the update.
+    """
     if kind == TANH:
         return clip(1 - output * output, 0.0, 1.0)
     if kind == SIGMOID:
@@ -65,7 +70,7 @@ def _slope(kind: int, output: float) -> float:
 
 @kernel
 def scale_by_slope(errors: Vector, activation: Activation, sums: Vector, outputs: Vector) -> None:
-    """φ′ follows from the chip's own outputs. A table need not be invertible, so it takes sums."""
+    """errors ← errors·φ′, from the chip's own outputs, or for a table from the sums."""
     if activation.kind == TABLE:
         for k in range(len(errors)):
             errors[k] *= activation.table.slopes[segment_at(activation.table, sums[k])]

@@ -1,7 +1,8 @@
-"""Clipping to a range and rounding to levels."""
+"""Clipping to a range and rounding to levels, behind a gain and an offset."""
 
 import numpy as np
 
+from vlsi_sim.engine.kernels.chip.variations import Varying, add_offset, apply_gain
 from vlsi_sim.engine.machine.blocks import OFF, Integers, Vector, block
 from vlsi_sim.engine.machine.lanes import use_wide_vectors
 from vlsi_sim.engine.machine.options import inlined, kernel
@@ -13,6 +14,8 @@ EVENTS, LOSSES = range(2)
 
 @block
 class Quantiser:
+    """Clips to a range, and rounds to levels within it."""
+
     on: bool
     low: float
     high: float
@@ -27,9 +30,19 @@ class Quantiser:
     """That of code 0. Below it, a code is the magnitude."""
 
 
+@block
+class Amplifier:
+    """A gain, an offset and a converter, in that order."""
+
+    on: bool
+    gain: Varying
+    offset: Varying
+    converter: Quantiser
+
+
 @inlined
 def clip(value: float, low: float, high: float) -> float:
-    """Lets NaN through, so that a rail cannot hide a divergence."""
+    """The value within its limits. NaN gets through, so that a rail cannot hide a divergence."""
     value = low if value < low else value
     return high if value > high else value
 
@@ -65,3 +78,12 @@ def convert(values: Vector, quantiser: Quantiser) -> None:
     quantiser.tally[LOSSES] += clipped
     if len(quantiser.bit_errors):
         _add_bit_errors(values, quantiser)
+
+
+@kernel
+def amplify(values: Vector, amplifier: Amplifier) -> None:
+    """convert(gain·values + offset)"""
+    apply_gain(values, amplifier.gain, 0)
+    add_offset(values, amplifier.offset, 0)
+    if amplifier.converter.on:
+        convert(values, amplifier.converter)

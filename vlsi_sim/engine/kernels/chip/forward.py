@@ -4,14 +4,27 @@ u = DAC(driver.gain·x + driver.offset)
 ŵ = synapse.gain·Q(w) + synapse.offset
 v = Σ (ŵ·(u + input_offset) + output_offset) + neuron.offset
 y = ADC(neuron.output_gain·φ(neuron.gain·v) + neuron.output_offset)
+
+Every signal has a row for each pattern, and all passes over those rows go through the network
+together, layer by layer. A layer takes them in the chip's order: all passes on one pattern, and
+then those on the next. Each stream and memory belongs to one stage of one layer, so a pass gets
+the same draws however many rows go with it.
 """
 
 from vlsi_sim.engine.kernels.arithmetic.algebra import add_scaled, combine, copy, product
+from vlsi_sim.engine.kernels.arithmetic.rows import (
+    FIRST,
+    ONE_ROW,
+    Blas,
+    SignalRows,
+    copy_rows,
+    products,
+    row,
+)
 from vlsi_sim.engine.kernels.chip.activations import LINEAR, Activation, activate
-from vlsi_sim.engine.kernels.chip.callbacks import Callback, call_back
-from vlsi_sim.engine.kernels.chip.converters import Quantiser, convert
+from vlsi_sim.engine.kernels.chip.callbacks import UsersProduct, multiply_in_python
+from vlsi_sim.engine.kernels.chip.converters import Amplifier, Quantiser, amplify, convert
 from vlsi_sim.engine.kernels.chip.multipliers import Offsets, add_input_offsets, add_output_offsets
-from vlsi_sim.engine.kernels.chip.settling import Settling, settle
 from vlsi_sim.engine.kernels.chip.surfaces import Surfaces, sum_surfaces
 from vlsi_sim.engine.kernels.chip.variations import Varying, add_offset, apply_gain, draw
 from vlsi_sim.engine.kernels.chip.wires import Wires, wired_product
@@ -24,17 +37,12 @@ UNPERTURBED = 0.0
 
 
 @block
-class Amplifier:
-    on: bool
-    gain: Varying
-    offset: Varying
-    converter: Quantiser
-
-
-@block
 class Injection:
+    """Where a perturbation enters a layer, with its error b and its leak e."""
+
     on: bool
-    zeta: Vector
+    zeta: SignalRows
+    """At the weights, all rows are one."""
     error: Varying
     leak: Varying
 
@@ -55,67 +63,89 @@ class Reading:
 
 
 @block
-class Layer:
-    weights: Vector
-    inputs: Vector
-    """Ends in a constant 1 where there is a bias synapse."""
-    sums: Vector
-    outputs: Vector
+class Settling:
+    """A neuron that is read before it has settled."""
+
+    left: float
+    """ρ: the share of a change that is still to come when the pass ends."""
+    resets: bool
+    earlier: Vector
+    """z′: where the pass before ended. It stays 0 in a neuron that resets."""
+
+
+@block
+class LayerPass:
+    """One layer's signals in one pass over the rows."""
+
+    inputs: SignalRows
+    """Each row ends in a constant 1 where there is a bias synapse."""
+    sums: SignalRows
+    outputs: SignalRows
     """The front of the next layer's inputs, and the same memory as `sums` in a linear layer."""
+
+
+@block
+class LayerCircuit:
+    """One array with its neurons."""
+
+    weights: Vector
     activation: Activation
+    passes: list[LayerPass] = OFF
+    is_one_product: bool = OFF
+    """Whether the sums of all rows are ŵ·u with one ŵ, and so can be worked out at once."""
+    sums_cells: bool = OFF
+    """Whether its sums are more than ŵ·u: with wires, surfaces, a model or the cells' offsets."""
+    repeats_sums: bool = OFF
+    """Whether a second pass would only work out the sums of the first again."""
     reading: Reading = OFF
     offsets: Offsets = OFF
     wires: Wires = OFF
     surfaces: Surfaces = OFF
+    model: UsersProduct = OFF
     neuron: Amplifier = OFF
     """Ahead of φ, with no converter."""
     output: Amplifier = OFF
     settling: Settling = OFF
     at_weights: Injection = OFF
     at_neurons: Injection = OFF
-    model: Callback = OFF
-    """A user's product, from the weights as read."""
 
 
 @block
 class Network:
-    inputs: Vector
-    layers: list[Layer]
-    outputs: Vector
+    """The layers of a chip or a teacher, wired for one or two passes over each pattern."""
+
+    layers: list[LayerCircuit]
+    signs: Vector
+    """Of ζ in each pass."""
+    blas: Blas
     driver: Amplifier = OFF
-    first_sums: Vector = OFF
-    """Keeps the first layer's sums, where a second pass would only work out the same again."""
+    stimuli: list[SignalRows] = OFF
+    """What the driver gets in each pass that needs it. With none, they are the first inputs."""
 
-
-@kernel
-def amplify(values: Vector, amplifier: Amplifier) -> None:
-    """convert(gain·values + offset)"""
-    apply_gain(values, amplifier.gain, 0)
-    add_offset(values, amplifier.offset, 0)
-    if amplifier.converter.on:
-        convert(values, amplifier.converter)
+    @property
+    def inputs(self) -> Vector:
+        """Each die's inputs behind the driver in the last pass, for Python to read."""
+        return self.layers[0].passes[-1].inputs.first
 
 
 @inlined
-def injects(injection: Injection, sign: float) -> bool:
+def _injects(injection: Injection, sign: float) -> bool:
     return injection.leak.on if sign == UNPERTURBED else injection.on
 
 
 @inlined
-def _inject(target: Vector, values: Vector, injection: Injection, sign: float) -> None:
-    """The values plus ±ζ + b in a perturbed pass, and plus e in a baseline pass."""
-    combine(target, values, sign, injection.zeta)
+def _inject(target: Vector, values: Vector, injection: Injection, sign: float, index: int) -> None:
+    """target = values ± ζ + b in a perturbed pass, and values + e in a baseline pass."""
+    combine(target, values, sign, row(injection.zeta, index))
     add_offset(target, injection.leak if sign == UNPERTURBED else injection.error, 0)
 
 
 @kernel
-def read_weights(layer: Layer, sign: float) -> None:
-    """gain·Q(w + ζ + b) + offset"""
-    reading, perturbed = layer.reading, injects(layer.at_weights, sign)
-    if reading.is_current[0] and not perturbed:
-        return
+def _read_weights(layer: LayerCircuit, sign: float, perturbed: bool) -> None:
+    """ŵ = gain·Q(w + ζ + b) + offset"""
+    reading = layer.reading
     if perturbed:
-        _inject(reading.weights, layer.weights, layer.at_weights, sign)
+        _inject(reading.weights, layer.weights, layer.at_weights, sign, FIRST)
     else:
         copy(reading.weights, layer.weights)
     if len(reading.scatter):
@@ -127,10 +157,51 @@ def read_weights(layer: Layer, sign: float) -> None:
     reading.is_current[0] = reading.repeatable and not perturbed
 
 
+@kernel
+def _sum_cells(layer: LayerCircuit, sums: Vector, inputs: Vector) -> None:
+    """One row's sums, where they are more than the product ŵ·u."""
+    weights, at_input = layer.reading.weights, layer.offsets.at_input
+    offsets = draw(at_input, 0, len(at_input.static))
+    if layer.wires.on:
+        wired_product(layer.wires, sums, weights, inputs, offsets)
+    elif layer.surfaces.terms:
+        sum_surfaces(sums, layer.surfaces, weights, inputs, offsets)
+    elif layer.model.callback.address:
+        multiply_in_python(layer.model, sums, inputs)
+    else:
+        product(sums, weights, inputs)
+    if at_input.on and not (layer.wires.on or layer.surfaces.terms):
+        add_input_offsets(sums, weights, offsets)
+    if layer.offsets.at_output.on:
+        add_output_offsets(sums, layer.offsets.at_output)
+
+
 @inlined
-def _activate(layer: Layer) -> None:
-    if layer.activation.kind != LINEAR:
-        activate(layer.outputs, layer.activation, layer.sums)
+def _sum_synapses(layer: LayerCircuit, network: Network, turn: int, first: int, count: int) -> None:
+    """The sums of `count` rows in one pass, on one reading of the weights."""
+    signals, sign, weights = layer.passes[turn], network.signs[turn], layer.weights
+    perturbed = _injects(layer.at_weights, sign)
+    if layer.reading.imperfect or perturbed:
+        weights = layer.reading.weights
+        if perturbed or not layer.reading.is_current[0]:
+            _read_weights(layer, sign, perturbed)
+    if layer.sums_cells:
+        _sum_cells(layer, row(signals.sums, first), row(signals.inputs, first))
+    else:
+        products(network.blas, signals.sums, weights, signals.inputs, first, count)
+
+
+@inlined
+def _apply_array(layer: LayerCircuit, network: Network, rows: int) -> None:
+    """The sums into the neurons, for each row and pass."""
+    first, count = FIRST, rows if layer.is_one_product else ONE_ROW
+    while first < rows:
+        for turn in range(len(layer.passes)):
+            if turn and layer.repeats_sums:
+                copy_rows(layer.passes[turn].sums, layer.passes[0].sums, first, count)
+            else:
+                _sum_synapses(layer, network, turn, first, count)
+        first += count
 
 
 @kernel
@@ -139,100 +210,102 @@ def _offset_and_gain(sums: Vector, neuron: Amplifier) -> None:
     apply_gain(sums, neuron.gain, 0)
 
 
-@inlined
-def respond(layer: Layer, sign: float) -> None:
-    """ADC(output_gain·φ(gain·(sums + offset) + ζ + b) + output_offset)"""
-    if layer.neuron.on:
-        _offset_and_gain(layer.sums, layer.neuron)
-    if injects(layer.at_neurons, sign):
-        _inject(layer.sums, layer.sums, layer.at_neurons, sign)
-    if layer.settling.left:
-        settle(layer.sums, layer.settling)
-    _activate(layer)
-    if layer.output.on:
-        amplify(layer.outputs, layer.output)
-
-
 @kernel
-def _sum_as_read(layer: Layer, sign: float) -> None:
-    read_weights(layer, sign)
-    weights, at_input = layer.reading.weights, layer.offsets.at_input
-    offsets = draw(at_input, 0, len(at_input.static))
-    if layer.wires.on:
-        wired_product(layer.wires, layer.sums, weights, layer.inputs, offsets)
-    elif layer.surfaces.terms:
-        sum_surfaces(layer.sums, layer.surfaces, weights, layer.inputs, offsets)
-    elif layer.model.address:
-        call_back(layer.model)
-    else:
-        product(layer.sums, weights, layer.inputs)
-    if at_input.on and not (layer.wires.on or layer.surfaces.terms):
-        add_input_offsets(layer.sums, weights, offsets)
-    if layer.offsets.at_output.on:
-        add_output_offsets(layer.sums, layer.offsets.at_output)
+def _settle(sums: Vector, settling: Settling) -> None:
+    """z ← z + ρ·(z′ − z)"""
+    for k in range(len(sums)):
+        sums[k] += settling.left * (settling.earlier[k] - sums[k])
+        if not settling.resets:
+            settling.earlier[k] = sums[k]
 
 
 @inlined
-def sum_synapses(layer: Layer, sign: float) -> None:
-    if layer.reading.imperfect or injects(layer.at_weights, sign):
-        _sum_as_read(layer, sign)
-    else:
-        product(layer.sums, layer.weights, layer.inputs)
+def _respond(layer: LayerCircuit, network: Network, rows: int) -> None:
+    """ADC(output_gain·φ(gain·(sums + offset) + ζ + b) + output_offset), for each row and pass."""
+    for index in range(rows):
+        for turn in range(len(layer.passes)):
+            signals, sign = layer.passes[turn], network.signs[turn]
+            sums, outputs = row(signals.sums, index), row(signals.outputs, index)
+            if layer.neuron.on:
+                _offset_and_gain(sums, layer.neuron)
+            if _injects(layer.at_neurons, sign):
+                _inject(sums, sums, layer.at_neurons, sign, index)
+            if layer.settling.left:
+                _settle(sums, layer.settling)
+            if layer.activation.kind != LINEAR:
+                activate(outputs, layer.activation, sums)
+            if layer.output.on:
+                amplify(outputs, layer.output)
 
 
-@kernel
-def _propagate(network: Network, sign: float) -> None:
-    """The rest of a pass, from the first layer's sums."""
-    for index in range(len(network.layers)):
-        if index:
-            sum_synapses(network.layers[index], sign)
-        respond(network.layers[index], sign)
+@inlined
+def _drive(network: Network, rows: int) -> None:
+    """u = DAC(driver.gain·x + driver.offset), for each row and pass."""
+    for index in range(rows):
+        for turn in range(len(network.stimuli)):
+            stimulus = row(network.stimuli[turn], index)
+            driven = part(row(network.layers[0].passes[turn].inputs, index), 0, len(stimulus))
+            copy(driven, stimulus)
+            amplify(driven, network.driver)
 
 
-@kernel
-def _enter(network: Network, stimulus: Vector, sign: float) -> None:
-    """The start of a pass, up to the first layer's sums."""
-    copy(network.inputs, stimulus)
+@inlined
+def _apply_ideal_array(layer: LayerCircuit, teacher: Network, rows: int) -> None:
+    for turn in range(len(layer.passes)):
+        signals = layer.passes[turn]
+        products(teacher.blas, signals.sums, layer.weights, signals.inputs, FIRST, rows)
+
+
+@inlined
+def _respond_ideally(layer: LayerCircuit, rows: int) -> None:
+    for turn in range(len(layer.passes) if layer.activation.kind != LINEAR else 0):
+        signals = layer.passes[turn]
+        for index in range(rows):
+            activate(row(signals.outputs, index), layer.activation, row(signals.sums, index))
+
+
+@inlined
+def _forward(network: Network, teacher: Network, rows: int) -> None:
+    """Run chip and teacher in turns, so that one is worked on while the other's tanh is due."""
     if network.driver.on:
-        amplify(part(network.inputs, 0, len(stimulus)), network.driver)
-    sum_synapses(network.layers[0], sign)
-    if len(network.first_sums):
-        copy(network.first_sums, network.layers[0].sums)
-
-
-@kernel
-def forward(network: Network, teacher: Network, stimulus: Vector, sign: float) -> None:
-    """One pass of the chip and of its ideal teacher, which has no layers if there is none.
-
-    They take turns, so that the processor works on one while it waits for the other's tanh.
-    """
+        _drive(network, rows)
     depth, teacher_depth = len(network.layers), len(teacher.layers)
     for index in range(max(depth, teacher_depth)):
         if index < teacher_depth:
-            ideal = teacher.layers[index]
-            product(ideal.sums, ideal.weights, ideal.inputs if index else stimulus)
-        if index == 0:
-            _enter(network, stimulus, sign)
-        elif index < depth:
-            sum_synapses(network.layers[index], sign)
-        if index < teacher_depth:
-            _activate(teacher.layers[index])
+            _apply_ideal_array(teacher.layers[index], teacher, rows)
         if index < depth:
-            respond(network.layers[index], sign)
+            _apply_array(network.layers[index], network, rows)
+        if index < teacher_depth:
+            _respond_ideally(teacher.layers[index], rows)
+        if index < depth:
+            _respond(network.layers[index], network, rows)
+
+
+@kernel
+def _forward_one(network: Network, teacher: Network) -> None:
+    _forward(network, teacher, ONE_ROW)
+
+
+@kernel
+def _forward_many(network: Network, teacher: Network, rows: int) -> None:
+    _forward(network, teacher, rows)
 
 
 @inlined
-def forward_again(network: Network, stimulus: Vector, sign: float) -> None:
-    """The second pass of a step, on the same stimulus."""
-    if len(network.first_sums):
-        copy(network.layers[0].sums, network.first_sums)
+def forward(network: Network, teacher: Network, rows: int) -> None:
+    """All passes of the chip and of its ideal teacher. Either may have no layers.
+
+    Given one row as a constant, LLVM makes a copy of the same code without the loops over rows.
+    Entering those would make a step of a tiny chip take half as long again.
+    """
+    if rows == 1:
+        _forward_one(network, teacher)
     else:
-        _enter(network, stimulus, sign)
-    _propagate(network, sign)
+        _forward_many(network, teacher, rows)
 
 
 @inlined
 def forget_readings(network: Network) -> None:
-    """To be called whenever the stored weights may have changed."""
+    """Have the weights read anew, as they must be whenever the stored ones may have changed."""
     for index in range(len(network.layers)):
         network.layers[index].reading.is_current[0] = False

@@ -9,7 +9,7 @@ from vlsi_sim.engine.machine.references import part
 
 @block
 class Offsets:
-    """Each has one element per weight."""
+    """The offsets at each multiplier's input and output."""
 
     at_input: Varying
     at_output: Varying

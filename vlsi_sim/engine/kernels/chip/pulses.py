@@ -15,7 +15,10 @@ DOWN, UP = range(2)
 
 @block
 class Pulsing:
-    """A cell's pulse is `2·cell + direction`, and moves it by size·(response − softness·w)."""
+    """Cells that are written by pulses.
+
+    A cell's pulse is `2·cell + direction`, and moves it by size·(response − softness·w).
+    """
 
     on: bool
     step: float
@@ -72,7 +75,7 @@ def _queue_cells(pulsing: Pulsing, first: int, count: int) -> int:
 
 @kernel
 def _look_up_responses(pulsing: Pulsing, weights: Vector, queued: int) -> None:
-    """In a short loop of its own, the processor overlaps the lookups of many cells."""
+    """Look up the responses in a short loop of its own, where the processor overlaps them."""
     for k in range(queued):
         cell = np.uint64(pulsing.queue[k])
         segment = segment_at(pulsing.curves[UP], weights[cell])

@@ -12,6 +12,8 @@ from vlsi_sim.engine.machine.references import part
 
 @block
 class SlowNoise:
+    """A flicker or a telegraph noise, with its state."""
+
     on: bool
     sizes: Vector
     """Of each element."""

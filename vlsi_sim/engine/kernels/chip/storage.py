@@ -19,6 +19,8 @@ NEGLIGIBLE = 1e-9
 
 @block
 class Storage:
+    """A layer's write circuit, and the cells that hold its weights."""
+
     imperfect: bool
     changes: Vector
     """The wanted Δw."""

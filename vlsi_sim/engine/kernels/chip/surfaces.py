@@ -17,6 +17,8 @@ GROUP = 4 * LANES
 
 @block
 class Surfaces:
+    """Each cell's polynomial in ŵ and u."""
+
     terms: int
     """The degree plus 1, and 0 without a surface."""
     coefficients: Vector
@@ -75,7 +77,7 @@ def _holds(surfaces: Surfaces, inputs: Vector) -> bool:
 
 @kernel
 def _fix_inputs(surfaces: Surfaces, inputs: Vector, offsets: Vector, count: int) -> None:
-    """Leaves each cell's polynomial in ŵ alone."""
+    """Put the inputs in, which leaves a polynomial in ŵ for each cell."""
     cells, size = surfaces.cells, surfaces.terms * GROUP
     for first in range(0, count, len(inputs)):
         copy(part(cells, first, len(inputs)), inputs)

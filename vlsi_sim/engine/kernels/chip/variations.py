@@ -11,6 +11,8 @@ from vlsi_sim.engine.machine.references import part
 
 @block
 class Varying:
+    """A gain or an offset, with its mismatch and its noise."""
+
     on: bool
     static: Vector
     """Mean plus mismatch."""
@@ -81,7 +83,7 @@ def _renew(varying: Varying, first: int, count: int) -> None:
 def draw(varying: Varying, first: int, count: int) -> Vector:
     """The values, for this use, of `count` elements from `first` on."""
     if varying.is_noisy:
-        _renew(varying, first, count)
+        _renew(varying, int(first), count)  # Or a literal 0 would have it compiled twice.
     values: Vector = part(varying.drawn, first, count)
     return values
 

@@ -19,7 +19,9 @@ MOST_ITERATIONS = 2000
 
 
 @block
-class Line:
+class WireLine:
+    """The resistances of the input lines or of the output lines, with room to walk along them."""
+
     segment: float
     terminal: float
     far_drops: Vector
@@ -42,6 +44,8 @@ class DropRecord:
 
 @block
 class Wires:
+    """An array's resistive wires, and the memory of their solver."""
+
     on: bool
     arrays: int
     """2 for a pair, of which the second holds the negative weights."""
@@ -52,8 +56,8 @@ class Wires:
     columns: int
     tile_rows: int
     tile_columns: int
-    input_lines: Line
-    output_lines: Line
+    input_lines: WireLine
+    output_lines: WireLine
     tolerance: float
     unsolved: Integers
     """Set for good by a solve that did not converge."""
@@ -77,7 +81,7 @@ def _pass_cell(
 
 
 @inlined
-def _end_line(lines: Line, index: int, current: float, total: float) -> float:
+def _end_line(lines: WireLine, index: int, current: float, total: float) -> float:
     """Gives the line's current times its far drop."""
     lines.currents[index] = current
     lines.far_drops[index] = lines.segment * total + lines.terminal * current
@@ -86,7 +90,7 @@ def _end_line(lines: Line, index: int, current: float, total: float) -> float:
 
 @kernel
 def _walk_output_lines(wires: Wires, rows: int, columns: int) -> float:
-    """Four at a time, since each cell has to wait for the one before it."""
+    """Walk four output lines at a time, since each cell has to wait for the one before it."""
     lines, inner = wires.output_lines, 0.0
     for row in range(0, rows, LANES):
         a = b = c = d = total_a = total_b = total_c = total_d = 0.0
@@ -103,7 +107,7 @@ def _walk_output_lines(wires: Wires, rows: int, columns: int) -> float:
 
 @kernel
 def _walk_input_lines(wires: Wires, rows: int, columns: int) -> float:
-    """All side by side, from the last neuron back to the drivers."""
+    """Walk all input lines side by side, from the last neuron back to the drivers."""
     lines, inner = wires.input_lines, 0.0
     currents, totals = part(lines.currents, 0, columns), part(lines.far_drops, 0, columns)
     clear(currents)
@@ -150,7 +154,7 @@ def _reduce_residual(wires: Wires, step: float, rows: int, columns: int) -> floa
 
 @kernel
 def _add_residual(wires: Wires, sums: Vector, columns: int, sign: float) -> None:
-    """Its wire-free current. With good wires that is nearly a whole iteration's gain."""
+    """Add the residual's wire-free current, which with good wires saves nearly an iteration."""
     for i in range(len(sums)):
         residual = part(wires.residual, i * columns, columns)
         conductances, current = part(wires.conductances, i * columns, columns), 0.0
@@ -219,7 +223,7 @@ def _note_drops(record: DropRecord, first: int, stride: int, rows: int, columns:
 def _add_tile(
     wires: Wires, sums: Vector, weights: Vector, inputs: Vector, offsets: Vector, first: int
 ) -> None:
-    """`sums` and `inputs` are the tile's own, and `first` is its first cell in the layer."""
+    """Add one tile's currents. `sums` and `inputs` are its own, and `first` is its first cell."""
     rows, columns, record = len(sums), len(inputs), wires.record
     stride, cells = wires.columns, rows * columns
     spare = (-rows & (LANES - 1)) * columns

@@ -8,6 +8,8 @@ from vlsi_sim.engine.machine.options import inlined, kernel
 
 @block
 class Annealing:
+    """A factor on η or σ, as a table over the steps."""
+
     steps: Vector
     """Empty where nothing is annealed."""
     logs: Vector
@@ -16,7 +18,7 @@ class Annealing:
 
 @kernel
 def _factor(annealing: Annealing, step: int) -> float:
-    """Interpolated in the logarithm, and constant beyond the ends."""
+    """The factor at a step: interpolated in the logarithm, and constant beyond the ends."""
     steps, logs = annealing.steps, annealing.logs
     if step <= steps[0]:
         return math.exp(logs[0])

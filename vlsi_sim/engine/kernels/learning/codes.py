@@ -7,7 +7,7 @@ from vlsi_sim.engine.machine.options import inlined, kernel
 
 @block
 class Code:
-    """Site s has number s + 1, since the code of number 0 is constant."""
+    """The sites' codes. Site s has number s + 1, since the code of number 0 is constant."""
 
     period: int
     """0 for a random perturbation."""

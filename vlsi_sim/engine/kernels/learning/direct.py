@@ -1,12 +1,19 @@
 """The rules that need no perturbation: Δw = −η·δ·(x + f)ᵀ, each with its own δ."""
 
-from vlsi_sim.engine.kernels.arithmetic.algebra import add_scaled, clear, transposed_product
-from vlsi_sim.engine.kernels.chip.activations import STEP, scale_by_slope
-from vlsi_sim.engine.kernels.chip.forward import UNPERTURBED, Layer, Network
-from vlsi_sim.engine.kernels.learning.losses import loss_gradient
-from vlsi_sim.engine.kernels.learning.plasticity import Plasticity, correlate
-from vlsi_sim.engine.kernels.presentation import Presentation, present_next
-from vlsi_sim.engine.machine.blocks import Vector
+from vlsi_sim.engine.kernels.arithmetic.rows import (
+    FIRST,
+    SignalRows,
+    row,
+    transposed_products,
+)
+from vlsi_sim.engine.kernels.chip.activations import LINEAR, STEP, scale_by_slope
+from vlsi_sim.engine.kernels.chip.forward import LayerCircuit, Network
+from vlsi_sim.engine.kernels.learning.plasticity import Plasticity
+from vlsi_sim.engine.kernels.presentation import (
+    Presentation,
+    pass_loss_gradient,
+    targets_of,
+)
 from vlsi_sim.engine.machine.options import inlined, kernel
 
 KERNELS = ("gradient", "delta", "perceptron", "hebbian")
@@ -14,53 +21,63 @@ GRADIENT, DELTA, PERCEPTRON, HEBBIAN = range(len(KERNELS))
 
 
 @inlined
-def output_delta(
-    delta: Vector, rule: int, layer: Layer, target: Vector, cross_entropy: bool
-) -> None:
-    """∂E/∂y·φ′. The perceptron rule leaves φ′ out."""
-    if rule == DELTA and layer.activation.kind == STEP:
-        # A threshold has no slope, so the delta rule trains the linear unit v + ½ behind it.
-        for k in range(len(delta)):
-            delta[k] = layer.sums[k] + 0.5 - target[k]
+def apply_slopes(errors: SignalRows, layer: LayerCircuit, rows: int) -> None:
+    """errors ← errors·φ′, in each row."""
+    if layer.activation.kind == LINEAR:
         return
-    loss_gradient(delta, layer.outputs, target, cross_entropy)
-    if rule != PERCEPTRON:
-        scale_by_slope(delta, layer.activation, layer.sums, layer.outputs)
+    signals = layer.passes[0]
+    for index in range(rows):
+        sums, outputs = row(signals.sums, index), row(signals.outputs, index)
+        scale_by_slope(row(errors, index), layer.activation, sums, outputs)
 
 
 @inlined
-def _backpropagate(network: Network, layers: list[Plasticity]) -> None:
-    """Through the stored weights and ideal devices, since no rule knows the mismatch."""
-    for index in range(len(layers) - 1, 0, -1):
-        above, below, delta = (
-            layers[index],
-            network.layers[index - 1],
-            layers[index - 1].postsynaptic,
-        )
-        transposed_product(delta, above.weights, above.postsynaptic)
-        scale_by_slope(delta, below.activation, below.sums, below.outputs)
+def backward(network: Network, layers: list[Plasticity], rows: int) -> None:
+    """The backward pass: δ = φ′·Wᵀ·δ of the layer above, in each layer's postsynaptic rows.
 
-
-@inlined
-def _hebbian_deltas(network: Network, layers: list[Plasticity]) -> None:
-    for index in range(len(layers)):
-        clear(layers[index].postsynaptic)
-        add_scaled(layers[index].postsynaptic, -1.0, network.layers[index].outputs)
+    The last layer's must hold ∂E/∂y. It goes through the stored weights and ideal devices, since
+    no rule knows the mismatch.
+    """
+    for depth in range(len(layers) - 1, -1, -1):
+        layer = layers[depth]
+        apply_slopes(layer.postsynaptic, network.layers[depth], rows)
+        if depth:
+            below = layers[depth - 1].postsynaptic
+            transposed_products(network.blas, below, layer.weights, layer.postsynaptic, rows)
 
 
 @kernel
-def gather_deltas(
-    rule: int, network: Network, layers: list[Plasticity], presentation: Presentation, batch: int
+def _hebbian_deltas(network: Network, layers: list[Plasticity], rows: int) -> None:
+    """δ = −y"""
+    for depth in range(len(layers)):
+        for index in range(rows):
+            delta = row(layers[depth].postsynaptic, index)
+            outputs = row(network.layers[depth].passes[0].outputs, index)
+            for k in range(len(delta)):
+                delta[k] = -outputs[k]
+
+
+@kernel
+def _threshold_deltas(deltas: SignalRows, sums: SignalRows, targets: SignalRows, rows: int) -> None:
+    """δ = v + ½ − target. A threshold has no slope, so the linear unit behind it is trained."""
+    for index in range(rows):
+        delta, v, target = row(deltas, index), row(sums, index), row(targets, index)
+        for k in range(len(delta)):
+            delta[k] = v[k] + 0.5 - target[k]
+
+
+@inlined
+def find_deltas(
+    rule: int, network: Network, layers: list[Plasticity], shown: Presentation, rows: int
 ) -> None:
-    """Run one step's passes, and leave the sum of δ·(x + f)ᵀ in each layer."""
-    last, cross_entropy = len(layers) - 1, presentation.source.cross_entropy
-    for pattern in range(batch):
-        present_next(presentation, network, UNPERTURBED)
-        if rule == HEBBIAN:
-            _hebbian_deltas(network, layers)
-        else:
-            delta = layers[last].postsynaptic
-            output_delta(delta, rule, network.layers[last], presentation.target, cross_entropy)
-            _backpropagate(network, layers)
-        for index in range(len(layers)):
-            correlate(layers[index], pattern == 0)
+    """Put δ in each layer's postsynaptic rows. The perceptron has one layer, and leaves φ′ out."""
+    last, deltas = network.layers[len(layers) - 1], layers[len(layers) - 1].postsynaptic
+    if rule == HEBBIAN:
+        _hebbian_deltas(network, layers, rows)
+    elif rule == DELTA and last.activation.kind == STEP:
+        _threshold_deltas(deltas, last.passes[0].sums, targets_of(shown, FIRST), rows)
+    else:
+        for index in range(rows):
+            pass_loss_gradient(row(deltas, index), shown, network, index)
+        if rule != PERCEPTRON:
+            backward(network, layers, rows)

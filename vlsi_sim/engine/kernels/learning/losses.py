@@ -3,13 +3,23 @@
 import math
 
 from vlsi_sim.engine.kernels.arithmetic.algebra import combine, half_squared_distance
-from vlsi_sim.engine.machine.blocks import Vector
+from vlsi_sim.engine.machine.blocks import Vector, block
 from vlsi_sim.engine.machine.options import inlined, kernel
+
+NAMES = ("squared", "cross-entropy")
+SQUARED, CROSS_ENTROPY = range(len(NAMES))
+
+
+@block
+class LossFunction:
+    """Which E a task has. Only `loss` and `loss_gradient` look inside."""
+
+    kind: int
 
 
 @kernel
 def _log_sum_exp(outputs: Vector) -> float:
-    """A single output tells two classes apart, and so stands beside a second one that is 0."""
+    """log Σ exp(y). A single output tells two classes apart, and so has a 0 beside it."""
     is_single = len(outputs) == 1
     highest = 0.0 if is_single else -math.inf
     for k in range(len(outputs)):
@@ -37,15 +47,15 @@ def _softmax_less_target(slopes: Vector, outputs: Vector, target: Vector) -> Non
 
 
 @inlined
-def loss(outputs: Vector, target: Vector, cross_entropy: bool) -> float:
-    if cross_entropy:
+def loss(function: LossFunction, outputs: Vector, target: Vector) -> float:
+    if function.kind == CROSS_ENTROPY:
         return _cross_entropy(outputs, target)
     return half_squared_distance(outputs, target)
 
 
 @inlined
-def loss_gradient(slopes: Vector, outputs: Vector, target: Vector, cross_entropy: bool) -> None:
-    if cross_entropy:
+def loss_gradient(function: LossFunction, slopes: Vector, outputs: Vector, target: Vector) -> None:
+    if function.kind == CROSS_ENTROPY:
         _softmax_less_target(slopes, outputs, target)
     else:
         combine(slopes, outputs, -1.0, target)

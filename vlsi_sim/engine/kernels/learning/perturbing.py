@@ -3,26 +3,19 @@
 import math
 
 from vlsi_sim.engine.kernels.arithmetic.algebra import add_scaled, clear, copy_scaled, rescale
+from vlsi_sim.engine.kernels.arithmetic.rows import FIRST, SignalRows, row
 from vlsi_sim.engine.kernels.arithmetic.streams import Stream, take
-from vlsi_sim.engine.kernels.chip.converters import EVENTS, LOSSES
-from vlsi_sim.engine.kernels.chip.forward import (
-    UNPERTURBED,
-    Amplifier,
-    Network,
-    amplify,
-    forward_again,
-)
+from vlsi_sim.engine.kernels.chip.converters import EVENTS, LOSSES, Amplifier, amplify
+from vlsi_sim.engine.kernels.chip.forward import Network
 from vlsi_sim.engine.kernels.chip.variations import Varying, add_offset
 from vlsi_sim.engine.kernels.learning.annealing import Annealing
 from vlsi_sim.engine.kernels.learning.codes import Code, advance_code, fill_code
-from vlsi_sim.engine.kernels.learning.losses import loss
 from vlsi_sim.engine.kernels.learning.plasticity import (
     ALL_SITES,
     Plasticity,
     active_sites,
-    correlate,
 )
-from vlsi_sim.engine.kernels.presentation import Presentation, present, present_next
+from vlsi_sim.engine.kernels.presentation import Presentation, pass_loss
 from vlsi_sim.engine.machine.blocks import OFF, Integers, Vector, block
 from vlsi_sim.engine.machine.options import inlined, kernel
 from vlsi_sim.engine.machine.references import part
@@ -39,13 +32,15 @@ class Dither:
     whole eligibility, unless a batch has several readings.
     """
 
-    zeta: Vector
+    zeta: SignalRows
     stream: Stream
     copy_error: Varying
 
 
 @block
 class Perturber:
+    """What makes the perturbations, and reads out the difference of errors."""
+
     on: bool
     at_neurons: bool
     sigma: float
@@ -53,6 +48,8 @@ class Perturber:
     code: Code
     reads_each_pattern: bool
     """Only in a batch of several."""
+    keeps_zeta: bool
+    """Whether one ζ serves a whole batch, as it does at the weights with one reading."""
     dithers: list[Dither]
     baseline: int
     baseline_rate: float
@@ -65,15 +62,19 @@ class Perturber:
 
 
 @inlined
-def perturb(perturber: Perturber, layers: list[Plasticity], site: int, sigma: float) -> None:
-    for index in range(len(layers)):
-        dither = perturber.dithers[index]
-        first, count = active_sites(layers[index], site)
+def perturb(
+    perturber: Perturber, layers: list[Plasticity], site: int, sigma: float, index: int
+) -> None:
+    """Draw a new ζ into one row of each layer."""
+    for depth in range(len(layers)):
+        dither = perturber.dithers[depth]
+        first, count = active_sites(layers[depth], site)
+        whole = row(dither.zeta, index)
         if site != ALL_SITES:
-            clear(dither.zeta)
-        zeta = part(dither.zeta, first, count)
+            clear(whole)
+        zeta = part(whole, first, count)
         if perturber.code.period:
-            fill_code(zeta, perturber.code, layers[index].first_site + first, sigma)
+            fill_code(zeta, perturber.code, layers[depth].first_site + first, sigma)
         else:
             copy_scaled(zeta, sigma, take(dither.stream, count))
     if perturber.code.period:
@@ -81,39 +82,20 @@ def perturb(perturber: Perturber, layers: list[Plasticity], site: int, sigma: fl
 
 
 @inlined
-def has_second_pass(perturber: Perturber) -> bool:
-    return perturber.baseline in (CLEAN, TWO_SIDED)
-
-
-@inlined
-def second_sign(perturber: Perturber) -> float:
-    return -1.0 if perturber.baseline == TWO_SIDED else UNPERTURBED
-
-
-@inlined
-def compared(perturber: Perturber, perturbed: float, second: float) -> float:
-    """ΔE, from the errors of the two passes."""
-    return 0.5 * (perturbed - second) if perturber.baseline == TWO_SIDED else perturbed - second
-
-
-@inlined
-def _error_difference(perturber: Perturber, network: Network, presentation: Presentation) -> float:
-    """ΔE for the next pattern, or E itself where there is no second pass."""
-    outputs, target, source = network.outputs, presentation.target, presentation.source
-    present_next(presentation, network, 1.0)
-    perturbed = loss(outputs, target, source.cross_entropy)
-    if not has_second_pass(perturber):
+def _error_difference(
+    perturber: Perturber, network: Network, shown: Presentation, index: int
+) -> float:
+    """ΔE of the pattern in one row, or E itself where there is no second pass."""
+    perturbed = pass_loss(shown, network, FIRST, index)
+    if len(network.signs) == 1:
         return perturbed
-    if presentation.has_own_baseline:
-        present(presentation, presentation.baseline_error, network, second_sign(perturber))
-    else:
-        forward_again(network, presentation.stimulus, second_sign(perturber))
-    return compared(perturber, perturbed, loss(outputs, target, source.cross_entropy))
+    difference = perturbed - pass_loss(shown, network, FIRST + 1, index)
+    return 0.5 * difference if perturber.baseline == TWO_SIDED else difference
 
 
 @inlined
 def _above_running_mean(perturber: Perturber, error: float) -> float:
-    """The mean is of earlier readings only, so that it says nothing about this one's ζ."""
+    """E less the mean of earlier readings, which says nothing about this one's ζ."""
     mean = error if math.isnan(perturber.running_error[0]) else perturber.running_error[0]
     perturber.running_error[0] = mean + perturber.baseline_rate * (error - mean)
     return error - mean
@@ -134,70 +116,89 @@ def read_out(perturber: Perturber, difference: float) -> float:
 
 
 @inlined
-def copy_perturbation(dither: Dither, plasticity: Plasticity, site: int) -> None:
-    """ζ + g"""
-    first, count = active_sites(plasticity, site)
-    add_offset(part(dither.zeta, first, count), dither.copy_error, first)
-
-
-@inlined
-def reading(perturber: Perturber, difference: float) -> float:
+def _reading(perturber: Perturber, difference: float) -> float:
     """R: the difference as read out, less a running baseline."""
     if perturber.baseline == RUNNING:
         difference = _above_running_mean(perturber, difference)
     return read_out(perturber, difference)
 
 
-@kernel
-def _note_eligibility(
-    perturber: Perturber, layers: list[Plasticity], site: int, is_first: bool
+@inlined
+def copy_perturbation(
+    perturber: Perturber, layers: list[Plasticity], site: int, index: int
 ) -> None:
-    for index in range(len(layers)):
-        copy_perturbation(perturber.dithers[index], layers[index], site)
-        if perturber.at_neurons:
-            correlate(layers[index], is_first)
+    """ζ ← ζ + g, in one row of each layer."""
+    for depth in range(len(layers)):
+        dither = perturber.dithers[depth]
+        if dither.copy_error.on:
+            first, count = active_sites(layers[depth], site)
+            add_offset(part(row(dither.zeta, index), first, count), dither.copy_error, first)
 
 
 @kernel
-def _note_pattern(
-    perturber: Perturber, layers: list[Plasticity], site: int, difference: float, is_first: bool
+def _weigh_by_reading(
+    perturber: Perturber,
+    layers: list[Plasticity],
+    site: int,
+    index: int,
+    difference: float,
+    is_first: bool,
 ) -> None:
-    """Add this pattern's own R·ε to the eligibility."""
-    signal = reading(perturber, difference)
-    for index in range(len(layers)):
-        layer, dither = layers[index], perturber.dithers[index]
-        copy_perturbation(dither, layer, site)
+    """Scale one row's ζ + g by its own R. At the weights, that adds to the eligibility at once."""
+    signal = _reading(perturber, difference)
+    for depth in range(len(layers)):
+        first, count = active_sites(layers[depth], site)
+        zeta = part(row(perturber.dithers[depth].zeta, index), first, count)
         if perturber.at_neurons:
-            rescale(dither.zeta, signal)
-            correlate(layer, is_first)
+            rescale(zeta, signal)
         else:
-            first, count = active_sites(layer, site)
+            eligibility = part(layers[depth].eligibility, first, count)
             if is_first:
-                clear(part(layer.eligibility, first, count))
-            add_scaled(
-                part(layer.eligibility, first, count), signal, part(dither.zeta, first, count)
-            )
+                clear(eligibility)
+            add_scaled(eligibility, signal, zeta)
 
 
-@kernel
-def probe_error(
+@inlined
+def perturb_rows(
+    perturber: Perturber,
+    layers: list[Plasticity],
+    site: int,
+    sigma: float,
+    rows: int,
+    is_first: bool,
+) -> None:
+    """Draw ζ for the next rows of a batch, or with its first rows the one ζ for all."""
+    for index in range(int(is_first) if perturber.keeps_zeta else rows):
+        perturb(perturber, layers, site, sigma, index)
+
+
+@inlined
+def compare_passes(
     perturber: Perturber,
     network: Network,
     layers: list[Plasticity],
-    presentation: Presentation,
-    batch: int,
+    shown: Presentation,
     site: int,
-    sigma: float,
+    rows: int,
+    is_first: bool,
 ) -> float:
-    """Run one step's passes, leave the eligibility in each layer, and give its factor times σ²."""
-    total, each = 0.0, perturber.reads_each_pattern
-    for pattern in range(batch):
-        if perturber.at_neurons or each or pattern == 0:
-            perturb(perturber, layers, site, sigma)
-        difference = _error_difference(perturber, network, presentation)
+    """Σ ΔE over the rows. Each row's own ζ becomes its factor of the eligibility."""
+    total = 0.0
+    for index in range(rows):
+        difference = _error_difference(perturber, network, shown, index)
         total += difference
-        if each:
-            _note_pattern(perturber, layers, site, difference, pattern == 0)
-        elif perturber.at_neurons or pattern == batch - 1:
-            _note_eligibility(perturber, layers, site, pattern == 0)
-    return 1 / batch if each else reading(perturber, total * (1 / batch))
+        if not perturber.keeps_zeta:
+            copy_perturbation(perturber, layers, site, index)
+        if perturber.reads_each_pattern:
+            _weigh_by_reading(perturber, layers, site, index, difference, is_first)
+    return total
+
+
+@inlined
+def finish_batch(
+    perturber: Perturber, layers: list[Plasticity], site: int, total: float, batch: int
+) -> float:
+    """Complete the eligibility, and give its factor times σ², from the batch's Σ ΔE."""
+    if perturber.keeps_zeta:
+        copy_perturbation(perturber, layers, site, FIRST)
+    return 1 / batch if perturber.reads_each_pattern else _reading(perturber, total * (1 / batch))

@@ -1,6 +1,7 @@
 """What all rules share: a step changes each layer by a scale times its eligibility."""
 
 from vlsi_sim.engine.kernels.arithmetic.algebra import add_outer, add_scaled, clear, copy, rescale
+from vlsi_sim.engine.kernels.arithmetic.rows import Blas, SignalRows, add_outers, row
 from vlsi_sim.engine.kernels.chip.storage import Storage, hold, write
 from vlsi_sim.engine.kernels.chip.variations import Varying, add_offset
 from vlsi_sim.engine.machine.blocks import OFF, Vector, block
@@ -21,13 +22,12 @@ class Plasticity:
     """The number of sites in the layers before this one."""
     sites: int
     weights_per_site: int
-    activity: Vector
-    """The layer's inputs as the eligibility knows them: for the first, from before the driver."""
+    activity: SignalRows
+    """The layer's inputs in the last pass: for the first layer, x from before the driver."""
     input_error: Varying
-    copies_inputs: bool
-    """If not, `presynaptic` is the very memory of the activity."""
-    presynaptic: Vector
-    postsynaptic: Vector
+    presynaptic: SignalRows
+    """x + f, with a 1 for the bias. The same memory as the activity where there is no f."""
+    postsynaptic: SignalRows
     eligibility: Vector
     """Empty when a step's eligibility is just one product, postsynaptic·presynapticᵀ."""
     momentum: float = OFF
@@ -44,29 +44,26 @@ def active_sites(plasticity: Plasticity, site: int) -> tuple[int, int]:
     return (local, 1) if 0 <= local < plasticity.sites else (0, 0)
 
 
-@inlined
-def copy_inputs(plasticity: Plasticity) -> None:
-    """presynaptic = x + f"""
-    if plasticity.copies_inputs:
-        copy(plasticity.presynaptic, plasticity.activity)
-        inputs = part(plasticity.presynaptic, 0, len(plasticity.activity))
+@kernel
+def copy_inputs(plasticity: Plasticity, rows: int) -> None:
+    """presynaptic = x + f, in each row of a layer that has an f."""
+    for index in range(rows):
+        activity = row(plasticity.activity, index)
+        inputs = part(row(plasticity.presynaptic, index), 0, len(activity))
+        copy(inputs, activity)
         add_offset(inputs, plasticity.input_error, 0)
 
 
 @inlined
-def correlate(plasticity: Plasticity, is_first_pattern: bool) -> None:
-    """Add this pattern's postsynaptic·(x + f)ᵀ to the eligibility."""
-    if plasticity.copies_inputs or len(plasticity.eligibility):
-        _correlate(plasticity, is_first_pattern)
-
-
-@kernel
-def _correlate(plasticity: Plasticity, is_first_pattern: bool) -> None:
-    copy_inputs(plasticity)
-    if len(plasticity.eligibility):
-        if is_first_pattern:
-            clear(plasticity.eligibility)
-        add_outer(plasticity.eligibility, 1.0, plasticity.postsynaptic, plasticity.presynaptic)
+def correlate(layers: list[Plasticity], blas: Blas, rows: int, from_zero: bool) -> None:
+    """Add Σ postsynaptic·(x + f)ᵀ over the rows to each layer's eligibility."""
+    for depth in range(len(layers)):
+        layer = layers[depth]
+        if layer.input_error.on:
+            copy_inputs(layer, rows)
+        if len(layer.eligibility):
+            post, pre = layer.postsynaptic, layer.presynaptic
+            add_outers(blas, layer.eligibility, post, pre, rows, from_zero)
 
 
 @inlined
@@ -91,7 +88,7 @@ def update(
     if len(eligibility):
         add_scaled(target, scale, part(eligibility, first, count))
     else:
-        add_outer(target, scale, plasticity.postsynaptic, plasticity.presynaptic)
+        add_outer(target, scale, row(plasticity.postsynaptic, 0), row(plasticity.presynaptic, 0))
     if plasticity.momentum:
         add_scaled(written, 1.0, target)
     if storage.imperfect:

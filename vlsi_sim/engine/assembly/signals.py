@@ -1,0 +1,97 @@
+"""Lays a network's signals out in rows, and decides how many patterns go through it at a time.
+
+That goes by the study's sizes alone, so that results repeat.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+from numba.extending import get_cython_function_address
+
+from vlsi_sim.devices import Variation
+from vlsi_sim.devices.effects import block_of
+from vlsi_sim.devices.shape import NetworkShape
+from vlsi_sim.engine.assembly.builder import Builder
+from vlsi_sim.engine.kernels.arithmetic.rows import Blas, SignalRows
+from vlsi_sim.engine.kernels.chip.activations import LINEAR
+from vlsi_sim.engine.kernels.chip.forward import LayerCircuit, LayerPass, Network
+from vlsi_sim.engine.machine.blocks import OFF
+from vlsi_sim.study import Study
+
+FEWEST_WEIGHTS, FEWEST_PATTERNS = 1500, 8
+"""Below these, a call of `dgemm` costs more than it saves."""
+MOST_PATTERNS = 128
+"""At a time, so that memory does not grow with the batch."""
+
+_READ_INTO_THE_WEIGHTS = frozenset(
+    f"synapse.{name}" for name in ("gain", "offset", "bits", "bit_mismatch", "update.pulse.scatter")
+)
+
+
+def patterns_at_a_time(study: Study, patterns: int) -> int:
+    """The rows that each signal gets, for showing the chip this many patterns."""
+    is_large = study.chip.shapes.cells >= FEWEST_WEIGHTS and patterns >= FEWEST_PATTERNS
+    return min(patterns, MOST_PATTERNS) if is_large and not study.users_code else 1
+
+
+def training_patterns(study: Study) -> int:
+    """The rows for a step. Weights that are perturbed anew for each pattern can serve only one."""
+    learner = study.learner
+    renews_weights = learner.perturbs and learner.site == "weight" and learner.readings == "pattern"
+    return 1 if renews_weights else patterns_at_a_time(study, learner.batch)
+
+
+def layers_row_by_row(study: Study, perturbs_weights: bool) -> set[int]:
+    """The layers whose sums are not ŵ·u with one ŵ for all rows, or have an unlisted effect."""
+    layers = set()
+    for effect in study.effects():
+        name, value = effect.field.name, effect.value
+        if effect.table != "chip":
+            continue
+        is_noisy = isinstance(value, Variation) and value.has_noise
+        if block_of(name) == "perturbation" and perturbs_weights and is_noisy:
+            layers.add(effect.layer)
+        is_in_the_array = block_of(name) in ("synapse", "array") and effect.field.acts("forward")
+        if is_in_the_array and (is_noisy or name not in _READ_INTO_THE_WEIGHTS):
+            layers.add(effect.layer)
+    return layers
+
+
+def with_bias(rows: SignalRows) -> SignalRows:
+    """The rows as an array takes them: with the 1 behind each, if they have one."""
+    return SignalRows(rows.values, rows.stride, rows.stride)
+
+
+def connected(
+    builder: Builder,
+    layers: list[LayerCircuit],
+    shapes: NetworkShape,
+    inputs: list[SignalRows],
+    signs: list[float],
+    capacity: int,
+) -> Network:
+    """A network of these layers, with signals of its own for each pass, from that pass's inputs."""
+    wired = []
+    biases_above = [shape.bias for shape in shapes[1:]] + [False]
+    for layer, shape, bias_above in zip(layers, shapes, biases_above, strict=True):
+        passes = []
+        for given in inputs:
+            outputs = builder.rows(capacity, shape.neurons, bias_above)
+            is_linear = layer.activation.kind == LINEAR
+            sums = outputs if is_linear else builder.rows(capacity, shape.neurons)
+            passes.append(LayerPass(with_bias(given) if shape.bias else given, sums, outputs))
+        wired.append(replace(layer, passes=passes))
+        inputs = [each.outputs for each in passes]
+    return Network(wired, np.array([signs]), _blas(builder) if capacity > 1 else OFF)
+
+
+def last_pass(network: Network) -> Network:
+    """The network with its last pass alone, on the same memory."""
+    layers = [replace(layer, passes=layer.passes[-1:]) for layer in network.layers]
+    stimuli = network.stimuli and network.stimuli[-1:]
+    return replace(network, layers=layers, signs=network.signs[:, -1:], stimuli=stimuli)
+
+
+def _blas(builder: Builder) -> Blas:
+    dgemm = get_cython_function_address("scipy.linalg.cython_blas", "dgemm")
+    return Blas(dgemm, builder.buffer(8, np.uint32), builder.buffer(2))
