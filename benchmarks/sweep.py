@@ -17,6 +17,7 @@ from typing import Any
 import vlsi_sim as vs
 from vlsi_sim.runs.checkpoints import checkpoints_of
 from vlsi_sim.runs.training import train
+from vlsi_sim.support.resources import Resources
 
 THEORY_SECONDS, MOST_OVERHEAD, MOST_GROWTH = 5.0, 1.10, 13.0
 ROUNDS = 15
@@ -86,7 +87,7 @@ def overhead(threads: int) -> bool:
 
     def engine() -> None:
         for point in points:
-            train(point, checkpoints_of(point), threads)
+            train(point, checkpoints_of(point), Resources(threads))
 
     whole = partial(sweep, study, threads=threads)
     rounds = [(seconds(whole), seconds(engine)) for _ in range(ROUNDS)]
