@@ -7,7 +7,7 @@ import pytest
 
 import vlsi_sim as vs
 from tests.engine.bench import SEED, assert_count, flat, one_pattern, study, trained
-from vlsi_sim.checks.concerns import concerns
+from vlsi_sim.checks.concerns import findings_of
 from vlsi_sim.engine.assembly import signals
 
 X, Y = [0.5, -1.0, 0.8], [0.3, -0.2]
@@ -57,7 +57,7 @@ def test_codes_have_mean_zero_and_rms_sigma_and_are_orthogonal(code, period):
 )
 def test_a_batch_that_does_not_cover_the_period_draws_a_warning(readings, batch, warned):
     learner = {"distribution": "walsh", "readings": readings, "batch": batch}
-    found = concerns(study(3, 2, "weight", learner=learner))
+    found = [each.message for each in findings_of(study(3, 2, "weight", learner=learner))]
     assert any("period of 8" in each for each in found) == warned
 
 

@@ -8,7 +8,7 @@ import pytest
 import vlsi_sim as vs
 from tests.engine.bench import study
 from vlsi_sim.analysis.stability.learning_limit import _constant_error
-from vlsi_sim.checks.concerns import concerns
+from vlsi_sim.checks.concerns import findings_of
 from vlsi_sim.search import pilot
 from vlsi_sim.search.guesses import learning_steps
 from vlsi_sim.search.planning import resolve
@@ -59,8 +59,8 @@ def test_a_code_in_step_with_the_data_stalls_and_says_so(rows, order, repeat, st
 )
 def test_settings_that_miss_their_aim_draw_a_warning(changes, message):
     plain = study(2, 1, neuron={"activation": "tanh"}, run={"steps": 10})
-    assert not concerns(plain)
-    assert [message in each for each in concerns(plain.replace(changes))] == [True]
+    assert not findings_of(plain)
+    assert [message in each.message for each in findings_of(plain.replace(changes))] == [True]
 
 
 @pytest.mark.filterwarnings("ignore::vlsi_sim.StudyWarning")

@@ -12,7 +12,7 @@ from vlsi_sim.devices import Transistors
 from vlsi_sim.devices.capacitor import DOUBLING, ROOM
 from vlsi_sim.devices.effects import is_gain
 from vlsi_sim.devices.placement import Placement, path_of
-from vlsi_sim.findings import Finding, Findings, messages
+from vlsi_sim.findings import Finding, Findings
 from vlsi_sim.study import Study
 from vlsi_sim.weights.given import weight_concerns
 
@@ -34,10 +34,6 @@ def findings_of(study: Study, may_wait: bool = False) -> Findings:
     found += _unknown_gains(study, variations)
     found += layer_concerns(study)
     return tuple(dict.fromkeys(found))
-
-
-def concerns(study: Study, may_wait: bool = False) -> tuple[str, ...]:
-    return messages(findings_of(study, may_wait))
 
 
 def _unknown_gains(study: Study, variations: list[Placement]) -> Iterator[Finding]:

@@ -135,17 +135,9 @@ class Chip(Component):
         return cast(NetworkShape, kept["_shapes"])
 
     @property
-    def widths(self) -> tuple[int, ...]:
-        return (self.inputs, *self.hidden, self.outputs)
-
-    @property
     def weight_shapes(self) -> list[tuple[int, int]]:
         """The (neurons, inputs) of each layer's weights. A bias is one more column, the last."""
         return [shape.matrix for shape in self.shapes]
-
-    @property
-    def weight_count(self) -> int:
-        return self.shapes.cells
 
     def layer(self, index: int) -> "Layer | Chip":
         """What holds the synapse, array, neuron, perturbation and eligibility of one layer."""

@@ -89,10 +89,6 @@ class Task(DataSettings):
         """Σ, the covariance of a teacher's inputs."""
         return Gaussian(inputs, self.input_std, self.input_covariance).covariance
 
-    def teacher_widths(self, chip: Chip) -> tuple[int, ...]:
-        hidden = chip.hidden if self.teacher_hidden is None else self.teacher_hidden
-        return (chip.inputs, *hidden, chip.outputs)
-
     def teacher_shapes(self, chip: Chip) -> NetworkShape:
         """The chip's layers without their biases, unless the teacher has widths of its own."""
         if self.teacher_hidden is None:
