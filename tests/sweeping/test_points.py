@@ -150,7 +150,7 @@ def test_a_warning_is_given_once_with_its_points():
 
 def test_heavy_libraries_wait_until_they_are_needed():
     script = (
-        "import sys, vlsi_sim.cli.sweeping, vlsi_sim as vs\n"
+        "import sys, vlsi_sim.cli.improving, vlsi_sim as vs\n"
         "from tests.sweeping.studies import grid\n"
         "assert not {'xarray', 'pandas', 'numba'} & {*sys.modules}\n"
         "vs.sweep(grid(), theory_only=True)\n"

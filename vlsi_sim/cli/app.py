@@ -8,44 +8,30 @@ from typing import Annotated
 
 import typer
 
-from vlsi_sim.cli import (
-    catalogue,
-    evaluating,
-    fitting,
-    paper,
-    report,
-    signoff,
-    sizing,
-    stability,
-    starting,
-    surfaces,
-    sweeping,
-    tracing,
-    tuning,
-)
+from vlsi_sim.cli import evaluating, fitting, improving, signoff, starting, surfaces
 from vlsi_sim.cli.options import flag
 from vlsi_sim.cli.running import FAILED, INTERRUPTED, report_failure
 from vlsi_sim.version import __version__
 
 DESCRIBE = "2. Describe your silicon"
 GROUPS = {
-    "1. Start": (starting.init, catalogue.devices, paper.reproduce),
+    "1. Start": (starting.init, starting.devices, starting.reproduce),
     DESCRIBE: (surfaces.characterise,),
     "3. See whether it learns": (
         evaluating.predict,
         evaluating.simulate,
         evaluating.evaluate,
-        stability.stability,
+        evaluating.stability,
     ),
     "4. Improve the design": (
-        evaluating.optimal_sigma,
-        tuning.tune,
-        sweeping.sweep,
-        signoff.budget,
-        signoff.tolerance,
-        sizing.size,
+        improving.optimal_sigma,
+        improving.tune,
+        improving.sweep,
+        improving.budget,
+        improving.tolerance,
+        improving.size,
     ),
-    "5. Sign off": (signoff.yield_, surfaces.verify, report.report, tracing.trace),
+    "5. Sign off": (signoff.yield_, surfaces.verify, signoff.report, signoff.trace),
 }
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
@@ -91,7 +77,7 @@ def main() -> None:
 
 
 def _leave_at_once(status: int) -> None:
-    """An orderly exit would wait for a compilation, or fail again to write the output."""
+    """Exit without clean-up, which would wait for a compilation or fail again to write."""
     for stream in (sys.stderr, sys.stdout):
         with suppress(OSError):
             stream.flush()

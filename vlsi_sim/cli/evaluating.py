@@ -1,14 +1,14 @@
-"""The commands that evaluate one design."""
+"""The commands that show whether one design learns."""
 
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from vlsi_sim.analysis import stability as measuring
 from vlsi_sim.analysis.evaluation import evaluation, prediction, simulation
-from vlsi_sim.analysis.tuning import sigma
-from vlsi_sim.cli.options import Corner, Force, Json, Plot, Sets, StudyFile, Threads, design_of
-from vlsi_sim.cli.running import answer
+from vlsi_sim.cli.options import Corner, Force, Json, Plot, Request, Sets, StudyFile, Threads
+from vlsi_sim.cli.running import answer, question
 from vlsi_sim.runs.records import check_die
 from vlsi_sim.runs.simulation import Simulation
 from vlsi_sim.support.outputs import check_output, write_netcdf
@@ -23,6 +23,12 @@ Weights = Annotated[
     typer.Option(metavar="FILE", help="Save one die's weights as .npz or .safetensors."),
 ]
 Die = Annotated[int, typer.Option(metavar="K", help="The die that --weights saves, from 0.")]
+Effort = Annotated[
+    float,
+    typer.Option(
+        metavar="FACTOR", help="Multiplies the work, for a narrower interval and more dies."
+    ),
+]
 
 
 def predict(
@@ -35,7 +41,7 @@ def predict(
     """What does theory say?"""
 
     def ask(progress: Progress) -> prediction.Prediction:
-        loaded = design_of(study, sets, corner, None, progress, theory_only=True)
+        loaded = Request(study, sets, corner, None, progress).design(theory_only=True)
         return prediction.predict(loaded, progress=progress)
 
     answer(ask, as_json, plot)
@@ -60,7 +66,7 @@ def simulate(
             check_output(out, force)
         if weights is not None:
             check_weights_path(weights, force)
-        loaded = design_of(study, sets, corner, threads, progress)
+        loaded = Request(study, sets, corner, threads, progress).design()
         check_die(die, loaded.run.dies)
         return simulation.simulate(loaded, threads=threads, progress=progress)
 
@@ -73,35 +79,13 @@ def simulate(
     answer(ask, as_json, plot, save)
 
 
-def evaluate(
-    study: StudyFile,
-    sets: Sets = None,
-    corner: Corner = None,
-    as_json: Json = False,
-    threads: Threads = None,
-    plot: Plot = None,
-) -> None:
+@question
+def evaluate(request: Request) -> evaluation.Evaluation:
     """Theory and simulation, side by side."""
-
-    def ask(progress: Progress) -> evaluation.Evaluation:
-        loaded = design_of(study, sets, corner, threads, progress)
-        return evaluation.evaluate(loaded, threads=threads, progress=progress)
-
-    answer(ask, as_json, plot)
+    return evaluation.evaluate(request.design(), **request.resources)
 
 
-def optimal_sigma(
-    study: StudyFile,
-    sets: Sets = None,
-    corner: Corner = None,
-    as_json: Json = False,
-    threads: Threads = None,
-    plot: Plot = None,
-) -> None:
-    """Which σ gives the least residual?"""
-
-    def ask(progress: Progress) -> sigma.OptimalSigma:
-        loaded = design_of(study, sets, corner, threads, progress)
-        return sigma.optimal_sigma(loaded, threads=threads, progress=progress)
-
-    answer(ask, as_json, plot)
+@question
+def stability(request: Request, effort: Effort = 1.0) -> measuring.Stability:
+    """Where is the η bound, by simulation?"""
+    return measuring.stability(request.study(), effort=effort, **request.resources)

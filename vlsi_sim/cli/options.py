@@ -1,6 +1,7 @@
 """The arguments that commands share."""
 
 import tomllib
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -39,36 +40,50 @@ Scheduler = Annotated[
     str | None, typer.Option(metavar="ADDRESS", help="Do the work on this Dask cluster.")
 ]
 Force = Annotated[bool, flag("--force", "Overwrite the output file.")]
+YIELD = typer.Option("--yield", metavar="Y", help="The share of dies that must pass, as 0.95.")
+TargetYield = Annotated[float | None, YIELD]
 
 
-def study_of(file: Path, sets: list[str] | None, corner: str | None = None) -> Study:
-    """The study as the options leave it. A `--set` wins over the corner that was picked."""
-    made = changes(sets)
-    study = load(file, made)
-    if corner is None:
-        return study
-    own = {path: value for path, value in made.items() if path.partition(".")[0] != "sweep"}
-    return study.at_corner(corner).replace(own)
+@dataclass(frozen=True)
+class Request:
+    """The study that a command is asked about, with the threads and the progress bar to use."""
 
+    file: Path
+    sets: list[str] | None
+    corner: str | None
+    threads: int | None
+    progress: Progress
 
-def design_of(
-    file: Path,
-    sets: list[str] | None,
-    corner: str | None,
-    threads: int | None,
-    progress: Progress,
-    theory_only: bool = False,
-) -> Study:
-    """`study_of`, where a corner that leaves η out gets the one that `yield` gives all corners."""
-    picked = study_of(file, sets, corner)
-    if corner is None or not lacks_eta(picked) or not judges_corners(whole := study_of(file, sets)):
-        return picked
-    corners = map(with_one_task, Plan.at_corners(whole).studies.values())
-    if (eta := shared_eta(corners, theory_only, Resources(threads, progress))) is None:
-        return picked
-    message = f"learner.eta is left out, so it is {eta:.3g}: {LEAST}, since one chip meets all"
-    announce([Finding("shared-eta", "learner.eta", message)])
-    return picked.replace({"learner.eta": eta})
+    @property
+    def resources(self) -> dict[str, Any]:
+        """The keywords that every question takes."""
+        return {"threads": self.threads, "progress": self.progress}
+
+    def whole(self) -> Study:
+        """The study with each `--set` made, and with all of its corners."""
+        return load(self.file, changes(self.sets))
+
+    def study(self) -> Study:
+        """The study as the options leave it. A `--set` wins over the corner that was picked."""
+        if self.corner is None:
+            return self.whole()
+        made = changes(self.sets)
+        own = {path: value for path, value in made.items() if path.partition(".")[0] != "sweep"}
+        return self.whole().at_corner(self.corner).replace(own)
+
+    def design(self, theory_only: bool = False) -> Study:
+        """The study, where a corner that leaves η out gets the one that `yield` gives them all."""
+        picked = self.study()
+        if self.corner is None or not lacks_eta(picked):
+            return picked
+        if not judges_corners(whole := self.whole()):
+            return picked
+        corners = map(with_one_task, Plan.at_corners(whole).studies.values())
+        if (eta := shared_eta(corners, theory_only, Resources(**self.resources))) is None:
+            return picked
+        message = f"learner.eta is left out, so it is {eta:.3g}: {LEAST}, since one chip meets all"
+        announce([Finding("shared-eta", "learner.eta", message)])
+        return picked.replace({"learner.eta": eta})
 
 
 def changes(sets: list[str] | None) -> dict[str, Any]:
@@ -84,7 +99,7 @@ def changes(sets: list[str] | None) -> dict[str, Any]:
 
 
 def _value(text: str) -> Any:
-    """As in a study file, except that a word needs no quotes and a number may be .5 or 1."""
+    """The value of a `--set`: TOML, but a word needs no quotes and a number may be .5 or 1."""
     try:
         return tomllib.loads(f"value = {text}")["value"]
     except tomllib.TOMLDecodeError:

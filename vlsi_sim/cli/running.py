@@ -6,11 +6,14 @@ import traceback
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
+from inspect import Parameter, Signature, signature
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import typer
 
+from vlsi_sim.cli.options import Corner, Json, Plot, Request, Sets, StudyFile, Threads
 from vlsi_sim.errors import InputError, ResourceError, StudyWarning
 from vlsi_sim.reporting.dispatch import check_plot_path
 from vlsi_sim.reporting.progress import ProgressBar
@@ -25,7 +28,7 @@ TRACEBACK_VARIABLE = "VLSI_SIM_TRACEBACK"
 
 
 @contextmanager
-def attended() -> Iterator[Progress]:
+def with_messages() -> Iterator[Progress]:
     """Shows progress and warnings as they come, and ends without a traceback on any failure."""
     shown: set[str] = set()
 
@@ -81,7 +84,7 @@ def answer(
 
     Files come after the printing, so that a full disk does not cost the answer too.
     """
-    with attended() as progress:
+    with with_messages() as progress:
         if plot is not None:
             check_plot_path(plot)
         result = ask(progress)
@@ -92,3 +95,31 @@ def answer(
             result.plot(plot)
         if result.meets_spec is False:
             raise typer.Exit(SPEC_MISSED)
+
+
+def question(ask: Callable[..., Result]) -> Callable[..., None]:
+    """A command that takes a study and the shared options, and prints what `ask` returns.
+
+    They reach `ask` as `request`, and the help lists them where that parameter stands.
+    """
+
+    def command(
+        study: StudyFile,
+        sets: Sets = None,
+        corner: Corner = None,
+        as_json: Json = False,
+        threads: Threads = None,
+        plot: Plot = None,
+        **own: Any,
+    ) -> None:
+        request = partial(Request, study, sets, corner, threads)
+        answer(lambda progress: ask(request=request(progress), **own), as_json, plot)
+
+    study, *shared, _ = signature(command).parameters.values()
+    parameters = [study]
+    for each in signature(ask).parameters.values():
+        parameters += shared if each.name == "request" else [each]
+    keywords = [each.replace(kind=Parameter.KEYWORD_ONLY) for each in parameters]
+    command.__signature__ = Signature(keywords)  # type: ignore[attr-defined]
+    command.__name__, command.__doc__ = ask.__name__, ask.__doc__
+    return command

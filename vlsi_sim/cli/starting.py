@@ -1,4 +1,4 @@
-"""Writes a study to start from."""
+"""The commands to start with: a study, the catalogue of chips, and the paper's results."""
 
 import json
 import sys
@@ -7,16 +7,31 @@ from typing import Annotated
 
 import typer
 
-from vlsi_sim.cli.options import Force, Json, Sets, changes
-from vlsi_sim.cli.running import attended
+from vlsi_sim.analysis import paper
+from vlsi_sim.analysis.catalogue import Catalogue, Design, catalogue
+from vlsi_sim.cli.options import Force, Json, Plot, Sets, Threads, changes
+from vlsi_sim.cli.running import answer, with_messages
+from vlsi_sim.errors import InputError
 from vlsi_sim.reporting.starter import USES, first_command, starter
+from vlsi_sim.runs.result import Result
 from vlsi_sim.support.documents import is_json
 from vlsi_sim.support.outputs import write_output
+from vlsi_sim.support.progress import Progress
 
 _USES = "\n\n".join(
     ["A start for one use, in place of the general one."]
     + [f"{name}: {purpose}." for name, purpose in USES.items()]
 )
+
+
+DesignName = Annotated[
+    str | None, typer.Argument(metavar="NAME", help="Show this design in full, with its sources.")
+]
+
+
+ResultName = Annotated[
+    str | None, typer.Argument(metavar="[NAME]", help="Such as figure-2. Omit it to list them all.")
+]
 
 
 def init(
@@ -30,7 +45,7 @@ def init(
     force: Force = False,
 ) -> None:
     """A commented study to start from."""
-    with attended():
+    with with_messages():
         text, tables = starter(changes(sets), use)
         if file is not None:
             write_output(file, json.dumps(tables, indent=2) if is_json(file) else text, force)
@@ -40,3 +55,41 @@ def init(
             print(json.dumps(tables))
         elif file is None:
             print(text, end="")
+
+
+def devices(
+    name: DesignName = None, sets: Sets = None, as_json: Json = False, plot: Plot = None
+) -> None:
+    """The chip designs that a study can start from."""
+
+    def ask(_: Progress) -> Catalogue | Design:
+        designs = catalogue()
+        if name is not None:
+            return designs[name].replace(changes(sets))
+        if sets:
+            raise InputError(
+                f"--set {sets[0]}: needs a NAME to change. Valid: {', '.join(designs)}"
+            )
+        return designs
+
+    answer(ask, as_json, plot)
+
+
+def reproduce(
+    name: ResultName = None,
+    sets: Sets = None,
+    as_json: Json = False,
+    threads: Threads = None,
+    plot: Plot = None,
+) -> None:
+    """A result of Werfel, Xie and Seung (2005), with its figure."""
+
+    def ask(progress: Progress) -> Result:
+        if name is not None:
+            return paper.reproduce(name, changes(sets), threads=threads, progress=progress)
+        if sets or plot:
+            names = ", ".join(each["name"] for each in paper.contents().reproductions)
+            raise InputError(f"--set and --plot need a NAME. Valid: {names}")
+        return paper.contents()
+
+    answer(ask, as_json, plot)
