@@ -11,7 +11,7 @@ from typer.testing import CliRunner
 import vlsi_sim as vs
 from vlsi_sim.analysis.paper import contents, errata
 from vlsi_sim.analysis.paper.conclusions import all_hold
-from vlsi_sim.analysis.paper.rows import Row, paired_ratio, ratio
+from vlsi_sim.analysis.paper.rows import MeasuredValue, paired_ratio, ratio
 from vlsi_sim.cli.app import app
 
 SEED = 0
@@ -247,10 +247,10 @@ def test_the_command_lists_answers_and_plots(tmp_path):
 
 
 def test_judgements_stay_open_within_the_margin():
-    value = Row(name="", measured=1.0, sem=0.02, margin=0.08)
+    value = MeasuredValue(name="", measured=1.0, sem=0.02, margin=0.08)
     assert (value.near(1.05), value.near(1.1)) == (True, False)
     assert (value.below(1.1), value.below(1.05), value.below(0.9)) == (True, None, False)
-    assert Row(name="", measured=1.0, sem=0.2, margin=0.8).near(1.0) is None
+    assert MeasuredValue(name="", measured=1.0, sem=0.2, margin=0.8).near(1.0) is None
     assert ratio("", value, value).sem == pytest.approx(0.02 * math.sqrt(2))
     assert [all_hold(each) for each in ([True], [True, None], [None, False])] == [True, None, False]
 

@@ -9,7 +9,7 @@ import vlsi_sim as vs
 from tests.engine.bench import study
 from vlsi_sim.analysis.signoff.imperfections import ideal, imperfections, without
 from vlsi_sim.analysis.stability.structure import nonlinearity
-from vlsi_sim.analysis.sweeping.grid import Grid
+from vlsi_sim.analysis.sweeping.grid import SweepGrid
 from vlsi_sim.reporting.common.settings import setting_rows
 from vlsi_sim.search.parameter import parameter_of
 from vlsi_sim.support.progress import silent
@@ -210,7 +210,7 @@ def test_a_file_may_hold_a_list_in_volts_or_a_numpy_array(tmp_path):
 
 def identity(described):
     """By which a sweep knows whether the points that it kept still hold."""
-    grid = Grid(described, theory_only=True)
+    grid = SweepGrid(described, theory_only=True)
     grid.check(1, silent)
     return grid.identity()
 

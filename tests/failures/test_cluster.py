@@ -5,7 +5,7 @@ from unittest.mock import Mock
 import pytest
 
 import vlsi_sim as vs
-from vlsi_sim.support.parallel import cluster
+from vlsi_sim.support import cluster
 from vlsi_sim.version import build
 
 

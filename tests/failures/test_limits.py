@@ -13,7 +13,7 @@ import pytest
 import vlsi_sim as vs
 from vlsi_sim.runs import training
 from vlsi_sim.study import sweep_table
-from vlsi_sim.support import documents
+from vlsi_sim.support import reading
 from vlsi_sim.tasks import files
 
 STUDY, LONG = "capacitor_leak.toml", "n" * 300
@@ -42,7 +42,7 @@ def test_a_vast_sweep_is_refused_before_any_axis_is_made(run, monkeypatch):
 
 @pytest.mark.skipif(not Path("/dev/zero").exists(), reason="needs a file without an end")
 def test_an_endless_study_is_refused(run, monkeypatch):
-    monkeypatch.setattr(documents, "MOST_BYTES", 10**6)
+    monkeypatch.setattr(reading, "MOST_DOCUMENT_BYTES", 10**6)
     assert "larger than the limit of 1 MB" in run("predict /dev/zero", 2).stderr
 
 

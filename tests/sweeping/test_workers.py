@@ -14,8 +14,7 @@ import vlsi_sim as vs
 from tests.sweeping.studies import grid, small
 from vlsi_sim.analysis.sweeping import grid as grids
 from vlsi_sim.analysis.sweeping import scheduling
-from vlsi_sim.support import jobs
-from vlsi_sim.support.parallel import workers
+from vlsi_sim.support import jobs, workers
 
 
 class Pickling(Executor):

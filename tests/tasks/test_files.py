@@ -8,7 +8,7 @@ import pytest
 
 from vlsi_sim.devices import Chip
 from vlsi_sim.errors import InputError, StudyWarning
-from vlsi_sim.support import archives, rereading
+from vlsi_sim.support import reading
 from vlsi_sim.tasks import Task
 
 CHIP = Chip(inputs=2, outputs=1)
@@ -76,9 +76,9 @@ def test_faults_are_placed(table, text, settings, message):
         table(text, **settings).dataset(CHIP)
 
 
-@pytest.mark.parametrize("tick", [0, rereading.CLOCK_TICK_NS], ids=["old file", "fresh file"])
+@pytest.mark.parametrize("tick", [0, reading.CLOCK_TICK_NS], ids=["old file", "fresh file"])
 def test_a_changed_file_is_read_again(table, monkeypatch, tick):
-    monkeypatch.setattr(rereading, "CLOCK_TICK_NS", tick)
+    monkeypatch.setattr(reading, "CLOCK_TICK_NS", tick)
     task = table(CLEAN)
     before, digest = task.dataset(CHIP), task.data_digest()
     assert task.dataset(CHIP) is before
@@ -127,7 +127,7 @@ def test_what_only_has_the_name_of_an_npz(tmp_path, content):
 
 
 def test_an_npz_is_measured_before_it_is_unpacked(tmp_path, monkeypatch):
-    monkeypatch.setattr(archives, "MAX_UNPACKED_BYTES", 10**6)
+    monkeypatch.setattr(reading, "MAX_UNPACKED_BYTES", 10**6)
     np.savez_compressed(tmp_path / "data.npz", x=np.zeros((10**5, 2)), y=np.zeros(10**5))
     with pytest.raises(InputError, match="limit of 1 MB"):
         Task(data=tmp_path / "data.npz").dataset(CHIP)

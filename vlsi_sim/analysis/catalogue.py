@@ -15,7 +15,7 @@ from vlsi_sim.learners import NodePerturbation
 from vlsi_sim.runs.result import Result
 from vlsi_sim.study import Study
 from vlsi_sim.study.editing import document, relative_to
-from vlsi_sim.support.documents import read_document
+from vlsi_sim.support.reading import read_document
 
 ASSUMED, CHANGED = "assumed", "changed"
 """Stand in for the name of a source: a figure that nobody published, and the user's own."""
@@ -28,7 +28,7 @@ _REMARK = re.compile(
 
 
 @dataclass(frozen=True)
-class Setting:
+class SourcedValue:
     """One value of a design, as written."""
 
     path: str
@@ -46,7 +46,7 @@ class Design(Result):
     description: str
     caveats: tuple[str, ...]
     sources: dict[str, str]
-    settings: tuple[Setting, ...]
+    settings: tuple[SourcedValue, ...]
     study: Study
     """The design in a study, 1×1 unless changed, which gives its volts and sizes a meaning."""
 
@@ -73,7 +73,7 @@ class Design(Result):
         settings = tuple(
             before[path]
             if path in before and old.get(path) == value
-            else Setting(path, value, CHANGED, "your own value")
+            else SourcedValue(path, value, CHANGED, "your own value")
             for path, value in as_given(study.chip).items()
             if path not in PLACEHOLDERS or path in changes or path in before
         )
@@ -121,7 +121,7 @@ def catalogue() -> Catalogue:
 def _design(name: str, file: Path) -> Design:
     document, remarks = read_document(file), remarks_in(file)
     settings = (
-        Setting(path, value, *remarks.get(path, (ASSUMED, "")))
+        SourcedValue(path, value, *remarks.get(path, (ASSUMED, "")))
         for path, value in leaves(document["chip"], "chip.")
     )
     return Design(

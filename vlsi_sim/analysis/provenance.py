@@ -5,12 +5,19 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from vlsi_sim.analysis.catalogue import ASSUMED, PLACEHOLDERS, Setting, as_given, leaves, remarks_in
+from vlsi_sim.analysis.catalogue import (
+    ASSUMED,
+    PLACEHOLDERS,
+    SourcedValue,
+    as_given,
+    leaves,
+    remarks_in,
+)
 from vlsi_sim.devices.catalogue import catalogue_files
 from vlsi_sim.devices.schema.component import ABSENT
 from vlsi_sim.study import Study
 from vlsi_sim.study.editing import document, relative_to
-from vlsi_sim.support.documents import read_document
+from vlsi_sim.support.reading import read_document
 
 OWN = "the study"
 _SHAPE = (*PLACEHOLDERS, "chip.hidden", "chip.bias", "chip.layers")
@@ -20,7 +27,7 @@ _SHAPE = (*PLACEHOLDERS, "chip.hidden", "chip.bias", "chip.layers")
 class Provenance:
     """A value's `source` is "assumed", a key of `sources`, a chip file's name, or "the study"."""
 
-    values: tuple[Setting, ...]
+    values: tuple[SourcedValue, ...]
     sources: dict[str, str]
     caveats: tuple[str, ...]
     """What the designs that the chip starts from say of themselves."""
@@ -32,8 +39,8 @@ class Provenance:
 
 class _Base(NamedTuple):
     document: dict[str, Any]
-    settings: dict[str, Setting]
-    at_corners: list[Setting]
+    settings: dict[str, SourcedValue]
+    at_corners: list[SourcedValue]
     """What its `[sweep.corners]` set, as those of a characterised cell do."""
 
 
@@ -46,7 +53,7 @@ def provenance_of(study: Study) -> Provenance:
         for path, value in leaves(document(written, relative_to(Path.cwd())), "chip.")
     }
     values = [
-        _inherited(_key(path), own, bases) or Setting(path, value, OWN, "")
+        _inherited(_key(path), own, bases) or SourcedValue(path, value, OWN, "")
         for path, value in as_given(study.chip).items()
         if path not in _SHAPE or (path == "chip.layers" and value)
     ]
@@ -64,7 +71,7 @@ def _key(path: str) -> str:
     return path.removesuffix(".mean")
 
 
-def _inherited(key: str, own: dict[str, Any], bases: list[_Base]) -> Setting | None:
+def _inherited(key: str, own: dict[str, Any], bases: list[_Base]) -> SourcedValue | None:
     """From the nearest base that has it, or from one of the bases' corners."""
     nearest = next((base.settings[key] for base in bases if key in base.settings), None)
     if key not in own:
@@ -90,11 +97,11 @@ def _bases(base: Any, folder: Path) -> Iterator[_Base]:
         document, remarks = read_document(file), remarks_in(file)
         default = (ASSUMED if base in designs else file.name, "")
         settings = {
-            _key(path): Setting(path, value, *_remark(path, remarks, document) or default)
+            _key(path): SourcedValue(path, value, *_remark(path, remarks, document) or default)
             for path, value in leaves(document["chip"], "chip.")
         }
         at_corners = [
-            Setting(path[path.index(".chip.") + 1 :], value, *default)
+            SourcedValue(path[path.index(".chip.") + 1 :], value, *default)
             for path, value in leaves(document, "")
             if path.startswith("sweep.corners.") and ".chip." in path
         ]

@@ -14,9 +14,9 @@ from vlsi_sim.cli.running import answer, with_messages
 from vlsi_sim.errors import InputError
 from vlsi_sim.reporting.starter import USES, first_command, starter
 from vlsi_sim.runs.result import Result
-from vlsi_sim.support.documents import is_json
 from vlsi_sim.support.outputs import write_output
 from vlsi_sim.support.progress import Progress
+from vlsi_sim.support.reading import is_json
 
 _USES = "\n\n".join(
     ["A start for one use, in place of the general one."]

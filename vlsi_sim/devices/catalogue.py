@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from vlsi_sim.errors import InputError
-from vlsi_sim.support.documents import read_document
+from vlsi_sim.support.reading import read_document
 
 
 def catalogue_files() -> dict[str, Path]:

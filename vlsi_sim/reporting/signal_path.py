@@ -30,7 +30,7 @@ TENSORS = {
 """The paper's letter for each error of the learning circuit."""
 
 
-class Block(NamedTuple):
+class Box(NamedTuple):
     """A box of the diagram. It shows the effects of its table that act in one of its stages."""
 
     title: str
@@ -42,20 +42,18 @@ class Block(NamedTuple):
     stages: tuple[Stage, ...] = STAGES
 
 
-DRIVER = Block("Driver", "u = DAC(x)", "chip.driver", 0, 0, FORWARD)
-MULTIPLIER = Block("Multipliers", "w·u, in each cell", "chip.synapse", 1, 0, FORWARD, ("forward",))
-ARRAY = Block("Array", "Σ w·u, along each row", "chip.array", 2, 0, FORWARD)
-NEURON = Block("Neurons", "y = ADC(φ(Σ))", "chip.neuron", 3, 0, FORWARD)
-STIMULUS = Block("Stimulus", "x + a, or x + c in the baseline", "chip.stimulus", 0, 1, LEARNING)
-STORE = Block("Stored weights", "w, between writes", "chip.synapse", 1, 1, STORAGE, ("hold",))
-PERTURBER = Block(
-    "Perturbation", "ζ + b, or e in the baseline", "chip.perturbation", 2, 1, LEARNING
-)
-ERROR = Block("Error", "E, from y and the target", "task", 3, 1, LEARNING)
-INPUT = Block("Input pattern", "x, from the task", "", 0, 2, FAINT)
-WRITE = Block("Write", "w ← w + Δw", "chip.synapse", 1, 2, STORAGE, ("write",))
-UPDATE = Block("Update", "Δw, from R, ζ + g and x + f", "chip.eligibility", 2, 2, LEARNING)
-READOUT = Block("Readout", "R = ADC(ΔE + d)", "chip.readout", 3, 2, LEARNING)
+DRIVER = Box("Driver", "u = DAC(x)", "chip.driver", 0, 0, FORWARD)
+MULTIPLIER = Box("Multipliers", "w·u, in each cell", "chip.synapse", 1, 0, FORWARD, ("forward",))
+ARRAY = Box("Array", "Σ w·u, along each row", "chip.array", 2, 0, FORWARD)
+NEURON = Box("Neurons", "y = ADC(φ(Σ))", "chip.neuron", 3, 0, FORWARD)
+STIMULUS = Box("Stimulus", "x + a, or x + c in the baseline", "chip.stimulus", 0, 1, LEARNING)
+STORE = Box("Stored weights", "w, between writes", "chip.synapse", 1, 1, STORAGE, ("hold",))
+PERTURBER = Box("Perturbation", "ζ + b, or e in the baseline", "chip.perturbation", 2, 1, LEARNING)
+ERROR = Box("Error", "E, from y and the target", "task", 3, 1, LEARNING)
+INPUT = Box("Input pattern", "x, from the task", "", 0, 2, FAINT)
+WRITE = Box("Write", "w ← w + Δw", "chip.synapse", 1, 2, STORAGE, ("write",))
+UPDATE = Box("Update", "Δw, from R, ζ + g and x + f", "chip.eligibility", 2, 2, LEARNING)
+READOUT = Box("Readout", "R = ADC(ΔE + d)", "chip.readout", 3, 2, LEARNING)
 BLOCKS = (
     *(DRIVER, MULTIPLIER, ARRAY, NEURON),
     *(STIMULUS, STORE, PERTURBER, ERROR),
@@ -76,7 +74,7 @@ WIRES = (
 )
 
 
-def imperfections(block: Block) -> dict[str, Declared]:
+def imperfections(block: Box) -> dict[str, Declared]:
     """By path. An effect stands for those inside it, as `update.pulse` does for its spreads."""
     found = {}
     for table, kind in (("chip", Chip), ("task", Task), ("run", Run)):
@@ -102,7 +100,7 @@ class _Pill(NamedTuple):
     width: float
 
 
-def _pills(block: Block) -> list[_Pill]:
+def _pills(block: Box) -> list[_Pill]:
     """Set like words in a paragraph, from the block's top left corner."""
     pills, x, y = [], float(PAD), float(HEAD)
     for path in imperfections(block):
@@ -125,10 +123,10 @@ class _Diagram:
         self.tops = list(accumulate((each + GAP_Y for each in rows), initial=float(MARGIN)))
         self.bottom = self.tops[-1] - GAP_Y
 
-    def _height(self, block: Block) -> float:
+    def _height(self, block: Box) -> float:
         return max((pill.y + PILL for pill in self.pills[block]), default=HEAD - 14) + PAD
 
-    def _edge(self, block: Block, across: int, down: int) -> tuple[float, float]:
+    def _edge(self, block: Box, across: int, down: int) -> tuple[float, float]:
         """A point of its box, in half widths and half heights from the centre."""
         middle = (self.tops[block.row] + self.tops[block.row + 1] - GAP_Y) / 2
         x = MARGIN + block.column * (WIDTH + GAP_X) + WIDTH * (1 + across) / 2
@@ -156,7 +154,7 @@ class _Diagram:
         yield from self._legend(self.bottom + LEGEND - 12)
         yield "</svg>"
 
-    def _block(self, block: Block) -> Iterator[str]:
+    def _block(self, block: Box) -> Iterator[str]:
         pills = self.pills[block]
         is_used = not pills or any(self._uses(pill.path) for pill in pills)
         colour = block.colour if is_used else FAINT
@@ -209,7 +207,7 @@ class _Diagram:
                 yield _wire(f"M{start:g} {y:g}V{lane:g}H{end:g}V{tip:g}")
                 yield _label((start + end) / 2, lane - 6, f"ζ, on {site}s", "middle")
 
-    def _between(self, source: Block, target: Block, signal: str) -> str:
+    def _between(self, source: Box, target: Box, signal: str) -> str:
         """From one block to its neighbour."""
         across, down = target.column - source.column, target.row - source.row
         (x, y), (to_x, to_y) = self._edge(source, across, down), self._edge(target, -across, -down)

@@ -23,8 +23,8 @@ from vlsi_sim.errors import InputError, brief, suggest
 from vlsi_sim.fitting.surface.fit import NOMINAL
 from vlsi_sim.fitting.surface.measures import Axes, Span
 from vlsi_sim.study.editing import with_changes
-from vlsi_sim.support.documents import read_document
 from vlsi_sim.support.outputs import note_input
+from vlsi_sim.support.reading import read_document
 
 MOST_SAMPLES, MOST_POINTS, MOST_VOLTS = 10_000, 41, 100.0
 _NAME = re.compile(r"[A-Za-z0-9_][A-Za-z0-9_.-]*")

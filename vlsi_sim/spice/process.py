@@ -17,7 +17,7 @@ from functools import partial
 from pathlib import Path
 
 from vlsi_sim.errors import ResourceError
-from vlsi_sim.support.resources import POLL_SECONDS, Answer, run_on_threads
+from vlsi_sim.support.resources import POLL_SECONDS, AbandonedError, Answer, run_on_threads
 
 MOST_QUOTED = 12
 _END = b"end-of-answer"
@@ -32,10 +32,6 @@ _CHATTER = (
     *("Supplies reduced", "Note: One successful", "Warning: Further gmin", "Warning: P", "**"),
     "Numparam expansion errors",
 )
-
-
-class AbandonedError(Exception):
-    """Other work has failed or was interrupted, so this is no longer wanted."""
 
 
 def program() -> str:

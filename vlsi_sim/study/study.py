@@ -28,8 +28,8 @@ from vlsi_sim.study.scales import normalised_rms
 from vlsi_sim.study.size_table import Size
 from vlsi_sim.study.spec import Spec
 from vlsi_sim.study.sweep_table import Sweep
-from vlsi_sim.support.documents import is_json, read_document
 from vlsi_sim.support.outputs import write_output
+from vlsi_sim.support.reading import is_json, read_document
 from vlsi_sim.tasks import Task
 from vlsi_sim.tasks.loss import LOSSES
 from vlsi_sim.tasks.source import Source

@@ -10,9 +10,9 @@ from itertools import islice
 from typing import Any, NamedTuple
 
 from vlsi_sim.errors import ResourceError
-from vlsi_sim.support.parallel.workers import Workers
 from vlsi_sim.support.progress import silent
 from vlsi_sim.support.resources import POLL_SECONDS, TRAINING, Resources
+from vlsi_sim.support.workers import Workers
 from vlsi_sim.version import build
 
 JOB_SECONDS = 0.25

@@ -8,8 +8,8 @@ from dataclasses import dataclass, replace
 from typing import Self, TypeVar
 
 from vlsi_sim.errors import InputError
-from vlsi_sim.support.parallel.workers import Workers, check_choice, workers_for
 from vlsi_sim.support.progress import Progress, silent
+from vlsi_sim.support.workers import Workers, check_choice, workers_for
 
 Answer = TypeVar("Answer")
 
@@ -80,6 +80,10 @@ class Resources:
 
 
 DEFAULT = Resources()
+
+
+class AbandonedError(Exception):
+    """Ends a call that is no longer wanted, since another failed or the user interrupted."""
 
 
 def run_on_threads(

@@ -14,9 +14,8 @@ from vlsi_sim.devices.schema.component import Component
 from vlsi_sim.devices.schema.physics import Plain
 from vlsi_sim.errors import InputError, brief
 from vlsi_sim.findings import Finding, announce
-from vlsi_sim.support.archives import npz_archive, npz_member, unpacked_size
 from vlsi_sim.support.memory import require_memory
-from vlsi_sim.support.rereading import current_content
+from vlsi_sim.support.reading import current_content, npz_archive, npz_member, unpacked_size
 from vlsi_sim.tables import Table, TableOptions, parse_table
 from vlsi_sim.tables.formats import binary_format, matlab
 from vlsi_sim.tables.messages import about

@@ -10,10 +10,9 @@ from numpy.typing import NDArray
 from pydantic import ValidationError
 
 from vlsi_sim.errors import InputError, brief, suggest
-from vlsi_sim.support.archives import npz_archive, npz_member
 from vlsi_sim.support.memory import require_memory
 from vlsi_sim.support.outputs import check_output, write_output
-from vlsi_sim.support.rereading import current_content
+from vlsi_sim.support.reading import current_content, npz_archive, npz_member
 from vlsi_sim.weights.state_dict import StateDict, Tensors
 
 ENDINGS = (".npz", ".safetensors")

@@ -7,7 +7,7 @@ from typing import Literal
 import numpy as np
 
 from vlsi_sim.analysis.evaluation.evaluation import Evaluation
-from vlsi_sim.analysis.paper.rows import Row
+from vlsi_sim.analysis.paper.rows import MeasuredValue
 from vlsi_sim.support.statistics import Array
 
 
@@ -21,8 +21,8 @@ class Claim:
 
 
 @dataclass(frozen=True)
-class Series:
-    """A line or a set of points. Series of one `group` belong together, and share a colour."""
+class PlotSeries:
+    """A line or a set of points. Those of one `group` belong together, and share a colour."""
 
     kind: Literal["simulated", "deviation", "points", "exact"]
     group: str
@@ -34,7 +34,7 @@ class Series:
 @dataclass(frozen=True)
 class Panel:
     title: str
-    series: Sequence[Series]
+    series: Sequence[PlotSeries]
     x: str = "step"
     y: str = "error"
     log_x: bool = False
@@ -43,7 +43,7 @@ class Panel:
 @dataclass(frozen=True)
 class Conclusions:
     claims: Sequence[Claim]
-    table: Sequence[Row]
+    table: Sequence[MeasuredValue]
     panels: Sequence[Panel] = ()
 
 
@@ -57,22 +57,22 @@ def claim(statement: str, judgements: Iterable[bool | None], evidence: Iterable[
     return Claim(statement, all_hold(judgements), "; ".join(evidence))
 
 
-def agreement(rows: Sequence[Row]) -> Claim:
+def agreement(rows: Sequence[MeasuredValue]) -> Claim:
     evidence = [f"{sum(row.agrees is True for row in rows)} of {len(rows)} values agree"]
     evidence += [f"'{row.name}' does not" for row in rows if row.agrees is False]
     evidence += dict.fromkeys(row.note for row in rows if row.agrees is None and row.note)
     return claim("Simulation agrees with exact theory.", (row.agrees for row in rows), evidence)
 
 
-def learning_curve(group: str, run: Evaluation) -> list[Series]:
+def learning_curve(group: str, run: Evaluation) -> list[PlotSeries]:
     """The mean over the dies, and the theory's curve where that is exact."""
     step = run.measured.step
-    series = [Series("simulated", group, step.astype(float), run.measured.error)]
+    series = [PlotSeries("simulated", group, step.astype(float), run.measured.error)]
     if run.predicted.exact:
-        series.append(Series("exact", group, step.astype(float), run.predicted.curve(step)))
+        series.append(PlotSeries("exact", group, step.astype(float), run.predicted.curve(step)))
     return series
 
 
-def points(group: str, x: Sequence[float], rows: Sequence[Row]) -> Series:
+def points(group: str, x: Sequence[float], rows: Sequence[MeasuredValue]) -> PlotSeries:
     values, sems = np.transpose([(row.measured, row.sem) for row in rows])
-    return Series("points", group, np.array(x, float), values, sems)
+    return PlotSeries("points", group, np.array(x, float), values, sems)

@@ -5,9 +5,9 @@ from itertools import pairwise
 
 import numpy as np
 
-from vlsi_sim.analysis.paper.bench import PERTURBING, Bench, Experiment, Plans, Runs
 from vlsi_sim.analysis.paper.conclusions import Claim, Conclusions, agreement, claim
-from vlsi_sim.analysis.paper.rows import Row, ratio
+from vlsi_sim.analysis.paper.planner import PERTURBING, Experiment, Planner, Plans, Runs
+from vlsi_sim.analysis.paper.rows import MeasuredValue, ratio
 from vlsi_sim.analysis.paper.sigma_series import (
     MULTIPLES,
     panels_of,
@@ -21,16 +21,18 @@ from vlsi_sim.study import Study
 G = "chip.eligibility.perturbation"
 
 
-def plans(bench: Bench) -> Plans:
+def plans(planner: Planner) -> Plans:
     found: Plans = {}
     for rule in PERTURBING:
-        study = bench.study(rule)
+        study = planner.study(rule)
         size = _size_of_g(study)
         if not size > 0:
-            raise bench.refusal(f"sets σ by the size of {G}, which must not be 0")
-        found |= plans_around(bench, study, size, "g")
+            raise planner.refusal(f"sets σ by the size of {G}, which must not be 0")
+        found |= plans_around(planner, study, size, "g")
         faint = study.replace({"learner.sigma": min(MULTIPLES.values()) * size})
-        found[_too_fast(rule)] = bench.plan(faint, bench.theory(faint.replace({G: 0})).eta_fastest)
+        found[_too_fast(rule)] = planner.plan(
+            faint, planner.theory(faint.replace({G: 0})).eta_fastest
+        )
     return found
 
 
@@ -56,7 +58,7 @@ def _too_fast(rule: str) -> str:
     return f"{rule}, σ = g/4, η as without g"
 
 
-def _falls(quantity: str, rows: dict[str, list[Row]]) -> Claim:
+def _falls(quantity: str, rows: dict[str, list[MeasuredValue]]) -> Claim:
     """Above σ = 2g, g hardly matters, so the largest σ is left out."""
     steps = (ratio("", *pair) for each in rows.values() for pair in pairwise(each[:-1]))
     return claim(

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from vlsi_sim.analysis.evaluation.evaluation import Evaluation
-from vlsi_sim.analysis.paper.bench import COMPARED, PERTURBING, Bench, Experiment, Plans, Runs
 from vlsi_sim.analysis.paper.conclusions import Conclusions, Panel, agreement, claim, learning_curve
-from vlsi_sim.analysis.paper.rows import Row, decay_row, paired_ratio, ratio
+from vlsi_sim.analysis.paper.planner import COMPARED, PERTURBING, Experiment, Planner, Plans, Runs
+from vlsi_sim.analysis.paper.rows import MeasuredValue, decay_row, paired_ratio, ratio
 
 SHARES = {"small": 0.01, "large": 0.5}
 """Each η, as a share of the bound of weight perturbation, which is the strictest."""
@@ -16,15 +16,15 @@ SAME_SPEED = 0.03
 SAME_CURVE = 1.1
 
 
-def plans(bench: Bench) -> Plans:
+def plans(planner: Planner) -> Plans:
     """All rules run for as many steps as gradient descent needs."""
-    bound, found = bench.theory(bench.study("weight")).eta_max, {}
+    bound, found = planner.theory(planner.study("weight")).eta_max, {}
     for size, share in SHARES.items():
-        first = bench.plan(bench.study("gradient"), share * bound, TIME_CONSTANTS)
+        first = planner.plan(planner.study("gradient"), share * bound, TIME_CONSTANTS)
         found[_label("gradient", size)] = first
         for rule in PERTURBING:
-            study = bench.study(rule, {"run.steps": first.study.run.steps})
-            found[_label(rule, size)] = bench.plan(study, share * bound)
+            study = planner.study(rule, {"run.steps": first.study.run.steps})
+            found[_label(rule, size)] = planner.plan(study, share * bound)
     return found
 
 
@@ -62,12 +62,12 @@ def conclusions(runs: Runs) -> Conclusions:
     )
 
 
-def widest_gaps(runs: Sequence[Evaluation]) -> list[Row]:
+def widest_gaps(runs: Sequence[Evaluation]) -> list[MeasuredValue]:
     """For each pair of rules, the largest factor between their mean curves at any step."""
     return [_widest_gap(one, other) for k, one in enumerate(runs) for other in runs[:k]]
 
 
-def _widest_gap(one: Evaluation, other: Evaluation) -> Row:
+def _widest_gap(one: Evaluation, other: Evaluation) -> MeasuredValue:
     _, ours, theirs = np.intersect1d(one.measured.step, other.measured.step, return_indices=True)
     pair = one.measured.trained.errors[:, ours], other.measured.trained.errors[:, theirs]
     means = np.array([errors.mean(axis=0) for errors in pair])

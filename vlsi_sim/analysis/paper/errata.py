@@ -4,9 +4,9 @@ import math
 from dataclasses import replace
 
 from vlsi_sim.analysis.evaluation.evaluation import Evaluation
-from vlsi_sim.analysis.paper.bench import Bench, Experiment, Plans, Runs
 from vlsi_sim.analysis.paper.conclusions import Claim, Conclusions, claim
-from vlsi_sim.analysis.paper.rows import Row, decay_row, mean_row, residual_row, shown
+from vlsi_sim.analysis.paper.planner import Experiment, Planner, Plans, Runs
+from vlsi_sim.analysis.paper.rows import MeasuredValue, decay_row, mean_row, residual_row, shown
 from vlsi_sim.theory import printed
 
 SHARE = 0.1
@@ -20,14 +20,14 @@ SERIAL_NODE, SERIAL_WEIGHT = "serial node, 2×3", "serial weight, 2×3"
 NODE_D, WEIGHT_G = "node with d, 2×3", "weight with g, 2×3"
 
 
-def plans(bench: Bench) -> Plans:
+def plans(planner: Planner) -> Plans:
     """d and g are sized by σ, so that they and the ideal terms all count."""
-    node, weight = bench.study("node", SMALL), bench.study("weight", SMALL)
+    node, weight = planner.study("node", SMALL), planner.study("weight", SMALL)
     sigma, serial = node.learner.sigma, {"learner.schedule": "serial"}
     d = {"chip.readout.offset": {"mean": sigma**2, "noise": 2 * sigma**2}}
     studies = {
         WEIGHT: weight,
-        LARGE_WEIGHT: bench.study("weight", LARGE),
+        LARGE_WEIGHT: planner.study("weight", LARGE),
         WEIGHT_D: weight.replace(d),
         SERIAL_NODE: node.replace(serial),
         SERIAL_WEIGHT: weight.replace(serial),
@@ -35,7 +35,7 @@ def plans(bench: Bench) -> Plans:
         WEIGHT_G: weight.replace({"chip.eligibility.perturbation.noise": sigma}),
     }
     return {
-        label: bench.plan(study, SHARE * bench.theory(study).eta_max)
+        label: planner.plan(study, SHARE * planner.theory(study).eta_max)
         for label, study in studies.items()
     }
 
@@ -92,7 +92,7 @@ def _scalar(value: object) -> float:
     return value
 
 
-def _by_rise(label: str, run: Evaluation) -> Row:
+def _by_rise(label: str, run: Evaluation) -> MeasuredValue:
     """From W = 0 the mean error is β·(1 − αᵗ), with an α that print and theory agree on.
 
     So β needs no settling, and thousands of dies can resolve a difference of one percent.
@@ -102,7 +102,7 @@ def _by_rise(label: str, run: Evaluation) -> Row:
     return row.beside(run.predicted.residual)
 
 
-def _bound_with_g(run: Evaluation) -> Row:
+def _bound_with_g(run: Evaluation) -> MeasuredValue:
     """Print and theory agree that 1 − α = 2η·(1 − η/η_max), so the speed gives the bound."""
     chip, eta, speed = run.study.chip, run.measured.eta, decay_row(WEIGHT_G, run)
     bound = 2 * eta**2 / (2 * eta - speed.measured)
@@ -114,7 +114,7 @@ def _bound_with_g(run: Evaluation) -> Row:
     return replace(row.beside(run.predicted.eta_max), printed=given)
 
 
-def _misprinted(statement: str, rows: list[Row]) -> Claim:
+def _misprinted(statement: str, rows: list[MeasuredValue]) -> Claim:
     """It holds if the dies reject the printed value and agree with the exact one."""
     rejected = [row.near(row.printed) is False or None for row in rows]
     evidence = [

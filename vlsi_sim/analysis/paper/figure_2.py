@@ -3,22 +3,22 @@
 import numpy as np
 
 from vlsi_sim.analysis.evaluation.evaluation import Evaluation
-from vlsi_sim.analysis.paper.bench import COMPARED, Bench, Experiment, Plans, Runs
 from vlsi_sim.analysis.paper.conclusions import (
     Claim,
     Conclusions,
     Panel,
-    Series,
+    PlotSeries,
     agreement,
     claim,
     learning_curve,
 )
-from vlsi_sim.analysis.paper.rows import Row, decay_row, ratio, residual_row, shown
+from vlsi_sim.analysis.paper.planner import COMPARED, Experiment, Planner, Plans, Runs
+from vlsi_sim.analysis.paper.rows import MeasuredValue, decay_row, ratio, residual_row, shown
 from vlsi_sim.runs.trend import ROUNDING_LEVEL
 
 
-def plans(bench: Bench) -> Plans:
-    return {rule: bench.plan(bench.study(rule)) for rule in COMPARED}
+def plans(planner: Planner) -> Plans:
+    return {rule: planner.plan(planner.study(rule)) for rule in COMPARED}
 
 
 def conclusions(runs: Runs) -> Conclusions:
@@ -47,7 +47,7 @@ def conclusions(runs: Runs) -> Conclusions:
     return Conclusions(claims, table, [_panel(rule, runs[rule]) for rule in COMPARED])
 
 
-def _no_residual(residual: Row, run: Evaluation) -> Claim:
+def _no_residual(residual: MeasuredValue, run: Evaluation) -> Claim:
     start = run.measured.initial_error
     rounding = ROUNDING_LEVEL * start
     return claim(
@@ -64,7 +64,7 @@ def _panel(rule: str, run: Evaluation) -> Panel:
     if len(curves) > 1:
         deviation = np.std(curves, axis=0, ddof=1)
         for edge in (measured.error - deviation, measured.error + deviation):
-            series.append(Series("deviation", rule, series[0].x, edge))
+            series.append(PlotSeries("deviation", rule, series[0].x, edge))
     return Panel(f"η = {measured.eta:.3g}", series)
 
 

@@ -4,10 +4,10 @@ import math
 from dataclasses import replace
 
 from vlsi_sim.analysis.evaluation.evaluation import Evaluation
-from vlsi_sim.analysis.paper.bench import CHOSEN, COMPARED, Bench, Experiment, Plans, Runs
 from vlsi_sim.analysis.paper.conclusions import Claim, Conclusions, Panel, claim, learning_curve
 from vlsi_sim.analysis.paper.equal_rates import widest_gaps
-from vlsi_sim.analysis.paper.rows import Row, paired_ratio, shown
+from vlsi_sim.analysis.paper.planner import CHOSEN, COMPARED, Experiment, Planner, Plans, Runs
+from vlsi_sim.analysis.paper.rows import MeasuredValue, paired_ratio, shown
 from vlsi_sim.runs.plan import Plan
 
 STEPS = {2e-4: 100_000, 4e-3: 20_000, 4e-2: 5_000}
@@ -17,10 +17,10 @@ LEARNED, FAILED = 0.1, 0.5
 SAME_CURVE = 1.25
 
 
-def plans(bench: Bench) -> Plans:
+def plans(planner: Planner) -> Plans:
     return {
         _label(rule, eta): Plan(
-            bench.study(rule, {"learner.eta": eta, "run.steps": steps}), eta_source=CHOSEN
+            planner.study(rule, {"learner.eta": eta, "run.steps": steps}), eta_source=CHOSEN
         )
         for eta, steps in STEPS.items()
         for rule in COMPARED
@@ -48,7 +48,7 @@ def _label(rule: str, eta: float) -> str:
     return f"{rule}, η = {eta:g}"
 
 
-def _share_left(label: str, run: Evaluation) -> Row:
+def _share_left(label: str, run: Evaluation) -> MeasuredValue:
     """Over the last quarter of the run. One diverged die makes the mean unbounded."""
     measured, name = run.measured, f"{label}: final over initial error"
     row = paired_ratio(name, measured.die_residuals, measured.trained.errors[:, 0])

@@ -6,9 +6,9 @@ from itertools import pairwise
 import numpy as np
 
 from vlsi_sim.analysis.evaluation.prediction import prediction_of
-from vlsi_sim.analysis.paper.bench import PERTURBING, Bench, Experiment, Plans, Runs
 from vlsi_sim.analysis.paper.conclusions import Claim, Conclusions, agreement, claim
-from vlsi_sim.analysis.paper.rows import Row, paired_ratio, ratio
+from vlsi_sim.analysis.paper.planner import PERTURBING, Experiment, Planner, Plans, Runs
+from vlsi_sim.analysis.paper.rows import MeasuredValue, paired_ratio, ratio
 from vlsi_sim.analysis.paper.sigma_series import (
     MIDDLE,
     SigmaSeries,
@@ -23,14 +23,16 @@ from vlsi_sim.theory import best_sigma
 BEST = "σ*"
 
 
-def plans(bench: Bench) -> Plans:
+def plans(planner: Planner) -> Plans:
     found: Plans = {}
     for rule in PERTURBING:
-        study = bench.study(rule)
-        best = best_sigma(study, bench.progress)
+        study = planner.study(rule)
+        best = best_sigma(study, planner.progress)
         if best.sigma is None:
-            raise bench.refusal(f"runs around the best σ by theory, and finds none. {best.reason}")
-        found |= plans_around(bench, study, best.sigma, BEST)
+            raise planner.refusal(
+                f"runs around the best σ by theory, and finds none. {best.reason}"
+            )
+        found |= plans_around(planner, study, best.sigma, BEST)
     return found
 
 
@@ -74,7 +76,7 @@ def _fits(series: SigmaSeries) -> bool:
     return is_measured and math.isclose(min(etas), max(etas), rel_tol=1e-6)
 
 
-def _fitted_optimum(rule: str, series: SigmaSeries) -> Row:
+def _fitted_optimum(rule: str, series: SigmaSeries) -> MeasuredValue:
     """(c/a)^¼ from the simulated residuals alone. A fit to each die gives the standard error."""
     best = series.sigmas[MIDDLE]
     residuals = np.array([run.measured.die_residuals for run in series.runs])

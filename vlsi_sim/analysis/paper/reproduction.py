@@ -7,7 +7,6 @@ from itertools import chain
 from typing import Any
 
 from vlsi_sim.analysis.evaluation.evaluation import Evaluation, evaluation_of
-from vlsi_sim.analysis.paper.bench import Bench, Experiment, Plans, Runs
 from vlsi_sim.analysis.paper.conclusions import Claim, Panel, all_hold
 from vlsi_sim.analysis.paper.eligibility import ELIGIBILITY
 from vlsi_sim.analysis.paper.equal_rates import EQUAL_RATES
@@ -15,7 +14,8 @@ from vlsi_sim.analysis.paper.errata import ERRATA
 from vlsi_sim.analysis.paper.figure_2 import FIGURE_2
 from vlsi_sim.analysis.paper.figure_3 import FIGURE_3
 from vlsi_sim.analysis.paper.offset import OFFSET
-from vlsi_sim.analysis.paper.rows import Row
+from vlsi_sim.analysis.paper.planner import Experiment, Planner, Plans, Runs
+from vlsi_sim.analysis.paper.rows import MeasuredValue
 from vlsi_sim.analysis.paper.scaling import SCALING
 from vlsi_sim.analysis.paper.serial import SERIAL
 from vlsi_sim.checks.concerns import findings_of
@@ -43,7 +43,7 @@ class Reproduction(Result):
     defaults: Mapping[str, Any]
     changes: Mapping[str, Any]
     claims: tuple[Claim, ...]
-    table: tuple[Row, ...]
+    table: tuple[MeasuredValue, ...]
     panels: tuple[Panel, ...]
     runs: Runs
     warnings: tuple[str, ...]
@@ -75,7 +75,7 @@ class Contents(Result):
 
     reproductions: tuple[dict[str, str], ...]
 
-    reporter = "paper.contents"
+    reporter = "paper.reproduction"
     keys = ("reproductions",)
 
 
@@ -115,7 +115,7 @@ def reproduce(
     'figure-2'
     """
     experiment, changes = _find(name), dict(changes or {})
-    plans = experiment.plans(Bench(experiment, changes, progress))
+    plans = experiment.plans(Planner(experiment, changes, progress))
     resources = Resources(threads, progress)
     for plan in plans.values():
         pilot.require_room(plan.study, resources)

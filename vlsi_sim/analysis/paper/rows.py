@@ -15,7 +15,7 @@ TOO_COARSE = "the measurement is too coarse; more dies would help"
 
 
 @dataclass(frozen=True, kw_only=True)
-class Row:
+class MeasuredValue:
     """One measured value. Each judgement is None where the data cannot decide."""
 
     name: str
@@ -40,17 +40,17 @@ class Row:
     def above(self, limit: float) -> bool | None:
         return self.measured > limit if abs(self.measured - limit) > self.margin else None
 
-    def beside(self, exact: float) -> "Row":
+    def beside(self, exact: float) -> "MeasuredValue":
         if math.isnan(exact):
             return self
         agrees = self.near(exact)
         note = self.note or TOO_COARSE if agrees is None else None
         return replace(self, exact=exact, agrees=agrees, note=note)
 
-    def derived(self, name: str, value: float, slope: float) -> "Row":
+    def derived(self, name: str, value: float, slope: float) -> "MeasuredValue":
         """A function of this value, which changes by `slope` for each unit of it."""
         sem, margin = abs(slope) * self.sem, abs(slope) * self.margin
-        return Row(name=name, measured=value, sem=sem, margin=margin, note=self.note)
+        return MeasuredValue(name=name, measured=value, sem=sem, margin=margin, note=self.note)
 
     def __str__(self) -> str:
         error = f" ± {self.sem:.2g}" if math.isfinite(self.sem) else ""
@@ -62,25 +62,25 @@ def shown(value: float, form: str = ".4g") -> str:
     return "unknown" if math.isnan(value) else "∞" if math.isinf(value) else format(value, form)
 
 
-def mean_row(name: str, samples: Array) -> Row:
+def mean_row(name: str, samples: Array) -> MeasuredValue:
     """The mean of one value for each die."""
     mean = mean_of(samples)
     margin = allowance(len(samples)) * mean.sem
-    return Row(name=name, measured=mean.value, sem=mean.sem, margin=margin)
+    return MeasuredValue(name=name, measured=mean.value, sem=mean.sem, margin=margin)
 
 
-def paired_ratio(name: str, top: Array, bottom: Array) -> Row:
+def paired_ratio(name: str, top: Array, bottom: Array) -> MeasuredValue:
     """The ratio of two means over the same dies, whose shared scatter cancels."""
     scale = float(bottom.mean()) or math.nan
     value = float(top.mean()) / scale
     return mean_row(name, value + (top - value * bottom) / scale)
 
 
-def ratio(name: str, top: Row, bottom: Row) -> Row:
+def ratio(name: str, top: MeasuredValue, bottom: MeasuredValue) -> MeasuredValue:
     """The errors add as if independent, which overstates them where two runs share draws."""
     scale = bottom.measured or math.nan
     value = top.measured / scale
-    row = Row(
+    row = MeasuredValue(
         name=name,
         measured=value,
         sem=math.hypot(top.sem, value * bottom.sem) / abs(scale),
@@ -90,7 +90,7 @@ def ratio(name: str, top: Row, bottom: Row) -> Row:
     return row.beside(top.exact / (bottom.exact or math.nan))
 
 
-def residual_row(label: str, run: Evaluation) -> Row:
+def residual_row(label: str, run: Evaluation) -> MeasuredValue:
     measured = run.measured
     row = mean_row(f"{label}: residual", measured.die_residuals[measured.trained.survived])
     row = _checked(row, run.checks[0]) if run.checks else replace(row, note=NO_THEORY)
@@ -101,13 +101,15 @@ def residual_row(label: str, run: Evaluation) -> Row:
     return row
 
 
-def decay_row(label: str, run: Evaluation) -> Row:
+def decay_row(label: str, run: Evaluation) -> MeasuredValue:
     """1 − α, which is the speed of learning."""
     check = next((each for each in run.checks if each.name == DECAY), None)
     value, sem = run.measured.rate.value, run.measured.rate.sem
     if check is not None:
         value, sem = check.measured, check.sem
-    row = Row(name=f"{label}: {DECAY}", measured=value, sem=sem, margin=STANDARD_ERRORS * sem)
+    row = MeasuredValue(
+        name=f"{label}: {DECAY}", measured=value, sem=sem, margin=STANDARD_ERRORS * sem
+    )
     if check is not None:
         return _checked(row, check)
     if math.isnan(value):
@@ -115,7 +117,7 @@ def decay_row(label: str, run: Evaluation) -> Row:
     return replace(row, note="a curve has no single exact speed" if run.checks else NO_THEORY)
 
 
-def _checked(row: Row, check: Check) -> Row:
+def _checked(row: MeasuredValue, check: Check) -> MeasuredValue:
     """With mismatch, `evaluate` pairs each die with its own prediction, and so do these values."""
     row = replace(row, measured=check.measured, exact=check.predicted)
     return replace(row, sem=check.sem, agrees=check.agrees, note=check.note)

@@ -6,25 +6,25 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from vlsi_sim.analysis.evaluation.evaluation import Evaluation
-from vlsi_sim.analysis.paper.bench import (
-    COMPARED,
-    PERTURBING,
-    Bench,
-    Experiment,
-    Plans,
-    Runs,
-    sites,
-)
 from vlsi_sim.analysis.paper.conclusions import (
     Claim,
     Conclusions,
     Panel,
-    Series,
+    PlotSeries,
     agreement,
     claim,
     points,
 )
-from vlsi_sim.analysis.paper.rows import Row, decay_row, ratio
+from vlsi_sim.analysis.paper.planner import (
+    COMPARED,
+    PERTURBING,
+    Experiment,
+    Planner,
+    Plans,
+    Runs,
+    sites,
+)
+from vlsi_sim.analysis.paper.rows import MeasuredValue, decay_row, ratio
 
 SCALES = (0.2, 0.5, 2.0)
 """The outputs, and then the inputs, are multiplied by each of these."""
@@ -33,14 +33,14 @@ TIME_CONSTANTS = 2
 Size = tuple[int, int]
 
 
-def plans(bench: Bench) -> Plans:
+def plans(planner: Planner) -> Plans:
     """The chip as given comes first."""
-    studies = {rule: bench.study(rule) for rule in COMPARED}
+    studies = {rule: planner.study(rule) for rule in COMPARED}
     outputs, inputs = studies["node"].chip.outputs, studies["node"].chip.inputs
     sizes = [(math.ceil(scale * outputs), inputs) for scale in (1, *SCALES)]
     sizes += [(outputs, math.ceil(scale * inputs)) for scale in SCALES]
     return {
-        _label(rule, size): bench.plan(
+        _label(rule, size): planner.plan(
             study.replace({"chip.outputs": size[0], "chip.inputs": size[1]}),
             time_constants=TIME_CONSTANTS,
         )
@@ -80,7 +80,7 @@ def _size(run: Evaluation) -> Size:
     return run.study.chip.outputs, run.study.chip.inputs
 
 
-def _speed(runs: Runs, rule: str, size: Size) -> Row:
+def _speed(runs: Runs, rule: str, size: Size) -> MeasuredValue:
     return decay_row(_label(rule, size), runs[_label(rule, size)])
 
 
@@ -89,13 +89,13 @@ def _dimension(runs: Runs, rule: str, size: Size) -> int:
     return sites(runs[_label(rule, size)].study) + 2
 
 
-def _slowdown(runs: Runs, rule: str, size: Size) -> Row:
+def _slowdown(runs: Runs, rule: str, size: Size) -> MeasuredValue:
     name = f"{_label(rule, size)}: times slower than gradient"
     return ratio(name, _speed(runs, "gradient", size), _speed(runs, rule, size))
 
 
 def _slower_by(
-    symbol: str, rule: str, runs: Runs, sizes: Sequence[Size], rows: Sequence[Row]
+    symbol: str, rule: str, runs: Runs, sizes: Sequence[Size], rows: Sequence[MeasuredValue]
 ) -> Claim:
     factors = [_dimension(runs, rule, size) for size in sizes]
     matches = [row.near(factor) for row, factor in zip(rows, factors, strict=True)]
@@ -110,7 +110,7 @@ def _slower_by(
     )
 
 
-def _power(runs: Runs, rule: str, small: Size, large: Size) -> Row:
+def _power(runs: Runs, rule: str, small: Size, large: Size) -> MeasuredValue:
     """The slope of log speed on log (D + 2), between the fewest outputs and the most."""
     span = math.log(_dimension(runs, rule, large) / _dimension(runs, rule, small))
     loss = ratio("", _speed(runs, rule, small), _speed(runs, rule, large))
@@ -128,7 +128,7 @@ def _panel(
     for rule in COMPARED:
         rows = [_speed(runs, rule, size) for size in sizes]
         exact = np.array([row.exact for row in rows])
-        series += [points(rule, widths, rows), Series("exact", rule, np.array(widths), exact)]
+        series += [points(rule, widths, rows), PlotSeries("exact", rule, np.array(widths), exact)]
     return Panel(title, series, axis, "speed, 1 − α", log_x=True)
 
 

@@ -4,23 +4,23 @@ import math
 from collections.abc import Callable
 
 from vlsi_sim.analysis.evaluation.evaluation import Evaluation
-from vlsi_sim.analysis.paper.bench import PERTURBING, Bench, Experiment, Plans, Runs, sites
 from vlsi_sim.analysis.paper.conclusions import Conclusions, Panel, agreement, claim, learning_curve
-from vlsi_sim.analysis.paper.rows import Row, decay_row, ratio, residual_row
+from vlsi_sim.analysis.paper.planner import PERTURBING, Experiment, Planner, Plans, Runs, sites
+from vlsi_sim.analysis.paper.rows import MeasuredValue, decay_row, ratio, residual_row
 
 PARALLEL, EQUAL_SIGMA, EQUAL_POWER = "parallel", "serial at equal σ", "serial at equal power"
 SCHEDULES = (PARALLEL, EQUAL_SIGMA, EQUAL_POWER)
 
 
-def plans(bench: Bench) -> Plans:
+def plans(planner: Planner) -> Plans:
     """One site of variance D·σ² injects as much power as D sites of variance σ²."""
     found = {}
     for rule in PERTURBING:
-        parallel = bench.study(rule)
+        parallel = planner.study(rule)
         serial = parallel.replace({"learner.schedule": "serial"})
         loud = serial.replace({"learner.sigma": serial.learner.sigma * math.sqrt(sites(serial))})
         for schedule, study in zip(SCHEDULES, (parallel, serial, loud), strict=True):
-            found[f"{rule}, {schedule}"] = bench.plan(study)
+            found[f"{rule}, {schedule}"] = planner.plan(study)
     return found
 
 
@@ -54,8 +54,8 @@ def conclusions(runs: Runs) -> Conclusions:
 
 
 def _over_parallel(
-    runs: Runs, schedule: str, row: Callable[[str, Evaluation], Row], quantity: str
-) -> dict[str, Row]:
+    runs: Runs, schedule: str, row: Callable[[str, Evaluation], MeasuredValue], quantity: str
+) -> dict[str, MeasuredValue]:
     return {
         rule: ratio(
             f"{rule}, {schedule}: {quantity} over parallel",

@@ -6,9 +6,9 @@ import numpy as np
 
 from vlsi_sim.analysis.evaluation.evaluation import Evaluation
 from vlsi_sim.analysis.evaluation.prediction import prediction_of
-from vlsi_sim.analysis.paper.bench import PERTURBING, Bench, Plans, Runs
-from vlsi_sim.analysis.paper.conclusions import Panel, Series, points
-from vlsi_sim.analysis.paper.rows import Row, decay_row, residual_row
+from vlsi_sim.analysis.paper.conclusions import Panel, PlotSeries, points
+from vlsi_sim.analysis.paper.planner import PERTURBING, Planner, Plans, Runs
+from vlsi_sim.analysis.paper.rows import MeasuredValue, decay_row, residual_row
 from vlsi_sim.runs.plan import Plan
 from vlsi_sim.study import Study
 
@@ -17,9 +17,9 @@ MIDDLE = 2
 CURVE_POINTS = 33
 
 
-def plans_around(bench: Bench, study: Study, sigma: float, symbol: str) -> Plans:
+def plans_around(planner: Planner, study: Study, sigma: float, symbol: str) -> Plans:
     return {
-        label: bench.plan(study.replace({"learner.sigma": multiple * sigma}))
+        label: planner.plan(study.replace({"learner.sigma": multiple * sigma}))
         for label, multiple in _labelled(study.learner.rule, symbol).items()
     }
 
@@ -29,8 +29,8 @@ class SigmaSeries:
     """In order of rising σ."""
 
     runs: list[Evaluation]
-    residuals: list[Row]
-    speeds: list[Row]
+    residuals: list[MeasuredValue]
+    speeds: list[MeasuredValue]
 
     @property
     def sigmas(self) -> list[float]:
@@ -50,7 +50,7 @@ def series_of(runs: Runs, symbol: str) -> dict[str, SigmaSeries]:
     return found
 
 
-def rows_of(series: dict[str, SigmaSeries]) -> list[Row]:
+def rows_of(series: dict[str, SigmaSeries]) -> list[MeasuredValue]:
     return [row for each in series.values() for row in (*each.residuals, *each.speeds)]
 
 
@@ -61,8 +61,8 @@ def panels_of(series: dict[str, SigmaSeries]) -> list[Panel]:
         speeds.append(points(rule, each.sigmas, each.speeds))
         if each.runs[0].predicted.exact:
             sigmas, residual, speed = _exact_curves(each)
-            residuals.append(Series("exact", rule, sigmas, residual))
-            speeds.append(Series("exact", rule, sigmas, speed))
+            residuals.append(PlotSeries("exact", rule, sigmas, residual))
+            speeds.append(PlotSeries("exact", rule, sigmas, speed))
     return [
         Panel("Residual at the fastest η", residuals, "σ", "residual", log_x=True),
         Panel("Speed at the fastest η", speeds, "σ", "speed, 1 − α", log_x=True),

@@ -73,7 +73,7 @@ class Sizing(StudyResult):
     """Of fresh dies, on this design or an earlier one."""
     plan: Plan
 
-    reporter = "sizing.sizing"
+    reporter = "sizing"
     keys = (
         *("status", "values", "written", "units", "minimise", "objective", "start_objective"),
         *("target_yield", "confirmed", "confirmation", "corner", "corners", "gate_area", "costs"),

@@ -1,4 +1,4 @@
-"""What either way of measuring gives."""
+"""A measured bound on η. It has its own file so that importing it does not load the engine."""
 
 from dataclasses import dataclass
 

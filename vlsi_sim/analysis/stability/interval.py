@@ -16,7 +16,7 @@ from vlsi_sim.study import Study
 from vlsi_sim.support.statistics import allowance, mean_of
 
 SUSTAINED = 3.0
-"""Growth by more than e to this power is no passing swell of a stable chip."""
+"""Growth by more than e to this power is no transient of a stable chip."""
 TREND_TAIL = 0.01
 SLIGHT_TREND, NEAR = 0.01, 0.05
 """As shares of η: a drift that needs no longer run, and how far a secant is believed."""
@@ -24,7 +24,7 @@ SOFT, MOST_HIDDEN = 0.7, 1 / 3
 """Below that stiffness a population turns slowly, and its run may hide no more than this share."""
 
 
-class Interval(NamedTuple):
+class EtaInterval(NamedTuple):
     eta_max: float
     low: float
     high: float
@@ -57,10 +57,10 @@ class Measurement:
         has_turned = self.counted.stiffness > SOFT or self._hidden_share() < MOST_HIDDEN
         return is_steady and is_near and has_turned and estimate.low > 0
 
-    def interval(self, tail: float = TAIL) -> Interval:
+    def interval(self, tail: float = TAIL) -> EtaInterval:
         """`tail` is the risk at each end. The estimate is NaN if `low` is 0 and `high` is not."""
         eta_max, low, high = (max(eta, 0.0) for eta in self._guarded(tail))
-        return Interval(math.nan if low == 0 < high else eta_max, low, high)
+        return EtaInterval(math.nan if low == 0 < high else eta_max, low, high)
 
     def courses(self) -> list[list[float]]:
         """Each population's estimate after each round, with the earliest rounds left out."""
@@ -68,23 +68,25 @@ class Measurement:
         singles = [self.rounds.among([each]) for each in range(len(self.rounds.growths))]
         return [[single.only(span).bound for span in spans] for single in singles]
 
-    def _guarded(self, tail: float) -> Interval:
+    def _guarded(self, tail: float) -> EtaInterval:
         eta_max, low, high = estimate = self._estimate(tail)
         if directions_alike(self.study) or math.isinf(eta_max):
             return estimate
         if self._leads_away() or _all_lead_away(self.probes, tail):
-            return Interval(0.0, 0.0, 0.0)
+            return EtaInterval(0.0, 0.0, 0.0)
         drift = self._drift()
         high += max(drift.eta_max, 0)
         if not self.is_settled:
             may_be_swell = self.counted.growth.root <= 0
             may_rise = may_be_swell or drift.low > 0 or low > (1 + NEAR) * self.pace.eta
-            return Interval(0.0, 0.0, math.inf if may_rise else max(high, self.pace.eta))
+            return EtaInterval(0.0, 0.0, math.inf if may_rise else max(high, self.pace.eta))
         if self.probes and _is_growing(self.probes):
-            return Interval(0.0, 0.0, high)
-        return Interval(eta_max, (low + min(drift.eta_max, 0)) / (1 + self._hidden_share()), high)
+            return EtaInterval(0.0, 0.0, high)
+        return EtaInterval(
+            eta_max, (low + min(drift.eta_max, 0)) / (1 + self._hidden_share()), high
+        )
 
-    def _estimate(self, tail: float) -> Interval:
+    def _estimate(self, tail: float) -> EtaInterval:
         return self._spread(lambda rounds: rounds.bound, tail)
 
     def _leads_away(self) -> bool:
@@ -94,7 +96,7 @@ class Measurement:
         root = self._spread(lambda rounds: rounds.growth.root, TAIL / 10)
         return root.high <= 0 and is_sustained and self._drift().low <= 0
 
-    def _drift(self) -> Interval:
+    def _drift(self) -> EtaInterval:
         """How far the bound moved from the first half of the counted rounds to the second."""
         half, stiffness = (ROUNDS - BURN_IN) // 2, self.counted.stiffness
 
@@ -104,7 +106,7 @@ class Measurement:
 
         return self._spread(drift, TREND_TAIL)
 
-    def _spread(self, statistic: Callable[[Rounds], float], tail: float) -> Interval:
+    def _spread(self, statistic: Callable[[Rounds], float], tail: float) -> EtaInterval:
         counted = self.counted
         return _jackknife(lambda some: statistic(counted.among(some)), len(counted.growths), tail)
 
@@ -121,15 +123,15 @@ class Measurement:
         return math.log(rivals) / span if span > 0 else math.inf
 
 
-def _jackknife(statistic: Callable[[list[int]], float], count: int, tail: float) -> Interval:
+def _jackknife(statistic: Callable[[list[int]], float], count: int, tail: float) -> EtaInterval:
     """Student's interval for a statistic of so many populations, such as a ratio of means."""
     everyone = list(range(count))
     value = statistic(everyone)
     without = [statistic(everyone[:k] + everyone[k + 1 :]) for k in everyone]
     if not np.isfinite(without).all():
-        return Interval(value, min(without), math.inf)
+        return EtaInterval(value, min(without), math.inf)
     margin = float(stdtrit(count - 1, 1 - tail) * np.std(without)) * math.sqrt(count - 1)
-    return Interval(value, value - margin, value + margin)
+    return EtaInterval(value, value - margin, value + margin)
 
 
 def _all_lead_away(probes: tuple[Probe, ...], tail: float) -> bool:

@@ -13,6 +13,7 @@ from vlsi_sim.errors import InputError
 from vlsi_sim.fabrication import Wafer
 from vlsi_sim.fabrication.seeds import generator
 from vlsi_sim.study import Study
+from vlsi_sim.support.resources import AbandonedError
 from vlsi_sim.support.statistics import Array
 
 FAR = 1e11
@@ -54,10 +55,6 @@ class Growth(NamedTuple):
     def movement(self, eta: float) -> float:
         """The largest of the shares that add up to the change."""
         return max(self.leak, abs(self.pull) * eta, self.scatter * eta**2)
-
-
-class AbandonedError(Exception):
-    """Another thread asked for the work to stop."""
 
 
 class Population:

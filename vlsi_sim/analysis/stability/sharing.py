@@ -17,8 +17,8 @@ WORK = 9e9
 """For all dies together; see `work.step_cost`."""
 ENOUGH = 2**18
 """Members times generations, at which one population is precise enough."""
-GLANCE = 2**12
-"""The same, for telling which dies deserve a closer look."""
+ENOUGH_TO_SCREEN = 2**12
+"""Members times generations that tell which dies deserve a closer look."""
 MOST_DIES = 24
 CLOSELY_MEASURED = 3
 """The dies that get that closer look."""
@@ -47,7 +47,7 @@ def share_out(study: Study, effort: float, pace: Pace) -> tuple[int, Allotment, 
     """How many dies to measure, what a screening at each gets, and what a closer look gets."""
     total = effort * min(WORK / POPULATIONS / _generation_work(study, pace), ENOUGH)
     fewest = fewest_steps(study) / pace.steps
-    screening = max(GLANCE, fewest)
+    screening = max(ENOUGH_TO_SCREEN, fewest)
     dies = study.run.dies if dies_differ(study) else 1
     dies = max(int(min(dies, effort * MOST_DIES, total / 2 / screening)), 1)
     look = (

@@ -9,7 +9,7 @@ import numpy as np
 import xarray as xr
 
 from vlsi_sim.analysis.sweeping.figures import Records, variables
-from vlsi_sim.analysis.sweeping.grid import Grid
+from vlsi_sim.analysis.sweeping.grid import SweepGrid
 from vlsi_sim.analysis.sweeping.recorded import CHECKPOINT, CURVES_FORMAT, recorded_variables
 from vlsi_sim.analysis.sweeping.result import SweepResult
 from vlsi_sim.findings import Findings, messages
@@ -19,7 +19,7 @@ from vlsi_sim.study.physical import own_unit
 from vlsi_sim.study.sweep_table import Axis
 
 
-def labelled(grid: Grid, table: Records, findings: Findings) -> SweepResult:
+def labelled(grid: SweepGrid, table: Records, findings: Findings) -> SweepResult:
     sweep = grid.study.sweep
     coordinates: dict[str, Any] = {}
     if sweep.corners:

@@ -47,7 +47,7 @@ class _Seen:
     varies: bool = False
 
 
-class Grid:
+class SweepGrid:
     """Builds each point's study when asked, so that memory does not grow with their number."""
 
     def __init__(self, study: Study, theory_only: bool) -> None:

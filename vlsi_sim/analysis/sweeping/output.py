@@ -10,7 +10,7 @@ from pathlib import Path
 from vlsi_sim.analysis.sweeping import files
 from vlsi_sim.analysis.sweeping.dataset import checksum
 from vlsi_sim.analysis.sweeping.figures import Record
-from vlsi_sim.analysis.sweeping.grid import Grid
+from vlsi_sim.analysis.sweeping.grid import SweepGrid
 from vlsi_sim.analysis.sweeping.journal import Journal, journal_path, locked
 from vlsi_sim.analysis.sweeping.origin import Origin
 from vlsi_sim.analysis.sweeping.result import SweepResult
@@ -36,7 +36,7 @@ class Output:
         """Which of the file and its journal hold this study from another build."""
 
     @contextmanager
-    def claimed(self, grid: Grid) -> Iterator[None]:
+    def claimed(self, grid: SweepGrid) -> Iterator[None]:
         if self.path.exists() and any(self.path.samefile(data) for data in grid.data):
             raise InputError(f"{self.path}: is the study's data set. Name another file")
         if "curves" in grid.records:

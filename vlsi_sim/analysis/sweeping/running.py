@@ -7,9 +7,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from vlsi_sim.analysis.sweeping.figures import Records
-from vlsi_sim.analysis.sweeping.grid import Grid
-from vlsi_sim.analysis.sweeping.points import Points
-from vlsi_sim.analysis.sweeping.scheduling import compute
+from vlsi_sim.analysis.sweeping.grid import SweepGrid
+from vlsi_sim.analysis.sweeping.scheduling import Points, compute
 from vlsi_sim.findings import Finding, announce
 from vlsi_sim.study import Study
 from vlsi_sim.support.progress import Progress, silent
@@ -68,7 +67,7 @@ def sweep(
 
     resources = Resources(threads, progress, executor, scheduler)
     output = None if out is None else Output(Path(out), force)
-    grid = Grid(study, theory_only)
+    grid = SweepGrid(study, theory_only)
     grid.check(resources)
     announce(grid.findings)
     table = Records(grid.size, theory_only)

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from vlsi_sim.analysis.paper import Reproduction
-from vlsi_sim.analysis.paper.conclusions import Panel, Series
-from vlsi_sim.analysis.paper.rows import Row
+from vlsi_sim.analysis.paper.conclusions import Panel, PlotSeries
+from vlsi_sim.analysis.paper.rows import MeasuredValue
 from vlsi_sim.learners.rules import RULES
 from vlsi_sim.reporting.common.style import (
     BLACK,
@@ -86,7 +86,7 @@ def _log_x(axes: "Axes", values: np.ndarray) -> None:
     axes.set_xticks([], minor=True)
 
 
-def _draw_series(axes: "Axes", series: Series, colour: str, width: float) -> None:
+def _draw_series(axes: "Axes", series: PlotSeries, colour: str, width: float) -> None:
     x, y = series.x, series.y
     name = RULES[series.group].title if series.group in RULES else series.group
     if series.kind == "simulated":
@@ -108,7 +108,7 @@ def _share_error_axis(figure: "Figure", panels: tuple[Panel, ...]) -> None:
             limit_log_axis(axes, np.concatenate([_heights(panel) for panel in panels]))
 
 
-def _draw_strip(axes: "Axes", row: Row) -> None:
+def _draw_strip(axes: "Axes", row: MeasuredValue) -> None:
     """Each row has its own scale, since the differences run from a percent to a factor of five."""
     axes.axvline(1, color=BLACK, linestyle="--", linewidth=1, label="exact theory")
     axes.plot(row.printed / row.exact, 0, "X", color=RED, markersize=9, label="as printed")

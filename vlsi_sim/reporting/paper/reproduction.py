@@ -1,12 +1,12 @@
-"""Presents a reproduction of the paper."""
+"""Presents a reproduction of the paper, or the list of them."""
 
 import math
 import textwrap
 from collections.abc import Iterable, Iterator
 
-from vlsi_sim.analysis.paper import Reproduction
+from vlsi_sim.analysis.paper import Contents, Reproduction
 from vlsi_sim.analysis.paper.conclusions import Claim
-from vlsi_sim.analysis.paper.rows import Row as Measurement
+from vlsi_sim.analysis.paper.rows import MeasuredValue
 from vlsi_sim.errors import brief
 from vlsi_sim.reporting.common.layout import (
     WIDTH,
@@ -26,7 +26,9 @@ __all__ = ["describe", "draw"]
 MARKS = {True: "holds", False: "FAILS", None: "open"}
 
 
-def describe(result: Reproduction) -> str:
+def describe(result: Reproduction | Contents) -> str:
+    if isinstance(result, Contents):
+        return _contents(result)
     return page(
         f"{_verdict(result)}\n{paragraph(f'{result.section}: {result.summary}.')}",
         "\n".join(map(_claim, result.claims)),
@@ -52,7 +54,7 @@ def _claim(claim: Claim) -> str:
     return "\n".join(lines).replace("\0", " ")
 
 
-def _rows(rows: tuple[Measurement, ...]) -> Iterator[Row]:
+def _rows(rows: tuple[MeasuredValue, ...]) -> Iterator[Row]:
     """A column that would be empty is left out."""
     columns = [
         name for name in ("printed", "exact") if any(getattr(row, name) >= 0 for row in rows)
@@ -63,7 +65,7 @@ def _rows(rows: tuple[Measurement, ...]) -> Iterator[Row]:
         yield row.name, *values, with_error(row.measured, row.sem), _deviations(row, columns)
 
 
-def _deviations(row: Measurement, columns: list[str]) -> str:
+def _deviations(row: MeasuredValue, columns: list[str]) -> str:
     if not columns or math.isnan(row.exact):
         return ""
     if row.agrees is None:
@@ -95,3 +97,11 @@ def _span(values: Iterable[float]) -> str:
     low, high = ordered[0], ordered[-1]
     ends = (f"{end:,}" if isinstance(end, int) else number(end) for end in (low, high))
     return " to ".join(dict.fromkeys(ends))
+
+
+def _contents(result: Contents) -> str:
+    rows = [(each["name"], each["summary"]) for each in result.reproductions]
+    return page(
+        section("Results of Werfel, Xie and Seung (2005)", rows),
+        "Run one with: vlsi-sim reproduce figure-2 --plot figure-2.png",
+    )

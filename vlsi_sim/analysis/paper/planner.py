@@ -33,7 +33,7 @@ class Experiment:
     name: str
     section: str
     summary: str
-    plans: Callable[["Bench"], Plans]
+    plans: Callable[["Planner"], Plans]
     conclusions: Callable[[Runs], Conclusions]
     defaults: Changes = field(default_factory=dict)
     """Its departures from the chip of Figure 2, which the user may change."""
@@ -41,7 +41,7 @@ class Experiment:
     """The paths that it sets itself, beside the rule and η."""
 
 
-class Bench:
+class Planner:
     """Makes studies from the experiment's defaults, then the user's changes."""
 
     def __init__(self, experiment: Experiment, changes: Changes, progress: Progress) -> None:

@@ -7,7 +7,7 @@ from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import NamedTuple
 
 from vlsi_sim.errors import InputError, ResourceError, brief
-from vlsi_sim.support.parallel.cluster import Watch
+from vlsi_sim.support.cluster import Watch
 
 CONNECT_SECONDS = 10
 FEWEST_IN_FLIGHT = 16

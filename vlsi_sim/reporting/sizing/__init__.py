@@ -1,1 +1,0 @@
-"""Presents a sized design."""

@@ -1,1 +1,0 @@
-"""Where tasks run: threads, an executor or a Dask cluster."""
