@@ -11,7 +11,7 @@ from vlsi_sim.errors import InputError, brief
 
 
 class BorrowedFigure(Figure):
-    """Hands out the user's axes as its first panels. Any others are its own, and are never shown.
+    """A figure whose first panels are the user's axes. Any others are its own, and never shown.
 
     So its size and layout are its own too, and the user's figure keeps theirs.
     """

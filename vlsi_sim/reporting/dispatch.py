@@ -21,7 +21,7 @@ def text_of(result: Result) -> str:
 
 
 def figure_of(result: Result, path: str | Path | None = None, ax: object = None) -> "Figure":
-    """Only a figure that is not saved goes through pyplot, so saving needs no screen."""
+    """The result's figure. Only one that is not saved uses pyplot, so saving needs no screen."""
     from matplotlib.figure import Figure
 
     from vlsi_sim.reporting.borrowed import BorrowedFigure
@@ -57,7 +57,7 @@ def drawn(result: Result, figure: "Figure") -> "Figure":
 
 
 def check_plot_path(path: Path) -> None:
-    """Called before the work too, so that a slip in the name does not cost a long run."""
+    """Refuse a path that cannot take a plot. Called before the work, so a slip costs no run."""
     kind = path.suffix.removeprefix(".").lower()
     if kind not in PLOT_FORMATS:
         raise InputError(f"{path}: the ending must name a format. {suggest(kind, PLOT_FORMATS)}")

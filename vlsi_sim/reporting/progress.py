@@ -14,7 +14,7 @@ LINE_SECONDS = 15.0
 
 
 class ProgressBar:
-    """Pass one as `progress`. It draws bars on a terminal, and writes a few lines to a log."""
+    """A display to pass as `progress`: bars on a terminal, and a few lines in a log."""
 
     def __init__(self) -> None:
         self._started: dict[str, float] = {}

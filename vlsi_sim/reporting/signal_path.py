@@ -75,7 +75,10 @@ WIRES = (
 
 
 def imperfections(block: Box) -> dict[str, Declared]:
-    """By path. An effect stands for those inside it, as `update.pulse` does for its spreads."""
+    """The imperfections that a box shows, by path.
+
+    An effect stands for those inside it, as `update.pulse` does for its spreads.
+    """
     found = {}
     for table, kind in (("chip", Chip), ("task", Task), ("run", Run)):
         for name, field in effects_in(kind).items():
@@ -87,7 +90,10 @@ def imperfections(block: Box) -> dict[str, Declared]:
 
 
 def signal_path(study: Study | None = None) -> str:
-    """With a study, what is on is filled in, and what its rule does not use is dashed."""
+    """The diagram of a chip's signal path.
+
+    With a study, what is on is filled in, and what its rule does not use is dashed.
+    """
     return "\n".join(_Diagram(study).elements()) + "\n"
 
 
@@ -101,7 +107,7 @@ class _Pill(NamedTuple):
 
 
 def _pills(block: Box) -> list[_Pill]:
-    """Set like words in a paragraph, from the block's top left corner."""
+    """The labels of a box's effects, set like words in a paragraph from its top left corner."""
     pills, x, y = [], float(PAD), float(HEAD)
     for path in imperfections(block):
         name, tensor = path.removeprefix(f"{block.table}."), TENSORS.get(path, "")
@@ -208,7 +214,7 @@ class _Diagram:
                 yield _label((start + end) / 2, lane - 6, f"ζ, on {site}s", "middle")
 
     def _between(self, source: Box, target: Box, signal: str) -> str:
-        """From one block to its neighbour."""
+        """The arrow from one box to its neighbour."""
         across, down = target.column - source.column, target.row - source.row
         (x, y), (to_x, to_y) = self._edge(source, across, down), self._edge(target, -across, -down)
         wire = _wire(f"M{x:g} {y:g}L{to_x:g} {to_y:g}")

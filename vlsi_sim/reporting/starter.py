@@ -25,7 +25,10 @@ USES = {
 
 
 def starter(changes: Mapping[str, Any], use: str | None = None) -> tuple[str, dict[str, Any]]:
-    """Its text and its tables. With changes, the comments follow as a list of what can be set."""
+    """The text and the tables of a study to start from.
+
+    With changes, the comments follow as a list of what can be set.
+    """
     if use is not None and use not in USES:
         raise InputError(f"--for {brief(use)}: no such start. {suggest(use, USES)}")
     name = f"starter_{use}.toml" if use else "starter.toml"
@@ -43,7 +46,7 @@ def starter(changes: Mapping[str, Any], use: str | None = None) -> tuple[str, di
 
 
 def first_command(text: str, file: object) -> str:
-    """The first that a start's header suggests, for the file that it was written to."""
+    """The first command that a start's header suggests, for the file that it was written to."""
     program, command, _, *options = re.findall(r"^#   (vlsi-sim .*)", text, re.M)[0].split()
     return " ".join([program, command, str(file), *options])
 
@@ -56,7 +59,7 @@ def _check(tables: dict[str, Any]) -> None:
 
 
 def _without_empty_tables(tables: dict[str, Any]) -> dict[str, Any]:
-    """A corner that changes nothing stays."""
+    """The tables without the empty ones, except that a corner that changes nothing stays."""
     return {
         name: _without_empty_tables(value) if isinstance(value, dict) and name != "sweep" else value
         for name, value in tables.items()

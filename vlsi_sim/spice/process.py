@@ -46,7 +46,7 @@ def program() -> str:
 
 
 def remarks(lines: Iterable[str]) -> list[str]:
-    """ngspice's words, without those that it always says."""
+    """What ngspice printed, without the lines that it always prints."""
     stripped = (line.strip() for line in lines)
     return list(dict.fromkeys(x for x in stripped if x and not x.startswith(_CHATTER)))
 

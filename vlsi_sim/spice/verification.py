@@ -77,7 +77,7 @@ class Verification(StudyResult):
 
     @property
     def weight_difference(self) -> float:
-        """The largest of any weight, die and step. NaN if a die diverged."""
+        """The largest difference of any weight, die and step. NaN if a die diverged."""
         return float(np.max([pair.differences for pair in self.pairs]))
 
     @property
@@ -99,7 +99,10 @@ class Verification(StudyResult):
 
     @property
     def residual_difference(self) -> float:
-        """On the worst die, as a share of the netlist's, or of the least that a fit resolves."""
+        """How far the model's residual lies from the netlist's.
+
+        On the worst die, as a share of the netlist's, or of the least that a fit resolves.
+        """
         netlist, least = self.die_netlist_residuals, self.study.chip.shapes.cells * RESOLUTION**2
         return float(np.max(np.abs(self.die_residuals - netlist) / np.maximum(netlist, least)))
 
@@ -278,7 +281,7 @@ def _doubts(study: Study, dies: int) -> Iterator[Finding]:
 
 
 def _passes(study: Study, steps: Steps) -> int:
-    """On one die. Each layer is a pass of its own."""
+    """How many passes one die takes. Each layer is a pass of its own."""
     from vlsi_sim.engine.error_method import error_method
 
     each = study.learner.passes * int(steps[-1]) + len(steps) * error_method(study)[1]
@@ -286,7 +289,10 @@ def _passes(study: Study, steps: Steps) -> int:
 
 
 def _cost(study: Study, bench: Bench, corner: str, passes: int, workers: int) -> str:
-    """From a few passes through a few cells, which also shows a fault of the netlist at once."""
+    """A sentence on how long the verification will take.
+
+    From a few passes through a few cells, which also shows a fault of the netlist at once.
+    """
     cells, dies = _cell_count(study), study.run.dies
     timed, times = min(cells, BATCH), []
     with circuit(bench, corner, [0] * timed, 1, threading.Event()) as trial:

@@ -19,7 +19,7 @@ _log = logging.getLogger("vlsi_sim")
 
 
 class Watch:
-    """Checks the scheduler and its workers now. Each call checks those that have joined since."""
+    """A check of the scheduler and its workers. Each call checks those that have joined since."""
 
     def __init__(self, client: Any, address: str) -> None:
         self._client, self._address = client, address

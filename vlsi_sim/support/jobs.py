@@ -69,7 +69,10 @@ def results_of(
     report: Callable[[float], None],
     if_lost: str = "the work ended. Run it again",
 ) -> Generator[Batch, None, None]:
-    """`report` is told how many tasks are done. Closing this abandons whatever is under way."""
+    """The results of the tasks, in batches as they arrive.
+
+    `report` is told how many tasks are done. Closing this abandons whatever is under way.
+    """
     workers = resources.workers
     assert workers is not None, "they are opened once for a whole question"
     queue, done = _Queue(tasks, count, workers), 0
@@ -93,7 +96,10 @@ def results_of(
 
 
 class _Queue:
-    """Only the tasks under way exist. Quick ones go in ever larger jobs."""
+    """The tasks that wait for a worker.
+
+    Only the tasks under way exist. Quick ones go in ever larger jobs.
+    """
 
     def __init__(self, tasks: Iterable[WorkItem], count: int, workers: Workers) -> None:
         self.running: dict[Future[Batch], Job] = {}

@@ -20,7 +20,7 @@ class Spacing(Generic[P]):
     point: Callable[[float], P]
 
     def between(self, start: P, end: P, share: float = 0.5) -> P | None:
-        """None if the point at this share of the way is not strictly inside."""
+        """The point at this share of the way, or None if that is not strictly inside."""
         found = self.point(self.log(start) + share * (self.log(end) - self.log(start)))
         return found if min(start, end) < found < max(start, end) else None
 
@@ -47,8 +47,9 @@ def narrow_boundary(
     axis: Spacing[P],
     resolution: Callable[[P], float],
 ) -> tuple[P, P]:
-    """Until the logarithms differ by at most `resolution(bad)`, or no point lies between.
+    """Narrow the gap between a point that passes and one that fails.
 
+    It ends once the logarithms differ by at most `resolution(bad)`, or no point lies between.
     It interpolates the excess, and bisects where that is slow or the excess is only True or False.
     SciPy's root finders neither keep to whole numbers nor return the side that passes.
     """

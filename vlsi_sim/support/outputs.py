@@ -30,7 +30,7 @@ _command: ContextVar[_Files | None] = ContextVar("files", default=None)
 
 @contextmanager
 def protecting_inputs() -> Iterator[None]:
-    """Within this, a file that is read cannot also be an output, whichever is named first."""
+    """A context in which a file that is read cannot be an output, whichever is named first."""
     token = _command.set(_command.get() or _Files(set(), set()))
     try:
         yield
@@ -39,7 +39,7 @@ def protecting_inputs() -> Iterator[None]:
 
 
 def note_input(path: str | Path) -> None:
-    """Every reader of a user's file calls this."""
+    """Note a file as an input, so that no output replaces it. Every reader calls this."""
     if files := _command.get():
         files.inputs.add(Path(path))
         for output in files.outputs:
@@ -47,18 +47,18 @@ def note_input(path: str | Path) -> None:
 
 
 def is_file(path: str | Path) -> bool:
-    """False for a name that no file can have, where `Path.is_file` raises."""
+    """Whether a file is there. False for an impossible name, where `Path.is_file` raises."""
     return os.path.isfile(path)  # noqa: PTH113
 
 
 def check_not_input(path: Path, inputs: Iterable[Path]) -> None:
-    """Links and other spellings of a name count as the file itself."""
+    """Refuse an output that is an input, also through a link or another spelling."""
     if is_file(path) and any(is_file(each) and path.samefile(each) for each in inputs):
         raise InputError(f"{path}: is an input, and is never overwritten. Name another file")
 
 
 def check_output(path: Path, force: bool = True) -> None:
-    """Called before the work too, so that a slip in the name does not cost a long run."""
+    """Refuse a path that may not be written. Called before the work, so a slip costs no run."""
     with writing(path):
         if not path.parent.is_dir():
             raise InputError(f"{path}: cannot be written: there is no folder {path.parent}")
@@ -105,7 +105,7 @@ def write_netcdf(path: str | Path, data: Any, force: bool = True, encoding: Any 
 
 @contextmanager
 def writing(path: str | Path) -> Iterator[None]:
-    """Gives the system's refusals a plain message. To write a file, use `write_output`."""
+    """A context that words the system's refusals plainly. To write a file, use `write_output`."""
     try:
         yield
     except OSError as error:

@@ -16,7 +16,7 @@ _TYPES = ("|u1", "<i2", "<f4", "<f8")
 
 
 def packed(array: NDArray[Any]) -> Any:
-    """Nested lists if it is small, and otherwise its bytes, by zlib and base64."""
+    """An array for JSON: nested lists if it is small, or else its bytes by zlib and base64."""
     if array.size <= MOST_LISTED or array.dtype.kind != "f":
         return array.tolist()
     with np.errstate(invalid="ignore", over="ignore"):

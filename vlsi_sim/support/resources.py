@@ -19,7 +19,10 @@ TRAINING = "Training"
 
 @dataclass(frozen=True)
 class Resources:
-    """A public function makes one from its arguments, and hands it to all that it calls."""
+    """The threads or cluster that a question may use, and where it reports progress.
+
+    A public function makes one from its arguments, and hands it to all that it calls.
+    """
 
     threads: int | None = None
     """None for as many as there are cores and work to fill them."""

@@ -9,13 +9,13 @@ import numpy as np
 
 
 class Signature(inspect.Signature):
-    """Holds the true annotations and defaults. Only its text is shorter."""
+    """A signature with a shorter text, which still holds the true annotations and defaults."""
 
     def __str__(self) -> str:
         return self.format()
 
     def format(self, **options: Any) -> str:
-        """Newer Pythons call this in place of `str`, with the width to wrap at."""
+        """The short text. Newer Pythons call this in place of `str`, with the width to wrap at."""
         shown = [
             each.replace(annotation=_shown(each.annotation), default=_default(each.default))
             for each in self.parameters.values()
@@ -64,7 +64,7 @@ def _union(names: list[str]) -> str:
 
 
 def shorten_signatures(public: Iterable[object]) -> None:
-    """Of these functions, and of the public methods of these classes."""
+    """Shorten what `help` shows for these functions, and for these classes' public methods."""
     for item in public:
         members = vars(item).items() if isinstance(item, type) else [("", item)]
         for name, function in members:

@@ -38,7 +38,10 @@ def check_choice(executor: object, scheduler: object) -> None:
 def workers_for(
     threads: int, executor: Executor | None, scheduler: str | None
 ) -> AbstractContextManager[Workers]:
-    """`threads` are all that there are here, and elsewhere those of one job."""
+    """The workers to use: threads, an executor or a cluster.
+
+    `threads` are all that there are here, and elsewhere those of one job.
+    """
     if scheduler is not None:
         return _cluster(scheduler, threads)
     if executor is None:

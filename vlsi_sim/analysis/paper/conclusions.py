@@ -48,7 +48,7 @@ class Conclusions:
 
 
 def all_hold(judgements: Iterable[bool | None]) -> bool | None:
-    """One failure decides. Otherwise one open judgement leaves the whole open."""
+    """False if any judgement fails, else None if any is open or there is none, else True."""
     found = set(judgements)
     return False if False in found else None if None in found or not found else True
 

@@ -49,7 +49,7 @@ def conclusions(runs: Runs) -> Conclusions:
 
 
 def _size_of_g(study: Study) -> float:
-    """Its root mean square."""
+    """The root mean square of g."""
     g = study.chip.eligibility.perturbation
     return math.sqrt(sum(float(np.mean(np.square(getattr(g, part)))) for part in PARTS))
 
@@ -59,7 +59,10 @@ def _too_fast(rule: str) -> str:
 
 
 def _falls(quantity: str, rows: dict[str, list[MeasuredValue]]) -> Claim:
-    """Above σ = 2g, g hardly matters, so the largest σ is left out."""
+    """The claim that the quantity falls as σ shrinks.
+
+    Above σ = 2g, g hardly matters, so the largest σ is left out.
+    """
     steps = (ratio("", *pair) for each in rows.values() for pair in pairwise(each[:-1]))
     return claim(
         f"The {quantity} keeps falling as σ shrinks from 2g to g/4.",
@@ -69,7 +72,10 @@ def _falls(quantity: str, rows: dict[str, list[MeasuredValue]]) -> Claim:
 
 
 def _tightens_bound(runs: Runs) -> Claim:
-    """A run that survives refutes nothing while its error is on the way up."""
+    """The claim that a small σ tightens the bound on η.
+
+    A run that survives refutes nothing while its error is on the way up.
+    """
     fast = {rule: runs[_too_fast(rule)].measured for rule in PERTURBING}
     return claim(
         "A small σ tightens the bound on η: at σ = g/4, the fastest η without g diverges.",

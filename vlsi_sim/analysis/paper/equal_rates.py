@@ -17,7 +17,7 @@ SAME_CURVE = 1.1
 
 
 def plans(planner: Planner) -> Plans:
-    """All rules run for as many steps as gradient descent needs."""
+    """A study for each rule, with as many steps as gradient descent needs."""
     bound, found = planner.theory(planner.study("weight")).eta_max, {}
     for size, share in SHARES.items():
         first = planner.plan(planner.study("gradient"), share * bound, TIME_CONSTANTS)

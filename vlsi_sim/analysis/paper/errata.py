@@ -21,7 +21,7 @@ NODE_D, WEIGHT_G = "node with d, 2×3", "weight with g, 2×3"
 
 
 def plans(planner: Planner) -> Plans:
-    """d and g are sized by σ, so that they and the ideal terms all count."""
+    """The studies, with d and g sized by σ so that they and the ideal terms all count."""
     node, weight = planner.study("node", SMALL), planner.study("weight", SMALL)
     sigma, serial = node.learner.sigma, {"learner.schedule": "serial"}
     d = {"chip.readout.offset": {"mean": sigma**2, "noise": 2 * sigma**2}}
@@ -93,7 +93,9 @@ def _scalar(value: object) -> float:
 
 
 def _by_rise(label: str, run: Evaluation) -> MeasuredValue:
-    """From W = 0 the mean error is β·(1 − αᵗ), with an α that print and theory agree on.
+    """The residual β, from how far the error has risen.
+
+    From W = 0 the mean error is β·(1 − αᵗ), with an α that print and theory agree on.
 
     So β needs no settling, and thousands of dies can resolve a difference of one percent.
     """
@@ -103,7 +105,10 @@ def _by_rise(label: str, run: Evaluation) -> MeasuredValue:
 
 
 def _bound_with_g(run: Evaluation) -> MeasuredValue:
-    """Print and theory agree that 1 − α = 2η·(1 − η/η_max), so the speed gives the bound."""
+    """The bound on η with g, from the measured speed.
+
+    Print and theory agree that 1 − α = 2η·(1 − η/η_max), so the speed gives the bound.
+    """
     chip, eta, speed = run.study.chip, run.measured.eta, decay_row(WEIGHT_G, run)
     bound = 2 * eta**2 / (2 * eta - speed.measured)
     row = speed.derived(f"{WEIGHT_G}: bound on η", bound, bound**2 / (2 * eta**2))
@@ -115,7 +120,7 @@ def _bound_with_g(run: Evaluation) -> MeasuredValue:
 
 
 def _misprinted(statement: str, rows: list[MeasuredValue]) -> Claim:
-    """It holds if the dies reject the printed value and agree with the exact one."""
+    """A claim that holds if the dies reject the printed value and agree with the exact one."""
     rejected = [row.near(row.printed) is False or None for row in rows]
     evidence = [
         f"printed over simulated: {', '.join(shown(row.printed / row.measured) for row in rows)}",

@@ -58,7 +58,7 @@ def _no_residual(residual: MeasuredValue, run: Evaluation) -> Claim:
 
 
 def _panel(rule: str, run: Evaluation) -> Panel:
-    """As in the paper: the mean, and one standard deviation over the runs on either side."""
+    """One rule's mean curve, with one standard deviation on either side, as in the paper."""
     measured, series = run.measured, learning_curve(rule, run)
     curves = measured.trained.errors[measured.trained.survived]
     if len(curves) > 1:

@@ -49,7 +49,7 @@ def _label(rule: str, eta: float) -> str:
 
 
 def _share_left(label: str, run: Evaluation) -> MeasuredValue:
-    """Over the last quarter of the run. One diverged die makes the mean unbounded."""
+    """The last quarter's error over the initial one. A diverged die makes it unbounded."""
     measured, name = run.measured, f"{label}: final over initial error"
     row = paired_ratio(name, measured.die_residuals, measured.trained.errors[:, 0])
     return replace(row, measured=math.inf, margin=0.0) if measured.diverged else row

@@ -42,7 +42,7 @@ class Experiment:
 
 
 class Planner:
-    """Makes studies from the experiment's defaults, then the user's changes."""
+    """A maker of an experiment's studies, from its defaults and then the user's changes."""
 
     def __init__(self, experiment: Experiment, changes: Changes, progress: Progress) -> None:
         self.experiment, self.changes, self.progress = experiment, changes, progress
@@ -57,7 +57,10 @@ class Planner:
         return study.replace(self.changes)
 
     def theory(self, study: Study) -> Theory:
-        """That of a reference chip will do for planning, though not for judging."""
+        """The theory that a plan is made from.
+
+        That of a reference chip will do for planning, though not for judging.
+        """
         theory = solve(study, self.progress)
         if not theory.eta_fastest > 0:
             cause = theory.reason or f"No η is stable under rule '{study.learner.rule}'."
@@ -67,7 +70,10 @@ class Planner:
     def plan(
         self, study: Study, eta: float | None = None, time_constants: float | None = None
     ) -> Plan:
-        """The fastest η and enough steps to settle, unless told otherwise. `run.steps` prevails."""
+        """The study at its fastest η, with steps enough to settle, unless others are given.
+
+        `run.steps` prevails over `time_constants`.
+        """
         theory = self.theory(study)
         eta, eta_source = (theory.eta_fastest, FASTEST) if eta is None else (eta, CHOSEN)
         study = study.replace({"learner.eta": eta})

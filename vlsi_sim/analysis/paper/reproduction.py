@@ -53,12 +53,12 @@ class Reproduction(Result):
 
     @property
     def holds(self) -> bool | None:
-        """False if any claim fails, and otherwise None if the data leave any open."""
+        """Whether all claims hold: False if any fails, and otherwise None if any is open."""
         return all_hold(claim.holds for claim in self.claims)
 
     @property
     def studies(self) -> dict[str, Study]:
-        """As they were run, so that `evaluate` gives the same numbers for each."""
+        """The studies as they were run, so that `evaluate` gives the same numbers for each."""
         return {label: run.study for label, run in self.runs.items()}
 
     @property
@@ -149,7 +149,7 @@ def _spelling(name: str) -> str:
 
 
 def _run(plans: Plans, activity: str, resources: Resources) -> Runs:
-    """All studies share one progress bar, each with its share of the work."""
+    """Evaluate every study under one progress bar, each with its share of the work."""
     runs: dict[str, Evaluation] = {}
     total, done, work = sum(map(_work, plans.values())), 0, 0
     whole = resources.reporting(activity, lambda share: min((done + share * work) / total, 0.999))

@@ -77,7 +77,10 @@ def paired_ratio(name: str, top: Array, bottom: Array) -> MeasuredValue:
 
 
 def ratio(name: str, top: MeasuredValue, bottom: MeasuredValue) -> MeasuredValue:
-    """The errors add as if independent, which overstates them where two runs share draws."""
+    """The ratio of two measured values.
+
+    The errors add as if independent, which overstates them where two runs share draws.
+    """
     scale = bottom.measured or math.nan
     value = top.measured / scale
     row = MeasuredValue(
@@ -118,6 +121,6 @@ def decay_row(label: str, run: Evaluation) -> MeasuredValue:
 
 
 def _checked(row: MeasuredValue, check: Check) -> MeasuredValue:
-    """With mismatch, `evaluate` pairs each die with its own prediction, and so do these values."""
+    """The row with the values of `evaluate`, which pairs each die with its own prediction."""
     row = replace(row, measured=check.measured, exact=check.predicted)
     return replace(row, sem=check.sem, agrees=check.agrees, note=check.note)

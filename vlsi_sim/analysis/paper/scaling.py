@@ -34,7 +34,7 @@ Size = tuple[int, int]
 
 
 def plans(planner: Planner) -> Plans:
-    """The chip as given comes first."""
+    """A study for each rule and size. The chip as given comes first."""
     studies = {rule: planner.study(rule) for rule in COMPARED}
     outputs, inputs = studies["node"].chip.outputs, studies["node"].chip.inputs
     sizes = [(math.ceil(scale * outputs), inputs) for scale in (1, *SCALES)]

@@ -13,7 +13,10 @@ SCHEDULES = (PARALLEL, EQUAL_SIGMA, EQUAL_POWER)
 
 
 def plans(planner: Planner) -> Plans:
-    """One site of variance D·σ² injects as much power as D sites of variance σ²."""
+    """The serial and parallel studies to compare.
+
+    One site of variance D·σ² injects as much power as D sites of variance σ².
+    """
     found = {}
     for rule in PERTURBING:
         parallel = planner.study(rule)

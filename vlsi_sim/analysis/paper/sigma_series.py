@@ -26,7 +26,7 @@ def plans_around(planner: Planner, study: Study, sigma: float, symbol: str) -> P
 
 @dataclass(frozen=True)
 class SigmaSeries:
-    """In order of rising σ."""
+    """One rule's runs, in order of rising σ."""
 
     runs: list[Evaluation]
     residuals: list[MeasuredValue]
@@ -38,7 +38,7 @@ class SigmaSeries:
 
 
 def series_of(runs: Runs, symbol: str) -> dict[str, SigmaSeries]:
-    """By rule."""
+    """The series of runs over σ, for each rule."""
     found = {}
     for rule in PERTURBING:
         own = {label: runs[label] for label in _labelled(rule, symbol)}
@@ -70,7 +70,10 @@ def panels_of(series: dict[str, SigmaSeries]) -> list[Panel]:
 
 
 def _exact_curves(series: SigmaSeries) -> np.ndarray:
-    """Only closed forms are quick enough to fill in the σ between the runs."""
+    """Theory's curves over σ.
+
+    Only closed forms are quick enough to fill in the σ between the runs.
+    """
     predictions = [run.predicted for run in series.runs]
     if predictions[0].method == "closed form":
         study = predictions[0].study

@@ -47,7 +47,7 @@ class Measurement:
 
     @property
     def is_settled(self) -> bool:
-        """The jackknife cannot see a bias that all populations share, so this looks for one."""
+        """Whether the run is free of a bias that all populations share and the jackknife misses."""
         estimate = self._estimate(TREND_TAIL)
         if directions_alike(self.study) or math.isinf(estimate.eta_max) or self._leads_away():
             return True
@@ -58,7 +58,10 @@ class Measurement:
         return is_steady and is_near and has_turned and estimate.low > 0
 
     def interval(self, tail: float = TAIL) -> EtaInterval:
-        """`tail` is the risk at each end. The estimate is NaN if `low` is 0 and `high` is not."""
+        """The bound with its confidence interval.
+
+        `tail` is the risk at each end. The estimate is NaN if `low` is 0 and `high` is not.
+        """
         eta_max, low, high = (max(eta, 0.0) for eta in self._guarded(tail))
         return EtaInterval(math.nan if low == 0 < high else eta_max, low, high)
 
@@ -90,7 +93,7 @@ class Measurement:
         return self._spread(lambda rounds: rounds.bound, tail)
 
     def _leads_away(self) -> bool:
-        """A stable chip that shears the weights does so too, but its swell is small or fades."""
+        """Whether the weights grow at any η, and not just briefly as on a chip that shears them."""
         steps = (ROUNDS - BURN_IN) * self.generations * self.pace.steps
         is_sustained = steps * self.counted.growth.at(self.pace.eta) > SUSTAINED
         root = self._spread(lambda rounds: rounds.growth.root, TAIL / 10)

@@ -47,7 +47,7 @@ class LearningLimit(Bound):
 
 
 class _Runs:
-    """Trains the same dies, on the same random numbers, at each η that is asked for."""
+    """Training runs of the same dies, on the same random numbers, at each η that is asked for."""
 
     def __init__(self, study: Study, dies: int, steps: int, resources: Resources):
         self._study = study.replace(
@@ -99,7 +99,10 @@ def _lengths(study: Study, effort: float) -> list[int]:
 
 
 def _constant_error(study: Study) -> float:
-    """On a data set, saturated outputs can beat the initial error without learning anything."""
+    """The error of the best constant output.
+
+    On a data set, saturated outputs can beat the initial error without learning anything.
+    """
     source = study.source
     return source.loss.of_best_constant(source.test.y) or math.inf if source.test else math.inf
 

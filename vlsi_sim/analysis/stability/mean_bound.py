@@ -94,7 +94,7 @@ def _least(by_die: list[Measurement], steps: int) -> MeanBound:
 
 
 def _without_constant_terms(study: Study) -> Study:
-    """The same bound, with the fixed point near zero however small σ is."""
+    """A study with the same bound, whose fixed point is near zero however small σ is."""
     changes = {"task.teacher_weights": None, "task.teacher_std": 0, "task.label_noise": 0}
     return study.replace(changes | {"chip.readout.offset": 0, "learner.eta": nominal_eta(study)})
 
@@ -175,7 +175,7 @@ class _Runner:
         return self._run([partial(job, next(self._numbers)) for _ in range(POPULATIONS)])
 
     def _report(self, _: int) -> None:
-        """The share waits, and does not go back, when a run is made longer."""
+        """Report progress, which waits and does not go back when a run is made longer."""
         self._share = max(self._share, min(self._finished / (self.planned + 1), 0.99))
         self._progress(ACTIVITY, self._share if self.planned else None)
 

@@ -29,7 +29,7 @@ MOVEMENT = 0.15
 
 
 class Growth(NamedTuple):
-    """A step changes the mean squared weight by the share −leak − pull·η + scatter·η²."""
+    """The share by which a step changes the mean squared weight: −leak − pull·η + scatter·η²."""
 
     leak: float
     pull: float
@@ -58,7 +58,10 @@ class Growth(NamedTuple):
 
 
 class Population:
-    """Its members' second moment evolves as the die's does, whatever rare steps carry it."""
+    """Copies of one die's weights, which are trained and resampled together.
+
+    Its members' second moment evolves as the die's does, whatever rare steps carry it.
+    """
 
     def __init__(self, study: Study, die: int, number: int, size: int, stop: Integers) -> None:
         """Populations share their noise only if they share a number. `size` is a power of two."""

@@ -40,7 +40,10 @@ class Stability(StudyResult):
 
     @property
     def eta_max(self) -> float:
-        """0 if no η is stable, ∞ if no η tried was too large, and NaN if the runs cannot tell."""
+        """The largest stable η, as measured.
+
+        0 if no η is stable, ∞ if no η tried was too large, and NaN if the runs cannot tell.
+        """
         return self.bound.eta_max
 
     @property
@@ -64,7 +67,7 @@ class Stability(StudyResult):
 
     @property
     def reference(self) -> float | None:
-        """In its place, theory's bound for a simpler chip or for fewer dies."""
+        """Theory's bound for a simpler chip or for fewer dies, where `predicted` is None."""
         eta = self.prediction.eta_max
         return None if self.predicted is not None or math.isnan(eta) else eta
 
@@ -75,12 +78,12 @@ class Stability(StudyResult):
 
     @property
     def dies_measured(self) -> int:
-        """Counted from the first that the seed fabricates."""
+        """How many dies were measured, counted from the first that the seed fabricates."""
         return self.bound.dies
 
     @property
     def covers_all_dies(self) -> bool:
-        """If not, one of the study's other dies may have a lower bound."""
+        """Whether the bound is that of all the study's dies. If not, another's may be lower."""
         is_one_bound = not (self.reason or dies_differ(self.study))
         return is_one_bound or self.dies_measured >= self.study.run.dies
 
@@ -93,7 +96,7 @@ class Stability(StudyResult):
 
     @property
     def steps(self) -> int:
-        """In all for a mean-error bound, and in each run for a learning limit."""
+        """The steps taken: in all for a mean-error bound, and in each run for a learning limit."""
         return self.bound.steps
 
 

@@ -94,7 +94,10 @@ def search(population: Population, eta: float, fewest_steps: int, most_steps: in
 
 
 def _from_all_directions(population: Population, eta: float, steps: int, count: int) -> Growth:
-    """A population left to itself may end up in slow directions, and so hide the fast ones."""
+    """The mean growth in one generation from random directions.
+
+    A population left to itself may end up in slow directions, and so hide the fast ones.
+    """
     growths = []
     for _ in range(count):
         population.scatter_anew()
@@ -135,7 +138,10 @@ def probe(population: Population, pace: Pace, generations: int, stretch: int) ->
 
 
 def _next_eta(eta: float, growth: Growth, aim: float, leap: float) -> float:
-    """η is held where it moves nothing, and where the mean update itself leads away."""
+    """The η of the next round: the aim, within a factor of `leap`.
+
+    η is held where it moves nothing, and where the mean update itself leads away.
+    """
     leads_away = not growth.leak and -growth.pull > 4 * growth.scatter * eta
     if leads_away or not growth.scatter:
         return eta

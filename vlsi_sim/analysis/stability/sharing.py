@@ -67,7 +67,9 @@ def extensions(study: Study, effort: float, pace: Pace, allotment: Allotment) ->
 
 
 def _plan(study: Study, pace: Pace, member_generations: float) -> Allotment:
-    """A long run finds the least stable direction, and many members keep it.
+    """A population's size and generations, for so much work.
+
+    A long run finds the least stable direction, and many members keep it.
 
     It is most easily lost where few weights or a few strong inputs carry the growth.
     """

@@ -54,7 +54,10 @@ def _nonlinearities(study: Study) -> Iterator[str]:
 
 
 def _precedence(active: Active) -> tuple[bool, ...]:
-    """A range is named before the bits that need it, and the array before its periphery."""
+    """The key that orders the effects for naming.
+
+    A range is named before the bits that need it, and the array before its periphery.
+    """
     field = active.field
     return not field.effect.why, is_variation(field), not is_per_layer(field.name)
 

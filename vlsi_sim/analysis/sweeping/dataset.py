@@ -45,7 +45,7 @@ def labelled(grid: SweepGrid, table: Records, findings: Findings) -> SweepResult
 
 
 def checksum(data: xr.Dataset) -> str:
-    """Of all the numbers, so that a file that was cut or edited is not taken for the sweep."""
+    """A digest of all the numbers, so that a cut or edited file is not taken for the sweep."""
     digest = hashlib.sha256()
     for name in sorted(map(str, data.variables)):
         if data[name].dtype.kind in "bif":

@@ -39,7 +39,10 @@ def write(result: SweepResult, path: Path) -> None:
 
 
 def _compression(result: SweepResult) -> dict[Hashable, dict[str, int]]:
-    """The file is built in memory, and many of a large sweep's figures repeat or are NaN."""
+    """The netCDF encoding that compresses the large variables.
+
+    The file is built in memory, and many of a large sweep's figures repeat or are NaN.
+    """
     return {
         name: {"zlib": True, "complevel": 1}
         for name, each in result.data_vars.items()
@@ -77,7 +80,7 @@ def read(path: Path) -> SweepResult:
 
 
 def _read_netcdf(path: Path) -> xr.Dataset:
-    """From memory, since HDF5 would lock the file, which some file systems cannot."""
+    """Read the file through memory, since HDF5 would lock it, which some file systems cannot."""
     return xr.load_dataset(io.BytesIO(path.read_bytes()), engine="h5netcdf")
 
 

@@ -48,7 +48,7 @@ class _Seen:
 
 
 class SweepGrid:
-    """Builds each point's study when asked, so that memory does not grow with their number."""
+    """A sweep's points. Each study is built when asked for, so memory does not grow with them."""
 
     def __init__(self, study: Study, theory_only: bool) -> None:
         sweep = study.sweep
@@ -153,7 +153,7 @@ class SweepGrid:
         return findings_of(study)
 
     def _idle_axes(self) -> Iterator[Finding]:
-        """Those that every layer overrides, whatever the other dimensions make of the chip."""
+        """Findings for the axes that every layer overrides, whatever the other dimensions do."""
         axes = self.study.sweep.axes
         for dimension, axis in enumerate(axes, len(self.shape) - len(axes)):
             if is_inherited(axis.path) and all(
@@ -194,7 +194,7 @@ class SweepGrid:
             kept.popitem(last=False)
 
     def _watch_base(self, key: Position, chip: Chip) -> None:
-        """Every change to a chip reads its base again, and that file may have been edited."""
+        """Refuse a `chip.base` edited during the sweep, since each change reads it again."""
         if chip.written().get("base") in (None, ABSENT):
             return
         digest = hashlib.sha256(repr(chip.unresolved()).encode()).digest()

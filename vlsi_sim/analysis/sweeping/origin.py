@@ -16,7 +16,7 @@ class Origin(NamedTuple):
 
     @classmethod
     def of(cls, identity: str, study: Any, theory_only: bool) -> "Origin":
-        """From `SweepGrid.identity`, and the study as it was written."""
+        """The origin for a `SweepGrid.identity` and the study as it was written."""
         inputs, _, build = identity.partition(" ")
         text = json.dumps([study, theory_only], sort_keys=True)
         return cls(inputs, build, hashlib.sha256(text.encode()).hexdigest())

@@ -54,7 +54,7 @@ def recorded_by_theory(predicted: Prediction) -> Recorded:
 def recorded_variables(
     points: Mapping[int, Recorded], dimensions: tuple[str, ...], shape: tuple[int, ...]
 ) -> dict[str, Any]:
-    """As xarray takes them, with NaN wherever a point has nothing."""
+    """The recorded variables as xarray takes them, with NaN wherever a point has nothing."""
     variables = {}
     longest = max((len(each.get("curve_step", ())) for each in points.values()), default=0)
     for name, meaning in _MEANINGS.items():

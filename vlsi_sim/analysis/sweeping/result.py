@@ -22,7 +22,9 @@ _CORE = frozenset({"residual", "predicted_residual", "reference_residual", "exac
 
 
 class SweepResult(xr.Dataset):  # type: ignore[no-untyped-call]
-    """Every variable lies over the dimensions swept. A selection is a sweep in its own right.
+    """A sweep's figures, as an xarray Dataset.
+
+    Every variable lies over the dimensions swept. A selection is a sweep in its own right.
 
     It is no `Result`, whose `keys` and `to_dict` mean something else to xarray; `summary` is.
     """
@@ -97,7 +99,7 @@ class SweepResult(xr.Dataset):  # type: ignore[no-untyped-call]
 
     @property
     def meets_spec(self) -> bool | None:
-        """False if any point misses the specification, and True if every point meets it."""
+        """Whether the specification is met: False if any point misses it, True if all meet it."""
         within = self["within_spec"].to_numpy()
         return False if (within == 0).any() else True if (within == 1).all() else None
 
@@ -107,7 +109,7 @@ class SweepResult(xr.Dataset):  # type: ignore[no-untyped-call]
 
     @property
     def study(self) -> Study:
-        """As it was written, with its `[sweep]`."""
+        """The study as it was written, with its `[sweep]`."""
         try:
             known = self.encoding.get("study")
             return known or Study.model_validate(json.loads(self.attrs["study_as_written"]))
@@ -130,7 +132,7 @@ class SweepResult(xr.Dataset):  # type: ignore[no-untyped-call]
         return str(self.summary) if self._is_sweep() else repr(self)
 
     def _is_sweep(self) -> bool:
-        """False once a reduction or a choice of variables has dropped what qualifies a figure."""
+        """Whether it is still a sweep, and no reduction has dropped what qualifies a figure."""
         kept = self.data_vars.keys()
         return {*_CORE, "method"} <= kept and self["exact"].dtype == bool and self.points > 0
 

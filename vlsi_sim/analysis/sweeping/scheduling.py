@@ -28,7 +28,10 @@ _IF_LOST = (
 
 
 class Points:
-    """That η is chosen here and not on a worker, when the first of its corners is asked for."""
+    """The studies at a sweep's points. The corners of one design share an η that is left out.
+
+    That η is chosen here and not on a worker, when the first of its corners is asked for.
+    """
 
     def __init__(self, grid: SweepGrid, resources: Resources) -> None:
         self.grid, self._resources = grid, resources
@@ -46,7 +49,7 @@ class Points:
         return study.model_copy(update={"learner": learner})  # Which still needs no file.
 
     def with_source(self, index: int, record: Record) -> Record:
-        """A worker takes such an η for one that was given."""
+        """The record with the true source of a shared η, which a worker takes for a given one."""
         if index in self._chosen:
             self._chosen.remove(index)
             record[list(variables(self.grid.theory_only)).index("eta_source")] = LEAST
@@ -83,7 +86,10 @@ def compute(
 
 
 def _task(points: Points, index: int, slots: int) -> WorkItem:
-    """A large point takes many threads, so that no core idles while the last one runs."""
+    """The task that computes one point.
+
+    A large point takes many threads, so that no core idles while the last one runs.
+    """
     grid, study = points.grid, points.study(index)
     call = partial(record_of, study, grid.theory_only)
     if grid.theory_only:

@@ -40,7 +40,7 @@ def as_csv(data: xr.Dataset) -> str:
 
 
 def as_text(text: str) -> str:
-    """A leading apostrophe keeps a spreadsheet from running a name as a formula."""
+    """The text, behind an apostrophe if a spreadsheet would run it as a formula."""
     is_risky = text[:1].isspace() or text.startswith(_ESCAPED_STARTS)
     return f"'{text}" if is_risky else text
 

@@ -22,7 +22,7 @@ class Signal(NamedTuple):
 
 class _ProbedLot(SteppedLot):
     def take_step(self, dies: Dies) -> None:
-        """The rule's own step, also where a kernel would stand in for it."""
+        """Take the rule's own step, also where a kernel would stand in for it."""
         self._is_training = True
         with np.errstate(over="ignore", invalid="ignore"):  # A die may be diverging.
             self.study.learner.step(dies, self._state)
@@ -35,7 +35,7 @@ class _ProbedLot(SteppedLot):
 
 
 class Recorder(Dies):
-    """One die."""
+    """One die that records each signal as it is trained."""
 
     def __init__(self, study: Study, die: int) -> None:
         self._probed = _ProbedLot(study, [die])
@@ -52,7 +52,7 @@ class Recorder(Dies):
         self._lot.steps += 1
 
     def signals(self) -> dict[Signal, Array]:
-        """By step, use within the step, and the signal's own axes. NaN where it was not used."""
+        """The recorded signals by step, use within the step, and own axes. NaN where not used."""
         signals = {}
         for signal, by_step in self._notes.items():
             most = max(by_step.values(), key=len)

@@ -41,7 +41,7 @@ def dataset_of(recorder: Recorder, initial: list[Array]) -> xr.Dataset:
 
 
 def as_csv(data: xr.Dataset) -> str:
-    """A row a step. Row 0 has the initial weights, what was drawn, and the study."""
+    """The trace as CSV, a row a step. Row 0 has the initial weights, the draws and the study."""
     rows, columns = data.sizes["step"] + 1, {}
     for name, variable in data.data_vars.items():
         if str(name).startswith("initial_"):
@@ -63,7 +63,10 @@ def as_csv(data: xr.Dataset) -> str:
 
 
 def _without_tables(attributes: Mapping[str, Any]) -> dict[str, Any]:
-    """Other corners are no part of this die, and may be more than a CSV reader takes in a cell."""
+    """The study as the CSV file records it.
+
+    Other corners are no part of this die, and may be more than a CSV reader takes in a cell.
+    """
     study = json.loads(attributes["study"])
     return {**attributes, "study": study | {"sweep": {}}}
 
@@ -109,7 +112,7 @@ def _converters(study: Study, signal: Signal) -> Iterator[tuple[str, int | None,
 
 
 def _codes(values: Array, bits: int, limits: tuple[float, float]) -> Any:
-    """Counted from the level at 0 if there is one, and otherwise from the lowest."""
+    """A converter's codes, counted from the level at 0 if there is one, or else the lowest."""
     origin = level_origin(bits, limits)
     levels = np.floor(np.clip(values, *limits) * (1 / level_spacing(bits, limits)) + (0.5 - origin))
     has_zero = limits[0] <= 0 <= limits[1] and float(origin).is_integer()
@@ -141,7 +144,7 @@ def _whole(values: Array) -> Any:
 
 
 def _drawn(recorder: Recorder) -> Iterator[tuple[str, Any]]:
-    """Of each effect that is on."""
+    """What the die drew for each effect that is on."""
     drawn = recorder.drawn
     for path in dict.fromkeys(effect.path for effect in recorder.study.effects()):
         if path not in drawn:

@@ -15,7 +15,7 @@ from vlsi_sim.study.physical import physical_form
 
 
 def describe_cost(cost: CostToTarget) -> str:
-    """Nothing for a study that has neither a target nor any cost figures."""
+    """The text on cost, which is empty for a study with no target and no cost figures."""
     if not cost.has_target and {cost.time, cost.energy, cost.area, cost.gate_area} == {None}:
         return ""
     title = "Cost of reaching the specification" if cost.has_target else "Cost of the whole run"

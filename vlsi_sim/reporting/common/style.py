@@ -47,6 +47,6 @@ def limit_log_axis(axes: "Axes", values: ArrayLike, highest: float = math.inf) -
 
 
 def show_message(axes: "Axes", text: str) -> None:
-    """In place of a plot that has nothing to show."""
+    """Write a message in place of a plot that has nothing to show."""
     axes.set_axis_off()
     axes.text(0.5, 0.5, literal(text), ha="center", va="center", wrap=True)

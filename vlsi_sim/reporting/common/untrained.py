@@ -33,7 +33,7 @@ def draw_untrained(figure: "Figure", measured: Simulation, predicted: Prediction
 
 
 def _draw_spread(axes: "Axes", values: Array, limit: float | None, name: str) -> None:
-    """As a cumulative share, which needs no bins and suits any number of dies."""
+    """Draw the dies' values as a cumulative share, which needs no bins and suits any number."""
     if len(finite := values[np.isfinite(values)]):
         shares = np.arange(len(finite) + 1) / len(values) * 100
         axes.step(np.sort([finite.min(), *finite]), shares, where="post", color=BLUE, linewidth=1.8)

@@ -37,7 +37,7 @@ def describe(result: Evaluation) -> str:
 
 
 def agreement(result: Evaluation) -> str:
-    """In a sentence or two."""
+    """A sentence or two on whether simulation and theory agree."""
     if not result.predicted.exact:
         return f"No exact theory covers this chip. {result.predicted.reason}"
     note = f" {result.predicted.note}" if result.predicted.note else ""
@@ -47,7 +47,7 @@ def agreement(result: Evaluation) -> str:
 
 
 def comparison_rows(result: Evaluation) -> Iterator[Row]:
-    """With a row of headings."""
+    """The table of theory beside simulation, with a row of headings."""
     yield "", "predicted", "measured", ""
     for check in result.checks:
         is_residual = check.name == "residual" and result.measured.survivors_only

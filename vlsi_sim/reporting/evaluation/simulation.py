@@ -58,7 +58,7 @@ def _angle_rows(result: Simulation) -> Iterator[Row]:
 
 
 def residual_name(result: Simulation) -> str:
-    """An error that is still moving is no residual, and is not called one."""
+    """What to call the final error. One that is still moving is no residual."""
     name = "error" if not result.steps else "residual" if result.trend == "level" else "final error"
     return f"{name} of survivors" if result.survivors_only else name
 

@@ -74,7 +74,7 @@ def _step_x(axes: "Axes") -> None:
 
 
 def _log_x(axes: "Axes", values: np.ndarray) -> None:
-    """Over a decade or two, Matplotlib's own labels run into each other."""
+    """Make x logarithmic, with labels that do not run into each other over a decade or two."""
     from matplotlib.ticker import LogLocator
 
     axes.set_xscale("log")
@@ -101,7 +101,7 @@ def _draw_series(axes: "Axes", series: PlotSeries, colour: str, width: float) ->
 
 
 def _share_error_axis(figure: "Figure", panels: tuple[Panel, ...]) -> None:
-    """Panels that set the same groups against the same quantity are there to be compared."""
+    """Give one error axis to panels that set the same groups against the same quantity."""
     kinds = {(panel.y, *dict.fromkeys(each.group for each in panel.series)) for panel in panels}
     if len(kinds) == 1:
         for axes in figure.axes:
@@ -109,7 +109,10 @@ def _share_error_axis(figure: "Figure", panels: tuple[Panel, ...]) -> None:
 
 
 def _draw_strip(axes: "Axes", row: MeasuredValue) -> None:
-    """Each row has its own scale, since the differences run from a percent to a factor of five."""
+    """Draw one value as printed, exact and simulated.
+
+    Each row has its own scale, since the differences run from a percent to a factor of five.
+    """
     axes.axvline(1, color=BLACK, linestyle="--", linewidth=1, label="exact theory")
     axes.plot(row.printed / row.exact, 0, "X", color=RED, markersize=9, label="as printed")
     margin = row.margin / row.exact if math.isfinite(row.margin) else None

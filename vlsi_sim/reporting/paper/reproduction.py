@@ -55,7 +55,7 @@ def _claim(claim: Claim) -> str:
 
 
 def _rows(rows: tuple[MeasuredValue, ...]) -> Iterator[Row]:
-    """A column that would be empty is left out."""
+    """The table of measured values, without any column that would be empty."""
     columns = [
         name for name in ("printed", "exact") if any(getattr(row, name) >= 0 for row in rows)
     ]

@@ -111,7 +111,7 @@ def _ends(result: DieYield) -> str:
 
 
 def _share(result: DieYield, share: float) -> str:
-    """With decimals enough for five steps across the interval, which many dies make narrow."""
+    """A share in percent, with decimals enough for five steps across the yield's interval."""
     decimals = math.ceil(-math.log10(100 * (result.high - result.low) / 5))
     return f"{share:.{max(decimals, 1)}%}"
 

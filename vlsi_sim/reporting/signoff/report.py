@@ -27,7 +27,7 @@ LONGEST_STUDY = 50_000
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class Report(Review):
-    """The page, and the answers that it shows."""
+    """A design review: the HTML page, and the answers that it shows."""
 
     html: str
     out: Path | None

@@ -120,7 +120,7 @@ def _left_out(review: Review) -> Section:
 
 
 def _change(path: str, value: object) -> str:
-    """A surface's tables are named once, and not listed."""
+    """One change, in words. A surface's tables are named once, and not listed."""
     holder, _, name = path.rpartition(".")
     is_table = holder.endswith(".surface") and name in MEASURED
     return f"its own {holder}" if is_table else f"{path} = {_short(value)}"

@@ -247,7 +247,7 @@ def _share_of_bound(review: Review) -> str:
 def _tabled(
     title: str, paragraphs: list[str], rows: Iterable[Row], plotted: Result | None
 ) -> Section:
-    """For rows that start with their headings. With no rows there is nothing to plot either."""
+    """A section from rows that start with their headings. With no rows it has no plot either."""
     headings, *body = list(rows) or [()]
     return Section(title, paragraphs, headings, body, _image(plotted) if plotted and body else None)
 

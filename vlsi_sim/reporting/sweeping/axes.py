@@ -78,7 +78,7 @@ class Positions:
         return 10.0**even if self.is_log else even
 
     def edges(self) -> Array:
-        """Of a cell around each value."""
+        """The edges of a cell around each value."""
         even = self.even
         middles = (even[1:] + even[:-1]) / 2
         ends = 2 * even[[0, -1]] - middles[[0, -1]]
@@ -108,7 +108,7 @@ class Positions:
 
 
 def _suits_log(coordinate: xr.DataArray) -> bool:
-    """As it was asked for, or if the values are spaced more evenly so."""
+    """Whether an axis is logarithmic: if so asked, or if its values are spaced more evenly so."""
     values = coordinate.to_numpy().astype(float)
     if values.min() <= 0:
         return False

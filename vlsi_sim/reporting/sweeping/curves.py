@@ -72,7 +72,7 @@ def spec_limit(data: SweepResult) -> float | None:
 
 
 class _Pen:
-    """Draws in one curve's colour, and notes in the legend each kind of mark that it made."""
+    """A pen in one curve's colour, which notes in the legend each kind of mark that it made."""
 
     def __init__(self, axes: Axes, scale: Positions, colour: str, lane: int, keys: Keys) -> None:
         self.axes, self.scale, self.colour, self._lane, self._keys = axes, scale, colour, lane, keys
@@ -86,7 +86,7 @@ class _Pen:
             self.note(meaning, look)
 
     def at_edge(self, meaning: str, flags: Any, height: float, marker: str) -> None:
-        """For points that have no place on the scale."""
+        """Mark at the panel's edge the points that have no place on the scale."""
         if flags.any():
             where, look = self.scale.positions[flags], {"marker": marker, "linestyle": "none"}
             heights = np.full(len(where), height + 0.025 * self._lane * np.sign(0.5 - height))
@@ -127,7 +127,7 @@ def _draw_theory(pen: _Pen, data: xr.Dataset, floor: float) -> None:
 
 
 def _boundaries(scale: Positions, data: xr.Dataset) -> Iterator[float]:
-    """Exact along η, and otherwise interpolated between the two points on either side."""
+    """Where stability ends: exact along η, and otherwise interpolated between two points."""
     for index, between in crossings(scale, instability(data)):
         yield float(data["eta_max"][index]) if scale.name == "learner.eta" else between
 

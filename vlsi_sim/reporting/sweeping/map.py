@@ -20,7 +20,7 @@ _HALO = [withStroke(linewidth=3.5, foreground="white")]
 
 
 def colour_scale(data: SweepResult) -> LogNorm:
-    """One for all panels."""
+    """The one colour scale of all panels."""
     low, high = shown_range(data)
     return LogNorm(low / 1.01, high * 1.01)
 
@@ -96,7 +96,7 @@ def _contour(
 def _by_column(
     axes: Axes, x: Positions, y: Positions, excess: Array, meaning: str, colour: str, dashes: Any
 ) -> Keys:
-    """Nothing lies between two names, such as corners, so each column gets marks of its own."""
+    """Mark the boundary in each column, since nothing lies between two names such as corners."""
     if not y.is_numeric:
         rows, columns = np.nonzero(excess > 0)
         (marks,) = axes.plot(columns, rows, "x", color=colour, path_effects=_HALO)

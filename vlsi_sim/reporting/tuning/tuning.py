@@ -105,7 +105,7 @@ def effort(found: Found) -> str:
 
 
 def _no_gain(result: Tuning) -> Iterator[str]:
-    """The search's dies can favour values that fresh ones do not bear out."""
+    """A caveat if fresh dies do not bear out the values that the search's dies favoured."""
     given = result.untuned_residual
     if given is not None and (result.diverged or given < result.residual) and given < math.inf:
         yield "But on the fresh dies the study's own values did better, so keep those."
