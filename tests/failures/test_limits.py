@@ -107,7 +107,7 @@ def test_ctrl_c_does_not_wait_for_a_long_step(cases, monkeypatch):
         if started.is_set():
             raise KeyboardInterrupt
 
-    monkeypatch.setattr(training._Batch, "train_lot", long_step)
+    monkeypatch.setattr(training._Training, "train_lot", long_step)
     with pytest.raises(KeyboardInterrupt):
         vs.simulate(vs.load(STUDY), progress=interrupt)
     assert not ended.is_set()

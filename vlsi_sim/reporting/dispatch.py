@@ -68,4 +68,4 @@ def _reporter(result: Result) -> ModuleType:
     return import_module(f"vlsi_sim.reporting.{result.reporter}")
 
 
-Result.presenter = Presenter(text_of, figure_of)
+Result._presenter = Presenter(text_of, figure_of)

@@ -33,7 +33,7 @@ class Result:
     """An answer. Each key of its JSON form is also an attribute."""
 
     keys: ClassVar[tuple[str, ...]]
-    presenter: ClassVar[Presenter]
+    _presenter: ClassVar[Presenter]
     """Set by `vlsi_sim.reporting.dispatch`, since results cannot import what presents them."""
     reporter: ClassVar[str]
     """The module of `vlsi_sim.reporting` whose `describe` and `draw` present it."""
@@ -73,13 +73,13 @@ class Result:
         >>> figure, (left, right) = pyplot.subplots(1, 2)  # doctest: +SKIP
         >>> vs.simulate(study).plot(ax=left)  # doctest: +SKIP
         """
-        return Result.presenter.figure_of(self, path, ax)
+        return Result._presenter.figure_of(self, path, ax)
 
     def _provenance(self) -> tuple[str, ...]:
         return ("version",)
 
     def __repr__(self) -> str:
-        return Result.presenter.text_of(self)
+        return Result._presenter.text_of(self)
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
