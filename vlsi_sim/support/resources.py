@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import FIRST_EXCEPTION, Executor, Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Self, TypeVar
 
 from vlsi_sim.errors import InputError
@@ -26,7 +26,7 @@ class Resources:
 
     threads: int | None = None
     """None for as many as there are cores and work to fill them."""
-    progress: Progress = silent
+    progress: Progress = field(default=silent, repr=False)
     executor: Executor | None = None
     scheduler: str | None = None
     """The address of a Dask cluster."""
