@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from tests.theory.studies import LEARNERS, PATHS, random_study, seeded, study_of
-from vlsi_sim.theory import attempt, problem, solve
+from tests.theory.studies import LEARNERS, PATHS, SCHEDULES, random_study, seeded, study_of
+from vlsi_sim.theory import attempt, problem, solve, subspace
 
 
 def assert_gives_nothing(theory, reason):
@@ -128,6 +128,18 @@ def test_means_of_b_and_g_far_above_sigma_do_not_stall_the_iteration():
     means = seeded("far above").uniform(-1, 1, (2, 12, 10))
     b, g = ({"mean": mean, "noise": 1} for mean in (means[0], means[1] + means[0] / 10))
     theory = solve(study_of("weight", 12, 10, sigma=0.06, b=b, g=g))
+    assert theory.exact
+    below, above = (theory.at(theory.eta_max * share).rate for share in (1 - 1e-6, 1 + 1e-6))
+    assert below > 0 > above
+
+
+@pytest.mark.parametrize("schedule", SCHEDULES)
+def test_means_of_b_and_g_on_correlated_inputs_take_few_iterations(schedule, monkeypatch):
+    monkeypatch.setattr(subspace, "MOST_ITERATIONS", 20)
+    random = seeded(schedule, "coupled")
+    study = random_study(random, ("weight", schedule, "gaussian"), 8, 6, "")
+    mean = 3 * study.learner.sigma * random.uniform(-1, 1, (8, 6))
+    theory = solve(study.replace({f"chip.{PATHS[letter]}.mean": mean for letter in "bg"}))
     assert theory.exact
     below, above = (theory.at(theory.eta_max * share).rate for share in (1 - 1e-6, 1 + 1e-6))
     assert below > 0 > above

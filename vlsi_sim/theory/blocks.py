@@ -95,9 +95,10 @@ class Blocks:
         columns = np.atleast_3d(vectors)
         result = blocks @ columns[self.columns]
         if self.coupled:
-            into_rows, into_columns = self._gathering
-            backward = transposed(blocks) @ columns[self.rows]
-            result = np.tensordot(into_rows, result, 1) + np.tensordot(into_columns, backward, 1)
+            terms = np.empty((self.outputs, *columns.shape), result.dtype)
+            terms[self.columns, self.rows] = transposed(blocks) @ columns[self.rows] / self.scales
+            terms[self.rows, self.columns] = result / self.scales
+            result = terms.sum(axis=1)
         return np.asarray(result.reshape(vectors.shape))
 
     def mixed(self, blocks: Array, numbers: Array) -> Array:

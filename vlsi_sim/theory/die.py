@@ -96,6 +96,11 @@ class LinearDie:
         return not self.bias and self.batch == 1 and all(map(is_zero, absent))
 
     @property
+    def is_separable(self) -> bool:
+        """Whether a step is a factor over the outputs times an independent one over the inputs."""
+        return self.is_uniform and self.rule != "weight"
+
+    @property
     def couples_outputs(self) -> bool:
         """Whether the error comes to depend on how different outputs' weights vary together."""
         is_one_sided = self.rule != "gradient" and not self.two_sided

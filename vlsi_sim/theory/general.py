@@ -12,15 +12,11 @@ from vlsi_sim.theory.die import Array, LinearDie, Outcome, Steps, WeightMoments,
 from vlsi_sim.theory.recursion import Recursion
 from vlsi_sim.theory.subspace import Subspace
 from vlsi_sim.theory.transient import ProjectedCurve, learning_curve
-from vlsi_sim.theory.uniform.base import uniform_error
-from vlsi_sim.theory.uniform.node import NodeRecursion
-from vlsi_sim.theory.uniform.weight import WeightRecursion
+from vlsi_sim.theory.uniform.node import NodeRecursion, uniform_error
 
 
 def recursion_of(die: LinearDie) -> Recursion:
-    if not die.is_uniform:
-        return AffineRecursion(die)
-    return WeightRecursion(die) if die.rule == "weight" else NodeRecursion(die)
+    return NodeRecursion(die) if die.is_separable else AffineRecursion(die)
 
 
 def _unreported(fraction: float) -> None:
@@ -90,7 +86,7 @@ class GeneralSolver:
         mean = fill(start.mean, self.dies[0].shape)
         errors = [
             uniform_error(die, mean, start.variance)
-            if die.is_uniform
+            if die.is_separable
             else ForwardPath(die).error(mean, start.variance)
             for die in self.dies
         ]

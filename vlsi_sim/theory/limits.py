@@ -5,7 +5,8 @@ import math
 from vlsi_sim.theory.affine.step import is_diagonal_die
 from vlsi_sim.theory.die import LinearDie, is_zero
 from vlsi_sim.theory.subspace import WHOLE_SPACE
-from vlsi_sim.theory.uniform.node import Inputs, outputs_of
+from vlsi_sim.theory.uniform.inputs import Inputs
+from vlsi_sim.theory.uniform.outputs import outputs_of
 
 MOST_LINES = 512
 """The most inputs or outputs."""
@@ -41,7 +42,7 @@ def cost(die: LinearDie) -> float:
         return math.inf
     if not die.is_uniform:
         return affine_cost(die)
-    if die.rule == "weight":
+    if die.rule == "weight":  # The affine recursion needs few iterations where weights are alike.
         coordinates, setup = block_count(die) * die.inputs**2, 0.0
     else:
         plans = outputs_of(die).plan, Inputs(die).plan

@@ -72,22 +72,6 @@ class Normal:
         traced = inner(form, second)[..., None, None] * second
         return paired + traced - 2 * inner(form, means)[..., None, None] * means
 
-    @cached_property
-    def times_norm(self) -> Array:
-        """E[u·uᵀ·|u|²]."""
-        return self.fourth(np.eye(len(self.mean)))
-
-    @cached_property
-    def cubes(self) -> Array:
-        """E[u_j³·u_l]."""
-        second = self.second
-        return 3 * np.diag(second)[:, None] * second - 2 * outer(self.mean**3, self.mean)
-
-    def variance_of(self, form: Array) -> float:
-        """The variance of uᵀZu, for a symmetric Z."""
-        spread, along_mean = form @ self.covariance, form @ self.mean
-        return float(2 * np.sum(spread * spread.T) + 4 * along_mean @ self.covariance @ along_mean)
-
 
 @dataclass(frozen=True)
 class Zeta:
@@ -115,7 +99,3 @@ class Zeta:
         times_zeta = linear * self.second + cubic * self.fourth
         times_square = constant * self.second + quadratic * self.fourth + quartic * self.sixth
         return times_square + 2 * g * times_zeta + g_square * plain
-
-
-CONSTANT = Normal(np.ones(1), np.zeros((1, 1)))
-"""u = 1. Perturbing a node is like perturbing a weight on this input."""

@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from vlsi_sim.theory.blocks import Blocks, Variances
+from vlsi_sim.theory.blocks import Blocks, Variances, applied
 from vlsi_sim.theory.die import Array
-from vlsi_sim.theory.stimulus import diagonal_of, transposed
+from vlsi_sim.theory.stimulus import diagonal_of, outer, transposed
 
 MARGIN = 1e-8
 """How far a shift stays below the least eigenvalue, relative to its size."""
@@ -50,6 +50,34 @@ class MeanStep:
         if axes is None:
             return blocks / divisors
         return self.layout.sandwich(axes[1], self.layout.sandwich(axes[0], blocks) / divisors).real
+
+
+class CoupledMeanStep:
+    """The same with a term l·rᵀ in J̄, as means of b and g give under weight perturbation.
+
+    In the axes of the modes, that adds r·zᵀ + z·rᵀ to an elementwise product, where z = Y·l. So
+    the inverse takes only one equation for each weight.
+    """
+
+    def __init__(self, modes: Modes, left: Array, right: Array, eta: float) -> None:
+        assert modes.axes is not None
+        self.layout, self.uncoupled, rates = modes.layout, MeanStep(modes, eta), modes.rates.ravel()
+        self.into, self.back = (transposed(axes) for axes in modes.axes)
+        self.left, self.right = applied(modes.axes[1], left), applied(self.into, right)
+        self.decays = np.add.outer(rates, rates) - eta * outer(rates, rates)
+
+    def relax(self, form: Array, shift: float) -> Array:
+        layout, shift = self.layout, _below(self.uncoupled.least, shift)
+        divisors = self.uncoupled.decays - shift
+        free = layout.sandwich(self.into, form) / divisors
+        along = self._along(layout.times(free, self.left), shift)
+        return layout.sandwich(self.back, free - layout.pairs(self.right, along) / divisors).real
+
+    def _along(self, uncoupled: Array, shift: float) -> Array:
+        """z, from what it would be without the coupling."""
+        right, shares = self.right.ravel(), self.left.ravel() / (self.decays - shift)
+        system = np.diag(1 + shares @ right) + right[:, None] * shares
+        return np.asarray(np.linalg.solve(system, uncoupled.ravel()).reshape(uncoupled.shape))
 
 
 class RowNoise(NamedTuple):

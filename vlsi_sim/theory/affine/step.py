@@ -12,7 +12,13 @@ import numpy as np
 
 from vlsi_sim.theory.affine.forward import ForwardPath
 from vlsi_sim.theory.affine.node import NodeRule
-from vlsi_sim.theory.affine.preconditioner import MeanStep, Modes, RowNoise, WithinOutputs
+from vlsi_sim.theory.affine.preconditioner import (
+    CoupledMeanStep,
+    MeanStep,
+    Modes,
+    RowNoise,
+    WithinOutputs,
+)
 from vlsi_sim.theory.affine.rule import GradientRule, Rule, Slope
 from vlsi_sim.theory.affine.weight import WeightRule
 from vlsi_sim.theory.blocks import Blocks, Variances
@@ -159,8 +165,12 @@ class AffineUpdate:
         return MeanStep(self._modes, self.eta)
 
     @cached_property
-    def _preconditioner(self) -> MeanStep | WithinOutputs:
+    def _preconditioner(self) -> MeanStep | CoupledMeanStep | WithinOutputs:
         recursion = self.recursion
+        # Not for every die: where the means are many times σ, it stalls sooner than the plain one.
+        if recursion.die.rule == "weight" and recursion.die.is_uniform and self.mean_j.coupling:
+            left, right = (factor[..., 0] for factor in self.mean_j.coupling)
+            return CoupledMeanStep(self._modes, left, right, self.eta)
         if not isinstance(recursion.layout, Variances):
             return self.mean_step
         rates = recursion.drift(recursion.first_form)

@@ -1,1 +1,1 @@
-"""Short cuts for dies whose weights are all read and written alike, which reach larger sizes."""
+"""A quicker solver for node perturbation and gradient descent, where all weights are alike."""

@@ -6,129 +6,24 @@ The two factors are independent, so Y = Σ Y_ab·(output basis a)⊗(input basis
 """
 
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
-from vlsi_sim.theory.accuracy import norm, slope_of
-from vlsi_sim.theory.die import Array, LinearDie, fill
-from vlsi_sim.theory.stimulus import (
-    Normal,
-    as_diagonal,
-    diagonal_of,
-    inner,
-    is_diagonal,
-    is_scalar,
-    outer,
-    symmetrised,
-    transposed,
-)
-from vlsi_sim.theory.uniform.base import UniformRecursion
-from vlsi_sim.theory.uniform.bases import BasisPlan
-from vlsi_sim.theory.uniform.perturbation import PerturbationMoments
+from vlsi_sim.theory.die import Array, LinearDie, Numbers, fill
+from vlsi_sim.theory.stimulus import as_diagonal, diagonal_of, inner, outer, transposed
+from vlsi_sim.theory.uniform.inputs import Inputs
+from vlsi_sim.theory.uniform.outputs import outputs_of
 
 FACTOR_NUMBERS = 20_000_000
 """How many numbers of LU factors are kept for reuse."""
 
 
-class Inputs:
-    """The inputs' factor of J, u·vᵀ."""
-
-    def __init__(self, die: LinearDie) -> None:
-        self.covariance = die.covariance_matrix()
-        self.u, self.v = Normal.of_inputs(die, die.a), Normal.of_inputs(die, die.f)
-        self.mean = self.covariance + outer(self.u.mean, self.v.mean)
-        self.one_column = die.serial and die.rule == "gradient"
-        """Whether a step uses one element of v alone."""
-
-    @cached_property
-    def plan(self) -> BasisPlan:
-        covariance, noisy = self.covariance, self.u.covariance
-        white = is_scalar(covariance)
-        read, write = self.u.mean, self.v.mean
-        if white and not self.one_column:
-            return BasisPlan("few", noisy, read, write)
-        if white or (is_diagonal(covariance) and not read.any()):
-            return BasisPlan("diagonal", noisy, read, write)
-        if not read.any() and not self.one_column and np.array_equal(noisy, covariance):
-            return BasisPlan("eigen", covariance, read, write)
-        return BasisPlan("all", noisy, read, write)
-
-    def written(self, forms: Array) -> Array:
-        """The part of each matrix that one step's v meets."""
-        return as_diagonal(diagonal_of(forms)) if self.one_column else symmetrised(forms)
-
-    def noise(self, forms: Array) -> Array:
-        """E[u·uᵀ·(vᵀYv)]."""
-        forms, u, v = self.written(forms), self.u, self.v
-        means = inner(forms, outer(v.mean, v.mean))[..., None, None] * outer(u.mean, u.mean)
-        traced = inner(forms, v.second)[..., None, None] * u.second
-        return traced + 2 * (self.mean @ forms @ self.mean.T - means)
-
-
-class PerturbedOutputs:
-    """The factor q·δᵀ/σ² of node perturbation, whose mean is p·(I + μ_g·μ_δᵀ/σ²)."""
-
-    def __init__(self, die: LinearDie) -> None:
-        self.perturbation = perturbation = PerturbationMoments(die)
-        self.delta, self.scaled_g = perturbation.delta[:, 0], perturbation.scaled_g[:, 0]
-        self.offset = fill(die.output.mean, (die.outputs,))
-        every_site = die.serial or (die.binary and self.delta.any())
-        noise = np.diag(perturbation.delta_variance[:, 0])
-        self.plan = BasisPlan("diagonal" if every_site else "few", noise, self.delta, self.scaled_g)
-
-    def noise(self, forms: Array) -> Array:
-        """E[δ·δᵀ·(qᵀYq)]/σ⁴."""
-        forms = symmetrised(forms)
-        gain = self.perturbation.gain(diagonal_of(forms)[..., None], forms @ self.perturbation.g)
-        cross = 2 * symmetrised(gain.cross * self.delta)
-        return gain.copies * forms + as_diagonal(gain.diagonal[..., 0]) + cross
-
-    def mean_signal(self) -> Array:
-        """The mean error signal at W = 0."""
-        return self.perturbation.mean_update(self.offset[:, None])[:, 0]
-
-    def second_moment(self, error: Array) -> Array:
-        """The second moment of the error signal, when W·u is `error`."""
-        terms = self.perturbation.second_moment((error + self.offset)[:, None])
-        cross = 2 * symmetrised(terms.cross * self.perturbation.g[:, 0])
-        return np.diag(terms.blocks[:, 0, 0]) + terms.slope * terms.slope.T + cross
-
-    def moment_slopes(self, basis: Array) -> Array:
-        """The gradient of `second_moment` at no error, along each matrix of the basis."""
-        axes = np.eye(len(self.offset))
-        origin = np.zeros(len(axes))
-        reach = np.sqrt(norm(self.second_moment(origin)) / norm(self.noise(axes)))
-        return np.array(
-            [inner(basis, slope_of(self.second_moment, origin, x, reach)) for x in axes]
-        ).T
-
-
-class PlainOutputs:
-    """The factor of gradient descent: each output's own error, in the steps that write it."""
-
-    def __init__(self, die: LinearDie) -> None:
-        self.duty = die.duty
-        self.delta = self.scaled_g = np.zeros(die.outputs)
-        self.offset, variance = die.output.filled((die.outputs,))
-        self.variance = variance + die.label_variance
-        self.plan = BasisPlan("identity", np.eye(die.outputs), self.delta, self.scaled_g)
-
-    def noise(self, forms: Array) -> Array:
-        return self.duty * forms
-
-    def mean_signal(self) -> Array:
-        return self.duty * self.offset
-
-    def second_moment(self, error: Array) -> Array:
-        return self.duty * np.diag((error + self.offset) ** 2 + self.variance)
-
-    def moment_slopes(self, basis: Array) -> Array:
-        return 2 * self.duty * basis @ self.offset
-
-
-def outputs_of(die: LinearDie) -> PerturbedOutputs | PlainOutputs:
-    return PerturbedOutputs(die) if die.rule == "node" else PlainOutputs(die)
+def uniform_error(die: LinearDie, weights: Array, variance: Numbers = 0.0) -> float:
+    """The mean reported error of independent weights, with the outputs' own offset and noise."""
+    covariance, (mean, noise) = die.covariance_matrix(), die.output.filled((die.outputs,))
+    scatter = fill(variance, die.shape) @ np.diag(covariance)
+    return float(np.sum(weights @ covariance * weights) + np.sum(mean**2 + noise + scatter)) / 2
 
 
 def _coordinates(matrices: Array, basis: Array) -> Array:
@@ -136,8 +31,13 @@ def _coordinates(matrices: Array, basis: Array) -> Array:
     return matrices.reshape(len(matrices), -1) @ basis.reshape(len(basis), -1).T
 
 
-class NodeRecursion(UniformRecursion):
-    """The recursion in which J̄·W = scale·(I + μ_g·μ_δᵀ/σ²)·W·Q, where Q = E[u·vᵀ]."""
+class NodeRecursion:
+    """The recursion in which J̄·W = scale·(I + μ_g·μ_δᵀ/σ²)·W·Q, where Q = E[u·vᵀ].
+
+    Nothing in J or k depends on η, so it is its own `Update`.
+    """
+
+    leaked: Array | None = None
 
     def __init__(self, die: LinearDie) -> None:
         self.die, self.outputs, self.inputs = die, outputs_of(die), Inputs(die)
@@ -149,6 +49,8 @@ class NodeRecursion(UniformRecursion):
         self._reduce_inputs(self.inputs.plan.basis())
         error = inner(self.output_basis, np.eye(die.outputs))
         self.error_form = outer(error, inner(self.input_basis, self.inputs.covariance)).ravel() / 2
+        self.first_form = self.error_form
+        self.writes = self.independent(die.duty * fill(die.write_variance, die.shape))
         self.mean_k = outer(self.outputs.mean_signal(), self.inputs.v.mean)
         modes = self.scale * np.linalg.eigvals(self.inputs.mean).real
         self.slowest = 2 * float(min(modes.min(), (self.alignment * modes).min()))
@@ -170,6 +72,15 @@ class NodeRecursion(UniformRecursion):
 
     def _table(self, form: Array) -> Array:
         return form.reshape(len(self.output_basis), len(self.input_basis))
+
+    def at(self, eta: float) -> Self:
+        return self
+
+    def error(self, weights: Array) -> float:
+        return uniform_error(self.die, weights)
+
+    def error_slope(self, weights: Array) -> Array:
+        return weights @ self.inputs.covariance
 
     def drift(self, form: Array) -> Array:
         table = self._table(form)
