@@ -12,7 +12,7 @@ from vlsi_sim.analysis.stability.structure import nonlinearity
 from vlsi_sim.analysis.sweeping.grid import SweepGrid
 from vlsi_sim.reporting.common.settings import setting_rows
 from vlsi_sim.search.parameter import parameter_of
-from vlsi_sim.support.progress import silent
+from vlsi_sim.support.resources import Resources
 
 WIRES = {"array.conductance": ["10uS", "0.1mS"], "array.wire_resistance": 2, "synapse.range": 1}
 SLOW = {"flicker": "1mV", "telegraph": {"amplitude": "2mV", "dwell": [3, 9]}}
@@ -211,7 +211,7 @@ def test_a_file_may_hold_a_list_in_volts_or_a_numpy_array(tmp_path):
 def identity(described):
     """By which a sweep knows whether the points that it kept still hold."""
     grid = SweepGrid(described, theory_only=True)
-    grid.check(1, silent)
+    grid.check(Resources(1))
     return grid.identity()
 
 

@@ -11,7 +11,7 @@ from vlsi_sim.analysis.stability.learning_limit import _constant_error
 from vlsi_sim.checks.concerns import findings_of
 from vlsi_sim.search import pilot
 from vlsi_sim.search.guesses import learning_steps
-from vlsi_sim.search.planning import resolve
+from vlsi_sim.search.planning import planned
 
 
 def test_a_short_trial_chooses_an_eta_that_is_stable_at_the_peak(monkeypatch):
@@ -19,7 +19,7 @@ def test_a_short_trial_chooses_an_eta_that_is_stable_at_the_peak(monkeypatch):
     monkeypatch.setattr(pilot, "TRIAL_WORK", 4e4)
     learner, run = {"anneal": vs.Anneal(eta=anneal)}, {"steps": 40_000, "dies": 4}
     described = study(8, 1, eta=None, learner=learner, run=run, neuron={"output_gain": 4})
-    assert 0 < resolve(described).study.learner.eta < 2 / (4 * (8 + 2))
+    assert 0 < planned(described).study.learner.eta < 2 / (4 * (8 + 2))
 
 
 def test_steps_that_are_left_out_reach_the_end_of_the_annealing():
@@ -93,7 +93,7 @@ def test_a_users_own_field_named_anneal_is_refused_by_name():
 def test_trial_runs_record_no_angle(monkeypatch):
     monkeypatch.setattr("vlsi_sim.runs.angles.AngleProbe", lambda lot: pytest.fail("recorded"))
     run = {"dies": 5, "record": ["angle"]}
-    planned = resolve(study(2, 1, eta=None, learner={"momentum": 0.5}, run=run)).study
+    planned = planned(study(2, 1, eta=None, learner={"momentum": 0.5}, run=run)).study
     assert planned.run.record == ("angle",)
 
 

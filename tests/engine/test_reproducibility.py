@@ -7,6 +7,7 @@ from tests.engine.bench import SEED, TAUGHT, flat, study, trained
 from tests.engine.random_studies import RULES, random_study
 from vlsi_sim.engine.lot import Lot
 from vlsi_sim.runs.training import train
+from vlsi_sim.support.resources import Resources
 
 CHECKPOINTS = np.array([0, 1, 7, 60, 200])
 STUDIES = pytest.mark.parametrize(
@@ -37,10 +38,10 @@ def test_threads_lots_and_instalments_give_the_same_bits(described):
     lot, first = watched(described, range(described.run.dies))
     errors = np.hstack([first, *(lot.train_to(step).errors for step in CHECKPOINTS[1:])])
     for threads in (1, 2):
-        result = train(described, CHECKPOINTS, threads)
+        result = train(described, CHECKPOINTS, Resources(threads))
         np.testing.assert_array_equal(result.errors, errors)
         assert_same_dies(result.weights, result.tallies, lot)
-    alone = train(described.replace({"run.dies": 1}), CHECKPOINTS, first_die=4)
+    alone = train(described.replace({"run.dies": 1}), CHECKPOINTS, numbers=[4])
     np.testing.assert_array_equal(alone.errors[0], errors[4])
 
 

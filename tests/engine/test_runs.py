@@ -13,6 +13,7 @@ from vlsi_sim.engine.lot import Lot
 from vlsi_sim.engine.memory import driven_bytes, working_bytes
 from vlsi_sim.errors import InputError
 from vlsi_sim.runs.training import train
+from vlsi_sim.support.resources import Resources
 
 FOREVER = 10**15
 
@@ -70,7 +71,7 @@ def test_an_interrupt_stops_every_thread():
             raise KeyboardInterrupt
 
     with pytest.raises(KeyboardInterrupt):
-        train(study(2, 2), np.array([0, FOREVER]), 2, interrupt)
+        train(study(2, 2), np.array([0, FOREVER]), Resources(2, interrupt))
 
 
 def test_converters_count_their_conversions_and_clippings():

@@ -10,6 +10,7 @@ from typer.testing import CliRunner
 import vlsi_sim as vs
 from vlsi_sim.cli.app import app
 from vlsi_sim.runs.training import train
+from vlsi_sim.support.resources import Resources
 
 ROOT = Path(__file__).resolve().parents[2]
 FAR = 100.0
@@ -64,7 +65,7 @@ def pulsed_in_engine(fit, direction, dies=1):
         task=vs.Task(data=([[1.0]], [[target]]), kind="regression", test_fraction=0),
         run=vs.Run(dies=dies, steps=direction.pulses, initial_weights=[[[start]]]),
     ).replace(fit.changes | {"chip.synapse.update.pulse.max_pulses": 1})
-    errors = train(study, np.arange(direction.pulses + 1), threads=1).errors
+    errors = train(study, np.arange(direction.pulses + 1), Resources(1)).errors
     return window.middle + window.half * (target - direction.sign * np.sqrt(2 * errors))
 
 

@@ -13,7 +13,7 @@ from tests.theory.brute_force import BruteForce
 from tests.theory.studies import seeded, study_of
 from vlsi_sim.engine.lot import Lot
 from vlsi_sim.fabrication import Wafer
-from vlsi_sim.search.planning import FASTEST, SETTLING, resolve
+from vlsi_sim.search.planning import FASTEST, SETTLING
 from vlsi_sim.theory import best_sigma, problem, rails, reference, solve
 from vlsi_sim.theory.coverage import cover
 
@@ -204,7 +204,7 @@ def test_a_planned_eta_leaves_no_more_error_than_the_uniform_chips(gain, is_fast
     study = study_of("gradient", 2, 3).replace({"chip.synapse.gain": gain, "run.dies": 2})
     study = study.replace({"task.label_noise": 0.1, "chip.synapse.update.gain": 1 / 1.2})
     study = study if is_fastest else study.replace({"chip.synapse.gain.mean": 0.7})
-    plan, theory = resolve(study), solve(study)
+    plan, theory = planned(study), solve(study)
     assert (plan.eta_source == FASTEST, plan.steps_source) == (is_fastest, SETTLING)
     chosen, before = (
         theory.at(eta) for eta in (plan.study.learner.eta, reference(study).eta_fastest)

@@ -23,7 +23,7 @@ class TableOptions:
     The fields of `task.table` and the flags of `fit` are made from these annotations.
     """
 
-    delimiter: Annotated[Delimiter | None, "MARK", "What parts the cells"] = None
+    delimiter: Annotated[Delimiter | None, "MARK", "What separates the cells"] = None
     decimal: Annotated[DecimalMark | None, "MARK", "The decimal mark"] = None
     header: Annotated[bool | None, "true|false", "Whether a row of names comes first"] = None
     skip: Annotated[int | None, "LINES", "Lines to pass over at the top"] = None

@@ -9,10 +9,10 @@ from vlsi_sim.engine.assembly.builder import Builder
 from vlsi_sim.engine.assembly.networks import measuring_network, teacher_layers
 from vlsi_sim.engine.assembly.signals import connected, patterns_at_a_time
 from vlsi_sim.engine.error_method import ErrorMethod, error_method
+from vlsi_sim.engine.kernels import losses
 from vlsi_sim.engine.kernels.arithmetic.streams import UNIFORM
 from vlsi_sim.engine.kernels.chip.forward import UNPERTURBED, LayerCircuit, Network
 from vlsi_sim.engine.kernels.chip.variations import Varying
-from vlsi_sim.engine.kernels.learning import losses
 from vlsi_sim.engine.kernels.measuring import ErrorMeter, Memory
 from vlsi_sim.engine.kernels.patterns import PatternSource
 from vlsi_sim.engine.kernels.presentation import Presentation, Repetition, Showing

@@ -4,7 +4,7 @@ from vlsi_sim.engine.kernels.arithmetic.algebra import combine, copy
 from vlsi_sim.engine.kernels.arithmetic.rows import FIRST, SignalRows, row
 from vlsi_sim.engine.kernels.chip.forward import Network, forward
 from vlsi_sim.engine.kernels.chip.variations import Varying, add_offset, draw
-from vlsi_sim.engine.kernels.learning.losses import LossFunction, loss, loss_gradient
+from vlsi_sim.engine.kernels.losses import LossFunction, loss, loss_gradient
 from vlsi_sim.engine.kernels.patterns import PatternSource, next_pattern
 from vlsi_sim.engine.machine.blocks import OFF, Integers, Vector, block
 from vlsi_sim.engine.machine.options import inlined, kernel
