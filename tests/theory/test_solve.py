@@ -124,9 +124,10 @@ def test_the_most_extreme_values_neither_raise_nor_pass_overflow_off_as_divergen
             assert not np.isinf(theory.curve(theory.eta_fastest, [0, 10])).any()
 
 
-def test_means_of_b_and_g_far_above_sigma_do_not_stall_the_iteration():
+@pytest.mark.parametrize("share", [0.1, 0.3])
+def test_means_of_b_and_g_far_above_sigma_do_not_stall_the_iteration(share):
     means = seeded("far above").uniform(-1, 1, (2, 12, 10))
-    b, g = ({"mean": mean, "noise": 1} for mean in (means[0], means[1] + means[0] / 10))
+    b, g = ({"mean": mean, "noise": 1} for mean in (means[0], means[1] + share * means[0]))
     theory = solve(study_of("weight", 12, 10, sigma=0.06, b=b, g=g))
     assert theory.exact
     below, above = (theory.at(theory.eta_max * share).rate for share in (1 - 1e-6, 1 + 1e-6))

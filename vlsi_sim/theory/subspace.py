@@ -170,6 +170,8 @@ class Subspace:
                 self._keep(modes.vectors[:, :RESTART_WITH])
             for leftover in leftovers:
                 self._improve(leftover, eta, modes.decay.real)
+                if len(stalled) > STALLED_AFTER:  # Relaxing it may have lost it in rounding.
+                    self.add(leftover)
         raise UnsolvedError
 
     def _is_steady(self, history: list[_Modes]) -> bool:

@@ -167,8 +167,7 @@ class AffineUpdate:
     @cached_property
     def _preconditioner(self) -> MeanStep | CoupledMeanStep | WithinOutputs:
         recursion = self.recursion
-        # Not for every die: where the means are many times σ, it stalls sooner than the plain one.
-        if recursion.die.rule == "weight" and recursion.die.is_uniform and self.mean_j.coupling:
+        if recursion.die.rule == "weight" and self.mean_j.coupling:
             left, right = (factor[..., 0] for factor in self.mean_j.coupling)
             return CoupledMeanStep(self._modes, left, right, self.eta)
         if not isinstance(recursion.layout, Variances):
