@@ -93,8 +93,8 @@ def test_a_users_own_field_named_anneal_is_refused_by_name():
 def test_trial_runs_record_no_angle(monkeypatch):
     monkeypatch.setattr("vlsi_sim.runs.angles.AngleProbe", lambda lot: pytest.fail("recorded"))
     run = {"dies": 5, "record": ["angle"]}
-    planned = planned(study(2, 1, eta=None, learner={"momentum": 0.5}, run=run)).study
-    assert planned.run.record == ("angle",)
+    chosen = planned(study(2, 1, eta=None, learner={"momentum": 0.5}, run=run)).study
+    assert chosen.run.record == ("angle",)
 
 
 def test_a_results_study_comes_back_whole():

@@ -13,7 +13,7 @@ from tests.theory.brute_force import BruteForce
 from tests.theory.studies import seeded, study_of
 from vlsi_sim.engine.lot import Lot
 from vlsi_sim.fabrication import Wafer
-from vlsi_sim.search.planning import FASTEST, SETTLING
+from vlsi_sim.search.planning import FASTEST, SETTLING, planned
 from vlsi_sim.theory import best_sigma, problem, rails, reference, solve
 from vlsi_sim.theory.coverage import cover
 
