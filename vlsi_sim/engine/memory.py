@@ -15,8 +15,8 @@ PASSING_COPIES = 5
 RULE_COPIES = 8
 """Of the weights, as room for the arrays of a rule in Python."""
 
-_latest: dict[bool, tuple[ref[Study], float]] = {}
-"""A run asks about its study several times in a row."""
+_latest: dict[bool, tuple[object, float]] = {}
+"""A run asks several times in a row, and a search about studies that differ in η and σ alone."""
 
 
 def working_bytes(study: Study) -> float:
@@ -38,10 +38,17 @@ def _probe_bytes(study: Study) -> float:
 
 def _assembled_bytes(study: Study, is_driven: bool) -> float:
     asked, size = _latest.get(is_driven, (None, 0.0))
-    if asked is None or asked() is not study:
+    if asked != (sizes := _what_sets_sizes(study)):
         size = _count(study, is_driven)
-        _latest[is_driven] = ref(study), size
+        _latest[is_driven] = sizes, size
     return size
+
+
+def _what_sets_sizes(study: Study) -> object:
+    """Weak references, so that no data set is kept alive."""
+    learner = vars(study.learner) | {"eta": None, "sigma": None}
+    run = study.run.steps, study.run.record, study.run.hold, study.run.initial_weights is None
+    return ref(study.chip), ref(study.task), type(study.learner), repr(learner), run
 
 
 def _count(study: Study, is_driven: bool) -> float:

@@ -30,7 +30,7 @@ def has_closed_form(die: LinearDie) -> bool:
     )
 
 
-class Coefficients(NamedTuple):
+class ClosedFormTerms(NamedTuple):
     """The terms of the recursion, for one die."""
 
     drift: float
@@ -54,7 +54,7 @@ def _number(value: Numbers) -> float:
     return value
 
 
-def coefficients(die: LinearDie) -> Coefficients:
+def coefficients(die: LinearDie) -> ClosedFormTerms:
     white = _number(die.covariance)
     stimulus, copy = white + _number(die.a.variance), white + _number(die.f.variance)
     if die.rule == "weight":
@@ -64,10 +64,10 @@ def coefficients(die: LinearDie) -> Coefficients:
     else:
         gain, moment = 1.0, die.outputs * (die.label_variance + _number(die.output.variance))
     spread = die.inputs * stimulus * copy + 2 * white**2
-    return Coefficients(white, gain * spread, moment * die.inputs * copy)
+    return ClosedFormTerms(white, gain * spread, moment * die.inputs * copy)
 
 
-def _of_perturbation(die: LinearDie, width: int, second: float, fourth: float) -> Coefficients:
+def _of_perturbation(die: LinearDie, width: int, second: float, fourth: float) -> ClosedFormTerms:
     """The terms of a perturbing rule, for `width` white inputs of these moments."""
     zeta, rows, sites = Zeta.of(die), die.outputs, die.sites
     power, curved = zeta.second, 0.0 if die.two_sided else 1.0
@@ -98,7 +98,7 @@ def _of_perturbation(die: LinearDie, width: int, second: float, fourth: float) -
         times_square = square * power + quadratic * zeta.fourth + own * zeta.sixth / 4
         gain += times_norm * (zeta.fourth + power * g_power / sites)
         moment = sites * times_square + g_power * plain
-        return Coefficients(second, gain / power**2, moment / power**2)
+        return ClosedFormTerms(second, gain / power**2, moment / power**2)
     curvature = power**2 * others / 2 + zeta.square_variance * own / 4
     plain = square + sites * (power * slope + curvature)
     excess = zeta.square_variance * (quadratic + power * others) + zeta.square_skew * own / 4
@@ -107,7 +107,7 @@ def _of_perturbation(die: LinearDie, width: int, second: float, fourth: float) -
     times_rest = form * times_norm + d * second + b * times_norm + output * second
     moment_slope = 4 * (power * times_rest + 2 * curvature)
     gain, moment, moment_slope = (term / power**2 for term in (gain, moment, moment_slope))
-    return Coefficients(second, gain, moment, moment_slope, mean / (power * second), g_norm)
+    return ClosedFormTerms(second, gain, moment, moment_slope, mean / (power * second), g_norm)
 
 
 class ClosedForm:

@@ -18,7 +18,7 @@ from typing import Protocol
 from vlsi_sim.theory.die import Array, LinearDie
 
 
-class Update(Protocol):
+class MomentStep(Protocol):
     """J and k at one η. A leak or an injection does not grow with η, so it counts as itself/η."""
 
     @property
@@ -64,7 +64,7 @@ class Recursion(Protocol):
     def writes(self) -> Array:
         """The second moment that noise adds to the weights in every step, whatever η is."""
 
-    def at(self, eta: float) -> Update: ...
+    def at(self, eta: float) -> MomentStep: ...
 
     def drift(self, form: Array) -> Array: ...
 

@@ -11,7 +11,7 @@ import numpy as np
 
 from vlsi_sim.theory.accuracy import UnsolvedError, advance, norm, overflow_as_infinity, slope_of
 from vlsi_sim.theory.die import Array, Steps, WeightMoments, fill
-from vlsi_sim.theory.recursion import Recursion, Update
+from vlsi_sim.theory.recursion import MomentStep, Recursion
 from vlsi_sim.theory.subspace import MOST_VECTORS, ROUNDING, Subspace
 
 TOLERANCE = 1e-9
@@ -122,7 +122,7 @@ class _Transient:
         return ProjectedCurve(change, state, error, eta * decay)
 
 
-def _mean_subspace(update: Update, first: Array) -> tuple[Array, Array]:
+def _mean_subspace(update: MomentStep, first: Array) -> tuple[Array, Array]:
     """Orthonormal directions that the mean of W moves along, and J̄ among them, by Arnoldi."""
     directions, images = np.empty((0, first.size)), np.empty((0, first.size))
     fresh, projected_j = first.ravel(), np.empty((0, 0))

@@ -134,7 +134,7 @@ def _dot(left: Array, right: Array) -> float:
 def _input_powers(study: Study, die: int) -> Array:
     """The power along each principal input direction, or along one if all are alike."""
     if directions_alike(study):
-        power = np.mean(np.square(study.task.input_std))
+        power = np.mean(study.source.input_powers)
         return np.array([power + np.mean(np.square(study.chip.stimulus.error.noise))])
     powers: Array = np.asarray(np.linalg.eigvalsh(input_moments(study, die)), np.float64)
     return powers if powers.max() > 0 else np.ones(1)

@@ -34,7 +34,7 @@ def _coordinates(matrices: Array, basis: Array) -> Array:
 class NodeRecursion:
     """The recursion in which J̄·W = scale·(I + μ_g·μ_δᵀ/σ²)·W·Q, where Q = E[u·vᵀ].
 
-    Nothing in J or k depends on η, so it is its own `Update`.
+    Nothing in J or k depends on η, so it is its own `MomentStep`.
     """
 
     leaked: Array | None = None
