@@ -11,9 +11,8 @@ from vlsi_sim.analysis.evaluation.simulation import simulate
 from vlsi_sim.analysis.paper import Reproduction, reproduce
 from vlsi_sim.analysis.rare.question import RareFailures, rare_failures
 from vlsi_sim.analysis.signoff.budget import Budget, budget
-from vlsi_sim.analysis.signoff.die_yield import die_yield
+from vlsi_sim.analysis.signoff.die_yield import DieYield, die_yield
 from vlsi_sim.analysis.signoff.tolerance import Tolerance, tolerance
-from vlsi_sim.analysis.signoff.yield_count import DieYield
 from vlsi_sim.analysis.sizing.question import Sizing, size
 from vlsi_sim.analysis.stability import Stability, stability
 from vlsi_sim.analysis.sweeping import load_sweep, sweep

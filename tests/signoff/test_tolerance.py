@@ -8,9 +8,9 @@ from scipy import optimize, stats
 
 import vlsi_sim as vs
 from tests.signoff.chips import BOUND, residual, study, warned
-from vlsi_sim.analysis.signoff import binomial
 from vlsi_sim.analysis.signoff.boundary import Boundary
 from vlsi_sim.search.parameter import parameter_of
+from vlsi_sim.verdicts import binomial
 
 NOISE = "chip.readout.offset.noise"
 PAIR = {"process": "sky130", "device": "nmos", "width": 2, "length": 1}

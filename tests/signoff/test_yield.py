@@ -7,7 +7,7 @@ from scipy import optimize, stats
 
 import vlsi_sim as vs
 from tests.signoff.chips import BOUND, SIGMA, K, residual, study, warned
-from vlsi_sim.analysis.signoff import binomial
+from vlsi_sim.verdicts import binomial
 
 RARE = 1e-5
 

@@ -12,11 +12,11 @@ from typer.testing import CliRunner
 import vlsi_sim as vs
 from vlsi_sim.analysis.rare.stuck import Group
 from vlsi_sim.analysis.rare.subset import Subsets, rate_above
-from vlsi_sim.analysis.signoff import binomial, counting
 from vlsi_sim.analysis.sizing import question, search, trials
 from vlsi_sim.cli.app import app
 from vlsi_sim.reporting.signoff.die_yield import with_interval
 from vlsi_sim.study.costs import chip_area, gate_area
+from vlsi_sim.verdicts import binomial, counting
 
 WIDTH = "chip.neuron.offset.mismatch.width"
 NOISE = "chip.neuron.offset.noise"

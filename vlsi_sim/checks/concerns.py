@@ -7,12 +7,13 @@ import numpy as np
 from vlsi_sim.checks.idle import idle_settings, idle_without_hold, no_effect
 from vlsi_sim.checks.layer_concerns import layer_concerns
 from vlsi_sim.checks.learning import learning_concerns
-from vlsi_sim.checks.spec_concerns import spec_concerns
+from vlsi_sim.checks.spec_concerns import obstacles, spec_concerns
 from vlsi_sim.devices import Transistors
 from vlsi_sim.devices.capacitor import DOUBLING, ROOM
 from vlsi_sim.devices.effects import is_gain
 from vlsi_sim.devices.placement import Placement, path_of
-from vlsi_sim.findings import Finding, Findings
+from vlsi_sim.findings import Finding, Findings, over_corners
+from vlsi_sim.runs.plan import Plan
 from vlsi_sim.study import Study
 from vlsi_sim.weights.given import weight_concerns
 
@@ -21,10 +22,11 @@ SIGN_MARGIN = 4.0
 GAIN_MARGIN = 0.25
 
 
-def findings_of(study: Study, may_wait: bool = False) -> Findings:
+def findings_of(study: Study, *, is_judged: bool = True, may_wait: bool = False) -> Findings:
     """All that is doubtful about a study. Dies that are driven by hand `may_wait` at any time."""
     variations = list(study.placements())
-    found = [*idle_settings(study, variations)]
+    found = [*obstacles(study)] if is_judged else []
+    found += idle_settings(study, variations)
     found += () if may_wait else idle_without_hold(study)
     found += [*_undersized(variations), *_leakage_at_any_temperature(study)]
     found += _doubtful_spreads(variations)
@@ -34,6 +36,11 @@ def findings_of(study: Study, may_wait: bool = False) -> Findings:
     found += _unknown_gains(study, variations)
     found += layer_concerns(study)
     return tuple(dict.fromkeys(found))
+
+
+def corner_findings(plan: Plan) -> Findings:
+    """What the checks find, at every corner."""
+    return tuple(over_corners({name: findings_of(each) for name, each in plan.studies.items()}))
 
 
 def _unknown_gains(study: Study, variations: list[Placement]) -> Iterator[Finding]:

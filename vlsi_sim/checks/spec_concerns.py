@@ -7,7 +7,7 @@ from vlsi_sim.devices.converter import Converter
 from vlsi_sim.devices.placement import path_of
 from vlsi_sim.devices.units.full_scale import scale_of
 from vlsi_sim.devices.units.quantities import spelled
-from vlsi_sim.errors import plural
+from vlsi_sim.errors import brief
 from vlsi_sim.findings import Finding
 from vlsi_sim.study import Study
 from vlsi_sim.study.costs import chip_area, step_energy, step_time
@@ -20,42 +20,43 @@ _RATES = {
 
 
 def spec_concerns(study: Study) -> Iterator[Finding]:
-    if study.spec.accuracy is not None and study.source.coding is None:
-        yield Finding(
-            "cannot-be-met",
-            "spec.accuracy",
-            "spec.accuracy cannot be met, since the task has no classes",
-        )
-    for name, need in unknown_costs(study):
-        path = f"spec.{name}"
-        yield Finding(
-            "cannot-be-met", path, f"{path} cannot be met, since the study does not give {need}"
-        )
+    """Findings on `[spec]`, and on settings that a sign-off could take in two ways."""
     if study.spec.weights and not study.spec.limits_dies:
         yield no_effect("spec.weights", " without spec.error, spec.rms or spec.accuracy")
-    if count := corners_left_out(study):
-        yield Finding(
-            "corners-left-out",
-            "sweep.corners",
-            f"this leaves out the {plural(count, 'corner')} of [sweep.corners]. `yield`, "
-            "`tolerance`, `size`, `report` and `sweep` judge every corner, and --corner picks one",
-        )
+    yield from _bare_means(study)
     yield from _rescaled_comparators(study)
 
 
-def unknown_costs(study: Study) -> Iterator[tuple[str, str]]:
-    """Each limit on a cost that the study has no figures for, with what it lacks."""
-    for name in study.spec.cost_limits:
+def obstacles(study: Study) -> Iterator[Finding]:
+    """The limits that the study gives no means to judge."""
+    spec = study.spec
+    if spec.accuracy is not None and study.source.coding is None:
+        problem = "cannot be judged, since the task has no classes. Give spec.error instead"
+        yield _obstacle("spec.accuracy", f"spec.accuracy = {spec.accuracy}: {problem}")
+    for name in spec.cost_limits:
         rate, need = _RATES[name]
         if rate(study) is None:
-            yield name, need
+            limit = f"spec.{name} = {brief(spec.given(name))}"
+            yield _obstacle(f"spec.{name}", f"{limit}: cannot be judged without {need}")
 
 
-def corners_left_out(study: Study) -> int:
-    """How many corners a verdict on the study as written passes over, if any changes it."""
-    paths = [path for corner in study.sweep.corners for path in corner.changes]
-    is_judged = study.spec.has_limits or any(path.startswith("spec.") for path in paths)
-    return len(study.sweep.corners) if paths and is_judged else 0
+def _obstacle(path: str, message: str) -> Finding:
+    return Finding("cannot-be-judged", path, message, bearing="obstacle")
+
+
+def _bare_means(study: Study) -> Iterator[Finding]:
+    """Offsets given as one number, where a designer usually means a mismatch."""
+    for placed in study.placements() if study.is_specified else ():
+        variation, effect = placed.variation, placed.field.effect
+        is_bare = variation.model_fields_set == {"mean"} and isinstance(variation.mean, float)
+        if is_bare and variation.mean and effect.scale and not effect.per_step:
+            mean = brief(variation.given("mean"))
+            message = (
+                f"{placed.path} = {mean} is a mean, the same on every die. For a spread from die "
+                f"to die write {{ mismatch = {mean} }}, and for a mean "
+                f"{{ mean = {mean}, mismatch = 0 }}"
+            )
+            yield Finding("bare-mean", placed.path, message, bearing="ambiguity")
 
 
 def _rescaled_comparators(study: Study) -> Iterator[Finding]:
@@ -80,4 +81,5 @@ def _rescaled_comparators(study: Study) -> Iterator[Finding]:
                 f"{spelled(stated, unit)}, so offsets and noise in {unit} count "
                 f"{stated / size:.3g} times as much. Write unit = '{block.full_scale}' in place "
                 f"of full_scale, or unit = '{spelled(size, unit)}' if that is meant",
+                bearing="ambiguity",
             )

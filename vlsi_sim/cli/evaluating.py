@@ -41,7 +41,7 @@ def predict(
     """What does theory say?"""
 
     def ask(progress: Progress) -> prediction.Prediction:
-        loaded = Request(study, sets, corner, None, progress).design(theory_only=True)
+        loaded = Request(study, sets, corner, None, progress).study()
         return prediction.predict(loaded, progress=progress)
 
     answer(ask, as_json, plot)
@@ -66,7 +66,7 @@ def simulate(
             check_output(out, force)
         if weights is not None:
             check_weights_path(weights, force)
-        loaded = Request(study, sets, corner, threads, progress).design()
+        loaded = Request(study, sets, corner, threads, progress).study()
         check_die(die, loaded.run.dies)
         return simulation.simulate(loaded, threads=threads, progress=progress)
 
@@ -82,7 +82,7 @@ def simulate(
 @question
 def evaluate(request: Request) -> evaluation.Evaluation:
     """Theory and simulation, side by side."""
-    return evaluation.evaluate(request.design(), **request.resources)
+    return evaluation.evaluate(request.study(), **request.resources)
 
 
 @question

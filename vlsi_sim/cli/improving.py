@@ -1,6 +1,5 @@
 """The commands that improve a design."""
 
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated
 
@@ -16,10 +15,8 @@ from vlsi_sim.cli.options import YIELD, Force, Request, Scheduler, TargetYield, 
 from vlsi_sim.cli.running import question
 from vlsi_sim.devices.schema.physics import Direction
 from vlsi_sim.errors import InputError
-from vlsi_sim.findings import Finding, announce
 from vlsi_sim.runs.result import Result
-from vlsi_sim.search.planning import judges_corners, lacks_eta
-from vlsi_sim.study import Study
+from vlsi_sim.verdicts.rules import DEFAULT_YIELD
 
 SweepOut = Annotated[
     Path | None,
@@ -32,7 +29,7 @@ SizedOut = Annotated[Path | None, typer.Option(metavar="FILE", help="Save the si
 @question
 def optimal_sigma(request: Request) -> sigma.OptimalSigma:
     """Which σ gives the least residual?"""
-    return sigma.optimal_sigma(request.design(), **request.resources)
+    return sigma.optimal_sigma(request.study(), **request.resources)
 
 
 @question
@@ -51,12 +48,9 @@ def sweep(
     request: Request,
 ) -> Result:
     """What if? The study at every point of its sweep table."""
-    loaded = request.study()
-    if request.corner is not None and lacks_eta(loaded) and judges_corners(request.whole()):
-        announce(_eta_of_one_corner(loaded))
     try:
         return sweeping.sweep(
-            loaded,
+            request.study(),
             out=out,
             theory_only=theory_only,
             force=force,
@@ -67,16 +61,6 @@ def sweep(
         raise InputError(f"{request.file}: {error}") from None
 
 
-def _eta_of_one_corner(study: Study) -> Iterator[Finding]:
-    if all(axis.path != "learner.eta" for axis in study.sweep.axes):
-        yield Finding(
-            "eta-by-corner",
-            "learner.eta",
-            "η is chosen for this corner alone, but one chip has one η at all of them. "
-            "Give learner.eta, or sweep without --corner",
-        )
-
-
 @question
 def budget(
     *,
@@ -84,7 +68,7 @@ def budget(
     request: Request,
 ) -> budgeting.Budget:
     """Which imperfection costs most?"""
-    return budgeting.budget(request.design(), retune=retune, **request.resources)
+    return budgeting.budget(request.study(), retune=retune, **request.resources)
 
 
 @question
@@ -93,7 +77,7 @@ def tolerance(
     vary: Annotated[
         list[str], typer.Option(metavar="PATH", help="The field, as in chip.readout.offset.noise.")
     ],
-    target: Annotated[float, YIELD] = tolerancing.DEFAULT_TARGET,
+    target: Annotated[float, YIELD] = DEFAULT_YIELD,
     worse: Annotated[
         Direction | None,
         typer.Option(metavar="up|down", help="Which limit to find, for a field that has two."),
@@ -106,7 +90,7 @@ def tolerance(
             f"--vary is given {len(vary)} times, but `tolerance` varies one field. Limits that "
             "are found one at a time do not hold together; `size` finds several at once"
         )
-    loaded = request.design()
+    loaded = request.study()
     return tolerancing.tolerance(loaded, vary[0], target, worse=worse, **request.resources)
 
 

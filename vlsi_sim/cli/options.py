@@ -7,14 +7,9 @@ from typing import Annotated, Any
 
 import typer
 
-from vlsi_sim.analysis.signoff.judging import with_one_task
 from vlsi_sim.errors import InputError
-from vlsi_sim.findings import Finding, announce
-from vlsi_sim.runs.plan import Plan
-from vlsi_sim.search.planning import LEAST, judges_corners, lacks_eta, shared_eta
 from vlsi_sim.study import Study, load
 from vlsi_sim.support.progress import Progress
-from vlsi_sim.support.resources import Resources
 
 
 def flag(name: str, meaning: str, **options: Any) -> Any:
@@ -40,7 +35,9 @@ Scheduler = Annotated[
     str | None, typer.Option(metavar="ADDRESS", help="Do the work on this Dask cluster.")
 ]
 Force = Annotated[bool, flag("--force", "Overwrite the output file.")]
-YIELD = typer.Option("--yield", metavar="Y", help="The share of dies that must pass, as 0.95.")
+YIELD = typer.Option(
+    "--yield", metavar="Y", help="The share of dies that must pass, as 0.95; 0.9 by default."
+)
 TargetYield = Annotated[float | None, YIELD]
 
 
@@ -59,31 +56,13 @@ class Request:
         """The keywords that every question takes."""
         return {"threads": self.threads, "progress": self.progress}
 
-    def whole(self) -> Study:
-        """The study with each `--set` made, and with all of its corners."""
-        return load(self.file, changes(self.sets))
-
     def study(self) -> Study:
         """The study as the options leave it. A `--set` wins over the corner that was picked."""
+        whole = load(self.file, made := changes(self.sets))
         if self.corner is None:
-            return self.whole()
-        made = changes(self.sets)
+            return whole
         own = {path: value for path, value in made.items() if path.partition(".")[0] != "sweep"}
-        return self.whole().at_corner(self.corner).replace(own)
-
-    def design(self, theory_only: bool = False) -> Study:
-        """The study, where a corner that leaves η out gets the one that `yield` gives them all."""
-        picked = self.study()
-        if self.corner is None or not lacks_eta(picked):
-            return picked
-        if not judges_corners(whole := self.whole()):
-            return picked
-        corners = map(with_one_task, Plan.at_corners(whole).studies.values())
-        if (eta := shared_eta(corners, theory_only, Resources(**self.resources))) is None:
-            return picked
-        message = f"learner.eta is left out, so it is {eta:.3g}: {LEAST}, since one chip meets all"
-        announce([Finding("shared-eta", "learner.eta", message)])
-        return picked.replace({"learner.eta": eta})
+        return whole.at_corner(self.corner).replace(own)
 
 
 def changes(sets: list[str] | None) -> dict[str, Any]:

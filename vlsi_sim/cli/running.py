@@ -23,7 +23,7 @@ from vlsi_sim.support.progress import Progress
 
 Answer = TypeVar("Answer", bound=Result)
 
-SPEC_MISSED, BAD_INPUT, FAILED, INTERRUPTED = 1, 2, 3, 130
+NO_PASS, BAD_INPUT, FAILED, INTERRUPTED = 1, 2, 3, 130
 TRACEBACK_VARIABLE = "VLSI_SIM_TRACEBACK"
 
 
@@ -93,8 +93,8 @@ def answer(
             save(result)
         if plot is not None:
             result.plot(plot)
-        if result.meets_spec is False:
-            raise typer.Exit(SPEC_MISSED)
+        if result.decision not in (None, "pass"):
+            raise typer.Exit(NO_PASS)
 
 
 def question(ask: Callable[..., Result]) -> Callable[..., None]:

@@ -43,7 +43,7 @@ def yield_(
     """How many dies meet the spec?"""
     if dies_per_level is not None and not rare:
         raise InputError("--dies-per-level needs --rare. A count takes its dies from run.dies")
-    loaded = request.design()
+    loaded = request.study()
     how: dict[str, Any] = {"scheduler": scheduler, **request.resources}
     if not rare:
         return die_yield.die_yield(loaded, target, **how)
@@ -61,7 +61,7 @@ def report(
 ) -> reporting.Report:
     """One HTML page for a design review."""
     return reporting.report(
-        request.design(),
+        request.study(),
         out,
         target_yield=target,
         title=request.file.name,
@@ -91,7 +91,7 @@ def trace(
     def ask(progress: Progress) -> tracing.Trace:
         if out is not None:
             tracing.check_trace_path(out, force)
-        loaded = Request(study, sets, corner, threads, progress).design()
+        loaded = Request(study, sets, corner, threads, progress).study()
         result = tracing.trace(loaded, die, steps, threads=threads, progress=progress)
         if out is not None:
             result.save(out, force=force)

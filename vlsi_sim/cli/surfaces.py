@@ -17,7 +17,7 @@ from vlsi_sim.cli.options import (
     Threads,
     changes,
 )
-from vlsi_sim.cli.running import SPEC_MISSED, answer
+from vlsi_sim.cli.running import NO_PASS, answer
 from vlsi_sim.fitting.chip_file import Fit
 from vlsi_sim.fitting.surface.table import fit_surface
 from vlsi_sim.spice import characterising, verification
@@ -109,4 +109,4 @@ def verify(
 
     answer(ask, as_json, plot)
     if not results[0].agrees:
-        raise typer.Exit(SPEC_MISSED)
+        raise typer.Exit(NO_PASS)

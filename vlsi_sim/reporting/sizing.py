@@ -11,11 +11,12 @@ from vlsi_sim.analysis.sizing.limits import AT_HIGH, AT_LOW
 from vlsi_sim.analysis.sizing.problem import WALL
 from vlsi_sim.analysis.sizing.question import OWN, Sizing
 from vlsi_sim.errors import plural
-from vlsi_sim.reporting.common.cost import cost_text, overruns
 from vlsi_sim.reporting.common.layout import Row, number, page, paragraph, section
 from vlsi_sim.reporting.common.settings import headline, settings
 from vlsi_sim.reporting.common.style import BLACK, BLUE, GREEN, GREY, RED, WIDE, literal
+from vlsi_sim.reporting.common.verdict import target_line
 from vlsi_sim.reporting.signoff import die_yield, rare
+from vlsi_sim.study.costs import cost_text
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -33,7 +34,7 @@ def describe(result: Sizing) -> str:
     title = "Specifications, which hold all together" if result.confirmed else "The nearest design"
     return page(
         paragraph(summary(result)),
-        paragraph(die_yield.task_note(result.study)),
+        paragraph(target_line(result, result.target_yield)),
         section(title + " (before the corners' changes)" * bool(result.corners), _rows(result)),
         section("Fresh dies at each corner", corners),
         settings(result.study, plan.eta_source, plan.steps_source),
@@ -53,24 +54,18 @@ def summary(result: Sizing) -> str:
             lead += f" The {name} of the nearest is {cost}."
     else:
         lead = f"A design may give {goal}, but it is NOT confirmed. Its {name} is {cost}."
-    return " ".join([lead, *overruns(result.study), *_remarks(result)])
+    return " ".join([lead, *_remarks(result)])
 
 
 def _remarks(result: Sizing) -> Iterator[str]:
-    fresh, corner = result.fresh, die_yield.at_corner(result.corner, " at ")
-    outcome = f"which {'demonstrates' if result.confirmed else 'does not demonstrate'} the target"
-    if isinstance(fresh, RareFailures):
-        yield f"On fresh dies{corner} the failure rate is {rare.rate_text(fresh)}, {outcome}."
+    if isinstance(fresh := result.fresh, RareFailures):
+        yield f"On fresh dies the failure rate is {rare.rate_text(fresh)}."
         yield from rare.about_stuck_cells(fresh)
     else:
-        yield f"{fresh.dies:,} fresh dies{corner} gave {die_yield.with_interval(fresh)}, {outcome}."
-    if fresh.unstable:
-        yield f"η is above its bound for {plural(fresh.unstable, 'die')}, counted as failing."
+        yield f"{fresh.dies:,} fresh dies gave {die_yield.with_interval(fresh)}."
     if result.binding:
         verb = "It is limited by" if result.confirmed else "What it misses or only just meets is"
         yield f"{verb} {' and '.join(result.binding)}."
-    if result.status == "not confirmed" and not isinstance(fresh, RareFailures):
-        yield "Raise run.dies, so that fresh dies can decide."
     if not result.confirmed:
         ends = [each.path for each in result.specifications if each.binds in (AT_LOW, AT_HIGH)]
         if ends:

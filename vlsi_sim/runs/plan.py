@@ -1,19 +1,16 @@
 """What is to be run: a study at each of its corners, and where its η and steps came from."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Self
 
 from vlsi_sim.errors import InputError, brief
-from vlsi_sim.findings import Finding, Findings
+from vlsi_sim.findings import CornerName, Findings
 from vlsi_sim.study import Study
 from vlsi_sim.theory import Theory
 
 GIVEN = "as given"
 NOT_NEEDED = "not needed"
-
-CornerName = str | None
-"""None stands for the study as it is written."""
 
 
 @dataclass(frozen=True)
@@ -75,20 +72,3 @@ def with_eta(study: Study, eta: float) -> Study:
     if not study.learner.is_compiled:
         return study.replace({"learner.eta": eta})
     return study.model_copy(update={"learner": study.learner.model_copy(update={"eta": eta})})
-
-
-def over_corners(
-    found: Mapping[CornerName, Iterable[Finding]], at: str = "at"
-) -> Iterator[Finding]:
-    """The findings of each corner, of which those that do not hold at all name their corners."""
-    places: dict[Finding, list[CornerName]] = {}
-    for name, own in found.items():
-        for finding in dict.fromkeys(own):
-            places.setdefault(finding, []).append(name)
-    for finding, names in places.items():
-        if len(names) == len(found):
-            yield finding
-            continue
-        where = f"{at} corner{'s' * (len(names) > 1)} {', '.join(map(brief, names))}"
-        for name in names:
-            yield finding._replace(corner=name, message=f"{where}: {finding.message}")

@@ -3,15 +3,16 @@
 import dataclasses
 import json
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
 import numpy as np
 from pydantic import BaseModel
 
-from vlsi_sim.findings import Findings, messages
+from vlsi_sim.findings import Decision, Finding, Findings, decision_of, messages
 from vlsi_sim.study import Study
 from vlsi_sim.study.physical import physical_form
 from vlsi_sim.version import __version__
@@ -41,9 +42,14 @@ class Result:
     version: str = __version__
 
     @property
-    def meets_spec(self) -> bool | None:
-        """Whether the specification is met. None without one, or if this answer cannot judge."""
+    def decision(self) -> Decision | None:
+        """The verdict on `[spec]`: "pass", "fail" or "undecided". None if none is judged."""
         return None
+
+    @property
+    def meets_spec(self) -> bool | None:
+        """Whether the decision is a pass. None if there is none."""
+        return None if self.decision is None else self.decision == "pass"
 
     def to_dict(self) -> dict[str, Any]:
         """The JSON form, with None for whatever is infinite or undefined."""
@@ -87,11 +93,35 @@ class StudyResult(Result):
     """An answer about a study, which it carries with every value that was used filled in."""
 
     study: Study
-    findings: Findings = ()
+    noted: Findings = ()
+    """What was found along the way, and warned of."""
+
+    judges: ClassVar[bool] = False
+    """Whether it has a verdict on `[spec]`, for which it gives `_grounds`."""
 
     @property
     def warnings(self) -> tuple[str, ...]:
-        return messages(self.findings)
+        return messages(self.noted)
+
+    @cached_property
+    def grounds(self) -> Findings:
+        """The findings that the verdict rests on, and those that explain it."""
+        if not (self.judges and self.study.is_specified):
+            return ()
+        doubts = (each for each in self.noted if each.bearing == "doubt")
+        return tuple(dict.fromkeys((*self._grounds(), *doubts)))
+
+    def _grounds(self) -> Iterable[Finding]:
+        raise NotImplementedError
+
+    @property
+    def findings(self) -> Findings:
+        """The grounds of the verdict and the warnings, each with its code, path and corner."""
+        return tuple(dict.fromkeys((*self.grounds, *self.noted)))
+
+    @property
+    def decision(self) -> Decision | None:
+        return decision_of(self.grounds) if self.judges and self.study.is_specified else None
 
     @property
     def seed(self) -> int:
@@ -112,7 +142,8 @@ class StudyResult(Result):
         return {path: form for path, form in forms.items() if form}
 
     def _provenance(self) -> tuple[str, ...]:
-        return ("meets_spec", "warnings", "study", "physical", "seed", "version")
+        verdict = ("decision", "meets_spec", "findings", "warnings")
+        return (*verdict, "study", "physical", "seed", "version")
 
 
 def picked(source: object, *names: str) -> dict[str, Any]:
@@ -136,6 +167,8 @@ def plain(value: Any) -> Any:
     """What strict JSON can hold."""
     if isinstance(value, Result):
         return value.to_dict()
+    if isinstance(value, Finding):
+        return picked(value, "code", "path", "corner", "message")
     if isinstance(value, BaseModel):
         return value.model_dump(mode="json", fallback=_recorded)
     if isinstance(value, np.ndarray | np.generic):

@@ -6,8 +6,9 @@ from dataclasses import replace
 import numpy as np
 
 from vlsi_sim.runs.checkpoints import checkpoints_of, frozen_measurements
+from vlsi_sim.runs.own_noise import Frozen
 from vlsi_sim.runs.plan import Plan, with_run
-from vlsi_sim.runs.simulation import Frozen, Simulation
+from vlsi_sim.runs.simulation import Simulation
 from vlsi_sim.runs.training import Trained, train
 from vlsi_sim.study import Study
 from vlsi_sim.support.resources import DEFAULT, Resources
@@ -17,14 +18,12 @@ def simulation_of(
     plan: Plan,
     resources: Resources = DEFAULT,
     dies: Sequence[int] | None = None,
-    *,
-    judges_frozen: bool = False,
 ) -> Simulation:
     """Train the plan's study. `dies` are the numbers of others than its own, such as fresh ones."""
     if dies is not None:
         plan = replace(plan, study=with_run(plan.study, dies=len(dies)))
     steps, repeats = checkpoints_of(plan.study), 0
-    if judges_frozen or plan.study.spec.weights == "frozen" or not steps[-1]:
+    if plan.study.spec.limits_dies or plan.study.spec.weights == "frozen" or not steps[-1]:
         repeats = frozen_measurements(plan.study, steps) - 1
     whole = train(plan.study, np.append(steps, steps[-1:].repeat(repeats)), resources, dies)
     count = len(steps)
@@ -35,7 +34,9 @@ def simulation_of(
     trained = replace(whole, checkpoints=steps, errors=errors, accuracies=accuracies)
     return Simulation(
         study=_as_run(plan.study, trained),
-        findings=plan.findings,
+        noted=plan.findings,
+        numbers=range(plan.study.run.dies) if dies is None else dies,
+        theory=plan.theories.get(None),
         eta_source=plan.eta_source,
         steps_source=plan.steps_source,
         trained=trained,

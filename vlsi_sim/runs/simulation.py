@@ -1,27 +1,35 @@
 """Trained dies, and what their curves show."""
 
 import math
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal, NamedTuple
+from typing import TYPE_CHECKING, Literal
 
 import numpy as np
+from numpy.typing import NDArray
 
+from vlsi_sim.findings import Finding, doubt
 from vlsi_sim.runs.checkpoints import Steps, last_quarter
 from vlsi_sim.runs.cost import CostToTarget, cost_of
 from vlsi_sim.runs.dataset import labelled
 from vlsi_sim.runs.decay import decay_rate, time_constant
 from vlsi_sim.runs.diagnostics import Diagnostics, diagnose
+from vlsi_sim.runs.own_noise import Frozen, own_noise
 from vlsi_sim.runs.records import each_dies_steps, state_dict_of, steps_to_spec
 from vlsi_sim.runs.result import StudyResult, provenance
 from vlsi_sim.runs.training import Trained
 from vlsi_sim.runs.trend import Trend, die_noise, norm_keeps_rising, runaway_dies, trend
-from vlsi_sim.study.costs import meets_costs
 from vlsi_sim.study.physical import rms_of
 from vlsi_sim.study.scales import output_scale
 from vlsi_sim.study.spec import Weights
 from vlsi_sim.support.statistics import Array, Estimate, mean_of
+from vlsi_sim.theory import Theory
+from vlsi_sim.verdicts.count import Count
+from vlsi_sim.verdicts.dies import DieResults, states_of
+from vlsi_sim.verdicts.margin import margin_of
+from vlsi_sim.verdicts.rules import means_missed, on_the_corners, on_the_mean
 from vlsi_sim.weights.files import write_weights
 from vlsi_sim.weights.state_dict import Tensors
 
@@ -36,13 +44,6 @@ UNLEARNED = 0.8
 """A run that ends above this share of its initial error, and is not falling, did not learn."""
 
 
-class Frozen(NamedTuple):
-    """One or more measurements of each die's final weights, with no training between them."""
-
-    errors: Array
-    accuracies: Array
-
-
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class Simulation(StudyResult):
     """The trained dies. If any diverged, every mean here is that of the survivors."""
@@ -51,7 +52,12 @@ class Simulation(StudyResult):
     steps_source: str
     trained: Trained
     frozen: Frozen
+    numbers: Sequence[int]
+    """The number of each die."""
+    theory: Theory | None = None
+    """What planning has solved, if it had to."""
 
+    judges = True
     reporter = "evaluation.simulation"
     keys = (
         *("status", "settled", "dies", "diverged", "running_away", "survivors_only"),
@@ -235,47 +241,69 @@ class Simulation(StudyResult):
         return "settled" if self.settled else "still rising"
 
     @cached_property
+    def _runs_away(self) -> NDArray[np.bool_]:
+        return runaway_dies(self.step, self.trained.errors)
+
+    @property
     def running_away(self) -> int:
         """How many surviving dies end the run with an error that is clearly growing."""
-        return runaway_dies(self.step, self._surviving_curves)
+        return int(self._runs_away.sum())
 
     @cached_property
     def diagnostics(self) -> Diagnostics:
         return diagnose(self.trained)
 
     def judged(self, weights: Weights | None = None) -> tuple[Array, Array]:
-        """Each die's error and accuracy, learning or frozen. `spec.weights` is the default."""
-        if (weights or self.study.spec.weights) == "frozen":
-            return self.frozen.errors.mean(axis=1), self.frozen.accuracies.mean(axis=1)
-        return self.die_residuals, self.die_accuracies
+        """Each die's error and accuracy, learning or frozen. By default, as they are judged."""
+        return self.results.judged(weights or self.count.weights)
 
-    @property
-    def meets_spec(self) -> bool | None:
-        """Judged on the means, and missed if any die diverged or is running away."""
-        if not self.study.spec.has_limits:
-            return None
-        return self._learns_enough and meets_costs(self.study)
-
-    @property
-    def _learns_enough(self) -> bool:
-        if self.diverged or self.running_away:
-            return False
-        most, least = self.study.error_limit, self.study.spec.accuracy
-        errors, accuracies = self.judged()
-        return bool(
-            (most is None or errors.mean() <= most)
-            and (least is None or accuracies.mean() >= least)
+    @cached_property
+    def results(self) -> DieResults:
+        """What a verdict needs of each die, but for its bound on η."""
+        return DieResults(
+            self.study,
+            np.array([self.die_residuals, self.die_accuracies]),
+            np.array([each.mean(axis=1) for each in self.frozen]),
+            self.trained.survived,
+            self._runs_away,
+            doubts=tuple(self._doubts()),
+            noise=own_noise(self.step, self.trained, self.frozen, self.study.spec.accuracy or 0),
         )
+
+    def _doubts(self) -> Iterator[Finding]:
+        """A run that is still improving is no doubt, nor one whose weights then stop."""
+        if self.diverged == self.dies or "learning" not in states_of(self.study):
+            return
+        if self.trend == "rising" or (self.trend == "level" and self.weights_growing):
+            message = f"{self.still_moving} at the end. Raise run.steps to see where it ends"
+            yield doubt("still-rising", "run.steps", message)
+
+    @cached_property
+    def count(self) -> Count:
+        """These dies, held to `[spec]` and to their bounds on η."""
+        margin = margin_of(self.study, known=self.theory) if self.study.is_specified else None
+        return Count({None: replace(self.results, margin=margin)}, self.numbers)
+
+    def _grounds(self) -> Iterator[Finding]:
+        yield from on_the_mean(self.count) if self.study.spec.has_limits else ()
+        yield from on_the_corners(self.study)
+
+    @property
+    def meets_on_average(self) -> bool:
+        """Whether no die is lost, and the mean error and accuracy meet `[spec]`."""
+        return not any(means_missed(self.results))
 
     @property
     def cost(self) -> CostToTarget:
         """The cost of first meeting `[spec]`, or without a limit on the dies, of the whole run."""
         spec = self.study.spec
-        if not (spec.limits_dies and self._learns_enough):
+        if not (spec.limits_dies and self.meets_on_average):
             return cost_of(self.study, None if spec.limits_dies else self.steps, spec.limits_dies)
         accuracies = self.trained.accuracies.mean(axis=0)
         steps = steps_to_spec(self.study, self.step, self.error, accuracies)
-        return cost_of(self.study, self.steps if steps is None else steps, has_target=True)
+        # With annealing, a shorter run would be another run.
+        is_whole = steps is None or any(self.study.learner.anneal.departures())
+        return cost_of(self.study, self.steps if is_whole else steps, has_target=True)
 
     @cached_property
     def steps_to_target(self) -> Array | None:

@@ -47,9 +47,11 @@ def trend(steps: Steps, errors: Array) -> Trend:
     return "falling" if change < 0 else "rising"
 
 
-def runaway_dies(steps: Steps, errors: Array) -> int:
-    """How many dies' errors are growing, though not yet as far as divergence."""
-    return int(_runs_away(_block_means(steps, errors)).sum()) if steps[-1] >= BLOCKS else 0
+def runaway_dies(steps: Steps, errors: Array) -> NDArray[np.bool_]:
+    """The dies whose error is growing, though not as far as divergence. Each is judged alone."""
+    if steps[-1] < BLOCKS:
+        return np.zeros(len(errors), bool)
+    return _is_rising(_block_means(steps, errors))
 
 
 def norm_keeps_rising(steps: Steps, norms: Array) -> bool:
@@ -105,10 +107,17 @@ def _ongoing_change(blocks: Array) -> float:
     return half.value / 4 if abs(half.value) > limit * half.sem and could_be_steady else 0.0
 
 
-def _runs_away(blocks: Array) -> NDArray[np.bool_]:
-    """The dies that rise far beyond their own noise, if between them they move the mean."""
+def _is_rising(blocks: Array) -> NDArray[np.bool_]:
+    """The dies that rise far beyond their own noise, and by enough to matter."""
     noises = np.sqrt(_roughness(blocks).mean(axis=1) * 2 / QUARTER)
-    is_rising = _log_ratios(blocks, QUARTER) > RUNAWAY_ERRORS * noises
+    least = np.maximum(RUNAWAY_ERRORS * noises, RUNAWAY_SHARE)
+    is_real = blocks[:, -1] > ROUNDING_LEVEL * blocks[:, 0]
+    return np.asarray((_log_ratios(blocks, QUARTER) > least) & is_real)
+
+
+def _runs_away(blocks: Array) -> NDArray[np.bool_]:
+    """The rising dies, if between them they move the mean."""
+    is_rising = _is_rising(blocks)
     later, earlier = blocks[:, -QUARTER:], blocks[:, -HALF:-QUARTER]
     matters = (later - earlier)[is_rising].sum() > RUNAWAY_SHARE * later.sum()
     return np.asarray(is_rising & matters)

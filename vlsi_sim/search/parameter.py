@@ -67,6 +67,11 @@ class Parameter:
         return isinstance(self.physics, Effect) and self.physics.counts_bits
 
     @property
+    def is_signal(self) -> bool:
+        """Whether it only adds to a signal, and so can dither it or cancel another."""
+        return isinstance(self.physics, Effect) and self.physics.adds
+
+    @property
     def shown_unit(self) -> str:
         """The unit of `number`. Empty for a count, a ratio or a normalised signal."""
         return self.unit or self.physics.unit

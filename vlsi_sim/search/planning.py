@@ -9,10 +9,9 @@ from itertools import chain
 import numpy as np
 
 from vlsi_sim.checks.concerns import findings_of
-from vlsi_sim.checks.spec_concerns import corners_left_out
-from vlsi_sim.findings import Finding, announce
+from vlsi_sim.findings import CornerName, Finding, announce
 from vlsi_sim.runs.checkpoints import checkpoints, last_quarter
-from vlsi_sim.runs.plan import NOT_NEEDED, CornerName, Plan, with_eta, with_run
+from vlsi_sim.runs.plan import NOT_NEEDED, Plan, with_eta, with_run
 from vlsi_sim.runs.trend import ROUNDING_LEVEL
 from vlsi_sim.runs.work import affordable_steps, round_up
 from vlsi_sim.search import pilot
@@ -22,6 +21,7 @@ from vlsi_sim.support.resources import DEFAULT, Resources
 from vlsi_sim.support.statistics import Array
 from vlsi_sim.theory import Theory, reference, solve
 from vlsi_sim.theory.coverage import is_uniform
+from vlsi_sim.verdicts.margin import NEAR_THE_BOUND
 
 CUT_SHORT = "cut-short"
 LEAST = "the least that any corner would choose"
@@ -34,7 +34,6 @@ LEFT_AT_HALF = 0.01
 """What may be left of the initial error halfway through the run, as a share of the residual."""
 FEWEST_TIME_CONSTANTS = 24
 FEWEST_STEPS = 100
-NEAR_THE_BOUND = 0.8
 
 
 def planned(study: Study, resources: Resources = DEFAULT) -> Plan:
@@ -55,6 +54,7 @@ def filled(plan: Plan, resources: Resources) -> Plan:
     One chip meets all corners. So they share the least η that any would choose, which is stable
     at all of them, and the most steps that any needs. A corner that states its own keeps it.
     """
+    plan = with_eta_of_all_corners(plan, resources)
     unplanned = {name: each for name, each in plan.studies.items() if _leaves_out_any(each)}
     if not unplanned:
         is_idle = not plan.study.run.trains and plan.study.learner.eta is None
@@ -124,9 +124,13 @@ def shared_eta(corners: Iterable[Study], theory_only: bool, resources: Resources
     return choice and choice.value
 
 
-def judges_corners(study: Study) -> bool:
-    """Whether corners are one chip's. Without a `[spec]` they may be designs that are compared."""
-    return corners_left_out(study) > 1
+def with_eta_of_all_corners(plan: Plan, resources: Resources, theory_only: bool = False) -> Plan:
+    """A study from `at_corner` that leaves η out gets the one that all its corners would share."""
+    if not lacks_eta(plan.study) or len(corners := plan.study.with_other_corners()) < 2:
+        return plan
+    if (eta := shared_eta(corners, theory_only, resources)) is None:
+        return plan
+    return replace(plan.changed(lambda each: with_eta(each, eta)), eta_source=LEAST)
 
 
 def _choose_eta(study: Study, theory: Theory, resources: Resources) -> Choice:
@@ -206,18 +210,17 @@ def margin_findings(theory: Theory, eta: float, is_chosen: bool) -> Iterator[Fin
     """Findings on an η that exact theory puts above its bound, or that was chosen near it."""
     if not (theory.exact and theory.eta_max > 0):
         return
-    share, half = eta / theory.eta_max, f"Try learner.eta = {theory.eta_max / 2:.3g}"
+    share = eta / theory.eta_max
     if share >= 1:
-        message = (
-            f"η is above its bound, so the mean error grows even if these dies' do not. {half}"
-        )
+        bound = f"η is above its bound of {theory.eta_max:.3g}"
+        message = f"{bound}, so the mean error grows even if these dies' do not"
         yield Finding("above-bound", "learner.eta", message)
     elif share > NEAR_THE_BOUND and is_chosen and eta == theory.eta_fastest:
         yield Finding(
             "near-bound",
             "learner.eta",
             f"the fastest η is {share:.0%} of its bound, since it serves only the slowest mode. "
-            f"Half the bound leaves far less residual, and is quicker at first. {half}",
+            f"Half the bound, {theory.eta_max / 2:.3g}, leaves less residual",
         )
 
 

@@ -208,7 +208,7 @@ def verify(
     mean, spread = _compare_cells(study, pairs)
     return Verification(
         study=study,
-        findings=findings,
+        noted=findings,
         bench=loaded,
         corner=name,
         step=steps,

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from vlsi_sim.devices.effects import is_per_layer
 from vlsi_sim.devices.placement import Placement
 from vlsi_sim.devices.transistors import Transistors
-from vlsi_sim.devices.units.quantities import rounded
+from vlsi_sim.devices.units.quantities import rounded, spelled
 from vlsi_sim.study.study import Study
 
 
@@ -54,8 +54,12 @@ def cost_excess(study: Study) -> dict[str, float]:
     return excess
 
 
-def meets_costs(study: Study) -> bool:
-    return all(excess <= 0 for excess in cost_excess(study).values())
+def cost_text(name: str, amount: float, digits: int = 3) -> str:
+    """An area, a time or an energy with its unit."""
+    if name in ("area", "gate_area"):
+        is_large = 10**digits <= amount < 1e9
+        return f"{amount:,.0f} µm²" if is_large else f"{amount:.{digits}g} µm²"
+    return spelled(amount, {"time": "s", "energy": "J"}[name], digits)
 
 
 def cells_written(study: Study) -> float:

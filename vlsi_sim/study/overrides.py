@@ -1,8 +1,9 @@
 """Finds changes to a chip's own field that reach no layer, since each has a value of its own."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from vlsi_sim.devices import Chip, Layer
+from vlsi_sim.study.study import Study
 
 
 def is_inherited(path: str) -> bool:
@@ -24,6 +25,13 @@ def is_overridden(path: str, chips: Iterable[Chip]) -> bool:
             return False
         differ |= getattr(chip, block) != getattr(first, block)
     return differ
+
+
+def is_overridden_at_every_corner(path: str, studies: Sequence[Study]) -> bool:
+    """Whether studies that differ at this path have the same layers at each of their corners."""
+    names = [corner.name for corner in studies[0].sweep.corners]
+    chips = ([each.at_corner(name).chip for each in studies] for name in names)
+    return bool(names) and all(is_overridden(path, each) for each in chips)
 
 
 def overridden(path: str) -> str:

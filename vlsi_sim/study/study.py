@@ -34,6 +34,8 @@ from vlsi_sim.tasks import Task
 from vlsi_sim.tasks.loss import LOSSES
 from vlsi_sim.tasks.source import Source
 
+_OF_A_DESIGN = ("learner", "chip.inputs", "chip.hidden", "chip.outputs", "chip.base")
+
 
 class Study(Component):
     """Everything that fixes a result. Studies compare, hash and round-trip through files."""
@@ -49,6 +51,8 @@ class Study(Component):
     # The chip that resolving gave, and under what. `replace` hands it on, to spare that work.
     _resolution: tuple[Chip, Operation] | None = PrivateAttr(None)
     _source: tuple[Chip, Task, Source] | None = PrivateAttr(None)
+    # The study that `at_corner` took this one from, and the changes made since.
+    _whole: "tuple[Study, dict[str, Any]] | None" = PrivateAttr(None)
 
     @model_validator(mode="before")
     @classmethod
@@ -140,6 +144,12 @@ class Study(Component):
         by_rms = None if spec.rms is None else outputs * spec.rms**2 / 2
         return min(filter(None, [spec.error, by_rms]), default=None)
 
+    @property
+    def is_specified(self) -> bool:
+        """Whether `[spec]` limits anything, as written or at some corner."""
+        paths = (path for corner in self.sweep.corners for path in corner.changes)
+        return self.spec.has_limits or any(path.partition(".")[0] == "spec" for path in paths)
+
     def at_corner(self, name: str) -> Self:
         """The study with one corner's changes made, and no other corner.
 
@@ -152,6 +162,7 @@ class Study(Component):
         -------
         Study
             It keeps the corner's name, with nothing left to change, so that results show it.
+            An η that is left out is still chosen for all the corners, since one chip meets them.
 
         Examples
         --------
@@ -162,17 +173,42 @@ class Study(Component):
             hint = suggest(name, corners) if corners else "The study has no [sweep.corners]"
             raise InputError(f"corner {brief(name)}: no such corner. {hint}")
         try:
-            return self.replace({**corners[name], "sweep.corners": {name: {}}})
+            own = self.replace({**corners[name], "sweep.corners": {name: {}}})
         except InputError as error:
             raise InputError(f"corner {brief(name)}: {error}") from None
+        if len(corners) > 1:
+            own._kept["_whole"] = self, {}
+        return own
+
+    def with_other_corners(self) -> "list[Study]":
+        """This study, and if `at_corner` gave it, the same design at each of the other corners."""
+        if self._kept["_whole"] is None:
+            return [self]
+        whole, since = self._kept["_whole"]
+        if not whole.is_one_chip:
+            return [self]
+        own = {corner.name for corner in self.sweep.corners}
+        others = (changes for name, changes in whole.sweep.corners if name not in own)
+        return [self, *(whole.replace({**since, **each, "sweep": {}}) for each in others)]
+
+    @property
+    def is_one_chip(self) -> bool:
+        """Whether its corners are one chip's, and not designs that a sweep compares."""
+        paths = [path for corner in self.sweep.corners for path in corner.changes]
+        return self.is_specified or not any(path.startswith(_OF_A_DESIGN) for path in paths)
 
     def replace(self, changes: Mapping[str, Any]) -> Self:
         """A copy with new values at dotted paths, such as "learner.sigma", checked again."""
         try:
             tables = with_changes(self, changes)
-            return self.model_validate(tables, context={"resolution": self._kept["_resolution"]})
+            new = self.model_validate(tables, context={"resolution": self._kept["_resolution"]})
         except ValidationError as error:
             raise InputError(explain(error)) from None
+        if self._kept["_whole"] is not None:
+            whole, since = self._kept["_whole"]
+            later = {path: each for path, each in changes.items() if not path.startswith("sweep")}
+            new._kept["_whole"] = whole, {k: v for k, v in since.items() if k not in later} | later
+        return new
 
     def save(self, path: str | Path) -> None:
         """Write the study as it was given, as JSON for a .json path and as TOML otherwise."""

@@ -146,7 +146,7 @@ def _by_experience(measured: Simulation) -> Iterator[str]:
 def _only_gains_confidence(measured: Simulation) -> bool:
     study = measured.study
     is_unbounded = study.source.loss.takes_logits and not study.learner.weight_decay
-    return is_unbounded and measured.accuracy == 1 and measured.meets_spec is not False
+    return is_unbounded and measured.accuracy == 1 and measured.meets_on_average
 
 
 def _is_stalled(measured: Simulation) -> bool:

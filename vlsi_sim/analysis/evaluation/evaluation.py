@@ -1,6 +1,8 @@
 """Theory and simulation, side by side."""
 
-from dataclasses import dataclass
+import math
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from vlsi_sim.analysis.evaluation.advice import advice, verdict
@@ -11,25 +13,37 @@ from vlsi_sim.analysis.evaluation.comparison import (
     check_untrained,
 )
 from vlsi_sim.analysis.evaluation.prediction import Prediction, prediction_of
+from vlsi_sim.checks.concerns import corner_findings
+from vlsi_sim.findings import CornerName, Finding, announce, doubt, over_corners
 from vlsi_sim.runs.plan import Plan
 from vlsi_sim.runs.result import StudyResult
 from vlsi_sim.runs.running import simulation_of
 from vlsi_sim.runs.simulation import Simulation
-from vlsi_sim.search.planning import planned
+from vlsi_sim.search.planning import resolve
 from vlsi_sim.study import Study
 from vlsi_sim.support.progress import Progress, silent
 from vlsi_sim.support.resources import Resources
+from vlsi_sim.verdicts.count import Count
+from vlsi_sim.verdicts.rules import on_the_mean
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class Evaluation(StudyResult):
-    """What theory predicted, what the dies did, and whether the two agree."""
+    """What theory predicted, what the dies did, and whether the two agree.
+
+    With a `[spec]` and corners, all corners are judged, and the figures are the worst one's.
+    """
 
     predicted: Prediction
     measured: Simulation
+    count: Count
+    corner: CornerName = None
+    by_corner: dict[CornerName, "Evaluation"] = field(default_factory=dict)
+    """The evaluation at each corner. Empty without corners."""
 
+    judges = True
     reporter = "evaluation.evaluation"
-    keys = ("verdict", "advice", "agrees", "checks", "predicted", "measured")
+    keys = ("verdict", "advice", "agrees", "checks", "predicted", "measured", "corner")
 
     @cached_property
     def checks(self) -> tuple[Check, ...]:
@@ -61,24 +75,26 @@ class Evaluation(StudyResult):
         """What to try next."""
         return advice(self.measured, self.predicted)
 
-    @property
-    def meets_spec(self) -> bool | None:
-        """Missed also where exact theory says so, unless the dies have shown theory wrong."""
-        return False if self.misses_by_theory else self.measured.meets_spec
+    def _grounds(self) -> Iterator[Finding]:
+        yield from on_the_mean(self.count)
+        each_corner = self.by_corner or {None: self}
+        message = "these dies meet the limit, but the mean error by exact theory does not"
+        lucky = doubt("mean-missed", "spec", f"{message}. `yield` counts dies")
+        yield from over_corners({k: [lucky] * e.misses_by_theory for k, e in each_corner.items()})
 
     @property
     def misses_by_theory(self) -> bool:
-        """Whether the sample met the specification only by luck."""
-        predicted, measured = self.predicted, self.measured
-        is_for_all = predicted.dies_solved == measured.dies or predicted.stable is False
-        is_missed = predicted.meets_spec is False and is_for_all and self.agrees is not False
-        return is_missed and bool(measured.meets_spec)
+        """Whether the sample's mean met the limit only by luck."""
+        predicted, limit = self.predicted, self.measured.study.error_limit
+        if limit is None or predicted.dies_solved < self.measured.dies or self.agrees is False:
+            return False
+        return predicted.final_error > limit and self.measured.meets_on_average
 
 
 def evaluate(
     study: Study, *, threads: int | None = None, progress: Progress = silent
 ) -> Evaluation:
-    """Predict and simulate a study, and compare the two.
+    """Predict and simulate a study, and compare the two. A `[spec]` is judged at every corner.
 
     Parameters
     ----------
@@ -99,17 +115,42 @@ def evaluate(
     --------
     >>> study = vs.load("examples/small.toml")
     >>> result = vs.evaluate(study)
-    >>> result.predicted.exact, result.meets_spec
-    (True, True)
+    >>> result.predicted.exact, result.decision
+    (True, 'pass')
     """
     resources = Resources(threads, progress)
-    return evaluation_of(planned(study, resources), resources)
+    plan = Plan.at_corners(study) if study.is_specified else Plan(study)
+    plan = resolve(replace(plan, findings=announce(corner_findings(plan))), resources)
+    return evaluation_of(plan, resources)
 
 
-def evaluation_of(plan: Plan, resources: Resources, judges_frozen: bool = False) -> Evaluation:
-    """Train a plan's dies, and set theory beside them."""
-    measured = simulation_of(plan, resources, judges_frozen=judges_frozen)
+def evaluation_of(
+    plan: Plan, resources: Resources, runs: Mapping[CornerName, Simulation] | None = None
+) -> Evaluation:
+    """Set theory beside a plan's dies at each corner. They are trained, unless `runs` has them."""
+    found = {
+        name: _at_a_corner(plan.at(name), resources, runs[name] if runs else None)
+        for name in plan.studies
+    }
+    if not plan.corners:
+        return found[None]
+    results = {name: each.count.corners[None] for name, each in found.items()}
+    count = Count(results, next(iter(found.values())).count.numbers)
+    corner = count.corner if plan.study.is_specified else max(found, key=lambda k: _error(found[k]))
+    return replace(found[corner], study=plan.study, count=count, corner=corner, by_corner=found)
+
+
+def _at_a_corner(plan: Plan, resources: Resources, run: Simulation | None) -> Evaluation:
     predicted = prediction_of(plan, resources.progress)
+    measured = replace(run or simulation_of(plan, resources), theory=predicted.solved)
     return Evaluation(
-        study=plan.study, findings=plan.findings, predicted=predicted, measured=measured
+        study=plan.study,
+        noted=plan.findings,
+        predicted=predicted,
+        measured=measured,
+        count=measured.count,
     )
+
+
+def _error(result: Evaluation) -> float:
+    return math.inf if result.measured.diverged else result.measured.residual

@@ -41,7 +41,7 @@ def fabricate(study: Study, dies: Iterable[int] | None = None) -> Dies:
 
     numbers = range(study.run.dies) if dies is None else _numbers(dies)
     require_memory(len(numbers) * driven_bytes(study), f"Fabricating {plural(len(numbers), 'die')}")
-    announce(findings_of(study, may_wait=True))
+    announce(findings_of(study, is_judged=False, may_wait=True))
 
     def plan() -> Study:
         unplanned = study if study.run.trains else study.replace({"run.steps": None})

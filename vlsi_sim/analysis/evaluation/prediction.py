@@ -1,18 +1,20 @@
 """What does theory say?"""
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from vlsi_sim.checks.concerns import findings_of
-from vlsi_sim.findings import announce
+from vlsi_sim.findings import Finding, announce
 from vlsi_sim.runs.cost import CostToTarget, cost_of, predicted_steps_to
 from vlsi_sim.runs.decay import time_constant
 from vlsi_sim.runs.plan import NOT_NEEDED, Plan, with_eta, with_run
-from vlsi_sim.runs.result import StudyResult
+from vlsi_sim.runs.result import StudyResult, picked
 from vlsi_sim.search.pilot import Choice
 from vlsi_sim.search.planning import (
     FASTEST,
@@ -20,32 +22,64 @@ from vlsi_sim.search.planning import (
     margin_findings,
     settling_steps,
     subset_findings,
+    with_eta_of_all_corners,
 )
 from vlsi_sim.study import Study
-from vlsi_sim.study.costs import meets_costs
+from vlsi_sim.study.spec import Weights
 from vlsi_sim.support.progress import Progress, silent
-from vlsi_sim.support.statistics import Array, allowance, mean_of
+from vlsi_sim.support.resources import Resources
+from vlsi_sim.support.statistics import Array
 from vlsi_sim.theory import Outcome, Theory, solve
+from vlsi_sim.verdicts.dies import states_of
+from vlsi_sim.verdicts.margin import Margin
+from vlsi_sim.verdicts.rules import met_by_theory, on_the_corners, on_theory
+
+_OF_A_REFERENCE = (
+    *("eta_max", "eta_fastest", "alpha", "time_constant", "stable", "initial_error", "residual"),
+    *("final_error", "bias", "fluctuation"),
+)
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class Prediction(StudyResult):
-    """Theory's figures at one η. They are NaN where there is no theory at all.
+    """Exact theory's figures at one η. Without exact theory they are NaN, and `reason` says why.
 
-    Unless `exact`, they are those of a reference chip, and `reason` says which and why.
     With mismatch, errors are means over the dies solved, and speeds are the slowest die's.
     """
 
     eta: float
     eta_source: str
-    theory: Theory = field(repr=False)
+    solved: Theory = field(repr=False)
+    """Exact theory, or that of a simpler reference chip."""
+    is_reference: bool = False
+    """Whether the figures are to be the reference chip's."""
 
+    judges = True
     reporter = "evaluation.prediction"
     keys = (
         *("eta", "eta_source", "eta_max", "eta_fastest", "alpha", "time_constant", "stable"),
         *("initial_error", "residual", "final_error", "bias", "fluctuation", "residual_spread"),
         *("exact", "method", "reason", "note", "dies_solved", "per_die", "steps", "cost"),
+        "reference",
     )
+
+    @cached_property
+    def theory(self) -> Theory:
+        """What the figures are taken from."""
+        if self.solved.reason is None or self.is_reference:
+            return self.solved
+        return Theory.unavailable(self.solved.reason)
+
+    @cached_property
+    def reference_chip(self) -> "Prediction | None":
+        """The prediction for a simpler chip, where this one has no exact theory."""
+        is_offered = self.solved.available and not self.exact
+        return replace(self, is_reference=True) if is_offered else None
+
+    @property
+    def reference(self) -> dict[str, Any] | None:
+        """The main figures of that simpler chip. They may be far off, and decide nothing."""
+        return picked(self.reference_chip, *_OF_A_REFERENCE) if self.reference_chip else None
 
     @cached_property
     def outcome(self) -> Outcome:
@@ -60,7 +94,7 @@ class Prediction(StudyResult):
 
     @property
     def method(self) -> str:
-        return self.theory.method
+        return self.solved.method
 
     @property
     def reason(self) -> str | None:
@@ -137,48 +171,32 @@ class Prediction(StudyResult):
         bounds, outcome = self.theory.eta_max_per_die, self.outcome
         return {"eta_max": bounds, "alpha": outcome.alpha, "residual": outcome.residual}
 
+    def _grounds(self) -> Iterator[Finding]:
+        study = self.study if self.steps is None else with_run(self.study, steps=self.steps)
+        exact = self.theory if self.exact else None
+        margin = Margin(self.eta, study.run.dies, exact if study.run.trains else None)
+        if study.spec.has_limits:
+            errors = max(map(self._final_errors, states_of(study)), key=np.mean)
+            yield from on_theory(study, exact, margin, errors)
+        yield from on_the_corners(study)
+
     @property
     def meets_spec(self) -> bool | None:
-        """Judged where the run ends, as a simulation is. Some of the dies cannot pass for all."""
-        limit, stable = self.study.error_limit, self.stable if self.study.run.trains else True
-        is_for_all = self.dies_solved == self.study.run.dies
-        if self.study.spec.cost_limits and self.steps is not None:
-            if not meets_costs(with_run(self.study, steps=self.steps)):
-                return False
-            if not self.study.spec.limits_dies:
-                return stable if self.exact and (is_for_all or not stable) else None
-        if limit is None or not self.exact or stable is None:
-            return None
-        if not stable:
-            return False
-        if self.final_error > limit:
-            return False if is_for_all or self._all_dies_would_miss(limit) else None
-        is_whole = is_for_all and self.study.spec.accuracy is None
-        return True if is_whole and self.final_error <= limit else None
+        """Whether the decision is a pass. None without one, or where theory cannot judge."""
+        return met_by_theory(self.grounds) if self.decision else None
 
-    def _all_dies_would_miss(self, limit: float) -> bool:
-        """Whether the dies solved miss by too much for the others to make up for them."""
-        errors = self._final_errors
-        if errors.sum() > limit * self.study.run.dies:
-            return True
-        with np.errstate(divide="ignore", invalid="ignore"):
-            logs = mean_of(np.log(errors / limit))  # Their mean is at most the log of the mean.
-        return len(errors) > 1 and logs.value > allowance(len(errors)) * logs.sem
-
-    @property
+    @cached_property
     def final_error(self) -> float:
         """The mean error over the last quarter of `run.steps`, or the residual without them.
 
         For frozen weights it is that after the last step.
         """
-        return float(self._final_errors.mean())
+        return float(self._final_errors(self.study.spec.weights or "learning").mean())
 
-    @cached_property
-    def _final_errors(self) -> Array:
+    def _final_errors(self, weights: Weights) -> Array:
         if not self.study.run.steps:
             return self.outcome.residual
-        is_frozen = self.study.spec.weights == "frozen"
-        return late_errors(self.theory, self.eta, self.study.run.steps, is_frozen)
+        return late_errors(self.theory, self.eta, self.study.run.steps, weights == "frozen")
 
     @property
     def steps(self) -> int | None:
@@ -227,6 +245,7 @@ def predict(study: Study, *, progress: Progress = silent) -> Prediction:
     (True, True)
     """
     plan = Plan(study, findings=announce(findings_of(study)))
+    plan = with_eta_of_all_corners(plan, Resources(progress=progress), theory_only=True)
     result = prediction_of(plan, progress, briefly=False)
     if result.eta > 0:
         result = replace(result, study=with_eta(study, result.eta))
@@ -234,7 +253,7 @@ def predict(study: Study, *, progress: Progress = silent) -> Prediction:
         return result
     margin = margin_findings(result.theory, result.eta, study.learner.eta is None)
     doubts = (*margin, *subset_findings(result.theory, study))
-    return replace(result, findings=announce(doubts, known=plan.findings)) if doubts else result
+    return replace(result, noted=announce(doubts, known=plan.findings)) if doubts else result
 
 
 def prediction_of(plan: Plan, progress: Progress = silent, briefly: bool = True) -> Prediction:
@@ -243,9 +262,7 @@ def prediction_of(plan: Plan, progress: Progress = silent, briefly: bool = True)
     theory = plan.theories.get(None) or solve(study, progress, briefly=briefly)
     if eta is None:
         eta, source = _fastest_eta(theory) if study.run.trains else (math.nan, NOT_NEEDED)
-    return Prediction(
-        study=study, findings=plan.findings, eta=eta, eta_source=source, theory=theory
-    )
+    return Prediction(study=study, noted=plan.findings, eta=eta, eta_source=source, solved=theory)
 
 
 def _fastest_eta(theory: Theory) -> Choice:

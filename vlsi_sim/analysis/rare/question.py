@@ -8,18 +8,19 @@ from typing import Any
 from vlsi_sim.analysis.rare.drivers import Cause, drivers_of
 from vlsi_sim.analysis.rare.subset import CHAIN
 from vlsi_sim.analysis.rare.tail import DIES_PER_LEVEL, Tail, tails_of
-from vlsi_sim.analysis.signoff import binomial
-from vlsi_sim.analysis.signoff.die_yield import checked_plan, count_of, yield_findings
-from vlsi_sim.analysis.signoff.yield_count import DieYield
+from vlsi_sim.analysis.signoff.die_yield import DieYield, yield_of
+from vlsi_sim.analysis.signoff.judging import signoff_plan
 from vlsi_sim.errors import InputError, brief
-from vlsi_sim.findings import Finding, announce
-from vlsi_sim.runs.plan import CornerName, Plan, over_corners, with_run
+from vlsi_sim.findings import CornerName, Finding, announce, doubt, over_corners
+from vlsi_sim.runs.plan import Plan, with_run
 from vlsi_sim.runs.result import StudyResult
 from vlsi_sim.search.planning import resolve
 from vlsi_sim.study import Study
 from vlsi_sim.support.progress import Progress, silent
 from vlsi_sim.support.resources import Resources
 from vlsi_sim.support.statistics import CONFIDENCE
+from vlsi_sim.verdicts import binomial
+from vlsi_sim.verdicts.rules import DEFAULT_YIELD, on_the_interval, on_the_runs
 
 FEWEST_PER_LEVEL, MOST_PER_LEVEL = 100, 1_000_000
 ORDINARY_DIES = 100
@@ -34,10 +35,11 @@ class RareFailures(StudyResult):
     """At each corner, one for all dies, or one for those with a stuck cell and one for the rest."""
     ordinary: DieYield
     """A few dies drawn as usual, which show whether the run settles and η is under its bound."""
-    target_yield: float | None = None
+    target_yield: float = DEFAULT_YIELD
     drivers: tuple[Cause, ...] = ()
     driver_dies: int = 0
 
+    judges = True
     confidence = CONFIDENCE
     reporter = "signoff.rare"
     keys = (
@@ -73,8 +75,8 @@ class RareFailures(StudyResult):
 
     @property
     def failure_high(self) -> float:
-        """The highest over the corners, which need not be the worst corner's."""
-        return max(self.rate_at(name)[2] for name in self.tails)
+        """The sum over the corners, since they may fail different dies."""
+        return min(sum(self.rate_at(name)[2] for name in self.tails), 1.0)
 
     @property
     def corners(self) -> list[dict[str, Any]]:
@@ -110,13 +112,8 @@ class RareFailures(StudyResult):
         return 1 - self.failure_low
 
     @property
-    def demonstrated(self) -> bool | None:
-        return None if self.target_yield is None else self.low >= self.target_yield
-
-    @property
-    def meets_spec(self) -> bool | None:
-        """Without a target yield, only a chip whose every die fails has a verdict."""
-        return False if self.failure == 1 else self.demonstrated
+    def demonstrated(self) -> bool:
+        return self.decision == "pass"
 
     @property
     def weights(self) -> str:
@@ -146,23 +143,18 @@ class RareFailures(StudyResult):
     def _counts(self) -> dict[CornerName, DieYield]:
         return self.ordinary.by_corner or {None: self.ordinary}
 
-    def doubts(self) -> Iterator[Finding]:
-        yield from self.ordinary.doubts()
+    def _grounds(self) -> Iterator[Finding]:
+        remedy = "Raise --dies-per-level to decide"
+        yield from on_the_interval(self.low, self.high, self.target_yield, "", remedy)
+        yield from on_the_runs(self.ordinary.count)
         yield from over_corners({name: _doubts(tails) for name, tails in self.tails.items()})
-        if self.demonstrated and self.study.spec.weights is None and self.study.run.trains:
-            yield Finding(
-                "only-learning",
-                "spec.weights",
-                "this rate is of a chip that keeps learning, and frozen weights may fail far more "
-                "often. Set spec.weights to 'learning' or 'frozen', as the chip will be used",
-            )
 
 
 def _doubts(tails: list[Tail]) -> Iterator[Finding]:
     tail = max(tails, key=lambda each: each.rate.value)
     level, rate = tail.failing, tail.rate
     if level.index and rate.value and rate.families < FEWEST_FAMILIES:
-        yield Finding(
+        yield doubt(
             "rough-rate",
             "",
             f"the failures descend from only about {rate.families:.0f} of the first dies, so the "
@@ -187,7 +179,7 @@ def rare_failures(
     study
         With a `[spec]`, and any `[sweep.corners]`.
     target_yield
-        The share of dies that must pass, as 0.999999.
+        The share of dies that must pass, as 0.999999. It is 0.9 by default.
     dies_per_level
         Trained for each factor of ten, in place of `run.dies`. More narrow the interval.
     threads
@@ -212,7 +204,8 @@ def rare_failures(
     True
     """
     few = with_run(study, dies=min(study.run.dies, ORDINARY_DIES))
-    plan = checked_plan(few, target_yield)
+    target = DEFAULT_YIELD if target_yield is None else target_yield
+    plan = signoff_plan(few, target)
     if not study.spec.limits_dies:
         raise InputError("spec: a failure rate needs spec.error, spec.rms or spec.accuracy")
     if not isinstance(dies_per_level, int) or not (
@@ -221,27 +214,33 @@ def rare_failures(
         limits = f"from {FEWEST_PER_LEVEL} to {MOST_PER_LEVEL:,}"
         raise InputError(f"dies per level = {brief(dies_per_level)}: must be {limits}")
     resources = Resources(threads, progress, executor, scheduler)
-    plan = resolve(replace(plan, findings=announce(yield_findings(plan, None))), resources)
+    announce(plan.findings)
+    plan = resolve(plan, resources)
     with resources.with_workers() as resources:
-        result = rare_of(plan, target_yield, dies_per_level, resources)
+        result = rare_of(plan, target, dies_per_level, resources)
         finding = resources.stage("Finding what drives the failures")
         drivers, dies = drivers_of(result.main_tail, finding)
-    findings = announce(result.doubts(), known=plan.findings)
-    return replace(result, drivers=tuple(drivers), driver_dies=dies, findings=findings)
+    return replace(result, drivers=tuple(drivers), driver_dies=dies)
 
 
 def rare_of(
     plan: Plan,
-    target_yield: float | None,
+    target_yield: float,
     size: int,
     resources: Resources,
     depth: float | None = None,
     lot: int = 0,
 ) -> RareFailures:
     """The failure rate of a resolved plan. Another `lot` has other dies."""
-    ordinary = count_of(plan, None, resources)
+    ordinary = yield_of(plan, DEFAULT_YIELD, resources)
     tails = {
         name: tails_of(each, size // CHAIN * CHAIN, resources, depth, lot)
         for name, each in plan.studies.items()
     }
-    return RareFailures(study=plan.study, tails=tails, ordinary=ordinary, target_yield=target_yield)
+    return RareFailures(
+        study=plan.study,
+        noted=plan.findings,
+        tails=tails,
+        ordinary=ordinary,
+        target_yield=target_yield,
+    )

@@ -13,8 +13,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from vlsi_sim.analysis.signoff import binomial
 from vlsi_sim.support.statistics import CONFIDENCE, Array
+from vlsi_sim.verdicts import binomial
 
 Integers = NDArray[np.int64]
 Score = Callable[[Array, Integers], Array]

@@ -60,9 +60,17 @@ class Boundary:
             return parameter.start
         better = OPPOSITE[parameter.worse or "up"]
         found = self._walk(better, needed, math.inf if is_sure else PATIENCE)
-        if found is None and not is_sure:
+        if found is None and not is_sure and self._may_help(needed):
             found = self._walk(OPPOSITE[better], needed, PATIENCE) or self._narrow(needed)
         return ideal if found is None and is_sure else found
+
+    def _may_help(self, needed: int) -> bool:
+        """Whether more of it may pass where the ideal part fails, as with dither or an offset."""
+        parameter, ideal = self.parameter, self.parameter.ideal
+        if ideal is None or parameter.is_signal:
+            return True
+        least = min(self.shortfall(each, needed) for each in self.tried)
+        return least < self.shortfall(ideal, needed) - LEVEL
 
     def edge(self, good: float, worse: Direction, needed: int) -> tuple[float, bool]:
         """The last setting that passes on the way from `good`, and whether one beyond it fails."""

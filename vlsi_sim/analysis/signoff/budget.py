@@ -12,7 +12,7 @@ from vlsi_sim.analysis.signoff.remedies import Remedy, remedies_for, two_sided
 from vlsi_sim.analysis.signoff.variants import ACTIVITY, Metric, Variant, Variants
 from vlsi_sim.devices.effects import block_of
 from vlsi_sim.errors import plural
-from vlsi_sim.findings import Finding, announce
+from vlsi_sim.findings import Finding, Findings, announce
 from vlsi_sim.runs.plan import Plan
 from vlsi_sim.runs.result import StudyResult
 from vlsi_sim.runs.running import simulation_of
@@ -80,11 +80,12 @@ class Budget(StudyResult):
     kept: dict[str, str]
     """What is on but was not removed on its own, and why."""
     measured: Simulation
-    """The study at its own η and σ, which is what `meets_spec` judges."""
+    """The study at its own η and σ, which is what the decision is about."""
     whole: Variant
     """What is shared out: that run, or with `retuned` the chip at its best η and σ."""
     retuned: bool
 
+    judges = True
     reporter = "signoff.budget"
     keys = (
         *("metric", "total", "total_sem", "sources", "blocks", "rule", "interactions", "kept"),
@@ -119,9 +120,8 @@ class Budget(StudyResult):
     def steps(self) -> int:
         return self.measured.steps
 
-    @property
-    def meets_spec(self) -> bool | None:
-        return self.measured.meets_spec
+    def _grounds(self) -> Findings:
+        return self.measured.grounds
 
 
 def budget(
@@ -163,7 +163,7 @@ def budget(
     resources = Resources(threads, progress)
     plan = planned(study, resources)
     result = budget_of(plan, resources, retune, advise)
-    return replace(result, findings=announce(result.findings, known=plan.findings))
+    return replace(result, noted=announce(result.noted, known=plan.findings))
 
 
 def budget_of(
@@ -196,7 +196,7 @@ def budget_of(
     resources.progress(ACTIVITY, 1.0)
     return Budget(
         study=held,
-        findings=tuple(_doubts(measured, whole, sources, run(bare), retune)),
+        noted=tuple(_doubts(measured, whole, sources, run(bare), retune)),
         metric=variants.metric,
         sources=tuple(sources),
         blocks=tuple(by_block),

@@ -11,20 +11,22 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from vlsi_sim.runs.checkpoints import checkpoints_of, last_quarter
+from vlsi_sim.runs.own_noise import Frozen
 from vlsi_sim.runs.plan import Plan, with_run
 from vlsi_sim.runs.running import simulation_of
-from vlsi_sim.runs.simulation import Frozen, Simulation
+from vlsi_sim.runs.simulation import Simulation
 from vlsi_sim.runs.training import Trained, train
-from vlsi_sim.runs.verdicts import BYTES_PER_DIE, Verdicts, gaps, joined, verdicts_of
 from vlsi_sim.runs.work import step_cost
 from vlsi_sim.study import Study
+from vlsi_sim.study.spec import Weights
 from vlsi_sim.support.jobs import WorkItem, results_of
 from vlsi_sim.support.memory import require_memory
 from vlsi_sim.support.resources import TRAINING, Resources
 from vlsi_sim.support.statistics import Array
+from vlsi_sim.verdicts.dies import BYTES_PER_DIE, DieResults, joined, states_of
 
 KEPT_DIES = 10_000
-"""So many keep their curves and weights. Any others leave their verdicts only."""
+"""So many keep their curves and weights. Any others leave only what the verdict needs."""
 MOST_PER_PART = 2000
 WORK_PER_PART = 1e9
 """About a second; see `work.step_cost`."""
@@ -34,7 +36,7 @@ ACCURACY_FLOOR = 0.005
 class Counted(NamedTuple):
     run: Simulation
     """Of the first dies."""
-    verdicts: Verdicts
+    results: DieResults
     """Of them all."""
 
 
@@ -48,11 +50,11 @@ def counted(plans: Sequence[Plan], dies: Sequence[int], resources: Resources) ->
     orders = [
         _Order(call, plan, numbers)
         for plan in plans
-        for call, numbers in ((_whole_run, kept), (_verdicts, others))
+        for call, numbers in ((_whole_run, kept), (_results, others))
     ]
     parts = _fill(orders, resources)
     runs = zip(map(_one_run, parts[::2]), parts[1::2], strict=True)
-    return [Counted(run, joined([verdicts_of(run), *rest])) for run, rest in runs]
+    return [Counted(run, joined([run.results, *rest])) for run, rest in runs]
 
 
 def _bytes_of_a_run(study: Study, dies: int) -> int:
@@ -65,22 +67,22 @@ def scores_of(lots: Sequence[tuple[Study, Sequence[int]]], resources: Resources)
     return [np.concatenate(parts) for parts in _fill(orders, resources)]
 
 
-def scores(run: Simulation | Verdicts) -> Array:
-    """Shortfalls on one scale: an accuracy goes by the ratio of the patterns that are wrong."""
-    verdicts = verdicts_of(run)
-    found, least = gaps(verdicts), verdicts.study.spec.accuracy
-    worst = found.get("error", np.full(verdicts.dies, -np.inf))
-    if least is not None:
-        by_accuracy = np.log1p(found["accuracy"] / (1 - least + ACCURACY_FLOOR))
-        # Many dies have the same accuracy. The error orders them, and changes no verdict.
-        by_accuracy = np.where(by_accuracy > 0, by_accuracy, by_accuracy - _ease(verdicts))
-        worst = np.maximum(worst, by_accuracy)
-    return np.where(verdicts.survived & ~np.isnan(worst), worst, np.inf)
+def scores(results: DieResults) -> Array:
+    """Shortfalls on one scale, learning or frozen, whichever is judged and is worse for the die."""
+    worst = np.max([_scores_when(results, each) for each in states_of(results.study)], axis=0)
+    return np.where(results.survived & ~results.runs_away & ~np.isnan(worst), worst, np.inf)
 
 
-def _ease(verdicts: Verdicts) -> Array:
-    errors = np.maximum(verdicts.judged()[0], 1e-12)
-    return np.asarray(0.01 * np.log1p(1 / errors))
+def _scores_when(results: DieResults, weights: Weights) -> Array:
+    """An accuracy goes by the ratio of the patterns that are wrong."""
+    found, least = results.gaps(weights), results.study.spec.accuracy
+    worst = found.get("error", np.full(results.dies, -np.inf))
+    if least is None:
+        return worst
+    by_accuracy = np.log1p(found["accuracy"] / (1 - least + ACCURACY_FLOOR))
+    # Many dies have the same accuracy. The error orders them, and changes no verdict.
+    ease = 0.01 * np.log1p(1 / np.maximum(results.judged(weights)[0], 1e-12))
+    return np.asarray(np.maximum(worst, np.where(by_accuracy > 0, by_accuracy, by_accuracy - ease)))
 
 
 class _Order(NamedTuple):
@@ -129,23 +131,26 @@ def _fill(orders: Sequence[_Order], resources: Resources) -> list[list[Any]]:
 
 
 def _whole_run(plan: Plan, dies: Sequence[int], resources: Resources) -> Simulation:
-    return simulation_of(plan, resources, dies, judges_frozen=True)
+    return simulation_of(plan, resources, dies)
 
 
-def _verdicts(plan: Plan, dies: Sequence[int], resources: Resources) -> Verdicts:
-    return verdicts_of(_whole_run(plan, dies, resources))
+def _results(plan: Plan, dies: Sequence[int], resources: Resources) -> DieResults:
+    return _whole_run(plan, dies, resources).results
 
 
 def _scores(plan: Plan, dies: Sequence[int], resources: Resources) -> Array:
     """Measures only where the verdict is taken, which on a noisy chip saves half the time."""
     study = with_run(plan.study, dies=len(dies))
-    steps = checkpoints_of(study)
-    judged = steps[last_quarter(steps)]
-    if study.spec.weights == "frozen":
-        judged = np.full_like(judged, steps[-1])
-    trained = train(study, np.append(0, judged), resources, dies)
-    means = np.array([trained.errors[:, 1:].mean(axis=1), trained.accuracies[:, 1:].mean(axis=1)])
-    return scores(Verdicts(study, means, means, trained.survived))
+    steps, states = checkpoints_of(study), states_of(study)
+    late = steps[last_quarter(steps)]
+    judged = {"learning": late, "frozen": np.full_like(late, steps[-1])}
+    trained = train(
+        study, np.concatenate([[0], *(judged[each] for each in states)]), resources, dies
+    )
+    figures = np.array([trained.errors[:, 1:], trained.accuracies[:, 1:]])
+    means = figures.reshape(2, len(dies), len(states), -1).mean(axis=3)
+    none = np.zeros(len(dies), bool)
+    return scores(DieResults(study, means[..., 0], means[..., -1], trained.survived, none))
 
 
 def _one_run(runs: Sequence[Simulation]) -> Simulation:
@@ -161,6 +166,7 @@ def _one_run(runs: Sequence[Simulation]) -> Simulation:
     return dataclasses.replace(
         first,
         study=with_run(first.study, dies=sum(run.dies for run in runs)),
+        numbers=[number for run in runs for number in run.numbers],
         trained=dataclasses.replace(first.trained, calls=calls, **by_die),
         frozen=Frozen(*_stacked([list(run.frozen) for run in runs])),
     )

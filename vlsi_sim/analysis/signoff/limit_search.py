@@ -1,29 +1,26 @@
 """Finds the worst setting of a parameter that gives a target yield, and checks it on fresh dies."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 from typing import NamedTuple
 
-import numpy as np
-
-from vlsi_sim.analysis.signoff import binomial
 from vlsi_sim.analysis.signoff.boundary import OPPOSITE, Boundary
-from vlsi_sim.analysis.signoff.die_yield import yield_of
-from vlsi_sim.analysis.signoff.judging import Shortfalls, judge, margins_of, ranked
-from vlsi_sim.analysis.signoff.margin import Margin
-from vlsi_sim.analysis.signoff.yield_count import DieYield
+from vlsi_sim.analysis.signoff.die_yield import DieYield, yield_of
+from vlsi_sim.analysis.signoff.judging import judge, with_bounds
 from vlsi_sim.devices.schema.physics import Direction
-from vlsi_sim.findings import Findings
-from vlsi_sim.runs.plan import CornerName, Plan
+from vlsi_sim.findings import CornerName
+from vlsi_sim.runs.plan import Plan
 from vlsi_sim.search.parameter import Parameter
 from vlsi_sim.support.resources import Resources
 from vlsi_sim.support.statistics import Array
+from vlsi_sim.verdicts import binomial
+from vlsi_sim.verdicts.count import Count
 
 
 @dataclass(frozen=True)
 class TriedValue:
-    """The worst corner's yield at one value, on the dies that the search used."""
+    """The yield at one value, on the dies that the search used."""
 
     value: float
     fraction: float
@@ -71,9 +68,9 @@ class LimitSearch:
         self.dies = plan.study.run.dies
         self.needed = binomial.count_reaching(target, self.dies)
         self.boundary = Boundary(parameter, self._shortfalls)
-        self.run_doubts: dict[float, Findings] = {}
-        self.margins: dict[float, dict[CornerName, Margin]] = {}
-        self._measured: dict[float, Shortfalls] = {}
+        self.counts: dict[float, Count] = {}
+        self._bounded: set[float] = set()
+        """The settings whose count knows each die's bound on η."""
 
     def find(self, worse: Direction | None) -> Limit | None:
         """Theory can cost more than a run, so it joins the search only if it faults the answer.
@@ -87,12 +84,12 @@ class LimitSearch:
                 return limit
         self.boundary = Boundary(self.parameter, self._shortfalls_with_bound)
         limit = self._find(worse)
-        for setting in self._measured:
-            self._margins(setting)  # So that no trial looks better than it is.
+        for setting in list(self.counts):
+            self._count_with_bounds(setting)  # So that no trial looks better than it is.
         return limit
 
     def trials(self) -> tuple[TriedValue, ...]:
-        return tuple(map(self._trial, sorted(self._measured)))
+        return tuple(map(self._trial, sorted(self.counts)))
 
     def _find(self, worse: Direction | None) -> Limit | None:
         good = self.boundary.any_that_passes(self.needed)
@@ -107,13 +104,15 @@ class LimitSearch:
         safe = self._safe(edge)
         if safe == edge.setting and fresh.high < self.target:
             safe = None
-        other = next((each.setting for each in others if each.is_limit), None)
+        other = next((self._safe(each) or each.setting for each in others if each.is_limit), None)
         return Limit(edge, fresh, safe, other, abandoned)
 
     def _edges(self, good: float, worse: Direction | None) -> list[Edge]:
         """The one to report comes first."""
         chosen = worse or self.parameter.worse
         ways = [chosen] if chosen else list(OPPOSITE)
+        if chosen and not self._passes_at_best(good, OPPOSITE[chosen]):
+            ways.append(OPPOSITE[chosen])
         edges = [Edge(way, *self.boundary.edge(good, way, self.needed)) for way in ways]
         if not edges[0].setting:
             return edges
@@ -122,8 +121,17 @@ class LimitSearch:
             furthest = (max if chosen == "up" else min)(filter(None, self.boundary.tried))
             for beyond in islice(self.parameter.outward(furthest, chosen), 1):
                 self.boundary.passes(beyond, self.needed)
+        if chosen:
+            return edges
         start = self.parameter.start
         return sorted(edges, key=lambda e: (not e.is_limit, abs(math.log(e.setting / start))))
+
+    def _passes_at_best(self, good: float, better: Direction) -> bool:
+        """A limit has one side only if a better part passes too, which a helpful one may not."""
+        best = self.parameter.ideal
+        if best is None:
+            best = next(self.parameter.outward(good, better), good)
+        return self.boundary.passes(best, self.needed)
 
     def _safe(self, edge: Edge) -> float | None:
         needed = binomial.count_demonstrating(self.target, self.dies)
@@ -136,50 +144,45 @@ class LimitSearch:
             return None
         halfway = self.parameter.snap(math.sqrt(edge.setting * before))
         furthest = before if halfway == edge.setting else halfway
-        known = {edge.setting: ranked(fresh.corner_shortfalls)}
-        theirs = Boundary(
-            self.parameter, lambda each: ranked(self._measure(each, lot=1).corner_shortfalls), known
-        )
+        known = {edge.setting: fresh.count.ranked}
+        theirs = Boundary(self.parameter, lambda each: self._measure(each, 1).count.ranked, known)
         if not theirs.passes(furthest, self.needed):
             return furthest
         return theirs.retreat(edge.setting, edge.worse, self.needed)
 
     def _shortfalls(self, setting: float) -> Array:
-        return ranked(self._by_corner(setting))
+        return self._count(setting).ranked
 
     def _shortfalls_with_bound(self, setting: float) -> Array:
-        return ranked(self._by_corner(setting), self._margins(setting))
+        return self._count_with_bounds(setting).ranked
 
-    def _by_corner(self, setting: float) -> Shortfalls:
-        if setting not in self._measured:
-            result = self._measure(setting)
-            self._measured[setting] = result.corner_shortfalls
-            self.run_doubts[setting] = tuple(result.doubts())
-        return self._measured[setting]
+    def _count(self, setting: float) -> Count:
+        if setting not in self.counts:
+            trying = self.resources.stage(f"Trying {self.parameter.show(setting)}")
+            self.counts[setting] = judge(self._plan_at(setting), trying, minds_bounds=False)[1]
+        return self.counts[setting]
 
-    def _margins(self, setting: float) -> dict[CornerName, Margin]:
-        if setting not in self.margins:
-            plan = self.plan.of(self.parameter.at(setting))
-            self.margins[setting] = margins_of(plan, self.resources.progress)
-        return self.margins[setting]
+    def _count_with_bounds(self, setting: float) -> Count:
+        if setting not in self._bounded:
+            count, plan = self._count(setting), self._plan_at(setting)
+            self.counts[setting] = with_bounds(count, plan, self.resources.progress)
+            self._bounded.add(setting)
+        return self.counts[setting]
 
     def _unstable(self, setting: float) -> int | None:
         """At the corner that has most. None without exact theory."""
-        margins = self._margins(setting).values()
-        return max((each.unstable for each in margins if each.theory), default=None)
+        margins = (each.margin for each in self._count_with_bounds(setting).corners.values())
+        return max((each.unstable for each in margins if each and each.theory), default=None)
 
-    def _measure(self, setting: float, lot: int = 0) -> DieYield:
-        activity = f"{'Confirming' if lot else 'Trying'} {self.parameter.show(setting)}"
-        plan = self.plan.of(self.parameter.at(setting))
+    def _plan_at(self, setting: float) -> Plan:
+        return replace(self.plan.of(self.parameter.at(setting)), findings=())
+
+    def _measure(self, setting: float, lot: int) -> DieYield:
+        confirming = self.resources.stage(f"Confirming {self.parameter.show(setting)}")
         dies = range(lot * self.dies, (lot + 1) * self.dies)
-        judgement = judge(plan, self.resources.stage(activity), dies)
-        return yield_of(plan, judgement, self.target)
+        return yield_of(self._plan_at(setting), self.target, confirming, dies)
 
     def _trial(self, setting: float) -> TriedValue:
-        shortfalls = self._measured[setting]
-        counts = {name: int(np.sum(each <= 0)) for name, each in shortfalls.items()}
-        corner = max(counts, key=lambda name: (-counts[name], shortfalls[name].max()))
-        low, high = binomial.interval(counts[corner], self.dies)
-        unstable = self._unstable(setting) if setting in self.margins else None
-        value = self.parameter.number(setting)
-        return TriedValue(value, counts[corner] / self.dies, low, high, unstable, corner)
+        count, value = self.counts[setting], self.parameter.number(setting)
+        unstable = self._unstable(setting) if setting in self._bounded else None
+        return TriedValue(value, count.passed / self.dies, *count.interval, unstable, count.corner)

@@ -7,35 +7,35 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any, Literal
 
-from vlsi_sim.analysis.signoff import binomial
 from vlsi_sim.analysis.signoff.boundary import OPPOSITE
-from vlsi_sim.analysis.signoff.die_yield import checked_plan, yield_findings
-from vlsi_sim.analysis.signoff.judging import corner_findings
+from vlsi_sim.analysis.signoff.die_yield import DieYield
+from vlsi_sim.analysis.signoff.judging import signoff_plan
 from vlsi_sim.analysis.signoff.limit_search import Checked, Limit, LimitSearch, TriedValue
-from vlsi_sim.analysis.signoff.yield_count import DieYield
+from vlsi_sim.checks.concerns import corner_findings
 from vlsi_sim.devices.schema.physics import Direction
 from vlsi_sim.errors import InputError, brief
-from vlsi_sim.findings import Finding, announce
-from vlsi_sim.runs.plan import CornerName, Plan
+from vlsi_sim.findings import CornerName, Finding, Findings, announce, doubt, failure
+from vlsi_sim.runs.plan import Plan
 from vlsi_sim.runs.result import StudyResult
 from vlsi_sim.search.parameter import Parameter, parameter_of
 from vlsi_sim.search.planning import resolve
 from vlsi_sim.study import Study
+from vlsi_sim.study.overrides import is_overridden_at_every_corner
 from vlsi_sim.support.progress import Progress, silent
 from vlsi_sim.support.resources import Resources
+from vlsi_sim.verdicts import binomial
+from vlsi_sim.verdicts.rules import DEFAULT_YIELD, on_the_runs
 
 Status = Literal["limited", "no limit found", "no value"]
-
-DEFAULT_TARGET = 0.9
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class Tolerance(StudyResult):
     """The worst value that a field may have.
 
-    Values are in the field's own unit, and in SI units where it was written as text. `value` is the
-    best estimate of the limit, so the true yield there is often a little under the target. At
-    `safe` the whole interval reaches the target.
+    Values are in the field's own unit, and in SI units where it was written as text. The limit to
+    design to is `safe`, at which the whole interval reaches the target. `value` is the best
+    estimate of the edge, so the true yield there is often a little under the target.
     """
 
     parameter: Parameter
@@ -51,7 +51,10 @@ class Tolerance(StudyResult):
     abandoned: Checked | None = None
     trials: tuple[TriedValue, ...]
     plan: Plan
+    of_the_runs: Findings
+    """What the search's dies left in doubt at `safe`, or at the best value if none passes."""
 
+    judges = True
     reporter = "signoff.tolerance"
     keys = (
         *("path", "value", "unit", "written", "worse", "status", "safe", "other_limit"),
@@ -69,8 +72,9 @@ class Tolerance(StudyResult):
 
     @property
     def written(self) -> Any:
-        """`value` in the form that a study takes."""
-        return None if self.value is None else self.parameter.written(abs(self.value))
+        """`safe` in the form that a study takes, or `value` where the dies are too few for it."""
+        limit = self.value if self.safe is None else self.safe
+        return None if limit is None else self.parameter.written(abs(limit))
 
     @property
     def present(self) -> float | None:
@@ -112,8 +116,8 @@ class Tolerance(StudyResult):
 
     @property
     def unstable_trials(self) -> list[TriedValue]:
-        """The trials whose count reached the target, though some dies' η is above its bound."""
-        return [t for t in self.trials if t.unstable and t.fraction >= self.target_yield]
+        """The trials at which some dies' η is above its bound."""
+        return [each for each in self.trials if each.unstable]
 
     @property
     def eta(self) -> float | None:
@@ -123,9 +127,18 @@ class Tolerance(StudyResult):
     def steps(self) -> int | None:
         return self.study.run.steps
 
-    @property
-    def meets_spec(self) -> bool:
-        return self.confirmed
+    def _grounds(self) -> Iterator[Finding]:
+        if self.fresh is None:
+            is_missed = all(each.high < self.target_yield for each in self.trials)
+            message = f"no value of {self.path} that was tried reaches the target yield"
+            yield (failure if is_missed else doubt)("yield-missed", self.path, message)
+        elif not self.confirmed:
+            yield doubt("not-confirmed", "run.dies", "fresh dies miss the target. Raise run.dies")
+        elif self.safe is None:
+            message = "no value shows the target with its whole interval. Raise run.dies"
+            yield doubt("yield-not-shown", "run.dies", message)
+        yield from self.of_the_runs
+        yield from _missed_within(self)
 
 
 def _count(fresh: DieYield) -> dict[str, Any]:
@@ -136,7 +149,7 @@ def _count(fresh: DieYield) -> dict[str, Any]:
 def tolerance(
     study: Study,
     vary: str,
-    target_yield: float = DEFAULT_TARGET,
+    target_yield: float = DEFAULT_YIELD,
     *,
     worse: Direction | None = None,
     threads: int | None = None,
@@ -163,33 +176,33 @@ def tolerance(
     Returns
     -------
     Tolerance
-        The limit as `value`, and whether fresh dies `confirmed` it.
+        The `decision`, the limit to design to as `safe`, and the estimated edge as `value`.
 
     Examples
     --------
     >>> study = vs.load("examples/small.toml")
     >>> limit = vs.tolerance(study, "chip.readout.offset.noise", target_yield=0.8)
-    >>> limit.worse, limit.value > limit.present
+    >>> limit.worse, limit.safe > limit.present
     ('up', True)
     """
-    binomial.check_target(target_yield)
-    plan, resources = checked_plan(study, target_yield), Resources(threads, progress)
+    plan, resources = signoff_plan(study, target_yield), Resources(threads, progress)
     if worse not in (None, *OPPOSITE):
         raise InputError(f"worse = {brief(worse)}: must be 'up' or 'down'")
     parameter = parameter_of(study, vary)
-    _check_free(study, parameter.path)
+    _check_free(study, parameter)
     if parameter.path.startswith(("learner.", "run.steps")):
         study.run.require_training(f"a limit on {parameter.path}")
     binomial.check_resolvable(target_yield, study.run.dies)
-    early = announce(_still_true(yield_findings(plan, target_yield), parameter))
+    early = announce(_still_true(plan.findings, parameter))
     plan = resolve(dataclasses.replace(plan, findings=early), resources)
     search = LimitSearch(plan, parameter_of(plan.study, vary), target_yield, resources)
     result = _result(search, search.find(worse), worse)
-    findings = announce(_doubts(search, result), known=plan.findings)
-    return dataclasses.replace(result, findings=findings)
+    at_the_limit = _still_true(corner_findings(plan.of(result.study)), parameter)
+    return dataclasses.replace(result, noted=announce(at_the_limit, known=plan.findings))
 
 
-def _check_free(study: Study, path: str) -> None:
+def _check_free(study: Study, parameter: Parameter) -> None:
+    path = parameter.path
     for name, changes in study.sweep.corners:
         for own in changes:
             if f"{path}.".startswith(f"{own}.") or own.startswith(f"{path}."):
@@ -197,6 +210,9 @@ def _check_free(study: Study, path: str) -> None:
                     f"{path}: corner {brief(name)} sets {own} itself, so no one value holds at all "
                     f"corners. Find that corner's limit with --corner, or `at_corner` in Python"
                 )
+    other = next(parameter.outward(parameter.start, "up"), parameter.start / 2)
+    if is_overridden_at_every_corner(path, [parameter.at(parameter.start), parameter.at(other)]):
+        raise InputError(f"{path}: every corner overrides it in every layer, so it has no effect")
 
 
 def _result(search: LimitSearch, limit: Limit | None, worse: Direction | None) -> Tolerance:
@@ -209,12 +225,13 @@ def _result(search: LimitSearch, limit: Limit | None, worse: Direction | None) -
         worse=worse or parameter.worse,
         trials=search.trials(),
         plan=plan,
+        of_the_runs=tuple(on_the_runs(search.counts[_decisive(search, limit)])),
     )
     if limit is None:
         return nothing
     return dataclasses.replace(
         nothing,
-        study=limit.fresh.study,
+        study=parameter.at(_decisive(search, limit)),
         status="limited" if limit.edge.is_limit else "no limit found",
         worse=limit.edge.worse,
         value=parameter.number(limit.edge.setting),
@@ -225,52 +242,30 @@ def _result(search: LimitSearch, limit: Limit | None, worse: Direction | None) -
     )
 
 
+def _decisive(search: LimitSearch, limit: Limit | None) -> float:
+    """The setting that is handed out, or the one that came nearest."""
+    if limit is None:
+        return min(
+            search.boundary.tried, key=partial(search.boundary.shortfall, needed=search.needed)
+        )
+    return limit.edge.setting if limit.safe is None else limit.safe
+
+
 def _still_true(findings: Iterable[Finding], parameter: Parameter) -> Iterator[Finding]:
     """Less those about a setting that is idle only while the varied field is 0."""
     when_on = corner_findings(Plan.at_corners(parameter.at(parameter.start)))
     return (each for each in findings if each.code != "no-effect" or each in when_on)
 
 
-def _doubts(search: LimitSearch, result: Tolerance) -> Iterator[Finding]:
-    if unstable := result.unstable_trials:
-        nearest = min(unstable, key=lambda each: abs(each.value - (result.value or 0)))
-        shown = result.parameter.show(abs(nearest.value))
-        yield Finding(
-            "above-bound",
-            "learner.eta",
-            f"η is above its bound at {result.path} = {shown}, so "
-            "the mean error grows there even if these dies' do not. Such dies count as failures",
-        )
-    if result.value is None or result.fresh is None:
-        shortfall = partial(search.boundary.shortfall, needed=search.needed)
-        best = min(search.boundary.tried, key=shortfall)
-        yield from search.run_doubts[best]
-        if math.isinf(shortfall(best)) and not unstable:
-            yield Finding(
-                "diverged",
-                "learner.eta",
-                "too many dies diverged at every value that was tried. Lower learner.eta",
-            )
+def _missed_within(result: Tolerance) -> Iterator[Finding]:
+    """Values that the limits allow, but at which the target was missed."""
+    if result.value is None:
         return
-    yield from _still_true(corner_findings(search.plan.of(result.study)), result.parameter)
-    yield from result.fresh.doubts()
-    if result.parameter.worse is not None:
-        yield from _reversals(result, abs(result.value))
-
-
-def _reversals(result: Tolerance, limit: float) -> Iterator[Finding]:
-    sign, target = 1 if result.worse == "up" else -1, result.target_yield
-    first = result.abandoned.setting if result.abandoned else limit
-    beyond = [each for each in result.trials if sign * (abs(each.value) - first) > 0]
-    within = [each for each in result.trials if sign * (abs(each.value) - limit) < 0]
-    for what, odd in (
-        ("missed at", [each for each in within if each.high < target]),
-        ("met again at", [each for each in beyond if each.low >= target and not each.unstable]),
-    ):
-        if odd:
-            values = ", ".join(result.parameter.show(abs(each.value)) for each in odd)
-            yield Finding(
-                "not-monotonic",
-                result.path,
-                f"the yield is not monotonic in {result.path}: the target is {what} {values}",
-            )
+    limit = abs(result.value if result.safe is None else result.safe)
+    far = math.inf if result.worse == "down" else 0.0
+    low, high = sorted([limit, far if result.other_limit is None else abs(result.other_limit)])
+    within = (each for each in result.trials if low <= abs(each.value) <= high)
+    if missed := [abs(each.value) for each in within if each.high < result.target_yield]:
+        values = ", ".join(map(result.parameter.show, missed))
+        message = f"the target is missed at {values}, inside the limit. Sweep {result.path} to see"
+        yield doubt("not-monotonic", result.path, message)

@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import Any, Literal
 
 from vlsi_sim.analysis.rare.question import RareFailures
-from vlsi_sim.analysis.signoff.die_yield import checked_plan, yield_findings
-from vlsi_sim.analysis.signoff.yield_count import DieYield
+from vlsi_sim.analysis.signoff.die_yield import DieYield
+from vlsi_sim.analysis.signoff.judging import signoff_plan
 from vlsi_sim.analysis.sizing.limits import Specification, binding_limits, specifications
 from vlsi_sim.analysis.sizing.problem import Design, standing
 from vlsi_sim.analysis.sizing.search import CheckedDesign, Search
@@ -22,8 +22,9 @@ from vlsi_sim.analysis.sizing.space import (
     varied_fields,
 )
 from vlsi_sim.analysis.sizing.trials import DesignTrials
+from vlsi_sim.checks.concerns import corner_findings
 from vlsi_sim.errors import InputError
-from vlsi_sim.findings import Finding, announce
+from vlsi_sim.findings import Finding, Findings, announce
 from vlsi_sim.runs.plan import GIVEN, Plan
 from vlsi_sim.runs.result import StudyResult
 from vlsi_sim.search.planning import resolve
@@ -73,6 +74,7 @@ class Sizing(StudyResult):
     """Of fresh dies, on this design or an earlier one."""
     plan: Plan
 
+    judges = True
     reporter = "sizing"
     keys = (
         *("status", "values", "written", "units", "minimise", "objective", "start_objective"),
@@ -101,7 +103,7 @@ class Sizing(StudyResult):
     @property
     def confirmed(self) -> bool:
         """Whether the whole interval of the fresh dies reaches the target, at every corner."""
-        return bool(self.fresh.demonstrated)
+        return self.decision == "pass"
 
     @property
     def confirmation(self) -> dict[str, Any]:
@@ -137,9 +139,8 @@ class Sizing(StudyResult):
     def steps(self) -> int | None:
         return self.study.run.steps
 
-    @property
-    def meets_spec(self) -> bool:
-        return self.confirmed
+    def _grounds(self) -> Findings:
+        return self.fresh.grounds
 
 
 def _values(fields: Sequence[Varied], design: Design) -> dict[str, float]:
@@ -198,7 +199,8 @@ def size(
     fields = varied_fields(study)
     start = tuple(each.start for each in fields)
     first = placed(study, fields, start)
-    plan = checked_plan(first, study.size.target_yield)
+    # What is found of the first design need not hold of the sized one.
+    plan = dataclasses.replace(signoff_plan(first, study.size.target_yield), findings=())
     if not study.spec.limits_dies:
         raise InputError("spec: sizing for a yield needs spec.error, spec.rms or spec.accuracy")
     objective = objective_of(minimise or study.size.minimise, first, fields)
@@ -214,7 +216,7 @@ def size(
         name = OWN if callable(minimise) else study.size.minimise
         result = _result(search, search.run(start), start, plan, name)
     findings = announce(_doubts(search, result), known=plan.findings)
-    result = dataclasses.replace(result, findings=findings)
+    result = dataclasses.replace(result, noted=findings)
     if out is not None and result.confirmed:
         result.study.save(out)
     return result
@@ -288,5 +290,4 @@ def _doubts(search: Search, result: Sizing) -> Iterator[Finding]:
             f"the search stopped at its limit of {len(result.trials):,} designs, so a cheaper one "
             "may exist. Run it again from the sized study",
         )
-    yield from yield_findings(result.plan.of(result.study), None)
-    yield from result.fresh.doubts()
+    yield from corner_findings(result.plan.of(result.study))

@@ -3,7 +3,6 @@
 Each lot of fresh dies also shows how far the paired dies were off, which the next round mends.
 """
 
-import dataclasses
 import math
 from functools import partial
 from typing import NamedTuple
@@ -13,16 +12,14 @@ import numpy as np
 from vlsi_sim.analysis.rare.question import ORDINARY_DIES, RareFailures, rare_of
 from vlsi_sim.analysis.rare.subset import score_at
 from vlsi_sim.analysis.rare.tail import DIES_PER_LEVEL, Tail
-from vlsi_sim.analysis.signoff import binomial
 from vlsi_sim.analysis.signoff.counting import scores
-from vlsi_sim.analysis.signoff.die_yield import yield_of
-from vlsi_sim.analysis.signoff.judging import judge, margins_of
-from vlsi_sim.analysis.signoff.yield_count import DieYield
+from vlsi_sim.analysis.signoff.die_yield import DieYield, yield_of
 from vlsi_sim.analysis.sizing.optimiser import optimise
 from vlsi_sim.analysis.sizing.problem import WALL, Design, changed, is_priced, standing
 from vlsi_sim.analysis.sizing.trials import DesignTrials, Sample, is_quicker_by_theory
 from vlsi_sim.runs.plan import Plan, with_run
 from vlsi_sim.support.resources import Resources
+from vlsi_sim.verdicts import binomial
 
 FRESH_FACTOR = 5
 FEWEST_FAILURES = 60
@@ -127,12 +124,7 @@ class Search:
             return rare_of(few, self._target, DIES_PER_LEVEL, self._resources, 1 - self.aim, lot)
         checking = self._resources.stage(f"Checking on {self.fresh_dies:,} fresh dies")
         first = lot * self.fresh_dies
-        judgement = judge(plan, checking, range(first, first + self.fresh_dies))
-        margins = {
-            name: dataclasses.replace(margin, dies=self.fresh_dies)
-            for name, margin in margins_of(plan, self._resources.progress).items()
-        }
-        return yield_of(plan, judgement, self._target, margins)
+        return yield_of(plan, self._target, checking, range(first, first + self.fresh_dies))
 
     def _learn(self, design: Design, fresh: DieYield | RareFailures) -> None:
         """Make the samples say of this design what the fresh dies said."""
@@ -143,13 +135,15 @@ class Search:
         if isinstance(fresh, RareFailures):
             truths = self._add_tails(fresh)
         else:
-            truths = {}
+            truths, apart = {}, _lost_to_other_corners(fresh)
             for sample in self.samples:
-                count = fresh.by_corner.get(sample.corner, fresh)
-                own = scores(count.verdicts)
-                if count.margin and self.trials.minds_bounds:
-                    own = np.maximum(own, count.margin.excess)
-                truths[sample] = float(np.quantile(own, self.aim, method="higher"))
+                results = fresh.count.corners[sample.corner]
+                own = scores(results)
+                if results.margin and self.trials.minds_bounds:
+                    own = np.maximum(own, np.resize(results.margin.excess, len(own)))
+                truths[sample] = float(
+                    np.quantile(own, 1 - (1 - self.aim) / apart, method="higher")
+                )
         self.trials.measure([design], list(truths))
         for sample, truth in truths.items():
             if math.isinf(truth):
@@ -171,6 +165,12 @@ class Search:
                 self.samples.append(Sample(name, tail.given(some.normals, some.numbers), 0.5))
                 truths[self.samples[-1]] = truth
         return truths
+
+
+def _lost_to_other_corners(fresh: DieYield) -> float:
+    """How many times as many dies fail at some corner as at the worst one."""
+    at_worst = fresh.dies - fresh.count.at(fresh.corner).passed
+    return (fresh.dies - fresh.passed) / at_worst if at_worst else 1.0
 
 
 def _allowances(tails: list[Tail], allowed: float) -> list[tuple[Tail, float]]:

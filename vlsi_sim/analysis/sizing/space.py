@@ -7,7 +7,6 @@ from functools import lru_cache
 from numbers import Real
 from typing import Any
 
-from vlsi_sim.analysis.signoff.judging import with_one_task
 from vlsi_sim.analysis.sizing.problem import Design, DesignAxis
 from vlsi_sim.devices.effects import value_at
 from vlsi_sim.errors import InputError, brief, suggest
@@ -152,7 +151,7 @@ class Space:
         @lru_cache(maxsize=512)
         def at(design: Design) -> Plan | None:
             try:
-                return plan.of(placed(plan.study, fields, design)).changed(with_one_task)
+                return plan.of(placed(plan.study, fields, design))
             except InputError:
                 return None
 

@@ -7,10 +7,9 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from vlsi_sim.analysis.signoff.counting import scores_of
-from vlsi_sim.analysis.signoff.margin import Margin, margin_of
 from vlsi_sim.analysis.sizing.problem import WALL, Design
 from vlsi_sim.analysis.sizing.space import Objective, Space
-from vlsi_sim.runs.plan import CornerName
+from vlsi_sim.findings import CornerName
 from vlsi_sim.runs.work import step_cost
 from vlsi_sim.search.planning import late_errors
 from vlsi_sim.study import Study
@@ -18,6 +17,7 @@ from vlsi_sim.study.costs import cost_excess
 from vlsi_sim.support.resources import Resources
 from vlsi_sim.support.statistics import Array
 from vlsi_sim.theory import attempt
+from vlsi_sim.verdicts.margin import Margin, margin_of
 
 DESIGNS_PER_AXIS = 200
 WORK_OF_THEORY = 5e8

@@ -68,7 +68,7 @@ class Stability(StudyResult):
     @property
     def reference(self) -> float | None:
         """Theory's bound for a simpler chip or for fewer dies, where `predicted` is None."""
-        eta = self.prediction.eta_max
+        eta = self.prediction.solved.eta_max
         return None if self.predicted is not None or math.isnan(eta) else eta
 
     @property
@@ -131,7 +131,7 @@ def stability(
     study.run.require_training("a bound on η")
     if not isinstance(effort, Real) or not LEAST_EFFORT <= effort <= MOST_EFFORT:
         raise InputError(f"effort = {effort!r}: must be from {LEAST_EFFORT} to {MOST_EFFORT}")
-    plan = Plan(study, findings=announce(findings_of(study)))
+    plan = Plan(study, findings=announce(findings_of(study, is_judged=False)))
     return stability_of(plan, effort, Resources(threads, progress))
 
 
@@ -146,7 +146,7 @@ def stability_of(plan: Plan, effort: float, resources: Resources) -> Stability:
     prediction = prediction_of(Plan(with_run(study, dies=bound.dies)), resources.progress)
     return Stability(
         study=study,
-        findings=plan.findings,
+        noted=plan.findings,
         bound=bound,
         prediction=prediction,
         reason=reason,

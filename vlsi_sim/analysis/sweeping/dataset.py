@@ -8,12 +8,13 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
+from vlsi_sim.analysis.sweeping.decisions import gathered
 from vlsi_sim.analysis.sweeping.figures import Records, variables
 from vlsi_sim.analysis.sweeping.grid import SweepGrid
 from vlsi_sim.analysis.sweeping.recorded import CHECKPOINT, CURVES_FORMAT, recorded_variables
 from vlsi_sim.analysis.sweeping.result import SweepResult
 from vlsi_sim.findings import Findings, messages
-from vlsi_sim.runs.result import provenance
+from vlsi_sim.runs.result import plain, provenance
 from vlsi_sim.study.editing import document
 from vlsi_sim.study.physical import own_unit
 from vlsi_sim.study.sweep_table import Axis
@@ -35,6 +36,7 @@ def labelled(grid: SweepGrid, table: Records, findings: Findings) -> SweepResult
         "study_as_written": json.dumps(document(grid.study)),
         "mode": "theory only" if grid.theory_only else "simulated",
         "warnings": json.dumps(messages(findings)),
+        "findings": json.dumps(plain([*gathered(table.recorded, grid.size), *findings])),
         "identity": grid.identity(),
         "checksum": checksum(result),
     }

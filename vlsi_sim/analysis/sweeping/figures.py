@@ -10,20 +10,24 @@ from numpy.typing import NDArray
 
 from vlsi_sim.analysis.evaluation.evaluation import evaluation_of
 from vlsi_sim.analysis.evaluation.prediction import Prediction, prediction_of
-from vlsi_sim.analysis.signoff.yield_count import DieYield
+from vlsi_sim.analysis.sweeping.decisions import grounds_of, passed_everywhere, passing_dies
 from vlsi_sim.analysis.sweeping.recorded import Recorded, recorded_by_dies, recorded_by_theory
+from vlsi_sim.checks.concerns import findings_of
 from vlsi_sim.findings import Finding
-from vlsi_sim.runs.plan import GIVEN, Plan
+from vlsi_sim.runs.cost import cost_of
+from vlsi_sim.runs.plan import Plan
+from vlsi_sim.runs.result import StudyResult, picked
 from vlsi_sim.runs.simulation import Simulation
 from vlsi_sim.search.planning import CUT_SHORT, filled
 from vlsi_sim.study import Study
 from vlsi_sim.study.costs import chip_area, gate_area
 from vlsi_sim.support.resources import Resources
+from vlsi_sim.verdicts.rules import on_the_dies
 
 Record = list[Any]
 """One point's figures, in the order of `variables`. None is undefined.
 
-What `run.record` asks for follows them, as one table, if there is any.
+One table follows them if it has anything: what `run.record` asks for, and a verdict's grounds.
 """
 
 
@@ -36,7 +40,10 @@ class Variable(NamedTuple):
 _ALWAYS = {
     "eta": Variable(float, "the learning rate used"),
     "eta_source": Variable(object, "how eta was chosen"),
-    "within_spec": Variable(float, "1 if the point meets the spec, and 0 if it misses"),
+    "outcome": Variable(
+        object, "the point's decision: pass, fail or undecided; empty without a spec"
+    ),
+    "within_spec": Variable(float, "1 for a pass, 0 for none, and NaN where nothing can judge"),
     "exact": Variable(bool, "whether exact theory covers the point"),
     "method": Variable(object, "the theory's method"),
     "reason": Variable(object, "why the theory is not exact"),
@@ -48,8 +55,8 @@ _ALWAYS = {
     "stable": Variable(float, "1 if exact theory finds eta below its bound, and 0 if not"),
     "reference_residual": Variable(float, "residual of a reference chip, NOT of this one"),
     "reference_eta_max": Variable(float, "bound on eta of a reference chip, NOT of this one"),
-    "time": Variable(float, "time to reach the spec, or of the whole run", "s"),
-    "energy": Variable(float, "energy to reach the spec, or of the whole run", "J"),
+    "time": Variable(float, "time of the whole run; by theory alone, to reach the spec", "s"),
+    "energy": Variable(float, "energy of the whole run; by theory alone, to reach the spec", "J"),
     "area": Variable(float, "area of the synapse arrays", "µm²"),
 }
 _PREDICTED = {"residual": Variable(float, "residual by exact theory")}
@@ -74,6 +81,7 @@ _YIELD = {
     "yield_low": Variable(float, "the lower end of its 95% interval"),
     "yield_high": Variable(float, "the upper end"),
     "frozen_yield": Variable(float, "the share whose final weights meet it"),
+    "every_corner_yield": Variable(float, "the share that meet it at all of this design's corners"),
 }
 _GATES = {"gate_area": Variable(float, "2·W·L over all pairs and mirrors", "µm²")}
 _VARIABLES = {True: _PREDICTED | _ALWAYS | _GATES, False: _MEASURED | _ALWAYS | _YIELD | _GATES}
@@ -90,52 +98,57 @@ def record_of(study: Study, theory_only: bool, resources: Resources) -> Record:
 
 
 def _by_theory(study: Study, resources: Resources) -> dict[str, Any]:
-    predicted = prediction_of(Plan(study), resources.progress, briefly=False)
-    figures = _predicted(predicted) | {"recorded": recorded_by_theory(predicted)}
+    predicted = prediction_of(_plan(study), resources.progress, briefly=False)
+    recorded = recorded_by_theory(predicted) | grounds_of(predicted)
+    figures = _predicted(predicted) | _verdict(predicted) | {"recorded": recorded}
     figures |= {"residual": figures.get("predicted_residual"), "area": chip_area(study)}
     if study.chip.cost.model_fields_set:
         figures |= {"time": predicted.cost.time, "energy": predicted.cost.energy}
-    if study.spec.has_limits:
-        figures["within_spec"] = predicted.meets_spec
     return figures
 
 
 def _by_both(study: Study, resources: Resources) -> dict[str, Any]:
-    plan = filled(Plan(study), resources)
-    both = evaluation_of(plan, resources, judges_frozen=study.spec.limits_dies)
-    measured, predicted = both.measured, both.predicted
-    figures = _measured(measured) | _predicted(predicted) | {"within_spec": both.meets_spec}
+    plan = filled(_plan(study), resources)
+    both = evaluation_of(plan, resources)
+    figures = _measured(both.measured) | _predicted(both.predicted) | _verdict(both)
     figures["cut_short"] = any(each.code == CUT_SHORT for each in plan.findings)
     if study.spec.has_limits:
-        counted = DieYield(study=measured.study, measured=measured)
-        shares = (counted.fraction, counted.low, counted.high, counted.frozen_fraction)
-        figures |= dict(zip(_YIELD, shares, strict=True))
+        count = both.count
+        share, frozen = count.passed / count.dies, count.passed_if("frozen") / count.dies
+        figures |= dict(zip(_YIELD, (share, *count.interval, frozen, share), strict=True))
+        figures["recorded"] |= grounds_of(both) | passing_dies(count)
     return figures
 
 
+def _plan(study: Study) -> Plan:
+    """The checks have warned already, and are run again only for what bears on a verdict."""
+    return Plan(study, findings=findings_of(study) if study.spec.has_limits else ())
+
+
+def _verdict(result: StudyResult) -> dict[str, Any]:
+    return {"outcome": result.decision, "within_spec": result.meets_spec}
+
+
 def _predicted(predicted: Prediction) -> dict[str, Any]:
-    figures = _pick(predicted, "eta", "eta_source", "exact", "method", "reason", "dies_solved")
-    residual, eta_max = predicted.residual, predicted.eta_max
+    figures = picked(predicted, "eta", "eta_source", "exact", "method", "reason", "dies_solved")
+    if (simpler := predicted.reference_chip) is not None:
+        figures |= {"reference_residual": simpler.residual, "reference_eta_max": simpler.eta_max}
     if not predicted.exact:
-        return figures | {"reference_residual": residual, "reference_eta_max": eta_max}
-    figures |= {"predicted_residual": residual, "predicted_alpha": predicted.alpha}
-    return figures | {"eta_max": eta_max} | _pick(predicted, "eta_fastest", "stable")
+        return figures
+    figures |= {"predicted_residual": predicted.residual, "predicted_alpha": predicted.alpha}
+    return figures | picked(predicted, "eta_max", "eta_fastest", "stable")
 
 
 def _measured(measured: Simulation) -> dict[str, Any]:
-    figures = _pick(measured, "status", "settled", "dies", "diverged", "initial_error")
-    figures |= _pick(measured, "steps", "steps_source") | {"recorded": recorded_by_dies(measured)}
-    figures |= _pick(measured.cost, "time", "energy", "area")
+    figures = picked(measured, "status", "settled", "dies", "diverged", "initial_error")
+    figures |= picked(measured, "steps", "steps_source") | {"recorded": recorded_by_dies(measured)}
+    figures |= picked(cost_of(measured.study, measured.steps, False), "time", "energy", "area")
     if measured.diverged:
         # Not NaN, which xarray's means and maxima would pass over in silence.
         figures["residual"] = math.inf
-        survivors = _pick(measured, "residual", "accuracy")
+        survivors = picked(measured, "residual", "accuracy")
         return figures | {f"survivors_{name}": value for name, value in survivors.items()}
-    return figures | _pick(measured, "residual", "residual_sem", "accuracy", "accuracy_sem")
-
-
-def _pick(source: object, *names: str) -> dict[str, Any]:
-    return {name: getattr(source, name) for name in names}
+    return figures | picked(measured, "residual", "residual_sem", "accuracy", "accuracy_sem")
 
 
 class Records:
@@ -160,16 +173,32 @@ class Records:
     def missing(self) -> NDArray[np.intp]:
         return np.flatnonzero(~self._is_done)
 
-    def findings(self, corners: int) -> Iterator[Finding]:
+    def join_corners(self, designs: int) -> None:
+        """A die must pass at every corner, so a design can fail though none of its points does."""
+        for first in range(designs if designs < len(self._is_done) else 0):
+            points = range(first, len(self._is_done), designs)
+            recorded = [self.recorded.get(index, {}) for index in points]
+            if not all("passing" in each for each in recorded):
+                continue
+            dies = set(self.columns["dies"][points])
+            if len(dies) > 1:  # Other dies at each corner.
+                self.columns["every_corner_yield"][points] = math.nan
+                continue
+            passed, total = passed_everywhere(recorded), int(dies.pop())
+            self.columns["every_corner_yield"][points] = passed / total
+            # A corner that fails alone already fails the design, and shows where.
+            if "fail" not in self.columns["outcome"][points]:
+                for missed in on_the_dies(passed, total):
+                    self._fail(points, missed._replace(code="corners-apart", path="sweep.corners"))
+
+    def _fail(self, points: range, ground: Finding) -> None:
+        self.columns["outcome"][points], self.columns["within_spec"][points] = "fail", 0
+        joint = ground._replace(message=f"over all corners {ground.message}")
+        for index in points:
+            self.recorded[index].setdefault("grounds", []).append(list(joint))
+
+    def findings(self) -> Iterator[Finding]:
         if count := np.count_nonzero(self.columns.get("cut_short", False)):
             advice = "Give run.steps to run longer, or lower run.dies"
             message = f"{count:,} of the points were cut short before settling. {advice}"
             yield Finding(CUT_SHORT, "run.steps", message)
-        etas = self.columns["eta"].reshape(max(corners, 1), -1)
-        if (self.columns["eta_source"] != GIVEN).any() and (np.ptp(etas, axis=0) > 0).any():
-            yield Finding(
-                "eta-by-corner",
-                "learner.eta",
-                "η was chosen for each corner apart, but one chip has one η at all of them. "
-                "Give learner.eta, or use `yield`, which chooses one",
-            )

@@ -18,7 +18,7 @@ from vlsi_sim.devices import Chip
 from vlsi_sim.devices.schema.component import ABSENT, Component
 from vlsi_sim.devices.schema.subclasses import code_digest
 from vlsi_sim.errors import InputError, brief
-from vlsi_sim.findings import Finding, Findings
+from vlsi_sim.findings import Finding, Findings, refuse
 from vlsi_sim.search.pilot import require_room
 from vlsi_sim.study import Study
 from vlsi_sim.study.editing import document
@@ -92,6 +92,19 @@ class SweepGrid:
                 self._remember(name, key, getattr(study, name))
         return self._with_data(study)
 
+    @property
+    def designs(self) -> int:
+        """The points at each corner. The corner is the first dimension."""
+        return self.size // max(len(self.study.sweep.corners), 1)
+
+    def corners_at(self, design: int) -> list[Study]:
+        """One design at all its corners, with those that `at_corner` has left out."""
+        if len(self.study.sweep.corners) != 1:
+            return [self.point(index) for index in range(design, self.size, self.designs)]
+        places = zip(self._options, self._position(design), strict=True)
+        changes = {path: value for options, k in places for path, value in options[k].items()}
+        return self.study.replace(changes).with_other_corners()
+
     def name(self, index: int) -> str:
         """How messages call a point."""
         sweep, position = self.study.sweep, list(self._position(index))
@@ -117,6 +130,8 @@ class SweepGrid:
                 first = seen.setdefault((*kind, alike[kind]), _Seen(finding, index))
                 first.points += 1
                 first.varies |= finding != first.finding
+        for other in self.study.with_other_corners()[1:]:  # They have a say in η.
+            self._contents.update(json.dumps(document(other, lambda path: path.name)).encode())
         for path in self.study.sweep.array_files:
             self._contents.update(path.read_bytes())
         resources.progress(CHECKING, 1.0)
@@ -150,7 +165,8 @@ class SweepGrid:
         self.records.update(study.run.record)
         for component in study.users_code:
             self._contents.update(code_digest(type(component)))
-        return findings_of(study)
+        refuse(found := findings_of(study), "obstacle")
+        return found
 
     def _idle_axes(self) -> Iterator[Finding]:
         """Findings for the axes that every layer overrides, whatever the other dimensions do."""

@@ -12,12 +12,15 @@ from xarray.plot.accessor import DatasetPlotAccessor
 
 from vlsi_sim.devices.schema.refusal import explain
 from vlsi_sim.errors import InputError
+from vlsi_sim.findings import Decision, Finding, Findings
 from vlsi_sim.runs.result import Result, plain
 from vlsi_sim.study import Study
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
+_WORST_FIRST: tuple[Decision, ...] = ("fail", "undecided", "pass")
+_BY_MEETS_SPEC: dict[bool | None, Decision | None] = {True: "pass", False: "fail", None: None}
 _CORE = frozenset({"residual", "predicted_residual", "reference_residual", "exact", "stable"})
 
 
@@ -98,10 +101,23 @@ class SweepResult(xr.Dataset):  # type: ignore[no-untyped-call]
         return self.isel(corner=residual.copy(data=order).isel(corner=-1, drop=True))
 
     @property
+    def decision(self) -> Decision | None:
+        """The worst verdict of any point: "fail", "undecided" or "pass". None without a spec."""
+        if "outcome" not in self:  # As in the files of version 0.1.0.
+            return _BY_MEETS_SPEC[self.meets_spec]
+        made = set(self["outcome"].to_numpy().ravel())
+        return next((each for each in _WORST_FIRST if each in made), None)
+
+    @property
     def meets_spec(self) -> bool | None:
-        """Whether the specification is met: False if any point misses it, True if all meet it."""
+        """False if any point has no pass, and True if every point passes."""
         within = self["within_spec"].to_numpy()
         return False if (within == 0).any() else True if (within == 1).all() else None
+
+    @property
+    def findings(self) -> Findings:
+        """What kept points of the whole sweep from passing, and the warnings."""
+        return tuple(Finding(**each) for each in json.loads(self.attrs.get("findings", "[]")))
 
     @property
     def warnings(self) -> tuple[str, ...]:
@@ -166,9 +182,13 @@ class Summary(Result):
     )
 
     def __getattr__(self, name: str) -> Any:
-        if name not in (*self.keys, "warnings", "seed"):
+        if name not in (*self.keys, "findings", "warnings", "seed"):
             raise AttributeError(name)
         return getattr(self.data, name)
+
+    @property
+    def decision(self) -> Decision | None:
+        return self.data.decision
 
     @property
     def meets_spec(self) -> bool | None:
@@ -181,4 +201,4 @@ class Summary(Result):
         return super().to_dict() | figures | origin
 
     def _provenance(self) -> tuple[str, ...]:
-        return ("meets_spec", "warnings", "seed")
+        return ("decision", "meets_spec", "findings", "warnings", "seed")

@@ -87,7 +87,8 @@ def sweep(
                     output.keep(batch)
                 for index, record in batch:
                     table.add(index, record)
-        findings = announce(table.findings(len(study.sweep.corners)), known=grid.findings)
+        table.join_corners(grid.designs)
+        findings = announce(table.findings(), known=grid.findings)
         result = labelled(grid, table, findings)
         result.encoding["computed"] = len(missing)
         if output is not None:

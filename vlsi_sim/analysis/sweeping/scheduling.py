@@ -13,7 +13,7 @@ from vlsi_sim.analysis.sweeping.grid import SweepGrid
 from vlsi_sim.runs.plan import with_eta
 from vlsi_sim.runs.work import step_cost
 from vlsi_sim.search.guesses import horizon
-from vlsi_sim.search.planning import LEAST, judges_corners, lacks_eta, shared_eta
+from vlsi_sim.search.planning import LEAST, lacks_eta, shared_eta
 from vlsi_sim.study import Study
 from vlsi_sim.support.jobs import Batch, WorkItem, results_of
 from vlsi_sim.support.resources import Resources
@@ -35,7 +35,7 @@ class Points:
 
     def __init__(self, grid: SweepGrid, resources: Resources) -> None:
         self.grid, self._resources = grid, resources
-        self._shares_eta = judges_corners(grid.study)
+        self._shares_eta = grid.study.is_one_chip and len(grid.corners_at(0)) > 1
         self._etas: dict[int, float | None] = {}
         """By each design's index at the first corner."""
         self._chosen: set[int] = set()
@@ -57,10 +57,10 @@ class Points:
 
     def _eta(self, index: int) -> float | None:
         grid = self.grid
-        designs = grid.size // grid.shape[0]
-        if (first := index % designs) not in self._etas:
-            corners = map(grid.point, range(first, grid.size, designs))
-            self._etas[first] = shared_eta(corners, grid.theory_only, self._resources)
+        if (first := index % grid.designs) not in self._etas:
+            self._etas[first] = shared_eta(
+                grid.corners_at(first), grid.theory_only, self._resources
+            )
         return self._etas[first]
 
 

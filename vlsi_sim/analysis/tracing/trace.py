@@ -120,7 +120,7 @@ def trace(
     if steps is not None:
         _check_whole("steps", steps, 1)
         _require_room(study, steps)
-    plan = Plan(study, findings=announce(findings_of(study)))
+    plan = Plan(study, findings=announce(findings_of(study, is_judged=False)))
     if study.learner.eta is None or steps is None:
         plan = resolve(plan, Resources(threads, progress))
     study = plan.study
@@ -136,7 +136,7 @@ def trace(
     final = [each[0] for each in recorder.weights]
     return Trace(
         study=study,
-        findings=announce(_doubts(recorder.study, int(die), steps, final), known=plan.findings),
+        noted=announce(_doubts(recorder.study, int(die), steps, final), known=plan.findings),
         die=int(die),
         data=dataset_of(recorder, initial),
         final_weights=final,

@@ -1,27 +1,29 @@
 """Which σ gives the least residual?"""
 
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
 
-from vlsi_sim.analysis.tuning.tuning import findings_beside_sigma, why_no_optimum
-from vlsi_sim.findings import announce
+from vlsi_sim.analysis.evaluation.prediction import prediction_of
+from vlsi_sim.analysis.tuning.tuning import NOTHING_LEARNS, findings_beside_sigma, why_no_optimum
+from vlsi_sim.findings import Finding, announce, doubt
 from vlsi_sim.runs.plan import Plan
 from vlsi_sim.runs.result import StudyResult
 from vlsi_sim.runs.running import simulation_of
 from vlsi_sim.runs.simulation import Simulation
 from vlsi_sim.runs.work import affordable_steps, step_cost
-from vlsi_sim.search.planning import settling_steps, subset_findings
+from vlsi_sim.search.planning import settling_steps, subset_findings, with_eta_of_all_corners
 from vlsi_sim.search.trials import DECADE, at_indices, index_of
 from vlsi_sim.search.tuning import Found, search
 from vlsi_sim.study import Study
-from vlsi_sim.study.costs import cost_excess, run_costs
 from vlsi_sim.support.progress import Progress, silent
 from vlsi_sim.support.resources import DEFAULT, Resources
 from vlsi_sim.support.statistics import Array
 from vlsi_sim.theory import best_sigma, solve
+from vlsi_sim.verdicts.rules import NO_THEORY, met_by_theory, on_the_costs
 
 POINTS = 5
 POINT_WORK = 2e9
@@ -62,27 +64,25 @@ class OptimalSigma(StudyResult):
     resources: Resources = field(default=DEFAULT)
     """For the points that are simulated when the curve is drawn."""
 
+    judges = True
     reporter = "tuning.sigma"
     keys = ("sigma", "eta", "holds_eta", "residual", "method", "reason", "dies_solved", "curve")
 
+    def _grounds(self) -> Iterable[Finding]:
+        """Those of the study at the best σ, as `simulate` or `predict` has them."""
+        if self.sigma is not None and self.found and self.found.confirmed:
+            return self.found.confirmed.grounds
+        if self.sigma is not None or not self.study.learner.perturbs:
+            return prediction_of(Plan(self.study), briefly=False).grounds
+        if not np.isfinite(self.curve.residual).any():
+            return [NOTHING_LEARNS]
+        unjudged = doubt(NO_THEORY, "learner.sigma", "no σ is best. Choose one, and `evaluate` it")
+        return [*on_the_costs(self.study), unjudged]
+
     @property
     def meets_spec(self) -> bool | None:
-        spec, limit = self.study.spec, self.study.error_limit
-        if self.sigma is not None and self.found and self.found.confirmed:
-            return self.found.confirmed.meets_spec
-        # Without run.steps, the time and the energy are not known.
-        costs = run_costs(self.study)
-        known = [name for name in spec.cost_limits if costs[name] is not None]
-        if any(cost_excess(self.study)[name] > 0 for name in known):
-            return False
-        if limit is None or not self.study.learner.perturbs:
-            return None
-        if self.sigma is None:  # Nothing can be vouched for, unless no σ learns at all.
-            return None if np.isfinite(self.curve.residual).any() else False
-        is_whole = len(known) == len(spec.cost_limits) and spec.accuracy is None
-        if self.residual <= limit and not (is_whole and self.dies_solved == self.study.run.dies):
-            return None
-        return self.residual <= limit
+        """Whether the decision is a pass. None without one, or where theory cannot judge."""
+        return met_by_theory(self.grounds) if self.decision else None
 
     @cached_property
     def simulated(self) -> SigmaCurve:
@@ -151,8 +151,9 @@ def optimal_sigma(
     """
     study.run.require_training("the best σ")
     findings = announce(findings_beside_sigma(study))
-    result = sigma_of(study, Resources(threads, progress))
-    return replace(result, findings=announce(result.findings, known=findings))
+    resources = Resources(threads, progress)
+    result = sigma_of(with_eta_of_all_corners(Plan(study), resources).study, resources)
+    return replace(result, noted=announce(result.noted, known=findings))
 
 
 def sigma_of(study: Study, resources: Resources, briefly: bool = False) -> OptimalSigma:
@@ -167,7 +168,7 @@ def sigma_of(study: Study, resources: Resources, briefly: bool = False) -> Optim
         time_constants = np.where(best.rates > 0, -1 / np.log1p(-best.rates), math.inf)
     return OptimalSigma(
         study=study if best.sigma is None else study.replace(chosen),
-        findings=subset,
+        noted=subset,
         dies_solved=len(theory.dies) if theory and subset else study.run.dies,
         sigma=best.sigma,
         eta=best.eta,

@@ -1,11 +1,12 @@
 """Which η and σ are best within `run.steps`?"""
 
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 from vlsi_sim.checks.concerns import findings_of
 from vlsi_sim.errors import plural
-from vlsi_sim.findings import Findings, announce
+from vlsi_sim.findings import Finding, Findings, announce, failure
 from vlsi_sim.runs.plan import Plan
 from vlsi_sim.runs.result import StudyResult, picked
 from vlsi_sim.runs.running import simulation_of
@@ -17,6 +18,7 @@ from vlsi_sim.study import Study
 from vlsi_sim.support.progress import Progress, silent
 from vlsi_sim.support.resources import Resources
 
+NOTHING_LEARNS = failure("nothing-learns", "learner", "no setting that was tried learns")
 _NO_OPTIMUM = {
     "low": "The error keeps falling, or stays level, as σ → 0.",
     "high": "The error keeps falling, or stays level, as σ grows.",
@@ -56,6 +58,7 @@ class Tuning(StudyResult):
     """False if the search was ended by its limit on trials."""
     trials: tuple[Trial, ...]
 
+    judges = True
     reporter = "tuning.tuning"
     keys = (
         *("eta", "sigma", "residual", "residual_sem", "accuracy", "accuracy_sem", "diverged"),
@@ -63,11 +66,8 @@ class Tuning(StudyResult):
         *("steps", "steps_source", "complete", "trials"),
     )
 
-    @property
-    def meets_spec(self) -> bool | None:
-        if self.confirmed:
-            return self.confirmed.meets_spec
-        return False if self.study.spec.has_limits else None
+    def _grounds(self) -> Iterable[Finding]:
+        return self.confirmed.grounds if self.confirmed else [NOTHING_LEARNS]
 
 
 def why_no_optimum(found: Found) -> str | None:
@@ -112,7 +112,7 @@ def tune(study: Study, *, threads: int | None = None, progress: Progress = silen
     found = search(study, False, resources)
     result = Tuning(
         study=found.plan.study,
-        findings=findings,
+        noted=findings,
         found=found,
         reason=why_no_optimum(found),
         steps=found.plan.study.run.steps,

@@ -30,7 +30,7 @@ def draw_run(figure: "Figure", measured: Simulation, predicted: Prediction | Non
     has_classes = measured.accuracy is not None
     axes = figure.add_subplot(1, 1 + has_classes, 1)
     _draw_measured(axes, measured)
-    if predicted is not None and predicted.theory.available:
+    if predicted is not None and predicted.solved.available:
         draw_predicted(axes, predicted, measured.step)
     label(axes, measured.study, f": {measured.status}")
     if has_classes:
@@ -40,6 +40,7 @@ def draw_run(figure: "Figure", measured: Simulation, predicted: Prediction | Non
 
 
 def draw_predicted(axes: "Axes", predicted: Prediction, steps: Steps) -> None:
+    predicted = predicted.reference_chip or predicted
     name = "exact theory" if predicted.exact else "reference chip (not exact)"
     if predicted.dies_solved < predicted.study.run.dies:
         name += f", first {predicted.dies_solved:,} dies"

@@ -5,7 +5,6 @@ from typing import TYPE_CHECKING
 
 from vlsi_sim.analysis.evaluation.comparison import Check
 from vlsi_sim.analysis.evaluation.evaluation import Evaluation
-from vlsi_sim.reporting.common.cost import spec_line
 from vlsi_sim.reporting.common.curves import draw_run
 from vlsi_sim.reporting.common.layout import (
     Row,
@@ -16,6 +15,7 @@ from vlsi_sim.reporting.common.layout import (
     table,
     with_error,
 )
+from vlsi_sim.reporting.common.verdict import spec_line
 from vlsi_sim.reporting.common.volts import in_volts
 from vlsi_sim.reporting.evaluation.prediction import eta_row, title
 from vlsi_sim.reporting.evaluation.simulation import footer, measured_rows, residual_name
@@ -23,13 +23,12 @@ from vlsi_sim.reporting.evaluation.simulation import footer, measured_rows, resi
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-_BY_THEORY = " These dies met it, but the mean error by exact theory does not."
-
 
 def describe(result: Evaluation) -> str:
+    where = f"At the worst corner, {result.corner}: " * (len(result.by_corner) > 1)
     return page(
-        paragraph(" ".join([result.verdict, *result.advice])),
-        paragraph(spec_line(result) + _BY_THEORY * result.misses_by_theory),
+        paragraph(where + " ".join([result.verdict, *result.advice])),
+        spec_line(result, result.measured.study),
         paragraph(agreement(result)),
         _side_by_side(result) if result.checks else _measured_and_reference(result),
         footer(result.measured),
@@ -52,7 +51,7 @@ def comparison_rows(result: Evaluation) -> Iterator[Row]:
     for check in result.checks:
         is_residual = check.name == "residual" and result.measured.survivors_only
         name = residual_name(result.measured) if is_residual else check.name
-        volts = in_volts(result.study, check.measured) if check.name == "residual" else ""
+        volts = in_volts(result.measured.study, check.measured) if check.name == "residual" else ""
         measured = with_error(check.measured, check.sem) + volts
         yield name, number(check.predicted), measured, _judgement(check)
 
@@ -76,9 +75,9 @@ def _side_by_side(result: Evaluation) -> str:
 
 
 def _measured_and_reference(result: Evaluation) -> str:
-    predicted = result.predicted
+    predicted = result.predicted.reference_chip
     measured = section("Measured, ± one standard error", measured_rows(result.measured))
-    if not (predicted.theory.available and result.measured.steps):
+    if not (predicted and result.measured.steps):
         return measured
     rows = [
         eta_row(predicted),

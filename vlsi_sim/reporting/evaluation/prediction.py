@@ -7,11 +7,12 @@ import numpy as np
 
 from vlsi_sim.analysis.evaluation.prediction import Prediction
 from vlsi_sim.errors import plural
-from vlsi_sim.reporting.common.cost import describe_cost, spec_line
+from vlsi_sim.reporting.common.cost import describe_cost
 from vlsi_sim.reporting.common.curves import draw_predicted, label
 from vlsi_sim.reporting.common.layout import Row, number, page, paragraph, section
 from vlsi_sim.reporting.common.settings import settings
 from vlsi_sim.reporting.common.style import limit_log_axis, show_message
+from vlsi_sim.reporting.common.verdict import spec_line
 from vlsi_sim.reporting.common.volts import error_text
 from vlsi_sim.runs.checkpoints import checkpoints
 
@@ -21,12 +22,14 @@ if TYPE_CHECKING:
 
 def describe(result: Prediction) -> str:
     study = settings(result.study, result.eta_source)
-    if not result.theory.available:
-        return page(paragraph(f"No theory covers this chip. {result.reason}"), study)
+    if not result.solved.available:
+        lead = paragraph(f"No theory covers this chip. {result.reason}")
+        return page(lead, spec_line(result), study)
+    shown = result.reference_chip or result
     return page(
         paragraph(" ".join(filter(None, [_summary(result), result.note]))),
         spec_line(result),
-        section(title(result), _rows(result)),
+        section(title(shown), _rows(shown)),
         describe_cost(result.cost),
         study,
     )
@@ -103,7 +106,7 @@ def _rows(result: Prediction) -> Iterator[Row]:
 
 
 def draw(result: Prediction, figure: "Figure") -> None:
-    axes = figure.add_subplot()
+    axes, result = figure.add_subplot(), result.reference_chip or result
     if not (result.steps and result.eta > 0):
         show_message(axes, result.reason or _summary(result))
         return

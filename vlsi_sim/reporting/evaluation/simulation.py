@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from vlsi_sim.analysis.evaluation.advice import advice, verdict
-from vlsi_sim.reporting.common.cost import describe_cost, spec_line
+from vlsi_sim.reporting.common.cost import describe_cost
 from vlsi_sim.reporting.common.curves import draw_run
 from vlsi_sim.reporting.common.diagnostics import diagnostic_rows
 from vlsi_sim.reporting.common.layout import (
@@ -19,6 +19,7 @@ from vlsi_sim.reporting.common.layout import (
     section,
 )
 from vlsi_sim.reporting.common.settings import settings
+from vlsi_sim.reporting.common.verdict import spec_line
 from vlsi_sim.reporting.common.volts import error_text
 from vlsi_sim.runs.checkpoints import last_quarter
 from vlsi_sim.runs.simulation import Simulation
@@ -67,8 +68,9 @@ def measured_rows(result: Simulation) -> Iterator[Row]:
     if result.diverged == result.dies:
         return
     yield residual_name(result), error_text(result.study, result.residual, result.residual_sem)
-    if result.study.spec.weights == "frozen" and result.steps:
-        frozen = mean_of(result.judged()[0][result.trained.survived])
+    is_judged = result.study.spec.limits_dies and result.count.weights == "frozen"
+    if result.steps and (is_judged or result.study.spec.weights == "frozen"):
+        frozen = mean_of(result.judged("frozen")[0][result.trained.survived])
         yield "error when frozen", error_text(result.study, frozen.value, frozen.sem)
     if result.accuracy is not None:
         yield (

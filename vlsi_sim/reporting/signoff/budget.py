@@ -17,7 +17,6 @@ from vlsi_sim.analysis.signoff.budget import (
 from vlsi_sim.analysis.signoff.remedies import Remedy
 from vlsi_sim.analysis.signoff.variants import Variant
 from vlsi_sim.devices.effects import gain_of_mean
-from vlsi_sim.reporting.common.cost import spec_line
 from vlsi_sim.reporting.common.layout import (
     Row,
     number,
@@ -29,6 +28,7 @@ from vlsi_sim.reporting.common.layout import (
 )
 from vlsi_sim.reporting.common.settings import both_forms, headline, settings
 from vlsi_sim.reporting.common.style import BLACK, BLUE, GREY, ORANGE, SIZE, show_message
+from vlsi_sim.reporting.common.verdict import spec_line
 from vlsi_sim.reporting.common.volts import in_volts
 from vlsi_sim.study.fields import field_at
 

@@ -7,14 +7,15 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from vlsi_sim.analysis.signoff.yield_count import DieYield
+from vlsi_sim.analysis.signoff.die_yield import DieYield
 from vlsi_sim.devices.units.quantities import spelled
-from vlsi_sim.reporting.common.cost import overruns, spec_limits
 from vlsi_sim.reporting.common.layout import Row, number, page, paragraph, percent, section
 from vlsi_sim.reporting.common.settings import headline, settings
 from vlsi_sim.reporting.common.style import BLACK, BLUE, GREY, RED, WIDE, literal, show_message
+from vlsi_sim.reporting.common.verdict import spec_limits, target_line
 from vlsi_sim.reporting.common.volts import add_rms_axis, error_text, rms_form
 from vlsi_sim.runs.plan import GIVEN
+from vlsi_sim.runs.result import StudyResult
 from vlsi_sim.study import Study
 from vlsi_sim.study.spec import Weights
 from vlsi_sim.support.statistics import Array
@@ -31,11 +32,10 @@ def describe(result: DieYield) -> str:
     run, dies = result.measured, "The dies that survived" if result.diverged else "The dies"
     return page(
         paragraph(summary(result)),
-        paragraph(task_note(result.study)),
         section("The same dies at each corner", corner_rows(result)),
         section(f"{dies}{at_corner(result.corner, ' at ')}", rows(result)),
         worst_dies(result),
-        settings(result.verdicts.study, run.eta_source, run.steps_source),
+        settings(result.measured.study, run.eta_source, run.steps_source),
     )
 
 
@@ -44,7 +44,6 @@ def worst_dies(result: DieYield) -> str:
     run, dies = result.measured, result.worst_dies
     options = [f"--die {dies[0]}"]
     options += [f"--corner {shlex.quote(result.corner)}"] if result.corner else []
-    options += ["--set task.shared_teacher=true"] * run.study.task.shared_teacher
     options += [f"--set learner.eta={run.eta!r}"] * (run.steps > 0 and run.eta_source != GIVEN)
     options += [f"--set run.steps={run.steps}"] * (run.steps_source != GIVEN)
     return (
@@ -57,48 +56,19 @@ def at_corner(name: str | None, lead: str) -> str:
     return "" if name is None else f"{lead}corner {name}"
 
 
-def summary(result: DieYield) -> str:
-    study = result.verdicts.study
+def summary(result: DieYield, judged: StudyResult | None = None) -> str:
+    """The count, and the verdict on it or on the larger answer that it is part of."""
+    study, corners = result.measured.study, len(result.by_corner)
     dies = "1 die has" if result.dies == 1 else f"{result.dies:,} dies have"
-    lead = "The yield"
-    if len(result.by_corner) > 1:
-        lead = f"At the worst of {len(result.by_corner)} corners, {result.corner}, the yield"
-    elif result.corner is not None:
-        lead = f"At corner {result.corner}, the yield"
-    sentences = [f"{lead} is {with_interval(result)}: {result.passed:,} of {dies} {limits(study)}."]
-    sentences += overruns(study)
-    if (
-        result.steps
-        and study.spec.limits_dies
-        and (result.learning_fraction or result.frozen_fraction)
-    ):
+    lead = f"At corner {result.corner}, the yield" if corners == 1 else "The yield"
+    goal = limits(study) + f" at all {corners} corners" * (corners > 1)
+    sentences = [f"{lead} is {with_interval(result)}: {result.passed:,} of {dies} {goal}."]
+    sentences.append(target_line(judged or result, result.target_yield))
+    if result.steps and study.spec.weights and result.learning_fraction != result.frozen_fraction:
         sentences.append(_other_weights(result))
-    if result.diverged:
-        sentences.append(f"{result.diverged:,} diverged, and count as failures.")
-    if lucky := result.passed - result.sound:
-        sentences.append(
-            f"But η is above its bound for {lucky:,} of those, whose mean error grows in the "
-            "long run, so they count against the design."
-        )
-    if result.diverged < result.dies and not result.settled:
-        sentences.append(f"When the run ends, {result.measured.still_moving}.")
-    if result.target_yield is not None:
-        target = f"The target of {100 * result.target_yield:.10g}%"
-        if result.demonstrated:
-            sentences.append(f"{target} is demonstrated.")
-        elif result.is_missed:
-            sentences.append(f"{target} is MISSED.")
-        else:
-            sentences.append(f"{target} is NOT demonstrated: it would take more dies to decide.")
+    if result.diverged < result.dies and result.measured.trend == "falling":
+        sentences.append("When the run ends, the error is still falling.")
     return " ".join(sentences)
-
-
-def task_note(study: Study) -> str:
-    if (teacher := study.source.teacher) is None or teacher.weights is not None:
-        return ""
-    return (
-        f"All dies learn the one teacher that seed {study.run.seed} draws. Another may be harder."
-    )
 
 
 def with_interval(result: DieYield) -> str:
@@ -119,7 +89,7 @@ def _share(result: DieYield, share: float) -> str:
 def _other_weights(result: DieYield) -> str:
     learning = _share(result, result.learning_fraction)
     frozen = _share(result, result.frozen_fraction)
-    if hold := result.verdicts.study.run.hold:  # No die is judged while it learns.
+    if hold := result.measured.study.run.hold:  # No die is judged while it learns.
         after = f"That is after a hold of {spelled(hold, 's')}"
         if result.weights == "frozen":
             return f"{after}. Averaged over when the hold starts, it is {learning}."
@@ -147,6 +117,7 @@ def corner_rows(result: DieYield) -> Iterator[Row]:
         run = each.measured
         notes = ["worst"] * (name == result.corner) + [f"over its {n}" for n in each.over_cost]
         notes += [f"{each.diverged:,} diverged"] * bool(each.diverged)
+        notes += [f"{each.running_away:,} running away"] * bool(each.running_away)
         notes += [f"{each.unstable:,} above their η bound"] * bool(each.unstable)
         notes += ["not settled"] * (each.diverged < each.dies and not each.settled)
         yield (
@@ -161,7 +132,7 @@ def corner_rows(result: DieYield) -> Iterator[Row]:
 
 def rows(result: DieYield) -> Iterator[Row]:
     """The table of the dies' percentiles, with a row of headings."""
-    run, levels = result.verdicts, list(PERCENTILES.values())
+    run, levels = result.results, list(PERCENTILES.values())
     if not run.survived.any():
         return
     yield "", *PERCENTILES
@@ -177,8 +148,8 @@ def rows(result: DieYield) -> Iterator[Row]:
 
 
 def draw(result: DieYield, figure: "Figure") -> None:
-    study, survived = result.verdicts.study, result.verdicts.survived
-    errors, accuracies = result.verdicts.judged()
+    study, survived = result.measured.study, result.results.survived
+    errors, accuracies = result.results.judged(result.weights)
     frozen = ", frozen" * (result.weights == "frozen")
     panels = []
     if study.error_limit is not None:
@@ -215,8 +186,7 @@ def _draw_corners(axes: "Axes", result: DieYield) -> None:
     other = "learning" if result.weights == "frozen" else "frozen"
     others = [100 * getattr(each, f"{other}_fraction") for each in counts]
     axes.plot(others, places, "D", color=GREY, mfc="none", markersize=9, label=other)
-    if result.target_yield is not None:
-        axes.axvline(100 * result.target_yield, color=BLACK, linestyle="--", label="target")
+    axes.axvline(100 * result.target_yield, color=BLACK, linestyle="--", label="target")
     axes.set_yticks(places, [literal(str(name)) for name in result.by_corner])
     axes.set(xlabel="yield, %", xlim=(-4, 104), ylim=(len(counts) - 0.5, -0.5))
     axes.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=3)

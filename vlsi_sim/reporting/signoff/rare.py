@@ -9,7 +9,6 @@ import numpy as np
 from vlsi_sim.analysis.rare.question import RareFailures
 from vlsi_sim.devices.units.quantities import rounded
 from vlsi_sim.errors import plural
-from vlsi_sim.reporting.common.cost import overruns
 from vlsi_sim.reporting.common.layout import Row, number, page, paragraph, percent, section
 from vlsi_sim.reporting.common.settings import headline, settings
 from vlsi_sim.reporting.common.style import (
@@ -23,7 +22,8 @@ from vlsi_sim.reporting.common.style import (
     WIDE,
     literal,
 )
-from vlsi_sim.reporting.signoff.die_yield import at_corner, limits, task_note
+from vlsi_sim.reporting.common.verdict import target_line
+from vlsi_sim.reporting.signoff.die_yield import at_corner, limits
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -36,7 +36,6 @@ def describe(result: RareFailures) -> str:
     run = result.ordinary.measured
     return page(
         paragraph(summary(result)),
-        paragraph(task_note(result.study)),
         section("At each corner", corner_rows(result)),
         section(f"What drives the failures{at_corner(result.corner, ' at ')}", _rows(result)),
         settings(result.main_tail.study, run.eta_source, run.steps_source),
@@ -48,20 +47,10 @@ def summary(result: RareFailures) -> str:
     lead = f"At corner {result.corner}, the" if result.corner else "The"
     sentences = [
         f"{lead} failure rate is {rate_text(result)}. A die passes with {limits(study)}.",
-        *overruns(study),
+        target_line(result, result.target_yield),
         *about_stuck_cells(result),
         f"That took {plural(result.trained, 'die')}, in {plural(result.levels, 'level')}.",
     ]
-    if result.unstable:
-        sentences.append("Dies whose η is above its bound count as failures.")
-    if result.target_yield is not None:
-        target = f"The target of {100 * result.target_yield:.10g}%"
-        if result.demonstrated:
-            sentences.append(f"{target} is demonstrated.")
-        elif result.high < result.target_yield:
-            sentences.append(f"{target} is MISSED.")
-        else:
-            sentences.append(f"{target} is NOT demonstrated: raise --dies-per-level to decide.")
     return " ".join(sentences)
 
 

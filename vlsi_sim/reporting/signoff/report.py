@@ -1,17 +1,17 @@
 """One self-contained HTML page for a design review."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields
 from importlib.resources import files
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from vlsi_sim.analysis.signoff.judging import corner_findings
 from vlsi_sim.analysis.signoff.review import Review, review_of, review_plan
 from vlsi_sim.findings import announce
 from vlsi_sim.reporting.common.curves import draw_run
 from vlsi_sim.reporting.common.layout import page, paragraph, section, table
 from vlsi_sim.reporting.common.settings import headline
 from vlsi_sim.reporting.signoff import report_basis, report_sections
+from vlsi_sim.runs.result import picked
 from vlsi_sim.study import Study
 from vlsi_sim.study.editing import as_toml, document, relative_to
 from vlsi_sim.support.outputs import check_output, protecting_inputs, write_output
@@ -63,7 +63,7 @@ def report(
     out
         Where to write the page, if anywhere.
     target_yield
-        The share of dies that must pass, as 0.95.
+        The share of dies that must pass, as 0.95. It is 0.9 by default.
     title
         The design's name, for the heading.
     force
@@ -88,13 +88,13 @@ def report(
     if path is not None:
         check_output(path, force)
     resources, plan = Resources(threads, progress), review_plan(study, target_yield)
-    early = announce(corner_findings(plan))
-    review = review_of(replace(plan, findings=early), target_yield, resources)
-    announce(review.findings, known=(*early, *review.evaluation.findings))
+    early = announce(plan.findings)
+    review = review_of(plan, target_yield, resources)
+    announce(review.noted, known=(*early, *review.evaluation.noted))
     html = _render(review, title, path.resolve().parent if path else Path.cwd())
     if path is not None:
         write_output(path, html, force)
-    return Report(**vars(review), html=html, out=path)
+    return Report(**picked(review, *(each.name for each in fields(review))), html=html, out=path)
 
 
 def _render(review: Review, title: str | None, folder: Path) -> str:
@@ -124,7 +124,6 @@ def describe(result: Report) -> str:
             (name, f"{value}, {note}") for name, value, note in report_sections.key_figures(result)
         ),
         section("Corners", report_basis.corner_rows(result)),
-        paragraph(report_basis.teachers_note(result)),
         f"The report is in {result.out}." if result.out else "The page is in `.html`.",
     )
 

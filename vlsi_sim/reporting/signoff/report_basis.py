@@ -44,25 +44,15 @@ def corner_rows(review: Review) -> Iterator[Row]:
         )
 
 
-def teachers_note(review: Review) -> str:
-    """Why the corners' mean errors may not be those that `yield` gives."""
-    if not (review.by_corner and review.has_more_teachers):
-        return ""
-    return (
-        "The yields are for one teacher. The mean errors are with a random teacher for each die, "
-        "so they may differ from those that `yield` gives."
-    )
-
-
 def _corners(review: Review) -> Section:
     if not review.by_corner:
         why = "The study has no [sweep.corners], so the verdict is for its nominal values alone."
         return Section("Corners", [why])
     headings, *rows = corner_rows(review)
-    note = "Every corner has the same dies, and the worst decides."
+    note = "Every corner has the same dies, and a die must pass at all of them."
     if len(rows) == 1:
         note = "The verdict is for this corner alone."
-    return Section("Corners", [f"{note} {teachers_note(review)}".strip()], headings, rows)
+    return Section("Corners", [note], headings, rows)
 
 
 def _values(review: Review) -> Section:

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from vlsi_sim.analysis.evaluation.evaluation import Evaluation
 from vlsi_sim.analysis.signoff.review import Review
 from vlsi_sim.errors import plural
-from vlsi_sim.reporting.common.cost import cost_rows, cost_text, overruns
+from vlsi_sim.reporting.common.cost import cost_rows
 from vlsi_sim.reporting.common.diagnostics import diagnostic_rows
 from vlsi_sim.reporting.common.layout import Row, number, percent, with_error
 from vlsi_sim.reporting.common.settings import both_forms, setting_rows
@@ -20,7 +20,7 @@ from vlsi_sim.reporting.signal_path import signal_path
 from vlsi_sim.reporting.signoff import budget, die_yield
 from vlsi_sim.reporting.tuning import sigma
 from vlsi_sim.runs.result import Result
-from vlsi_sim.study.costs import run_costs
+from vlsi_sim.study.costs import cost_text, run_costs
 
 
 @dataclass(frozen=True)
@@ -34,39 +34,10 @@ class Section:
 
 
 def verdict(review: Review) -> str:
-    counted = review.die_yield
-    is_counted = counted and counted.target_yield is not None
-    if review.corner is None or (is_counted and not _is_over_bound(review)):
-        return _verdict(review)  # The yield's own words name the corner.
-    count = len(review.by_corner)
-    which = f"The worst of {count} corners is" if count > 1 else "The corner is"
-    return f"{which} {review.corner}. {_verdict(review)}"
-
-
-def _is_over_bound(review: Review) -> bool:
-    return review.fails_by_bound and not review.evaluation.measured.diverged
-
-
-def _verdict(review: Review) -> str:
-    counted, limits = review.die_yield, die_yield.limits(review.evaluation.study)
-    if counted is None:
-        return f"There is no specification to judge by. {review.evaluation.verdict}"
-    if _is_over_bound(review):
-        return (
-            f"The design cannot hold its specification of {limits}, since η is above its bound. "
-            f"In this run the yield was {die_yield.with_interval(counted)}."
-        )
-    if counted.target_yield is not None:
-        return die_yield.summary(counted)
-    if review.evaluation.measured.diverged:
-        lead = f"The design misses its specification of {limits}, since dies diverge."
-    elif review.evaluation.misses_by_theory:
-        lead = f"These dies met the specification of {limits}, but by exact theory the mean misses."
-    else:
-        word = "meets" if review.meets_spec else "misses"
-        lead = f"The mean over the dies {word} the specification of {limits}."
-    counts = f"The yield is {die_yield.with_interval(counted)}."
-    return " ".join([lead, *overruns(review.evaluation.measured.study), counts])
+    if (counted := review.die_yield) is None:
+        where = f" At corner {review.corner}:" * (review.corner is not None)
+        return f"There is no specification to judge by.{where} {review.evaluation.verdict}"
+    return die_yield.summary(counted, review)
 
 
 def key_figures(review: Review) -> Iterator[tuple[str, str, str]]:
@@ -199,9 +170,7 @@ def _yield(review: Review) -> Section:
     if counted is None:
         why = "Does not apply: the study has no [spec]. Give spec.error or spec.accuracy."
         return Section("Yield", [why])
-    paragraphs = list(
-        filter(None, [die_yield.summary(counted), die_yield.task_note(review.evaluation.study)])
-    )
+    paragraphs = [die_yield.summary(counted, review)]
     return _tabled("Yield", paragraphs, die_yield.rows(counted), counted)
 
 
@@ -221,15 +190,9 @@ def _budget(review: Review) -> Section:
 
 
 def _cost(review: Review) -> Section:
-    cost = review.cost
-    if not cost.has_target:
-        paragraphs = ["Of the whole run, since there is no specification to reach."]
-    elif cost.steps is None:
-        paragraphs = [
-            "The specification is not reached, so there is no time or energy to reach it."
-        ]
-    else:
-        paragraphs = ["Of training until the mean over the dies first meets the specification."]
+    paragraphs = [
+        "Of the whole run that gave the yield." if review.die_yield else "Of the whole run."
+    ]
     if review.evaluation.study.chip.cost == type(review.evaluation.study.chip.cost)():
         paragraphs.append("Time and energy are unknown, since the study gives no chip.cost.")
     study = review.evaluation.measured.study
@@ -237,7 +200,7 @@ def _cost(review: Review) -> Section:
         whole = cost_text(name, run_costs(study)[name] or 0.0, 4)
         whose = "The area" if name == "area" else f"The {name} of all the steps"
         paragraphs.append(f"{whose} is {whole}, against a limit of {cost_text(name, limit, 4)}.")
-    return Section("Cost", paragraphs, rows=list(cost_rows(cost)))
+    return Section("Cost", paragraphs, rows=list(cost_rows(review.cost)))
 
 
 def _share_of_bound(review: Review) -> str:

@@ -10,11 +10,11 @@ from vlsi_sim.errors import plural
 from vlsi_sim.reporting.common.layout import Row, page, paragraph, percent, section
 from vlsi_sim.reporting.common.settings import headline, settings
 from vlsi_sim.reporting.common.style import BLACK, BLUE, GREEN, GREY, RED, literal
+from vlsi_sim.reporting.common.verdict import target_line
 from vlsi_sim.reporting.signoff.die_yield import (
     at_corner,
     corner_rows,
     limits,
-    task_note,
     with_interval,
 )
 
@@ -32,8 +32,8 @@ def describe(result: Tolerance) -> str:
     plan = result.plan
     return page(
         paragraph(summary(result)),
+        paragraph(target_line(result, result.target_yield)),
         paragraph(ALONE if result.value is not None else ""),
-        paragraph(task_note(result.study)),
         section(f"Tried, each on the same {plural(result.study.run.dies, 'die')}", _rows(result)),
         section("The fresh dies at each corner", corner_rows(result.fresh) if result.fresh else ()),
         settings(result.study, f"{plan.eta_source}, held", f"{plan.steps_source}, held"),
@@ -48,36 +48,37 @@ def summary(result: Tolerance) -> str:
         ends += _show(result, result.trials[-1].value)
         most = f"the best yield was {percent(best.fraction)}, at {_show(result, best.value)}"
         corner = f" Corner {result.corner} does worst." * (len(result.study.sweep.corners) > 1)
-        if result.unstable_trials:
-            return (
-                f"No value of {result.path} gives {goal} for good: wherever the dies reached "
-                f"that, η is above its bound. Values {ends} were tried. Lower learner.eta."
-            )
         return (
             f"No value of {result.path} gives {goal}. Of those tried, {ends}, "
             f"{most if best.fraction else 'none let a die pass'}. `budget` shows what else "
             f"limits the chip.{corner}"
         )
-    extreme = "largest" if result.worse == "up" else "smallest"
-    value = _show(result, result.value)
-    if result.status == "limited":
-        about = "" if result.parameter.is_whole else "about "
-        lead = f"The {extreme} {result.path} that gives {goal} is {about}{value}."
-    elif abs(result.value) == result.parameter.least > 0:
+    return " ".join([_headline(result, goal), *_remarks(result)])
+
+
+def _headline(result: Tolerance, goal: str) -> str:
+    """The safe value, with both ends where less is not better."""
+    assert result.value is not None
+    limit = result.value if result.safe is None else result.safe
+    value, about = _show(result, limit), "about " * (result.safe is None)
+    if result.other_limit is not None:
+        low, high = (_show(result, end) for end in sorted([limit, result.other_limit], key=abs))
+        return f"For {goal}, keep {result.path} between {about}{low} and {high}."
+    if result.status == "limited" or limit != result.value:
+        side = "most" if result.worse == "up" else "least"
+        return f"For {goal}, keep {result.path} to at {side} {about}{value}."
+    if abs(limit) == result.parameter.least > 0:
         least = f"the process kit's least {result.parameter.name}"
-        lead = f"The search stopped at {least}: even {result.path} = {value} gives {goal}."
-    else:
-        lead = f"No limit was found: even the {extreme} {result.path} tried, {value}, gives {goal}."
-    return " ".join([lead, *_remarks(result)])
+        return f"The search stopped at {least}: even {result.path} = {value} gives {goal}."
+    extreme = "largest" if result.worse == "up" else "smallest"
+    return f"No limit was found: even the {extreme} {result.path} tried, {value}, gives {goal}."
 
 
 def _remarks(result: Tolerance) -> Iterator[str]:
     assert result.fresh is not None
+    assert result.value is not None
     if len(result.corners) > 1:
         yield f"Corner {result.corner} does worst there."
-    if result.other_limit is not None:
-        side = "below" if result.worse == "up" else "above"
-        yield f"The target is also lost {side} {_show(result, result.other_limit)}."
     if result.unstable_trials:
         yield "Dies whose η is above its bound count as failures, whatever their error."
     if result.abandoned is not None:
@@ -87,16 +88,8 @@ def _remarks(result: Tolerance) -> Iterator[str]:
             "dies passed there, so it retreated."
         )
     dies = f"{result.fresh.dies:,} {'other ' * (result.abandoned is not None)}fresh dies"
-    outcome = (
-        "which is consistent with the target" if result.confirmed else "so it is NOT confirmed"
-    )
-    yield f"{dies} gave {with_interval(result.fresh)}, {outcome}."
-    if result.safe is None:
-        yield "No value demonstrates the target at that confidence: raise run.dies."
-    elif result.safe != result.value and result.confirmed:
-        yield f"To demonstrate it at that confidence, keep to {_show(result, result.safe)}."
-    if not result.fresh.settled:
-        yield f"When the run ends, {result.fresh.measured.still_moving}."
+    edge = f"At the edge, {_show(result, result.value)}" if result.status == "limited" else "There"
+    yield f"{edge}, {dies} gave {with_interval(result.fresh)}."
     yield f"The study has {'none' if result.present is None else _show(result, result.present)}."
 
 
@@ -116,7 +109,7 @@ def _show(result: Tolerance, value: float) -> str:
 
 def _rows(result: Tolerance) -> Iterator[Row]:
     yield result.path, "yield", "interval", ""
-    marks = [("now", result.present), ("safe", result.safe), ("limit", result.value)]
+    marks = [("now", result.present), ("safe", result.safe), ("edge", result.value)]
     if result.retreated_from is not None:
         marks.append(("not confirmed", result.retreated_from["value"]))
     for trial in result.trials:
@@ -139,7 +132,7 @@ def draw(result: Tolerance, figure: "Figure") -> None:
     axes.errorbar(sizes, fraction, bars, fmt="o", color=BLUE, markersize=4, lw=1, label=name)
     axes.axhline(100 * result.target_yield, color=BLACK, linestyle="--", label="target")
     for name, value, colour in (
-        ("limit", result.value, RED),
+        ("edge", result.value, RED),
         ("other limit", result.other_limit, RED),
         ("safe", result.safe, GREEN),
         ("now", result.present, GREY),

@@ -19,8 +19,10 @@ from vlsi_sim.reporting.common.layout import (
     with_error,
 )
 from vlsi_sim.reporting.common.settings import headline, setting_rows
+from vlsi_sim.reporting.common.verdict import LEADS, sentences
 from vlsi_sim.reporting.common.volts import in_volts, rms_form
 from vlsi_sim.reporting.sweeping.axes import common_study, label, place
+from vlsi_sim.verdicts.rules import MEAN_ONLY
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -98,14 +100,14 @@ def _cautions(data: SweepResult) -> Iterator[str]:
 
 
 def _spec_line(data: SweepResult) -> str:
-    met, missed = (int((data["within_spec"] == flag).sum()) for flag in (1, 0))
-    if not met + missed:
+    if data.decision is None:
         return ""
-    unjudged = data.points - met - missed
-    rest = f" {unjudged:,} cannot be judged." if unjudged else ""
-    if missed:
-        return f"MISSES the specification at {missed:,} of {data.points:,} points.{rest}"
-    return f"Meets the specification at {met:,} of {data.points:,} points.{rest}"
+    met = int((data["within_spec"] == 1).sum())
+    lead = (
+        f"{LEADS[data.decision]} the specification: {met:,} of {plural(data.points, 'point')} pass"
+    )
+    grounds = [each for each in data.findings if each.message not in data.warnings]
+    return paragraph(" ".join([f"{lead}.", *sentences([*grounds, MEAN_ONLY])]))
 
 
 def _points(data: SweepResult) -> str:

@@ -7,10 +7,10 @@ import numpy as np
 
 from vlsi_sim.analysis.tuning.sigma import OptimalSigma
 from vlsi_sim.errors import plural
-from vlsi_sim.reporting.common.cost import spec_line
 from vlsi_sim.reporting.common.layout import Row, number, page, paragraph, section
 from vlsi_sim.reporting.common.settings import both_forms, headline, settings
 from vlsi_sim.reporting.common.style import BLACK, BLUE, RED, WIDE, limit_log_axis, show_message
+from vlsi_sim.reporting.common.verdict import spec_line
 from vlsi_sim.reporting.common.volts import add_rms_axis, add_sigma_axis, error_text
 from vlsi_sim.reporting.tuning.tuning import caveats, effort
 from vlsi_sim.support.statistics import Array

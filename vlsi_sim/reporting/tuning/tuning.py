@@ -9,7 +9,6 @@ import numpy as np
 
 from vlsi_sim.analysis.tuning.tuning import Tuning
 from vlsi_sim.errors import plural
-from vlsi_sim.reporting.common.cost import spec_line
 from vlsi_sim.reporting.common.layout import (
     Row,
     number,
@@ -20,6 +19,7 @@ from vlsi_sim.reporting.common.layout import (
 )
 from vlsi_sim.reporting.common.settings import both_forms, headline, settings
 from vlsi_sim.reporting.common.style import BLACK, BLUE, GREY, RED, WIDE, limit_log_axis
+from vlsi_sim.reporting.common.verdict import spec_line
 from vlsi_sim.reporting.common.volts import add_rms_axis, add_sigma_axis, error_text
 from vlsi_sim.runs.simulation import UNLEARNED, Simulation
 from vlsi_sim.runs.trend import ROUNDING_LEVEL

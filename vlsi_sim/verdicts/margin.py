@@ -1,18 +1,16 @@
 """Which dies exact theory puts above their η bound. A run of finite length can hide that."""
 
 import math
-from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
-from vlsi_sim.findings import Finding
-from vlsi_sim.search.planning import NEAR_THE_BOUND, margin_findings
 from vlsi_sim.study import Study
 from vlsi_sim.support.progress import Progress, silent
 from vlsi_sim.support.statistics import Array
 from vlsi_sim.theory import Theory, attempt
 
+NEAR_THE_BOUND = 0.8
 _AT_THE_BOUND = 1e-12
 """An η that equals its bound is not below it."""
 _DEVIATIONS = 3
@@ -53,23 +51,6 @@ class Margin:
         logs = np.log(self.theory.eta_max_per_die)
         lowest = min(logs.min(), logs.mean() - _DEVIATIONS * logs.std())
         return bool(self.eta > NEAR_THE_BOUND * np.exp(lowest))
-
-    def findings(self) -> Iterator[Finding]:
-        if self.theory is None:
-            return
-        if self.unstable:
-            none_stable = "η is above its bound, since some dies have no stable η at all"
-            yield next(
-                margin_findings(self.theory, self.eta, is_chosen=False),
-                Finding("above-bound", "learner.eta", none_stable),
-            )
-        if self.is_in_doubt:
-            yield Finding(
-                "few-dies-solved",
-                "run.dies",
-                f"theory solved only the first {len(self.theory.dies):,} of {self.dies:,} dies, "
-                "so the number above their η bound is an estimate",
-            )
 
 
 def margin_of(study: Study, progress: Progress = silent, known: Theory | None = None) -> Margin:

@@ -5,7 +5,6 @@ import math
 import numbers
 
 from vlsi_sim.errors import InputError, brief
-from vlsi_sim.findings import Finding
 from vlsi_sim.support.statistics import CONFIDENCE
 
 _TAIL = (1 - CONFIDENCE) / 2
@@ -38,11 +37,12 @@ def check_resolvable(target: float, dies: int) -> None:
     raise InputError(
         f"run.dies = {dies:,}: too few to find the limit for a yield of {100 * target:.10g}%. The "
         f"worst of them marks only the {100 * dies / (dies + 1):.4g}% point. Set run.dies to "
-        f"{fewest:,} at the least, or to {_fewest_demonstrating(target):,} for a safe value too"
+        f"{fewest:,} at the least, or to {fewest_demonstrating(target):,} for a safe value too"
     )
 
 
-def _fewest_demonstrating(target: float) -> int:
+def fewest_demonstrating(target: float) -> int:
+    """The fewest dies that can show the target, if all of them pass."""
     return math.ceil(math.log(_TAIL) / math.log(target))
 
 
@@ -50,18 +50,6 @@ def count_demonstrating(target: float, dies: int) -> int | None:
     """The fewest good dies whose whole interval reaches the target; None if all would not do."""
     count = bisect.bisect_left(range(dies + 1), target, key=lambda each: interval(each, dies)[0])
     return count if count <= dies else None
-
-
-def too_few_dies(target: float, dies: int) -> list[Finding]:
-    needed = _fewest_demonstrating(target)
-    if dies >= needed:
-        return []
-    subject = "1 die is" if dies == 1 else f"{dies:,} dies are"
-    message = (
-        f"{subject} too few to demonstrate a yield of {100 * target:g}%, even if all "
-        f"pass. Set run.dies to {needed:,} at the least, and several times that to allow failures"
-    )
-    return [Finding("too-few-dies", "run.dies", message)]
 
 
 def check_target(target: object) -> None:

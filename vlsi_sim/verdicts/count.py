@@ -1,0 +1,101 @@
+"""The one count of good dies. A die is good if it meets every limit at every corner."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from vlsi_sim.findings import CornerName
+from vlsi_sim.study.spec import Weights
+from vlsi_sim.support.statistics import Array
+from vlsi_sim.verdicts import binomial
+from vlsi_sim.verdicts.dies import DieResults, states_of
+
+
+@dataclass(frozen=True, eq=False)
+class Count:
+    """The same dies at each corner, held to `[spec]`."""
+
+    corners: Mapping[CornerName, DieResults]
+    numbers: Sequence[int]
+    """The number of each die, which fixes its mismatch and its noise."""
+    open_states: tuple[Weights, ...] = ("learning", "frozen")
+    """What `spec.weights` may be where it is not stated. The worse counts."""
+
+    @property
+    def dies(self) -> int:
+        return len(self.numbers)
+
+    @cached_property
+    def by_state(self) -> dict[Weights, Array]:
+        """The `shortfalls` for each of the `open_states`."""
+        return {
+            state: np.max([each.shortfalls(_own(each, state)) for each in self.corners.values()], 0)
+            for state in self.open_states
+        }
+
+    @cached_property
+    def _worse_state(self) -> Weights:
+        return max(self.open_states, key=lambda state: _badness(self.by_state[state]))
+
+    @property
+    def shortfalls(self) -> Array:
+        """By how much each die misses its tightest limit at its worst corner. It passes at 0."""
+        return self.by_state[self._worse_state]
+
+    @property
+    def ranked(self) -> Array:
+        """Rising shortfalls, for searches: k dies pass exactly when the k-th is at most 0."""
+        return np.asarray(np.sort(list(self.by_state.values())).max(axis=0))
+
+    @property
+    def passed(self) -> int:
+        return int(np.sum(self.shortfalls <= 0))
+
+    def passed_if(self, weights: Weights) -> int:
+        """How many would pass if `spec.weights` said this."""
+        shortfalls = [each.shortfalls(weights) for each in self.corners.values()]
+        return int(np.sum(np.max(shortfalls, axis=0) <= 0))
+
+    @property
+    def interval(self) -> tuple[float, float]:
+        """The 95% interval of the yield."""
+        return self.interval_if(self.passed)
+
+    def interval_if(self, passed: int) -> tuple[float, float]:
+        return binomial.interval(passed, self.dies)
+
+    def at(self, corner: CornerName) -> "Count":
+        """The count at one corner alone, with the weights that decide the whole."""
+        own = {corner: self.corners[corner]}
+        return replace(self, corners=own, open_states=(self._worse_state,))
+
+    @cached_property
+    def corner(self) -> CornerName:
+        """The worst corner: that which the fewest dies pass."""
+        return max(self.corners, key=lambda name: _badness(self.at(name).shortfalls))
+
+    @property
+    def weights(self) -> Weights:
+        """The weights that were judged at the worst corner."""
+        return _own(self.corners[self.corner], self._worse_state)
+
+    def worst_dies(self, count: int) -> list[int]:
+        """The numbers of those that do worst, the worst first."""
+        order = np.argsort(-self.shortfalls, kind="stable")[:count]
+        return [int(self.numbers[index]) for index in order]
+
+    @cached_property
+    def misjudged(self) -> float:
+        """About how many dies their own noise has put on the wrong side, where that is most."""
+        return max(each.misjudged(_own(each, self._worse_state)) for each in self.corners.values())
+
+
+def _own(results: DieResults, otherwise: Weights) -> Weights:
+    states = states_of(results.study)
+    return otherwise if otherwise in states else states[0]
+
+
+def _badness(shortfalls: Array) -> tuple[int, float]:
+    return int(np.sum(shortfalls > 0)), float(shortfalls.max())
