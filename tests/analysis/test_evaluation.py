@@ -173,8 +173,8 @@ def test_dies_that_run_away_are_neither_settled_nor_within_the_specification():
 def test_a_lucky_sample_does_not_pass_a_specification_that_exact_theory_misses():
     unstable = at_share_of_bound(study(NOISY | {"spec.error": 100, "run.dies": 10}), 1.001)
     result = vs.evaluate(unstable)
-    assert result.measured.meets_spec
-    assert result.meets_spec is False
+    assert result.measured.residual < 100
+    assert result.decision == result.measured.decision == "fail"
     assert result.verdict.startswith("Unstable by theory")
     assert "η is above its bound" in vs.simulate(unstable).warnings[0]
 
@@ -183,7 +183,7 @@ def test_a_fastest_eta_near_its_bound_is_warned_of():
     correlated = study({"task.input_covariance": 0.9 ** np.abs(np.subtract.outer(*[range(4)] * 2))})
     result = vs.predict(correlated)
     assert result.eta == result.eta_fastest > 0.8 * result.eta_max
-    assert f"Try learner.eta = {result.eta_max / 2:.3g}" in result.warnings[0]
+    assert f"{result.eta_max / 2:.3g}" in result.warnings[0]
     assert not vs.simulate(correlated.replace({"run.dies": 20})).alpha >= 1
 
 

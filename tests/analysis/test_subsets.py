@@ -31,19 +31,18 @@ def test_near_the_bound_each_die_is_held_to_its_own(chip):
 
 def test_a_margin_says_when_unsolved_dies_may_be_unstable(chip, monkeypatch):
     monkeypatch.setattr(problem, "SECONDS", 0.15)
-    chip = chip.replace({"run.dies": 9})
-    assert not list(margin_of(chip).findings())
-    margin = margin_of(chip.replace({"learner.eta": 0.9 * solve(chip).eta_max}))
-    assert not margin.unstable
-    assert (next(margin.findings()).code, len(margin.theory.dies)) == ("few-dies-solved", 3)
+    chip = chip.replace({"run.dies": 40, "run.steps": 10, "spec.error": 1e9})
+    assert vs.die_yield(chip).decision == "pass"
+    near = vs.die_yield(chip.replace({"learner.eta": 0.9 * solve(chip).eta_max}))
+    assert (near.passed, near.decision) == (40, "undecided")
 
 
-def test_a_few_dies_neither_pass_nor_narrowly_miss_for_all(chip):
+def test_a_few_dies_do_not_pass_for_all(chip):
     def verdict(changes):
         return prediction_of(Plan(chip.replace(changes))).meets_spec
 
     error = prediction_of(Plan(chip)).residual
     verdicts = [verdict({"spec.error": error * share}) for share in (10, 0.9, 0.1)]
-    assert verdicts == [None, None, False]
+    assert verdicts == [None, False, False]
     assert verdict({"chip.cost.cell_area": 1, "spec.area": 2}) is None
     assert vs.predict(chip.replace({"spec.error": 10})).meets_spec

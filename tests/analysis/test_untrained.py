@@ -43,7 +43,7 @@ def test_each_die_is_judged_on_its_own_mismatch_with_no_eta():
 
 
 def test_theory_gives_the_mean_error_and_ignores_an_eta_above_its_bound():
-    result = vs.evaluate(untrained({"learner.eta": 100.0, "run.dies": 200}))
+    result = vs.evaluate(untrained({"learner.eta": 100.0, "run.dies": 200, "spec.error": 0.08}))
     assert result.predicted.residual == pytest.approx(0.5 * 6 * 0.1**2)
     assert result.agrees
     assert result.meets_spec
@@ -55,7 +55,7 @@ def test_theory_gives_the_mean_error_and_ignores_an_eta_above_its_bound():
 def test_yield_tolerance_and_budget_follow_from_the_dies_errors():
     study, errors = untrained(), errors_by_hand(untrained())
     counted = vs.die_yield(study.replace({"learner.eta": 100.0}))
-    assert counted.sound == np.sum(errors <= 0.04)
+    assert counted.passed == np.sum(errors <= 0.04)
     assert not counted.warnings
     assert vs.budget(study).sources[0].share == pytest.approx(1)
     # The error is mismatch²/2 times a χ² of 6 degrees, whose median is 5.35.

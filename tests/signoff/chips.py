@@ -28,5 +28,9 @@ def residual(mean: float = 0.0, noise: float = 0.0) -> float:
     return SCALE * (A * SIGMA**4 + 4 * (noise**2 + mean**2 + K * mean * SIGMA**2))
 
 
+def found(result: Any, code: str) -> bool:
+    return any(each.code == code for each in result.findings)
+
+
 def warned(result: Any, words: str) -> bool:
     return any(words in warning for warning in result.warnings)

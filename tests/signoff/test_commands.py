@@ -1,4 +1,3 @@
-import dataclasses
 import json
 from html.parser import HTMLParser
 
@@ -84,7 +83,7 @@ def test_the_report_is_whole_and_self_contained(run, tmp_path):
     out.write_text("mine")
     assert run("report", "--out", out).exit_code == 2
     assert out.read_text() == "mine"
-    result = run("report", "--out", out, "--force", "--json", "--set", "run.dies=8")
+    result = run("report", "--out", out, "--force", "--json", "--set", "run.dies=36")
     answer, page = json.loads(result.stdout), Page(out.read_text(encoding="utf-8"))
     assert page.headings == [f"Verdict: {answer['outcome']}", *TITLES]
     assert answer["meets_spec"]
@@ -110,34 +109,20 @@ def test_names_stay_text_and_what_does_not_apply_says_why(tmp_path):
 def test_a_failing_design_gets_a_report_that_says_so():
     result = vs.report(study(learner={"rule": "gradient", "eta": 5}, run__dies=4))
     assert Page(result.html).headings[0] == "Verdict: fails"
-    assert "η is above its bound." in result.reservations
+    assert "η is above its bound" in result.verdict
 
 
 @pytest.mark.parametrize("target", [None, 0.9])
-def test_an_eta_above_its_bound_fails_though_every_die_passes(target):
+def test_an_eta_above_its_bound_fails_though_every_error_is_small(target):
     learner = {"rule": "gradient", "eta": 1.1 * 2 / (N + 2)}
     review = review_of(
         review_plan(study(learner=learner, run__steps=10, spec__error=1e5), None),
         target,
         Resources(),
     )
-    assert (review.die_yield.fraction, review.outcome, review.meets_spec) == (1, "fails", False)
+    assert (review.die_yield.fraction, review.outcome, review.meets_spec) == (0, "fails", False)
+    assert review.die_yield.die_residuals.max() < 1e5
     assert "η is above its bound" in report_sections.verdict(review)
-
-
-@pytest.mark.parametrize(
-    ("changes", "words"),
-    [
-        ({"chip__neuron__offset": 1e-3}, "bare mean"),
-        ({"run__dies": 1}, "too few"),
-        ({"task__label_noise": 0.1, "spec__error": 0.0068}, "blurs"),
-    ],
-)
-def test_a_doubtful_count_is_a_reservation(changes, words):
-    chip = study(learner={"rule": "gradient", "eta": 0.15}, run__steps=400, **changes)
-    review = review_of(review_plan(chip, None), None, Resources())
-    assert any(words in each for each in review.reservations)
-    assert review.outcome != "passes"
 
 
 def test_two_errors_of_one_residual_are_explained():
@@ -148,15 +133,10 @@ def test_two_errors_of_one_residual_are_explained():
     assert any(overall in each for each in report_sections._curves(review).paragraphs)
 
 
-def test_a_yield_that_other_teachers_do_not_share_is_a_reservation():
+def test_a_report_passes_only_the_yield_that_its_dies_show():
     chip = study(learner={"rule": "gradient", "eta": 0.1})
-    review = review_of(review_plan(chip, None), 0.9, Resources())
-    assert review.outcome == "passes"
-    assert review_of(review_plan(chip, None), 0.99, Resources()).outcome == "undecided"
-    harder = vs.evaluate(chip.replace({"chip.synapse.range": 0.3}))
-    doubted = dataclasses.replace(review, evaluation=harder)
-    assert doubted.outcome == "passes with reservations"
-    assert "depends on the task" in doubted.reservations[0]
+    outcomes = [review_of(review_plan(chip, y), y, Resources()).outcome for y in (None, 0.99)]
+    assert outcomes == ["passes", "undecided"]
 
 
 def test_without_exact_theory_the_bound_is_measured(classes):

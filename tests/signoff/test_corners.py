@@ -1,6 +1,5 @@
 """One chip at several corners, held to the whole specification."""
 
-import itertools
 import json
 from collections import Counter
 from pathlib import Path
@@ -11,9 +10,8 @@ from scipy import stats
 from typer.testing import CliRunner
 
 import vlsi_sim as vs
-from tests.signoff.chips import SEED, M, study, warned
-from vlsi_sim.analysis.signoff import margin
-from vlsi_sim.analysis.signoff.judging import judge, ranked, signoff_plan
+from tests.signoff.chips import M, study
+from vlsi_sim.analysis.signoff.judging import judge, signoff_plan
 from vlsi_sim.analysis.signoff.review import review_of, review_plan
 from vlsi_sim.cli.app import app
 from vlsi_sim.reporting.signoff.report_basis import basis
@@ -21,6 +19,7 @@ from vlsi_sim.reporting.signoff.report_sections import key_figures
 from vlsi_sim.search import planning
 from vlsi_sim.search.planning import resolve
 from vlsi_sim.support.resources import Resources
+from vlsi_sim.verdicts import margin
 
 CASES = Path(__file__).parent / "cases"
 SPREAD = "chip.neuron.offset.mismatch"
@@ -47,9 +46,10 @@ def test_the_hot_corner_decides():
     assert (whole.exit_code, answer["corner"], answer["fraction"]) == (1, "ff_125C", 0)
     assert [each["fraction"] for each in answer["corners"]] == [1, 0]
     nominal = run("simulate", *options)
-    assert (nominal.exit_code, "leaves out the 2 corners" in nominal.stderr) == (0, True)
+    assert (nominal.exit_code, json.loads(nominal.stdout)["decision"]) == (1, "undecided")
+    assert run("simulate", *options, "--corner", "tt_27C").exit_code == 0
     hot = run("simulate", *options, "--corner", "ff_125C")
-    assert (hot.exit_code, "leaves out" in hot.stderr) == (1, False)
+    assert (hot.exit_code, json.loads(hot.stdout)["decision"]) == (1, "fail")
     assert "Valid: tt_27C, ff_125C" in run("predict", *options[:1], "--corner", "ff").stderr
 
 
@@ -64,26 +64,6 @@ def test_a_report_fails_by_its_worst_corner():
     assert review.budget.study.chip.neuron.offset.mismatch == 0.5
     values = next(each for each in basis(review) if each.title == "Where the values come from")
     assert values.paragraphs[0].startswith("At corner hot, the design has")
-
-
-def test_among_equal_yields_a_report_shows_the_corner_whose_errors_it_lists_as_highest():
-    # Rails that just clear the yield's one teacher hurt only the dies that have others.
-    chip = study(learner={"rule": "gradient", "eta": 0.1}, run__steps=300, run__dies=20)
-    chip = chip.replace({"chip.inputs": 1, "chip.outputs": 1, "spec.error": 100})
-    for seed in itertools.count(SEED):
-        trained = vs.fabricate(chip := chip.replace({"run.seed": seed}))
-        trained.train(300)
-        teachers = abs(trained.weights[0]).ravel()
-        if 1.1 * (rail := 1.01 * teachers[0]) < teachers.max():
-            break
-    corners = {"noisy": {"chip.neuron.offset.noise": 1e-4}, "railed": {"chip.synapse.range": rail}}
-    chip = chip.replace({"sweep": {"corners": corners}})
-    review = review_of(review_plan(chip, None), None, Resources())
-    noisy, railed = review.corners
-    assert (noisy["fraction"], railed["fraction"], vs.die_yield(chip).corner) == (1, 1, "noisy")
-    assert railed["residual"] > noisy["residual"]
-    assert review.corner == "railed"
-    assert "a random teacher for each die" in basis(review)[0].paragraphs[0]
 
 
 def test_the_listed_study_says_which_corner_it_is_at():
@@ -117,28 +97,21 @@ def test_a_yield_builds_each_corner_once_and_plans_once(monkeypatch):
         count(holder, name)
     count(margin, "attempt")
     assert len(vs.die_yield(study).corners) == 3
-    assert calls == {"_resolve": 4, "filled": 1, "solve": 3}
+    assert calls == {"_resolve": 3, "filled": 1, "solve": 3}
 
 
 def test_any_dies_are_judged_alike_at_every_corner():
-    plan = resolve(signoff_plan(offsets({"cold": {}, "hot": {SPREAD: 0.1}})))
-    whole, few = judge(plan), judge(plan, dies=[31, 4])
-    assert np.array_equal(few.shortfalls["hot"], whole.shortfalls["hot"][[31, 4]])
+    plan = resolve(
+        signoff_plan(offsets({"cold": {}, "hot": {SPREAD: 0.1}}, spec__weights="frozen"), 0.9)
+    )
+    whole, few = judge(plan)[1], judge(plan, dies=[31, 4])[1]
+    assert np.array_equal(few.shortfalls, whole.shortfalls[[31, 4]])
     drawn = vs.fabricate(plan.study).drawn["chip.neuron.offset"]
     exact = np.log((drawn**2).sum(axis=1) / 2 / 0.01)
-    assert whole.shortfalls["cold"] == pytest.approx(exact, abs=1e-3)
-    assert ranked(whole.shortfalls) == pytest.approx(np.sort(exact) + np.log(4), abs=1e-3)
-    assert whole.worst_dies(1) == [(exact.argmax(), "hot")]
-
-
-def test_corners_that_fail_different_dies_say_so():
-    corners = {
-        name: {"chip.neuron.offset.mean": mean} for name, mean in (("a", 0.05), ("b", -0.05))
-    }
-    result = vs.die_yield(offsets(corners, run__dies=400), 0.6)
-    assert result.every_corner_fraction < result.fraction
-    assert result.demonstrated
-    assert warned(result, "fail different dies")
+    assert whole.at("cold").shortfalls == pytest.approx(exact, abs=1e-3)
+    assert whole.ranked == pytest.approx(np.sort(exact) + np.log(4), abs=1e-3)
+    assert (whole.worst_dies(1), whole.corner) == ([exact.argmax()], "hot")
+    assert few.worst_dies(1) == [max([31, 4], key=exact.__getitem__)]
 
 
 def test_one_eta_serves_all_corners(tmp_path):
@@ -150,13 +123,20 @@ def test_one_eta_serves_all_corners(tmp_path):
     for command in ("predict", "simulate", "yield"):
         alone = run(command, file, "--corner", "typical", "--json")
         assert json.loads(alone.stdout)["eta"] == pytest.approx(etas[0])
-        assert "the least that any corner would choose" in alone.stderr
-    assert "this corner alone" in run("sweep", file, "--corner", "typical", "--theory-only").stderr
+    alone = run("sweep", file, "--corner", "typical", "--theory-only", "--json")
+    assert json.loads(alone.stdout)["eta"] == pytest.approx(etas[:1])
     for theory_only in (True, False):
         swept = vs.sweep(chip.replace({"sweep.chip.outputs": [M, 8]}), theory_only=theory_only)
         assert swept["eta"].to_numpy() == pytest.approx(np.outer(etas, [1, (M + 2) / 10]))
         assert (swept["eta_source"] == "the least that any corner would choose").all()
-    assert warned(vs.sweep(chip.replace({"spec": {}}), theory_only=True), "each corner apart")
+
+
+def test_designs_that_a_sweep_compares_each_get_their_own_eta():
+    corners = {"node": {}, "weight": {"learner.rule": "weight"}}
+    chip = study(learner__eta=None, spec={}, sweep={"corners": corners})
+    own = [vs.predict(chip.replace(changes)).eta_fastest for changes in corners.values()]
+    assert vs.sweep(chip, theory_only=True)["eta"].to_numpy() == pytest.approx(own)
+    assert vs.predict(chip.at_corner("node")).eta == own[0]
 
 
 def test_a_tolerance_is_that_of_the_tightest_corner():
@@ -167,7 +147,7 @@ def test_a_tolerance_is_that_of_the_tightest_corner():
 
 @pytest.mark.parametrize(
     ("corner", "words"),
-    [({SPREAD: 0.1}, "--corner"), ({"run.seed": 99}, "same dies"), ({"spec.area": 1}, "cell_area")],
+    [({SPREAD: 0.1}, "--corner"), ({"run.seed": 99}, "same dies"), ({"spec": {}}, "needs a spec")],
 )
 def test_refusals_name_the_corner(corner, words):
     with pytest.raises(vs.InputError, match=f"corner 'odd'.*{words}"):
@@ -202,11 +182,8 @@ def test_frozen_weights_have_a_yield_of_their_own():
     chip = vs.load(CASES / "frozen_yield.toml", {"run.steps": 6000, "run.dies": 200})
     result = vs.die_yield(chip, 0.97)
     errors = ((result.measured.trained.weights[0] - chip.task.teacher_weights[0]) ** 2).sum((1, 2))
-    assert result.frozen_fraction == np.mean(errors / 2 <= 0.0015) < result.fraction
-    assert result.demonstrated
-    assert warned(result, "frozen")
-    frozen = vs.die_yield(chip.replace({"spec.weights": "frozen"}), 0.97)
-    assert (frozen.fraction, frozen.demonstrated) == (result.frozen_fraction, False)
+    assert result.frozen_fraction == np.mean(errors / 2 <= 0.0015) < result.learning_fraction
+    assert result.fraction == result.frozen_fraction
 
 
 def test_the_scatter_of_one_measurement_fails_no_frozen_die():
@@ -231,7 +208,7 @@ def test_rms_in_volts_is_a_limit_on_the_error():
 
 @pytest.mark.parametrize(("name", "cost"), [("area", 120), ("time", 64e-6), ("energy", 576e-15)])
 def test_a_cost_counts_the_whole_run(name, cost):
-    chip = offsets({}, chip__cost=COST, spec={"error": 1e3}, run__dies=2)
+    chip = offsets({}, chip__cost=COST, spec={"error": 1e3})
     for factor in (1, 0.99):
         limited = chip.replace({f"spec.{name}": factor * cost})
         for question in (vs.die_yield, vs.simulate, vs.predict):

@@ -7,7 +7,7 @@ import pytest
 from scipy import optimize, stats
 
 import vlsi_sim as vs
-from tests.signoff.chips import BOUND, residual, study, warned
+from tests.signoff.chips import BOUND, found, residual, study
 from vlsi_sim.analysis.signoff.boundary import Boundary
 from vlsi_sim.search.parameter import parameter_of
 from vlsi_sim.verdicts import binomial
@@ -46,7 +46,7 @@ def test_the_narrowest_transistor_follows_pelgrom_and_chi_squared():
     variance = 2 * (3.356 / 50) ** 2 / result.value
     true_yield = stats.chi2.cdf(2 * 0.01 / variance, 3)
     assert abs(true_yield - 0.8) < 4 * math.sqrt(0.8 * 0.2 / 300)
-    assert (result.worse, result.unit, result.written) == ("down", "µm", result.value)
+    assert (result.worse, result.unit, result.written) == ("down", "µm", result.safe)
     assert result.safe > result.value
     assert vs.die_yield(chip.replace({result.path: result.safe}), 0.8).demonstrated
 
@@ -74,6 +74,7 @@ def test_sigma_has_a_window_that_is_found_from_outside_it():
     ends = np.sqrt(sorted(np.roots([a, -0.01, b])))
     assert (result.value, result.other_limit) == pytest.approx(tuple(ends), rel=0.06)
     assert result.worse == "down"
+    assert result.value < result.safe < result.other_safe < result.other_limit
 
 
 def test_confirmation_is_on_other_dies_at_the_held_eta():
@@ -87,36 +88,34 @@ def test_confirmation_is_on_other_dies_at_the_held_eta():
 @pytest.mark.parametrize(("bad_lots", "confirmed"), [({1}, True), ({1, 2}, False)])
 def test_a_value_that_fresh_dies_contradict_is_not_passed_off(monkeypatch, bad_lots, confirmed):
     module = import_module("vlsi_sim.analysis.signoff.limit_search")
-    real, confirming = module.judge, []
+    real, confirming = module.yield_of, []
 
-    def with_bad_lots(plan, resources, dies):
-        lot = dies[0] // plan.study.run.dies
-        if lot:
-            confirming.append(plan.study.chip.readout.offset.noise)
-            noise = 1.0 if lot in bad_lots else 0.0
-            plan = dataclasses.replace(plan, study=plan.study.replace({NOISE: noise}))
-        return real(plan, resources, dies)
+    def with_bad_lots(plan, target, resources, dies):
+        confirming.append(plan.study.chip.readout.offset.noise)
+        noise = 1.0 if dies[0] // plan.study.run.dies in bad_lots else 0.0
+        plan = dataclasses.replace(plan, study=plan.study.replace({NOISE: noise}))
+        return real(plan, target, resources, dies)
 
-    monkeypatch.setattr(module, "judge", with_bad_lots)
+    monkeypatch.setattr(module, "yield_of", with_bad_lots)
     result = vs.tolerance(study(run__dies=20), NOISE, 0.5)
     assert result.value == confirming[-1] == pytest.approx(confirming[0] / 2, rel=1e-3)
     assert (result.retreated_from["value"], result.retreated_from["passed"]) == (confirming[0], 0)
     assert f"first found {confirming[0]:.4g}, but only 0 of 20" in " ".join(str(result).split())
     assert result.safe is None or result.safe <= result.value
     assert result.confirmed == result.meets_spec == confirmed
-    assert ("NOT" in str(result)) != confirmed
+    assert ("UNDECIDED" in str(result)) != confirmed
 
 
 def test_a_retreat_goes_only_as_far_as_the_fresh_dies_ask(monkeypatch):
     module = import_module("vlsi_sim.analysis.signoff.limit_search")
-    real = module.judge
+    real = module.yield_of
 
-    def with_a_noisier_lot(plan, resources, dies):
+    def with_a_noisier_lot(plan, target, resources, dies):
         noise = plan.study.chip.readout.offset.noise * (1.5 if dies[0] == 10 else 1)
         plan = dataclasses.replace(plan, study=plan.study.replace({NOISE: noise}))
-        return real(plan, resources)
+        return real(plan, target, resources)
 
-    monkeypatch.setattr(module, "judge", with_a_noisier_lot)
+    monkeypatch.setattr(module, "yield_of", with_a_noisier_lot)
     result = vs.tolerance(study(run__dies=10, chip__readout__offset__noise=0.01), NOISE)
     assert result.value == pytest.approx(result.retreated_from["value"] / 1.5, rel=0.021)
 
@@ -133,7 +132,7 @@ def test_no_value_above_the_bound_is_a_limit_or_safe():
     chip = study(run__steps=100, spec__error=1e4)
     result = vs.tolerance(chip, "learner.eta", worse="up")
     assert 0.98 * BOUND < result.safe <= result.value < BOUND
-    assert warned(result, "above its bound")
+    assert result.unstable_trials
     result = vs.tolerance(chip.replace({"learner.eta": 1.05 * BOUND}), NOISE)
     assert (result.value, result.safe, result.meets_spec) == (None, None, False)
     assert "above its bound" in " ".join(str(result).split())
@@ -154,7 +153,7 @@ def test_what_the_varied_field_switches_on_is_not_called_idle(changes, path):
 
 
 def test_it_says_when_divergence_is_why_no_value_does():
-    assert warned(vs.tolerance(study(learner__eta=1, run__dies=9), NOISE), "Lower learner.eta")
+    assert found(vs.tolerance(study(learner__eta=1, run__dies=9), NOISE), "diverged")
 
 
 def test_it_says_when_no_value_does():
@@ -166,10 +165,10 @@ def test_it_says_when_no_value_does():
 def test_it_says_when_every_value_does():
     result = vs.tolerance(study(spec__error=100, run__dies=9), "chip.synapse.stuck")
     assert (result.value, result.status, result.safe) == (1, "no limit found", None)
-    assert warned(result, "too few")
+    assert result.decision == "undecided"
 
 
-def test_noise_that_dithers_is_not_monotonic():
+def test_noise_that_dithers_has_a_window():
     # Without noise, a coarse readout rounds every difference to 0.
     chip = study(
         chip__readout={"range": 1, "bits": 2},
@@ -183,11 +182,8 @@ def test_noise_that_dithers_is_not_monotonic():
     result = vs.tolerance(chip, NOISE, 0.5)
     assert fraction_at(result, 0) == 0
     assert fraction_at(result, 0.7 * result.value) > 0.5 > fraction_at(result, 2 * result.value)
-    assert warned(result, "not monotonic")
-
-
-def test_an_unsettled_run_is_flagged():
-    assert warned(vs.tolerance(study(run__steps=300, spec__error=0.1), NOISE), "not settled")
+    assert 0 < result.other_limit < result.value
+    assert f"{NOISE} between" in " ".join(str(result).split())
 
 
 def test_an_accuracy_spec_and_a_layer(classes):

@@ -6,7 +6,7 @@ import pytest
 from scipy import optimize, stats
 
 import vlsi_sim as vs
-from tests.signoff.chips import BOUND, SIGMA, K, residual, study, warned
+from tests.signoff.chips import BOUND, SIGMA, K, found, residual, study
 from vlsi_sim.verdicts import binomial
 
 RARE = 1e-5
@@ -31,7 +31,7 @@ def test_yield_of_neuron_offsets_is_chi_squared():
     result = vs.die_yield(chip)
     assert consistent(result, stats.chi2.cdf(2 * limit / spread**2, 3))
     assert not consistent(result, stats.chi2.cdf(limit / spread**2, 3))
-    assert not warned(result, "blurs")
+    assert not found(result, "blurred")
 
 
 def test_yield_of_a_readout_mismatch_follows_the_closed_form():
@@ -57,8 +57,7 @@ def test_too_few_dies_means_that_no_count_would_do(target):
     fewest = next(dies for dies in range(1, 999) if stats.binom.pmf(dies, dies, target) <= 0.025)
     assert binomial.count_demonstrating(target, fewest) == fewest
     assert binomial.count_demonstrating(target, fewest - 1) is None
-    assert not binomial.too_few_dies(target, fewest)
-    assert f"to {fewest} " in binomial.too_few_dies(target, fewest - 1)[0].message
+    assert binomial.fewest_demonstrating(target) == fewest
 
 
 def test_a_target_is_met_only_when_demonstrated():
@@ -66,30 +65,35 @@ def test_a_target_is_met_only_when_demonstrated():
     assert enough.fraction == few.fraction == 1
     assert enough.meets_spec
     assert few.meets_spec is False
-    assert warned(few, "too few")
-    assert "NOT demonstrated" in str(few)
+    assert few.decision == "undecided"
+    assert "368 dies" in " ".join(str(few).split())
 
 
-def test_all_dies_learn_one_task():
-    result = vs.die_yield(study(learner={"rule": "gradient", "eta": 0.1}, run__dies=5))
-    weights = result.measured.trained.weights[0]
-    assert np.ptp(weights, axis=0).max() < 1e-9 < np.abs(weights).max()
+@pytest.mark.parametrize("is_shared", [False, True])
+def test_each_die_has_its_own_teacher_unless_the_study_fixes_one(is_shared):
+    chip = study(learner={"rule": "gradient", "eta": 0.1}, task__shared_teacher=is_shared)
+    weights = vs.die_yield(chip.replace({"run.dies": 5})).measured.trained.weights[0]
+    assert (np.ptp(weights, axis=0).max() < 1e-9) == is_shared
 
 
 def test_diverged_dies_fail():
     chip = study(chip__readout__gain={"mismatch": 0.9}, spec__error=1e30, run__steps=4000)
     result = vs.die_yield(chip.replace({"run.dies": 200}))
-    assert 0 < result.diverged == result.dies - result.passed
-    assert result.meets_spec is None
+    assert 0 < result.diverged <= result.dies - result.passed
+    assert np.all(result.shortfalls[np.isnan(result.die_residuals)] > 0)
     assert vs.die_yield(study(learner__eta=1)).meets_spec is False
 
 
 @pytest.mark.parametrize("share", [0.95, 1.05])
 def test_an_eta_above_its_bound_demonstrates_nothing(share):
     result = vs.die_yield(study(learner__eta=share * BOUND, run__steps=20, spec__error=1e5), 0.9)
-    assert (result.fraction, result.eta_max) == (1, pytest.approx(BOUND))
+    assert (result.fraction, result.eta_max) == (share < 1, pytest.approx(BOUND))
     assert result.demonstrated == result.meets_spec == (share < 1)
-    assert warned(result, "above its bound") == ("above its bound" in str(result)) == (share > 1)
+    assert (
+        found(result, "above-bound")
+        == ("above its bound" in " ".join(str(result).split()))
+        == (share > 1)
+    )
 
 
 def test_each_die_is_held_to_its_own_bound():
@@ -101,31 +105,18 @@ def test_each_die_is_held_to_its_own_bound():
     assert not dataclasses.replace(result, target_yield=0.95).demonstrated
 
 
-def test_dies_that_are_running_away_are_flagged():
-    chip = study(chip__readout__gain=-1, learner__eta=1e-3, spec__error=1e5, run__dies=8)
-    result = vs.die_yield(chip)
-    assert result.passed == result.dies >= result.running_away > 0
-    assert warned(result, "running away")
+def test_a_pass_that_rests_on_each_dies_own_noise_is_undecided():
+    # Every die has the same true residual, which is over the limit, and 4 in 10 measure less.
+    chip = study(spec__error=0.98 * residual(), spec__weights="learning", run__dies=200)
+    blurred = vs.die_yield(chip, 0.3)
+    assert blurred.low >= 0.3
+    assert (blurred.decision, found(blurred, "blurred")) == ("undecided", True)
+    assert vs.die_yield(chip.replace({"spec.error": 10 * residual()})).decision == "pass"
 
 
-def test_noise_that_blurs_the_count_is_flagged():
-    assert warned(vs.die_yield(study(spec__error=residual())), "blurs")
-    assert not warned(vs.die_yield(study(spec__error=10 * residual())), "blurs")
-
-
-def test_an_unsettled_run_is_flagged():
-    result = vs.die_yield(study(run__steps=200))
-    assert not result.settled
-    assert warned(result, "not settled")
-
-
-@pytest.mark.parametrize(
-    ("offset", "is_bare"),
-    [(1e-3, True), ("1mV", True), ({"mismatch": 1e-3}, False), ({"mean": 1, "mismatch": 0}, False)],
-)
-def test_a_bare_mean_is_flagged(offset, is_bare):
-    chip = study(chip__neuron={"offset": offset, "full_scale": "1V"}, run__dies=2)
-    assert warned(vs.die_yield(chip), "is a mean") == is_bare
+def test_a_run_that_is_still_improving_passes():
+    result = vs.die_yield(study(run__steps=200, spec__error=0.5))
+    assert (result.settled, result.decision, result.warnings) == (False, "pass", ())
 
 
 def test_a_die_must_meet_both_limits(classes):

@@ -39,11 +39,12 @@ def test_each_point_equals_simulate_and_predict_alone():
     assert result["residual"].dims == ("corner", "learner.rule", "chip.inputs")
     assert len(np.unique(result["eta"])) >= 4
     for alone, point in each_point(study, result):
-        both = vs.evaluate(alone)
+        both = vs.evaluate(alone.replace({"learner.eta": point["eta"].item()}))
         for name in ("residual", "residual_sem", "eta", "steps", "status", "diverged"):
             assert point[name].item() == getattr(both.measured, name)
         kind = "predicted" if both.predicted.exact else "reference"
-        assert point[f"{kind}_residual"].item() == both.predicted.residual
+        theory = both.predicted.reference_chip or both.predicted
+        assert point[f"{kind}_residual"].item() == theory.residual
         assert point["time"].item() == pytest.approx(both.measured.steps * 1e-6)
         assert point["area"].item() == 20 * 3 * alone.chip.inputs
 
@@ -92,9 +93,10 @@ def test_a_reference_is_never_given_as_the_residual():
     assert result.meets_spec is None
 
 
-def test_theory_does_not_vouch_for_an_accuracy():
+def test_a_limit_that_cannot_be_judged_is_refused():
     study = small({"spec.error": [1e-9, 1.0]}, {"spec.accuracy": 0.9})
-    np.testing.assert_array_equal(vs.sweep(study, theory_only=True)["within_spec"], [0, np.nan])
+    with pytest.raises(vs.InputError, match="no classes"):
+        vs.sweep(study, theory_only=True)
 
 
 def test_a_mean_of_survivors_is_never_given_as_the_residual():

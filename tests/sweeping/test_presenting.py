@@ -43,7 +43,7 @@ def test_the_command(tmp_path):
     assert run("--set", "spec.error=1").exit_code == 2
     missed = run("--set", "spec.error=1", "--force")
     assert missed.exit_code == 1
-    assert "MISSES the specification at 3 of 9 points" in missed.stdout
+    assert "MISSES the specification: 6 of 9 points pass" in missed.stdout
     bad = run("--set", "sweep.learner.eta=[0.1, -1]")
     assert bad.exit_code == 2
     assert f"{study}: sweep point 2 of 6" in bad.stderr

@@ -48,13 +48,12 @@ def _bare_means(study: Study) -> Iterator[Finding]:
     """Offsets given as one number, where a designer usually means a mismatch."""
     for placed in study.placements() if study.is_specified else ():
         variation, effect = placed.variation, placed.field.effect
-        is_bare = variation.model_fields_set == {"mean"} and isinstance(variation.mean, float)
+        is_bare = variation.is_bare and isinstance(variation.mean, float)
         if is_bare and variation.mean and effect.scale and not effect.per_step:
             mean = brief(variation.given("mean"))
             message = (
                 f"{placed.path} = {mean} is a mean, the same on every die. For a spread from die "
-                f"to die write {{ mismatch = {mean} }}, and for a mean "
-                f"{{ mean = {mean}, mismatch = 0 }}"
+                f"to die write {{ mismatch = {mean} }}, and for a mean {{ mean = {mean} }}"
             )
             yield Finding("bare-mean", placed.path, message, bearing="ambiguity")
 

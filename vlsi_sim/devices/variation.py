@@ -1,7 +1,7 @@
 """One type for every imperfection."""
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import Annotated, Any, Literal, Self
 
 import numpy as np
@@ -12,6 +12,7 @@ from pydantic import (
     Field,
     PlainSerializer,
     PlainValidator,
+    PrivateAttr,
     ValidationInfo,
     model_validator,
 )
@@ -139,11 +140,21 @@ class Variation(Component):
         False, description="The value is mean·exp(mismatch·normal) instead"
     )
 
-    @model_validator(mode="before")
+    _is_bare: bool = PrivateAttr(False)
+
+    @model_validator(mode="wrap")
     @classmethod
-    def _bare_mean(cls, given: Any, info: ValidationInfo) -> Any:
-        is_whole = isinstance(given, Mapping | Variation) and not names_a_file(given)
-        return given if is_whole else {"mean": _mean(given, info)}
+    def _bare_mean(cls, given: Any, build: Callable[[Any], Self], info: ValidationInfo) -> Self:
+        if isinstance(given, Mapping | Variation) and not names_a_file(given):
+            return build(given)
+        variation = build({"mean": _mean(given, info)})
+        variation._kept["_is_bare"] = True
+        return variation
+
+    @property
+    def is_bare(self) -> bool:
+        """Whether it was written as a value alone, which does not say that it is the mean."""
+        return bool(self._kept["_is_bare"])
 
     @property
     def parts(self) -> dict[str, Any]:

@@ -68,8 +68,8 @@ class Parameter:
 
     @property
     def is_signal(self) -> bool:
-        """Whether it only adds to a signal, and so can dither it or cancel another."""
-        return isinstance(self.physics, Effect) and self.physics.adds
+        """Whether it is an offset or a noise, which can dither a signal or cancel another."""
+        return isinstance(self.physics, Effect) and (self.physics.adds or bool(self.physics.scale))
 
     @property
     def shown_unit(self) -> str:

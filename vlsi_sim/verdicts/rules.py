@@ -32,6 +32,7 @@ def on_the_yield(count: Count, target: float) -> Iterator[Finding]:
     yield from on_the_interval(low, high, target, "run.dies", _more_dies(count, target))
     if low >= target:
         yield from _blurring(count, target)
+        yield from _unsolved(count, target)
     yield from on_the_runs(count)
     yield from _causes(count)
 
@@ -53,6 +54,7 @@ def on_the_mean(count: Count) -> Iterator[Finding]:
         yield from on_the_dies(count.passed, count.dies)
     else:
         yield from over_corners({name: means_missed(each) for name, each in count.corners.items()})
+        yield from _unsolved(count, DEFAULT_YIELD)
         yield MEAN_ONLY
     yield from on_the_runs(count)
     yield from _causes(count)
@@ -174,11 +176,13 @@ def _causes(count: Count) -> Iterator[Finding]:
     """Why the count is lower than a reader may expect."""
     if any(len(states_of(each.study)) > 1 for each in count.corners.values()):
         learning, frozen = count.passed_if("learning"), count.passed_if("frozen")
+        is_held = any(each.study.run.hold for each in count.corners.values())
+        first = "on average over when the hold starts" if is_held else "while they keep learning"
         if learning != frozen:
             yield Finding(
                 "weights-not-stated",
                 "spec.weights",
-                f"{learning:,} pass while they keep learning and {frozen:,} with their weights "
+                f"{learning:,} pass {first}, and {frozen:,} with their final weights "
                 "frozen. The worse counts until spec.weights says 'learning' or 'frozen'",
             )
     if count.passed < (at_worst := count.at(count.corner).passed):
@@ -198,6 +202,17 @@ def _blurring(count: Count, target: float) -> Iterator[Finding]:
             f"about {count.misjudged:.0f} dies may pass only by their own noise. Raise run.steps "
             "to average each die for longer",
         )
+
+
+def _unsolved(count: Count, target: float) -> Iterator[Finding]:
+    """Near the bound, the dies that theory solved must show alone that enough are stable."""
+    for margin in (each.margin for each in count.corners.values()):
+        if margin is None or margin.theory is None or not margin.is_in_doubt:
+            continue
+        solved = len(margin.theory.dies)
+        if binomial.interval(int(np.sum(margin.excess[:solved] <= 0)), solved)[0] < target:
+            message = f"η is near its bound, and theory solved only {plural(solved, 'die')}"
+            yield doubt("near-bound", "learner.eta", f"{message}. Lower learner.eta")
 
 
 def _more_dies(count: Count, target: float) -> str:

@@ -49,6 +49,7 @@ class Limit(NamedTuple):
     fresh: DieYield
     safe: float | None
     other: float | None
+    other_safe: float | None
     abandoned: Checked | None
     """The first setting found, if fresh dies contradicted it."""
 
@@ -79,7 +80,9 @@ class LimitSearch:
         """
         if self.parameter.path != "learner.eta":
             limit = self._find(worse)
-            answers = (limit.edge.setting, limit.safe, limit.other) if limit else ()
+            answers = (
+                (limit.edge.setting, limit.safe, limit.other, limit.other_safe) if limit else ()
+            )
             if not any(self._unstable(each) for each in answers if each is not None):
                 return limit
         self.boundary = Boundary(self.parameter, self._shortfalls_with_bound)
@@ -104,8 +107,15 @@ class LimitSearch:
         safe = self._safe(edge)
         if safe == edge.setting and fresh.high < self.target:
             safe = None
-        other = next((self._safe(each) or each.setting for each in others if each.is_limit), None)
-        return Limit(edge, fresh, safe, other, abandoned)
+        other = next((each for each in others if each.is_limit), None)
+        if other is None:
+            return Limit(edge, fresh, safe, None, None, abandoned)
+        other_safe = self._safe(other)
+        # Each end of a window is safe only if the other is too.
+        safe = None if other_safe is None else safe
+        return Limit(
+            edge, fresh, safe, other.setting, None if safe is None else other_safe, abandoned
+        )
 
     def _edges(self, good: float, worse: Direction | None) -> list[Edge]:
         """The one to report comes first."""

@@ -46,6 +46,8 @@ class Tolerance(StudyResult):
     safe: float | None = None
     other_limit: float | None = None
     """Where the target is lost in the opposite direction, for a field that has a window."""
+    other_safe: float | None = None
+    """The safe value on that side."""
     fresh: DieYield | None = None
     """The yield at `value`, on dies that the search never saw."""
     abandoned: Checked | None = None
@@ -58,6 +60,7 @@ class Tolerance(StudyResult):
     reporter = "signoff.tolerance"
     keys = (
         *("path", "value", "unit", "written", "worse", "status", "safe", "other_limit"),
+        "other_safe",
         *("present", "target_yield", "confirmed", "confirmation", "retreated_from"),
         *("eta", "steps", "trials", "corner", "corners"),
     )
@@ -73,8 +76,13 @@ class Tolerance(StudyResult):
     @property
     def written(self) -> Any:
         """`safe` in the form that a study takes, or `value` where the dies are too few for it."""
-        limit = self.value if self.safe is None else self.safe
-        return None if limit is None else self.parameter.written(abs(limit))
+        return self.parameter.written(abs(self.ends[0])) if self.ends else None
+
+    @property
+    def ends(self) -> list[float]:
+        """What is handed out: the safe values, or the estimates where the dies are too few."""
+        safe, estimated = (self.safe, self.other_safe), (self.value, self.other_limit)
+        return [each for each in (estimated if self.safe is None else safe) if each is not None]
 
     @property
     def present(self) -> float | None:
@@ -237,6 +245,7 @@ def _result(search: LimitSearch, limit: Limit | None, worse: Direction | None) -
         value=parameter.number(limit.edge.setting),
         safe=None if limit.safe is None else parameter.number(limit.safe),
         other_limit=None if limit.other is None else parameter.number(limit.other),
+        other_safe=None if limit.other_safe is None else parameter.number(limit.other_safe),
         fresh=limit.fresh,
         abandoned=limit.abandoned,
     )
@@ -261,9 +270,8 @@ def _missed_within(result: Tolerance) -> Iterator[Finding]:
     """Values that the limits allow, but at which the target was missed."""
     if result.value is None:
         return
-    limit = abs(result.value if result.safe is None else result.safe)
     far = math.inf if result.worse == "down" else 0.0
-    low, high = sorted([limit, far if result.other_limit is None else abs(result.other_limit)])
+    low, high = sorted([*map(abs, result.ends), far][:2])
     within = (each for each in result.trials if low <= abs(each.value) <= high)
     if missed := [abs(each.value) for each in within if each.high < result.target_yield]:
         values = ", ".join(map(result.parameter.show, missed))

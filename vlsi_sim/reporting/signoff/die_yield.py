@@ -64,7 +64,8 @@ def summary(result: DieYield, judged: StudyResult | None = None) -> str:
     goal = limits(study) + f" at all {corners} corners" * (corners > 1)
     sentences = [f"{lead} is {with_interval(result)}: {result.passed:,} of {dies} {goal}."]
     sentences.append(target_line(judged or result, result.target_yield))
-    if result.steps and study.spec.weights and result.learning_fraction != result.frozen_fraction:
+    differ = study.spec.weights and result.learning_fraction != result.frozen_fraction
+    if result.steps and (differ or study.run.hold):
         sentences.append(_other_weights(result))
     if result.diverged < result.dies and result.measured.trend == "falling":
         sentences.append("When the run ends, the error is still falling.")

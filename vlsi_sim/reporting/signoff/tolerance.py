@@ -58,11 +58,10 @@ def summary(result: Tolerance) -> str:
 
 def _headline(result: Tolerance, goal: str) -> str:
     """The safe value, with both ends where less is not better."""
-    assert result.value is not None
-    limit = result.value if result.safe is None else result.safe
+    limit = result.ends[0]
     value, about = _show(result, limit), "about " * (result.safe is None)
-    if result.other_limit is not None:
-        low, high = (_show(result, end) for end in sorted([limit, result.other_limit], key=abs))
+    if len(result.ends) > 1:
+        low, high = (_show(result, end) for end in sorted(result.ends, key=abs))
         return f"For {goal}, keep {result.path} between {about}{low} and {high}."
     if result.status == "limited" or limit != result.value:
         side = "most" if result.worse == "up" else "least"
@@ -110,6 +109,7 @@ def _show(result: Tolerance, value: float) -> str:
 def _rows(result: Tolerance) -> Iterator[Row]:
     yield result.path, "yield", "interval", ""
     marks = [("now", result.present), ("safe", result.safe), ("edge", result.value)]
+    marks += [("safe", result.other_safe), ("edge", result.other_limit)]
     if result.retreated_from is not None:
         marks.append(("not confirmed", result.retreated_from["value"]))
     for trial in result.trials:
@@ -133,8 +133,9 @@ def draw(result: Tolerance, figure: "Figure") -> None:
     axes.axhline(100 * result.target_yield, color=BLACK, linestyle="--", label="target")
     for name, value, colour in (
         ("edge", result.value, RED),
-        ("other limit", result.other_limit, RED),
+        ("edge", result.other_limit, RED),
         ("safe", result.safe, GREEN),
+        ("safe", result.other_safe, GREEN),
         ("now", result.present, GREY),
     ):
         if value:
