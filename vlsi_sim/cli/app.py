@@ -56,7 +56,7 @@ def _program(
 ) -> None:
     """Emulate analog VLSI chips that learn on-chip.
 
-    Exit status: 0 for an answer, 1 when the study's spec is missed, 2 for bad
+    Exit status: 0 for an answer or a pass, 1 for a spec that is missed or undecided, 2 for bad
     input, 3 when the program or its surroundings fail.
     """
 
