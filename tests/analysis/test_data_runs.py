@@ -43,7 +43,7 @@ def test_trained_weights_can_be_used_on_raw_data():
     data = vs.simulate(
         on_data(raw, Y, options | {"chip.bias": True, "run.steps": 3000}, eta=0.05)
     ).data
-    scaled = (raw - data["input_centre"].values) / data["input_width"].values
+    scaled = (raw - data["input_centre"].values[0]) / data["input_width"].values[0]
     outputs = np.c_[scaled, np.ones(60)] @ data["weights_0"].values[0].T
     np.testing.assert_allclose(outputs, Y, atol=1e-9)
 

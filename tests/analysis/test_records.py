@@ -13,7 +13,7 @@ def study(inputs=3, outputs=2, changes=None):
     return vs.Study(
         chip=vs.Chip(inputs=inputs, outputs=outputs),
         learner=vs.GradientDescent(eta=0.001),
-        task=vs.Task(data=data, test_fraction=0.5),
+        task=vs.Task(data=data, test_fraction=0.5, split_seed=0),
         run=vs.Run(steps=10, dies=3, record=["outputs"]),
     ).replace(changes or {})
 

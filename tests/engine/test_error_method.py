@@ -73,7 +73,7 @@ def test_a_data_set_is_judged_on_its_held_out_patterns(outputs):
     rng = np.random.default_rng(SEED)
     data = (rng.normal(size=(90, 4)), np.arange(90) % max(outputs, 2))
     task = {"data": data, "kind": "classes", "test_fraction": 0.4, "coding": [0.1, 0.7]}
-    described = study(4, outputs, task=task, neuron={"activation": "tanh"})
+    described = study(4, outputs, task=task | {"split_seed": 0}, neuron={"activation": "tanh"})
     test, lot = described.task.dataset(described.chip).test, Lot(described, range(5))
     measured = lot.train_to([3, 20])
     y = np.tanh(test.x @ lot.weights[0].mT)

@@ -132,6 +132,8 @@ class ControlledLot(Lot):
         self._set_weights(hold.aged(self.weights, self._ages))
         for ages in self._ages.values():
             ages += held.run.hold
+        if held.run.hold:
+            self.move_slow_noise_on(self._waits)
         self._waits += 1
         self.advance(0)  # Which forgets the weights as they were last read.
 

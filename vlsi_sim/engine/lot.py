@@ -62,6 +62,7 @@ class Lot:
             for index, layer in enumerate(self._die.layers)
             if self._cells[index].synapse.decays
         }
+        self._slow_states = self._builder.slow_states.values()
         self._has_wires = any(layer.wires for layer in self._die.network.layers)
         self.steps: Integers = self._die.step[:, 0]
         self.diverged_at: Integers = self._die.diverged_at[:, 0]
@@ -111,15 +112,30 @@ class Lot:
         held = []
         for checkpoint in checkpoints:
             self.train_to(checkpoint)
-            fresh = [weights.copy() for weights in self.weights]
+            changing = [*self.weights, *(each.values for each in self._slow_states)]
+            before = [each.copy() for each in changing]
             self.age()
             held.append(self.train_to(checkpoint))
-            self._set_weights(fresh)
+            for each, kept in zip(changing, before, strict=True):
+                each[:] = kept
         return Measurements(*(np.hstack(columns) for columns in zip(*held, strict=True)))
 
     def age(self) -> None:
         """Let `run.hold` seconds pass without training."""
         self._set_weights(self._hold.aged(self.weights, self._ages))
+        self.move_slow_noise_on()
+
+    def move_slow_noise_on(self, pause: int = 0) -> None:
+        """Give slow noise a state that the weights have not learnt: one for each `pause`.
+
+        A die is judged on one such state. A mean over several would hide those in which it fails.
+        """
+        for each in self._slow_states:
+            each.draw(self.wafer, f"after pause {pause}")
+
+    @property
+    def has_slow_noise(self) -> bool:
+        return bool(self._slow_states)
 
     @cached_property
     def _hold(self) -> Hold:

@@ -23,6 +23,9 @@ class _Copies(Wafer):
         drawn = Wafer(self.study, [self.original]).draw(method, effect, shape, layer)
         return np.repeat(drawn, len(self.dies), axis=0)
 
+    def split_seeds(self) -> list[int]:
+        return Wafer(self.study, [self.original]).split_seeds() * len(self.dies)
+
 
 class Replicas:
     """Copies of a die of one layer. `weights` has a flat row for each, and the kernels use it."""

@@ -1,4 +1,4 @@
-"""Draws what is fixed about each die: its mismatch, its teacher and its initial weights."""
+"""Draws what is fixed about each die: its mismatch, its teacher or split, its first weights."""
 
 import math
 from collections.abc import Sequence
@@ -13,6 +13,7 @@ from vlsi_sim.fabrication.given import Draw, GivenDies
 from vlsi_sim.fabrication.seeds import generator
 from vlsi_sim.study import Study
 from vlsi_sim.support.memory import require_memory
+from vlsi_sim.tasks.splitting import Split
 from vlsi_sim.weights.given import matrices_of
 
 Array = NDArray[np.float64]
@@ -68,6 +69,29 @@ class Wafer:
             _spread(teacher.std, shape.fan_in) * owners.normals("teacher", shape.matrix, layer)
             for layer, shape in enumerate(teacher.shapes)
         ]
+
+    def split_seeds(self) -> list[int]:
+        """The `task.split_seed` that would give each die's own split to all."""
+        seed = self.study.run.seed
+        return [int(generator(seed, int(die), "split", 0).integers(2**31)) for die in self.dies]
+
+    @cached_property
+    def splits(self) -> list[Split]:
+        """Each die's own split of the data. Empty where they all have the same."""
+        pool = self.study.source.pool
+        return [] if pool is None else [pool.split(seed) for seed in self.split_seeds()]
+
+    def input_scale(self) -> tuple[Array, Array]:
+        """The centre and width of each input. The weights apply to (raw − centre)/width."""
+        study, pool = self.study, self.study.source.pool
+        ones = np.ones(study.chip.shapes[0].input_size)
+        if pool is not None and pool.scale:
+            scales = [pool.split(seed)[2:] for seed in self.split_seeds()]
+        else:
+            data = study.task.dataset(study.chip)
+            scales = [(0.0, 1.0) if data is None else (data.centre, data.width)]
+        centres, widths = zip(*scales, strict=True)
+        return np.array([ones * c for c in centres]), np.array([ones * w for w in widths])
 
     def initial_weights(self, layer: int = 0) -> Array:
         """The weights that are asked for, before a synapse's rails, levels and faults."""

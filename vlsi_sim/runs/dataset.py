@@ -1,9 +1,11 @@
 """Lays a simulation's arrays out over their dimensions, as its netCDF file holds them."""
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from vlsi_sim.fabrication import Wafer
 from vlsi_sim.runs.training import Trained
 from vlsi_sim.study import Study
 from vlsi_sim.support.statistics import Array
@@ -14,6 +16,7 @@ if TYPE_CHECKING:
 
 def labelled(
     study: Study,
+    numbers: Sequence[int],
     trained: Trained,
     residuals: Array,
     accuracies: Array | None,
@@ -35,15 +38,30 @@ def labelled(
         variables["steps_to_target"] = ("die", steps_to_target)
     for layer, weights in enumerate(trained.weights):
         variables[f"weights_{layer}"] = (("die", f"neuron_{layer}", f"input_{layer}"), weights)
-    if (data := study.task.dataset(study.chip)) is not None:
-        if trained.outputs is not None:
-            variables["outputs"] = (("die", "pattern", "output"), trained.outputs)
-            variables["targets"] = (("pattern", "output"), data.test.y)
-        variables["input_centre"] = ("input", np.full(study.chip.inputs, data.centre))
-        variables["input_width"] = ("input", np.full(study.chip.inputs, data.width))
+    if trained.outputs is not None:
+        variables["outputs"] = (("die", "pattern", "output"), trained.outputs)
+    variables |= _of_the_data(Wafer(study, numbers), has_outputs=trained.outputs is not None)
     coordinates = {
         "die": np.arange(study.run.dies),
         "step": trained.checkpoints,
         "norm_step": trained.norm_steps,
     }
     return xr.Dataset(variables, coordinates)
+
+
+def _of_the_data(wafer: Wafer, has_outputs: bool) -> dict[str, Any]:
+    """What a data set adds. It goes by die where the dies' own splits make it differ."""
+    test, pool = wafer.study.source.test, wafer.study.source.pool
+    if test is None:
+        return {}
+    variables: dict[str, Any] = {}
+    for name, values in zip(("input_centre", "input_width"), wafer.input_scale(), strict=True):
+        variables[name] = (("die", "input"), values) if pool and pool.scale else ("input", values[0])
+    if pool:
+        variables["split_seed"] = ("die", wafer.split_seeds())
+    if has_outputs and pool:
+        targets = [pool.y[pool.split(seed).test] for seed in wafer.split_seeds()]
+        variables["targets"] = (("die", "pattern", "output"), np.array(targets))
+    elif has_outputs:
+        variables["targets"] = (("pattern", "output"), test.y)
+    return variables

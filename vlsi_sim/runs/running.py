@@ -22,16 +22,14 @@ def simulation_of(
     """Train the plan's study. `dies` are the numbers of others than its own, such as fresh ones."""
     if dies is not None:
         plan = replace(plan, study=with_run(plan.study, dies=len(dies)))
-    steps, repeats = checkpoints_of(plan.study), 0
-    if plan.study.spec.limits_dies or plan.study.spec.weights == "frozen" or not steps[-1]:
-        repeats = frozen_measurements(plan.study, steps) - 1
-    whole = train(plan.study, np.append(steps, steps[-1:].repeat(repeats)), resources, dies)
-    count = len(steps)
-    errors, accuracies = (
-        each[:, :count] if steps[-1] else each.mean(axis=1, keepdims=True)
-        for each in (whole.errors, whole.accuracies)
-    )
-    trained = replace(whole, checkpoints=steps, errors=errors, accuracies=accuracies)
+    steps, spec = checkpoints_of(plan.study), plan.study.spec
+    is_judged = spec.limits_dies or spec.weights == "frozen" or not steps[-1]
+    repeats = frozen_measurements(plan.study, steps) if is_judged else 1
+    trained = train(plan.study, steps, resources, dies, repeats)
+    frozen = Frozen(*trained.frozen)
+    if not steps[-1]:
+        errors, accuracies = (each.mean(axis=1, keepdims=True) for each in frozen)
+        trained = replace(trained, errors=errors, accuracies=accuracies)
     return Simulation(
         study=_as_run(plan.study, trained),
         noted=plan.findings,
@@ -40,7 +38,7 @@ def simulation_of(
         eta_source=plan.eta_source,
         steps_source=plan.steps_source,
         trained=trained,
-        frozen=Frozen(whole.errors[:, count - 1 :], whole.accuracies[:, count - 1 :]),
+        frozen=frozen,
     )
 
 

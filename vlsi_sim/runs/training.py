@@ -55,9 +55,11 @@ class Trained:
     norms: Array = field(default_factory=lambda: np.empty((0, 0)))
     """The root of the sum of all squared weights, by die and by each of `norm_steps`."""
     outputs: Array | None = None
-    """Of the last measurement, by die, test pattern and output, if `run.record` asks."""
+    """At the last checkpoint, by die, test pattern and output, if `run.record` asks."""
     angles: Array | None = None
     """Between the update and the gradient, in degrees, by die and checkpoint, if asked for."""
+    frozen: list[Array] = field(default_factory=list)
+    """The errors and the accuracies of the final weights, each by die and measurement."""
 
     @property
     def survived(self) -> np.ndarray:
@@ -114,23 +116,26 @@ def train(
     checkpoints: Steps,
     resources: Resources = DEFAULT,
     numbers: Sequence[int] | None = None,
+    frozen: int = 0,
 ) -> Trained:
     """Train `run.dies` dies, measuring at each checkpoint. The first checkpoint must be 0.
 
-    They count up from 0, unless their `numbers` are given.
+    They count up from 0, unless their `numbers` are given. The final weights are measured
+    `frozen` times.
     """
     from vlsi_sim.engine.entry import compiled_engine
     from vlsi_sim.runs.stepping import with_counted_calls
 
     assert study.learner.eta or not checkpoints[-1], "the engine trains resolved studies"
     dies, threads = study.run.dies, resources.most_threads
+    measurements = len(checkpoints) + max(frozen - 1, 0)
     if resources.threads is None:
-        threads = min(threads, _lots_worth(study, len(checkpoints)))
-    require_room(study, len(checkpoints), threads)
+        threads = min(threads, _lots_worth(study, measurements))
+    require_room(study, measurements, threads)
     compiled_engine(resources.progress)
     numbers = range(dies) if numbers is None else numbers
-    run = _Training(with_counted_calls(study), checkpoints, numbers)
-    size, threads = _share_out(study, len(checkpoints), threads)
+    run = _Training(with_counted_calls(study), checkpoints, numbers, frozen)
+    size, threads = _share_out(study, measurements, threads)
     lots = [range(first, min(first + size, dies)) for first in range(0, dies, size)]
 
     def report(done: int) -> None:
@@ -145,7 +150,9 @@ def train(
 class _Training:
     """What the threads share. Each writes only to the rows of its own dies."""
 
-    def __init__(self, study: Study, checkpoints: Steps, numbers: Sequence[int]) -> None:
+    def __init__(
+        self, study: Study, checkpoints: Steps, numbers: Sequence[int], frozen: int
+    ) -> None:
         dies = study.run.dies
         self.study, self.numbers = study, numbers
         ends = norm_indices(checkpoints)
@@ -161,6 +168,7 @@ class _Training:
             norms=np.empty((dies, len(ends))),
             outputs=None if outputs is None else np.empty((dies, *outputs)),
             angles=np.empty((dies, len(checkpoints))) if "angle" in study.run.record else None,
+            frozen=list(np.empty((2, dies, frozen))) if frozen else [],
         )
         self._running: dict[int, Lot] = {}
         self._finished: list[int] = []
@@ -185,13 +193,16 @@ class _Training:
             lot.age()
         trained.errors[rows] = np.hstack([each.errors for each in parts])
         trained.accuracies[rows] = np.hstack([each.accuracies for each in parts])
+        if trained.outputs is not None:
+            trained.outputs[rows] = lot.test_outputs()
+        if trained.frozen:
+            errors, accuracies = trained.frozen
+            errors[rows], accuracies[rows] = self._frozen(lot, np.array(parts[-1]), errors.shape[1])
         trained.diverged_at[rows] = lot.diverged_at
         for kept, weights in zip(trained.weights, lot.weights, strict=True):
             kept[rows] = weights
         if probe and trained.angles is not None:
             trained.angles[rows] = np.transpose(probe.angles)
-        if trained.outputs is not None:
-            trained.outputs[rows] = lot.test_outputs()
         self._keep(trained.tallies, lot.tallies(), rows)
         self._keep(trained.drops, lot.drops(), rows)
         self._keep(trained.nonlinearity, worst_nonlinearity(lot.wafer), rows)
@@ -199,6 +210,16 @@ class _Training:
             trained.calls.append((int(lot.steps.max()), lot.passes, lot.writes))
         del self._running[dies.start]
         self._finished.append(len(dies))
+
+    def _frozen(self, lot: "Lot", latest: Array, count: int) -> Array:
+        """Measurements of the final weights. The latest is the first, if it still holds."""
+        end, known = self.trained.checkpoints[-1], latest[:, :, -1:]
+        if end and lot.has_slow_noise and not self.study.run.hold:
+            lot.move_slow_noise_on()
+            known = latest[:, :, :0]
+        if missing := count - known.shape[2]:
+            return np.concatenate([known, lot.train_to(np.full(missing, end))], axis=2)
+        return known
 
     def _keep(
         self, kept: dict[Key, NDArray[Any]], found: dict[Key, NDArray[Any]], rows: slice

@@ -125,7 +125,7 @@ class Study(Component):
         """What the task offers this chip: patterns, targets and a loss."""
         chip, task, source = self._kept["_source"] or (None, None, None)
         if source is None or chip is not self.chip or task is not self.task:
-            source = self.task.source(self.chip)
+            source = self.task.source(self.chip, self.run.initial_weights is not None)
             if source.teacher is not None:  # A data set is not kept, since its file may change.
                 self._kept["_source"] = self.chip, self.task, source
         return source

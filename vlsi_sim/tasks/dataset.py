@@ -1,9 +1,11 @@
 """A data set as the engine trains on it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 from numpy.typing import NDArray
+
+from vlsi_sim.tasks.splitting import Pool
 
 
 @dataclass(frozen=True)
@@ -33,3 +35,5 @@ class Dataset:
     width: NDArray[np.float64] | float = 1.0
     """The chip's inputs are (raw − centre)/width, and its trained weights apply to those."""
     warnings: tuple[str, ...] = ()
+    pool: Pool | None = field(default=None, repr=False)
+    """What other splits are drawn from, where the task leaves the split open."""

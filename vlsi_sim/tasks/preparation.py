@@ -12,7 +12,8 @@ from vlsi_sim.tasks.coding import Levels, code_targets, span
 from vlsi_sim.tasks.dataset import Dataset, Patterns
 from vlsi_sim.tasks.reading import samples_of
 from vlsi_sim.tasks.samples import Samples
-from vlsi_sim.tasks.settings import DataSettings, Scaling
+from vlsi_sim.tasks.settings import DataSettings
+from vlsi_sim.tasks.splitting import Pool, Rows
 
 LOPSIDED = 20.0
 """Inputs whose size is further than this factor from 1, or from their spread, draw a warning."""
@@ -26,12 +27,14 @@ def prepare(
     """A data set ready for a chip. `settings` must name no file, so the cache goes by content."""
     samples, tested = samples_of(settings, inputs, outputs)
     y, coding, classes = code_targets(samples, settings, outputs, activation)
-    train, test = np.split(np.arange(len(y)), [-tested]) if tested else _split(samples, settings)
     scale = settings.scale or ("centre" if settings.data == "digits" else None)
-    centre, width = _statistics(samples.x[train], scale) if scale else (0.0, 1.0)
+    x, y = np.ascontiguousarray(samples.x, float), np.ascontiguousarray(y, float)
+    pool = Pool(x, y, tested or _held_out(samples, settings), scale)
+    split = pool.split_at_end() if tested else pool.split(settings.split_seed or 0)
+    train, test, centre, width = split
 
-    def patterns(rows: NDArray[np.intp]) -> Patterns:
-        x, targets = np.ascontiguousarray(samples.x[rows]), np.ascontiguousarray(y[rows])
+    def patterns(rows: Rows) -> Patterns:
+        x, targets = pool.x[rows], pool.y[rows]
         x -= centre
         x /= width
         # The cache hands the same arrays to every caller.
@@ -48,7 +51,8 @@ def prepare(
         doubts += _badly_scaled(training.x)
     warnings = tuple(f"{samples.source}: {doubt}" for doubt in doubts)
     testing = patterns(test) if len(test) else training
-    return Dataset(training, testing, coding, classes, centre, width, warnings)
+    drawn_from = pool if settings.held_out and settings.split_seed is None else None
+    return Dataset(training, testing, coding, classes, centre, width, warnings, drawn_from)
 
 
 def _out_of_reach(y: NDArray[np.float64], low: float, high: float) -> Iterator[str]:
@@ -86,8 +90,8 @@ def _badly_scaled(x: NDArray[np.float64]) -> Iterator[str]:
     yield f'the inputs {fault}, so learning may stall. task.scale = "standard" rescales them'
 
 
-def _split(samples: Samples, settings: DataSettings) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
-    """The rows to train on and those to test on, each in the order of the source."""
+def _held_out(samples: Samples, settings: DataSettings) -> int:
+    """How many patterns `test_fraction` keeps for the test."""
     count = len(samples.x)
     held = round(settings.held_out * count)
     if settings.held_out and not 0 < held < count:
@@ -95,20 +99,4 @@ def _split(samples: Samples, settings: DataSettings) -> tuple[NDArray[np.intp], 
             f"task.test_fraction = {settings.held_out:g}: leaves none of the {count} patterns of "
             f"{samples.source} to {'train' if held else 'test'} on. 0 reports on the training set"
         )
-    shuffled = np.random.default_rng(settings.split_seed).permutation(count)
-    return np.sort(shuffled[held:]), np.sort(shuffled[:held])
-
-
-def _statistics(
-    x: NDArray[np.float64], scale: Scaling
-) -> tuple[NDArray[np.float64], NDArray[np.float64] | float]:
-    """What to subtract from each input, and what to divide it by."""
-    if scale == "centre":
-        return x.mean(axis=0), 1.0
-    low, high = x.min(axis=0), x.max(axis=0)
-    if scale == "standard":
-        centre, width = x.mean(axis=0), x.std(axis=0)
-    else:
-        centre, width = (high + low) / 2, (high - low) / 2
-    # Rounding gives a constant input a tiny deviation, which must not be magnified.
-    return centre, np.where(high > low, width, 1.0)
+    return held

@@ -25,9 +25,9 @@ from vlsi_sim.tables.options import OPTIONS, Option, TableOptions
 from vlsi_sim.tasks.arrays import Arrays
 from vlsi_sim.tasks.files import TableText, is_npz
 from vlsi_sim.tasks.samples import Builtin
+from vlsi_sim.tasks.splitting import Scaling
 
 Kind = Literal["regression", "classes"]
-Scaling = Literal["centre", "standard", "range"]
 Data = Builtin | Path | Arrays | TableText | None
 Labels = Path | TableText | None
 
@@ -116,7 +116,9 @@ class DataSettings(Component):
     test_fraction: Plain[NonNegative | None] = Field(
         None, lt=1, description="The share of patterns held out; 0 by default, and ¼ of digits"
     )
-    split_seed: Plain[Index] = Field(0, description="Fixes which patterns are held out")
+    split_seed: Plain[Index | None] = Field(
+        None, description="Gives all dies one split; each has its own by default"
+    )
     order: Plain[Literal["random", "cyclic", "shuffled"]] = Field(
         "random", description="Of a data set's patterns"
     )

@@ -15,6 +15,7 @@ from vlsi_sim.findings import Finding, Findings
 from vlsi_sim.support.statistics import Array
 from vlsi_sim.tasks.dataset import Dataset, Patterns
 from vlsi_sim.tasks.loss import Loss
+from vlsi_sim.tasks.splitting import Pool
 
 
 class Teacher(NamedTuple):
@@ -91,6 +92,11 @@ class Source(ABC):
         return None
 
     @property
+    def pool(self) -> Pool | None:
+        """What each die draws its own split from. `training` and `test` are then one example."""
+        return None
+
+    @property
     def coding(self) -> tuple[float, float] | None:
         """The targets for a wrong and the right class, if there are classes."""
         return None
@@ -146,6 +152,7 @@ class DataSource(Source):
 
     loss: Loss
     _read: Callable[[], Dataset]
+    _has_one_split: bool = False
 
     @cached_property
     def _dataset(self) -> Dataset:
@@ -166,6 +173,14 @@ class DataSource(Source):
     @property
     def test(self) -> Patterns:
         return self._dataset.test
+
+    @property
+    def pool(self) -> Pool | None:
+        return None if self._has_one_split else self._dataset.pool
+
+    @property
+    def differs_by_die(self) -> bool:
+        return self.pool is not None
 
     @property
     def coding(self) -> tuple[float, float] | None:

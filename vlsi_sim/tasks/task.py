@@ -104,11 +104,15 @@ class Task(DataSettings):
         own = [chip.layer(index).neuron.activation for index in range(chip.depth)]
         return own if depth == chip.depth else [own[0]] * (depth - 1) + [own[-1]]
 
-    def source(self, chip: Chip) -> Source:
-        """What it offers this chip: patterns, targets and a loss."""
+    def source(self, chip: Chip, is_pretrained: bool = False) -> Source:
+        """What it offers this chip: patterns, targets and a loss.
+
+        Weights that were trained on `dataset(chip).train` keep that split, since any other would
+        test them on patterns that they have learnt.
+        """
         loss = LOSSES[self.loss]
         if self.data is not None:
-            return DataSource(loss, partial(self._prepared, chip))
+            return DataSource(loss, partial(self._prepared, chip), is_pretrained)
         teacher = Teacher(
             self.teacher_shapes(chip),
             self.teacher_activations(chip),
@@ -120,7 +124,10 @@ class Task(DataSettings):
         return TeacherSource(loss, inputs, teacher)
 
     def dataset(self, chip: Chip) -> Dataset | None:
-        """The patterns to learn, or None for a teacher. The arrays are read-only."""
+        """The patterns to learn, or None for a teacher. The arrays are read-only.
+
+        Where each die has its own split, this is the one that `split_seed = 0` gives.
+        """
         return None if self.data is None else self._prepared(chip)
 
     def _prepared(self, chip: Chip) -> Dataset:

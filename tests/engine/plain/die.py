@@ -40,6 +40,9 @@ class PlainDie:
         self.cells = [PlainCells(self.silicon, layer) for layer in self.layers]
         self.teacher = [weights[0] for weights in self.silicon.wafer.teacher()]
         self.source, self.turn = study.source, count()
+        if self.source.pool:
+            (own,) = self.silicon.wafer.split_seeds()
+            self.source = study.replace({"task.split_seed": own}).source
         self.data, gaussian = self.source.training, self.source.gaussian
         self.mixing = gaussian and np.linalg.cholesky(gaussian.covariance)
         self.running, self.steps, self.shown, self.perturbed = None, 0, count(), count(1)

@@ -143,12 +143,12 @@ def _scores(plan: Plan, dies: Sequence[int], resources: Resources) -> Array:
     study = with_run(plan.study, dies=len(dies))
     steps, states = checkpoints_of(study), states_of(study)
     late = steps[last_quarter(steps)]
-    judged = {"learning": late, "frozen": np.full_like(late, steps[-1])}
-    trained = train(
-        study, np.concatenate([[0], *(judged[each] for each in states)]), resources, dies
-    )
-    figures = np.array([trained.errors[:, 1:], trained.accuracies[:, 1:]])
-    means = figures.reshape(2, len(dies), len(states), -1).mean(axis=3)
+    learning = late if "learning" in states else late[-1:]
+    repeats = len(late) if "frozen" in states else 1
+    trained = train(study, np.append(0, learning), resources, dies, repeats)
+    figures = {"learning": (trained.errors[:, 1:], trained.accuracies[:, 1:])}
+    figures["frozen"] = (trained.frozen[0], trained.frozen[1])
+    means = np.stack([np.mean(figures[each], axis=2) for each in states], axis=-1)
     none = np.zeros(len(dies), bool)
     return scores(DieResults(study, means[..., 0], means[..., -1], trained.survived, none))
 

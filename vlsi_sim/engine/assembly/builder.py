@@ -14,6 +14,7 @@ from vlsi_sim.devices import Curve
 from vlsi_sim.devices.converter import Converter, level_origin, level_spacing
 from vlsi_sim.devices.placement import Placement
 from vlsi_sim.devices.variation import AMPLITUDE
+from vlsi_sim.engine.assembly.slow_states import SlowState
 from vlsi_sim.engine.kernels.arithmetic.curves import LookupTable
 from vlsi_sim.engine.kernels.arithmetic.rows import SignalRows
 from vlsi_sim.engine.kernels.arithmetic.streams import GENERATORS, NORMAL, ROUND, UNIFORM, Stream
@@ -22,7 +23,7 @@ from vlsi_sim.engine.kernels.chip.slow_noise import SlowNoise
 from vlsi_sim.engine.kernels.chip.variations import Varying
 from vlsi_sim.engine.machine.blocks import OFF, Integers, Vector, Words
 from vlsi_sim.fabrication.levels import Dacs
-from vlsi_sim.fabrication.seeds import SEEDS_KEPT, generator, seed_sequence
+from vlsi_sim.fabrication.seeds import SEEDS_KEPT, seed_sequence
 from vlsi_sim.fabrication.wafer import Wafer, draw_shape, draw_source
 from vlsi_sim.tasks.source import Source
 
@@ -101,6 +102,8 @@ class Builder:
     tallies: dict[str, list[Integers]] = field(default_factory=lambda: defaultdict(list))
     memories: dict[tuple[str, int], Vector] = field(default_factory=dict)
     """What the die carries from one pass to the next, by effect and layer."""
+    slow_states: dict[tuple[str, int], SlowState] = field(default_factory=dict)
+    """Those of the memories that belong to flicker and telegraph noise."""
     taken: list[int] = field(default_factory=list)
     """The bytes of each array that has been made, for one die."""
 
@@ -202,9 +205,7 @@ class Builder:
     def _flicker(self, placed: Placement, sources: int) -> SlowNoise:
         effect, poles = f"{placed.name}.flicker", placed.variation.flicker_poles
         origin = draw_source(effect, placed.layer, placed.variation.shared_noise)
-        states = self.memory(effect, placed.layer, len(poles) * sources)
-        for own, start in zip(states, self._starts(*origin), strict=True):
-            own[:] = start.standard_normal(len(own))
+        states = self._slow_states(effect, placed, len(poles) * sources)
         return SlowNoise(
             on=True,
             sizes=self._sizes(placed, "flicker"),
@@ -218,9 +219,7 @@ class Builder:
         effect, telegraph = f"{placed.name}.telegraph", placed.variation.telegraph
         assert telegraph is not None
         origin = draw_source(effect, placed.layer, placed.variation.shared_noise)
-        states = self.memory(effect, placed.layer, sources)
-        for own, start in zip(states, self._starts(*origin), strict=True):
-            own[:] = start.random(sources) < telegraph.share_high
+        states = self._slow_states(effect, placed, sources, telegraph.share_high)
         return SlowNoise(
             on=True,
             sizes=self._sizes(placed, AMPLITUDE),
@@ -231,13 +230,14 @@ class Builder:
             share_high=telegraph.share_high,
         )
 
-    def _starts(self, effect: str, layer: int) -> list[np.random.Generator]:
-        """Each die's generator for the start of a slow noise.
-
-        Where a slow noise starts is part of a die's noise, and not of its silicon.
-        """
-        seed = self.wafer.study.run.seed
-        return [generator(seed, int(die), f"{effect} start", layer) for die in self.wafer.dies]
+    def _slow_states(
+        self, effect: str, placed: Placement, size: int, share_high: float | None = None
+    ) -> Vector:
+        origin = draw_source(effect, placed.layer, placed.variation.shared_noise)
+        state = SlowState(self.memory(effect, placed.layer, size), *origin, share_high)
+        state.draw(self.wafer, "start")
+        self.slow_states[effect, placed.layer] = state
+        return state.values
 
     def quantiser(
         self, name: str, bits: int | None, limits: tuple[float, float] | None

@@ -1,7 +1,9 @@
 """Wires the patterns that a die trains on and those that it is measured on."""
 
 import math
+from collections.abc import Callable
 from dataclasses import replace
+from operator import attrgetter
 
 import numpy as np
 
@@ -20,6 +22,7 @@ from vlsi_sim.engine.machine.blocks import OFF, Vector
 from vlsi_sim.support.memory import require_memory
 from vlsi_sim.tasks import Patterns
 from vlsi_sim.tasks.source import Gaussian
+from vlsi_sim.tasks.splitting import Rows, Split
 
 AXES_MATRICES = 7
 """The N×N matrices that exist at once while the principal inputs are worked out."""
@@ -30,6 +33,7 @@ def training_presentation(builder: Builder, capacity: int, passes: int) -> Prese
     study, offered = builder.wafer.study, builder.source
     if offered.training is not None:
         source = _listed_source(builder, offered.training, study.task.order)
+        source = _own_split(builder, source, attrgetter("train"))
     else:
         assert offered.gaussian is not None
         source = _gaussian_source(builder, offered.gaussian)
@@ -120,7 +124,7 @@ def error_meter(training: Builder, network: Network, shown: Presentation) -> Err
 def _test_source(builder: Builder, method: ErrorMethod, training: PatternSource) -> PatternSource:
     test, gaussian = builder.source.test, builder.source.gaussian
     if test is not None:
-        return _listed_source(builder, test, "cyclic")
+        return _own_split(builder, _listed_source(builder, test, "cyclic"), attrgetter("test"))
     assert gaussian is not None
     if method is ErrorMethod.FORMULA:
         return training
@@ -154,6 +158,25 @@ def _listed_source(builder: Builder, patterns: Patterns, order: str) -> PatternS
         place=builder.buffer(1, np.int64),
         inputs=patterns.x[None],
         targets=patterns.y[None],
+    )
+
+
+def _own_split(
+    builder: Builder, source: PatternSource, part: Callable[[Split], Rows]
+) -> PatternSource:
+    """The source with each die's own rows, if it has any. All dies share the patterns."""
+    pool = builder.source.pool
+    if pool is None:
+        return source
+    rows = builder.buffer(source.listed, np.uint32)
+    builder.taken.append(rows.itemsize * source.listed)  # The wafer keeps them too.
+    centre, width = (builder.buffer(pool.x.shape[1]) if pool.scale else OFF for _ in range(2))
+    for die, split in enumerate(builder.wafer.splits):
+        rows[die] = part(split)
+        if pool.scale:
+            centre[die], width[die] = split.centre, split.width
+    return replace(
+        source, inputs=pool.x[None], targets=pool.y[None], rows=rows, centre=centre, width=width
     )
 
 

@@ -1,5 +1,7 @@
 """Where patterns come from: a list of them, or Gaussian draws."""
 
+import numpy as np
+
 from vlsi_sim.engine.kernels.arithmetic.algebra import copy, copy_scaled, multiply, product
 from vlsi_sim.engine.kernels.arithmetic.streams import Stream, choose, take
 from vlsi_sim.engine.machine.blocks import OFF, Integers, Vector, Words, block
@@ -22,6 +24,11 @@ class PatternSource:
     """Of the next pattern in its round."""
     inputs: Vector = OFF
     targets: Vector = OFF
+    rows: Words = OFF
+    """Which of those are this die's, where each has its own split."""
+    centre: Vector = OFF
+    width: Vector = OFF
+    """The scale that the die's own training patterns give, if the inputs have yet to get it."""
 
     scales: Vector = OFF
     """The standard deviation of each input, unless all are 1."""
@@ -47,8 +54,13 @@ def _fetch(source: PatternSource, x: Vector, target: Vector) -> None:
             number = _deal(source, number)
     else:
         number = choose(source.stream, source.listed)
+    if len(source.rows):
+        number = np.int64(source.rows[number])
     copy(x, part(source.inputs, number * len(x), len(x)))
     copy(target, part(source.targets, number * len(target), len(target)))
+    centre, width = source.centre, source.width
+    for k in range(len(centre)):
+        x[k] = (x[k] - centre[k]) / width[k]
 
 
 @inlined

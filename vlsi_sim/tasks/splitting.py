@@ -1,0 +1,68 @@
+"""Splits patterns into those to train and to test on, and fits the scale to the former."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from vlsi_sim.support.statistics import Array
+
+Scaling = Literal["centre", "standard", "range"]
+Rows = NDArray[np.uint32]
+
+VALUES_AT_A_TIME = 2**20
+"""Each die fits its own scale, and must not copy a large data set for that."""
+
+
+class Split(NamedTuple):
+    """Rows of a pool, in its order. The chip's inputs are (raw − centre)/width."""
+
+    train: Rows
+    test: Rows
+    centre: Array | float
+    width: Array | float
+
+
+@dataclass(frozen=True, eq=False)
+class Pool:
+    """Patterns that are coded, but not yet split or scaled."""
+
+    x: Array
+    y: Array
+    held: int
+    """How many are kept for the test."""
+    scale: Scaling | None
+
+    def split(self, seed: int) -> Split:
+        """The split that this `split_seed` gives."""
+        shuffled = np.random.default_rng(seed).permutation(len(self.x)).astype(np.uint32)
+        return self._scaled(np.sort(shuffled[self.held :]), np.sort(shuffled[: self.held]))
+
+    def split_at_end(self) -> Split:
+        """The split that tests on the last rows."""
+        rows, trained = np.arange(len(self.x), dtype=np.uint32), len(self.x) - self.held
+        return self._scaled(rows[:trained], rows[trained:])
+
+    def _scaled(self, train: Rows, test: Rows) -> Split:
+        return Split(train, test, *(self._statistics(train) if self.scale else (0.0, 1.0)))
+
+    def _statistics(self, rows: Rows) -> tuple[Array, Array | float]:
+        """What to subtract from each input, and what to divide it by."""
+        mean = np.sum([x.sum(axis=0) for x in self._parts(rows)], axis=0) / len(rows)
+        if self.scale == "centre":
+            return mean, 1.0
+        low = np.min([x.min(axis=0) for x in self._parts(rows)], axis=0)
+        high = np.max([x.max(axis=0) for x in self._parts(rows)], axis=0)
+        if self.scale == "standard":
+            squares = [np.square(x - mean).sum(axis=0) for x in self._parts(rows)]
+            centre, width = mean, np.sqrt(np.sum(squares, axis=0) / len(rows))
+        else:
+            centre, width = (high + low) / 2, (high - low) / 2
+        # Rounding gives a constant input a tiny deviation, which must not be magnified.
+        return centre, np.where(high > low, width, 1.0)
+
+    def _parts(self, rows: Rows) -> Iterator[Array]:
+        size = max(VALUES_AT_A_TIME // self.x.shape[1], 1)
+        return (self.x[rows[first : first + size]] for first in range(0, len(rows), size))
