@@ -48,7 +48,9 @@ def test_a_split_goes_by_the_seed_and_the_dies_number_alone():
         seeds[3],
         seeds[1],
     ]
-    assert not set(seeds) & set(vs.simulate(study().replace({"run.seed": 1})).data.split_seed.values)
+    assert not set(seeds) & set(
+        vs.simulate(study().replace({"run.seed": 1})).data.split_seed.values
+    )
 
 
 def test_given_weights_are_not_tested_on_what_they_have_learnt():

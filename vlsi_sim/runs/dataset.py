@@ -55,8 +55,9 @@ def _of_the_data(wafer: Wafer, has_outputs: bool) -> dict[str, Any]:
     if test is None:
         return {}
     variables: dict[str, Any] = {}
+    has_own_scale = pool is not None and pool.scale is not None
     for name, values in zip(("input_centre", "input_width"), wafer.input_scale(), strict=True):
-        variables[name] = (("die", "input"), values) if pool and pool.scale else ("input", values[0])
+        variables[name] = (("die", "input"), values) if has_own_scale else ("input", values[0])
     if pool:
         variables["split_seed"] = ("die", wafer.split_seeds())
     if has_outputs and pool:

@@ -360,7 +360,12 @@ class Simulation(StudyResult):
         """Apart, since a study that holds a large data set takes a while to write down."""
         accuracies = None if self.accuracy is None else self.trained.accuracies
         return labelled(
-            self.study, self.numbers, self.trained, self.die_residuals, accuracies, self.steps_to_target
+            self.study,
+            self.numbers,
+            self.trained,
+            self.die_residuals,
+            accuracies,
+            self.steps_to_target,
         )
 
     @property
