@@ -48,7 +48,8 @@ def test_each_cell_gives_its_own_sample_and_stops_at_the_spans(degree, inputs, o
     cells = table["mean"] + np.tensordot(table["samples"], table["components"], 1)
     # The kernel works in powers, whose coefficients grow as (1 + √2)ⁿ in each argument.
     rounding = np.finfo(float).eps * np.abs(cells[:, -1, -1]).max() * 6.0**degree * (inputs + 1)
-    drawn = cells[dies.drawn[PATH]]
+    stretches, mean = dies.drawn[f"{PATH}.mismatch"][..., None, None], cells.mean(axis=0)
+    drawn = mean + stretches * (cells[dies.drawn[PATH]] - mean)
     for x in np.random.default_rng(1).normal(size=(2, inputs)):
         w = np.clip(dies.weights[0], -1, 1)
         u = np.clip(np.append(x, 1) + dies.drawn["chip.synapse.input_offset"], -1, 1)

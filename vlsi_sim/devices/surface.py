@@ -34,7 +34,8 @@ class Surface(Component):
 
     S(ŵ, u) = Σ c[i][j]·Tᵢ(ŵ)·Tⱼ(u), with both arguments held within ±1.
 
-    Sample k has c = mean + Σ samples[k][n]·components[n], and each cell is one of the samples.
+    Sample k has c = mean + Σ samples[k][n]·components[n]. Each cell is one of the samples,
+    with its departure from their mean stretched at random, so that the tails go on beyond them.
     """
 
     indivisible: ClassVar[bool] = True
@@ -83,6 +84,11 @@ class Surface(Component):
     @property
     def sample_count(self) -> int:
         return len(self.samples) or 1
+
+    @property
+    def is_drawn(self) -> bool:
+        """Whether the samples stand for a population, from which each die draws other cells."""
+        return self.order == "random" and self.sample_count > 1 and self.mismatch > 0
 
     def coefficients(self) -> Array:
         """The scaled Chebyshev coefficients, by sample, weight's order and input's order."""

@@ -9,7 +9,7 @@ import numpy as np
 from vlsi_sim.findings import CornerName
 from vlsi_sim.study.spec import Weights
 from vlsi_sim.support.statistics import Array
-from vlsi_sim.verdicts import binomial
+from vlsi_sim.verdicts import binomial, samples
 from vlsi_sim.verdicts.dies import DieResults, states_of
 
 
@@ -64,7 +64,28 @@ class Count:
         return self.interval_if(self.passed)
 
     def interval_if(self, passed: int) -> tuple[float, float]:
-        return binomial.interval(passed, self.dies)
+        """It counts how few the dies are, and how few the samples of a surface."""
+        fewest, most = (
+            min(max(passed + each.passed - self.passed, 0), self.dies)
+            for each in (self.at_worst, self.at_best)
+        )
+        return binomial.interval(fewest, self.dies)[0], binomial.interval(most, self.dies)[1]
+
+    @cached_property
+    def at_worst(self) -> "Count":
+        """The count if a surface's samples were lucky. Without samples it is this count."""
+        return self._moved(1)
+
+    @cached_property
+    def at_best(self) -> "Count":
+        """The count if a surface's samples were unlucky."""
+        return self._moved(-1)
+
+    def _moved(self, toward_worse: int) -> "Count":
+        if not any(samples.reach(each.study) for each in self.corners.values()):
+            return self
+        corners = {name: samples.moved(each, toward_worse) for name, each in self.corners.items()}
+        return replace(self, corners=corners)
 
     def at(self, corner: CornerName) -> "Count":
         """The count at one corner alone, with the weights that decide the whole."""

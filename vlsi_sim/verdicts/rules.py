@@ -14,7 +14,7 @@ from vlsi_sim.study import Study
 from vlsi_sim.study.costs import cost_excess, cost_text, run_costs
 from vlsi_sim.support.statistics import Array
 from vlsi_sim.theory import Theory
-from vlsi_sim.verdicts import binomial
+from vlsi_sim.verdicts import binomial, samples
 from vlsi_sim.verdicts.count import Count
 from vlsi_sim.verdicts.dies import DieResults, gaps, states_of
 from vlsi_sim.verdicts.margin import Margin
@@ -29,7 +29,7 @@ MEAN_ONLY = Finding(
 def on_the_yield(count: Count, target: float) -> Iterator[Finding]:
     """Sign-off: the whole interval of the yield must reach the target."""
     low, high = count.interval
-    yield from on_the_interval(low, high, target, "run.dies", _more_dies(count, target))
+    yield from on_the_interval(low, high, target, *_remedy(count, target))
     if low >= target:
         yield from _blurring(count, target)
         yield from _unsolved(count, target)
@@ -215,8 +215,13 @@ def _unsolved(count: Count, target: float) -> Iterator[Finding]:
             yield doubt("near-bound", "learner.eta", f"{message}. Lower learner.eta")
 
 
-def _more_dies(count: Count, target: float) -> str:
+def _remedy(count: Count, target: float) -> tuple[str, str]:
+    """The setting that keeps the target inside the interval, and what to do about it."""
+    if count.at_worst.passed < target * count.dies <= count.at_best.passed:
+        return samples.PATH, samples.MORE_SAMPLES
     fewest = binomial.fewest_demonstrating(target)
     if count.dies < fewest:
-        return f"Even if all pass, it takes {fewest:,} dies to show: raise run.dies"
-    return "Raise run.dies to decide"
+        return "run.dies", f"Even if all pass, it takes {fewest:,} dies to show: raise run.dies"
+    if binomial.interval(count.passed, count.dies)[0] >= target:
+        return samples.PATH, "Characterise the cell with more samples, or raise run.dies"
+    return "run.dies", "Raise run.dies to decide"

@@ -145,7 +145,20 @@ class LimitSearch:
 
     def _safe(self, edge: Edge) -> float | None:
         needed = binomial.count_demonstrating(self.target, self.dies)
-        return None if needed is None else self.boundary.retreat(edge.setting, edge.worse, needed)
+        return (
+            None if needed is None else self._at_worst().retreat(edge.setting, edge.worse, needed)
+        )
+
+    def _at_worst(self) -> Boundary:
+        """The same search, if a surface's samples were lucky."""
+
+        def ranked(setting: float) -> Array:
+            self.boundary.passes(setting, self.needed)  # Counts it, with any bounds on η.
+            return self.counts[setting].at_worst.ranked
+
+        return Boundary(
+            self.parameter, ranked, {each: ranked(each) for each in self.boundary.tried}
+        )
 
     def _retreat(self, edge: Edge, fresh: DieYield) -> float | None:
         """The limit that the contradicting dies set, but no further back than half a step."""

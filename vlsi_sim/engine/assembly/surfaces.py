@@ -9,7 +9,7 @@ from numpy.polynomial import chebyshev
 from vlsi_sim.engine.assembly.builder import Builder
 from vlsi_sim.engine.kernels.chip.surfaces import GROUP, Surfaces
 from vlsi_sim.engine.machine.blocks import OFF, Integers, Vector
-from vlsi_sim.fabrication.surfaces import drawn_samples
+from vlsi_sim.fabrication.surfaces import drawn_cells
 
 
 def surfaces(builder: Builder, layer: int) -> Surfaces:
@@ -24,10 +24,11 @@ def surfaces(builder: Builder, layer: int) -> Surfaces:
     )
 
     def coefficients() -> Vector:
-        drawn = drawn_samples(builder.wafer, layer).reshape(dies, -1)
-        padded = np.pad(drawn, ((0, 0), (0, groups * GROUP - drawn.shape[1])))
-        by_cell = _in_powers(surface.coefficients())[padded.reshape(dies, groups, GROUP)]
-        return np.moveaxis(by_cell, 2, -1)
+        drawn = drawn_cells(builder.wafer, layer, _in_powers(surface.coefficients()))
+        padded = np.zeros((dies, groups * GROUP, terms, terms))
+        padded[:, : shape.cells] = drawn.reshape(dies, -1, terms, terms)
+        del drawn  # Memory is reckoned for two copies.
+        return np.moveaxis(padded.reshape(dies, groups, GROUP, terms, terms), 2, -1)
 
     return Surfaces(
         terms=terms,

@@ -218,6 +218,6 @@ def _remarks(surface: Surface, corners: list[CornerFit], axes: Axes, count: int)
     )
     if surface.samples:
         yield (
-            f"Each cell of a die is one of these samples, so a kind of cell that is rarer than "
-            f"about 1 in {count:,} never appears, however many dies are made."
+            "Each cell of a die is drawn from these samples, with tails that go on beyond them. A "
+            f"yield's interval counts that there are only {count:,}."
         )
