@@ -76,7 +76,7 @@ def test_a_mean_gain_that_turns_the_gradient_rules_update_is_warned_of(changes, 
     ("learner", "words"),
     [
         ({"rule": "hebbian", "eta": 0.01}, "learner.decay"),
-        ({"baseline": "running", "eta": 1e-8}, "Try learner.sigma"),
+        ({"baseline": "running", "eta": 1e-8}, "larger learner.sigma"),
     ],
     ids=str,
 )

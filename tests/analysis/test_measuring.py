@@ -3,7 +3,8 @@ import pytest
 
 from vlsi_sim.runs.checkpoints import checkpoints, last_quarter
 from vlsi_sim.runs.decay import decay_rate
-from vlsi_sim.runs.trend import die_noise, runaway_dies, trend
+from vlsi_sim.runs.runaway import runaway_dies
+from vlsi_sim.runs.trend import die_noise, trend
 
 STEPS = checkpoints(19_200)
 
@@ -66,7 +67,8 @@ def test_one_runaway_die_in_a_hundred_is_a_rising_trend():
     errors = noisy(0.01 + np.exp(-STEPS / 500), 100, 0.05)
     assert trend(STEPS, errors) == "level"
     errors[17] *= np.exp(STEPS / 4000)
-    assert (trend(STEPS, errors), runaway_dies(STEPS, errors)) == ("rising", 1)
+    assert trend(STEPS, errors) == "rising"
+    assert np.flatnonzero(runaway_dies(STEPS, errors)).tolist() == [17]
 
 
 def test_a_fall_that_shows_only_over_the_whole_run_is_not_called_level():

@@ -5,22 +5,22 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING
 
 import numpy as np
-from numpy.typing import NDArray
 
-from vlsi_sim.findings import Finding, doubt
+from vlsi_sim.findings import Finding
 from vlsi_sim.runs.checkpoints import Steps, last_quarter
 from vlsi_sim.runs.cost import CostToTarget, cost_of
+from vlsi_sim.runs.course import Course, Status
 from vlsi_sim.runs.dataset import labelled
-from vlsi_sim.runs.decay import decay_rate, time_constant
+from vlsi_sim.runs.decay import time_constant
 from vlsi_sim.runs.diagnostics import Diagnostics, diagnose
 from vlsi_sim.runs.own_noise import Frozen, own_noise
 from vlsi_sim.runs.records import each_dies_steps, state_dict_of, steps_to_spec
 from vlsi_sim.runs.result import StudyResult, provenance
 from vlsi_sim.runs.training import Trained
-from vlsi_sim.runs.trend import Trend, die_noise, norm_keeps_rising, runaway_dies, trend
+from vlsi_sim.runs.trend import Trend, die_noise
 from vlsi_sim.study.physical import rms_of
 from vlsi_sim.study.scales import output_scale
 from vlsi_sim.study.spec import Weights
@@ -35,13 +35,6 @@ from vlsi_sim.weights.state_dict import Tensors
 
 if TYPE_CHECKING:
     import xarray as xr
-
-Status = Literal[
-    "settled", "still falling", "still rising", "did not learn", "diverged", "untrained"
-]
-
-UNLEARNED = 0.8
-"""A run that ends above this share of its initial error, and is not falling, did not learn."""
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
@@ -106,7 +99,7 @@ class Simulation(StudyResult):
     @cached_property
     def error(self) -> Array:
         """The mean learning curve."""
-        curves = self._surviving_curves
+        curves = self.course.curves
         return curves.mean(axis=0) if len(curves) else np.full(len(self.step), np.nan)
 
     @property
@@ -143,7 +136,7 @@ class Simulation(StudyResult):
     @property
     def die_noise(self) -> float:
         """The relative standard deviation that its own noise gives one die's residual."""
-        curves = self._surviving_curves
+        curves = self.course.curves
         return die_noise(self.step, curves) if len(curves) else math.nan
 
     @property
@@ -179,17 +172,9 @@ class Simulation(StudyResult):
     @cached_property
     def rate(self) -> Estimate:
         """1 − α while the error is far above the residual, and NaN if it hardly ever is."""
-        rate, has_fallen = self._measured_rate(), self.residual < self.initial_error
+        rate, has_fallen = self.course.rate(self.die_residuals), self.residual < self.initial_error
         # Where directions decay at very different speeds, the mean ratio can even exceed 1.
         return Estimate(math.nan, math.nan) if has_fallen and rate.value <= 0 else rate
-
-    def _measured_rate(self) -> Estimate:
-        errors, ends, zeros = self.trained.errors, self.die_residuals, np.zeros(self.dies)
-        if not self.diverged and self.trend == "level":
-            return decay_rate(self.step, errors, ends, ends)
-        # The residual is unknown, but lies below where the run ended.
-        rate = decay_rate(self.step, errors, zeros, ends)
-        return decay_rate(self.step, errors, zeros, zeros) if math.isnan(rate.value) else rate
 
     @property
     def alpha(self) -> float:
@@ -204,21 +189,22 @@ class Simulation(StudyResult):
         return time_constant(self.rate.value)
 
     @cached_property
-    def trend(self) -> Trend:
-        curves = self._surviving_curves
-        return trend(self.step, curves) if len(curves) else "rising"
+    def course(self) -> Course:
+        return Course(self.trained)
 
-    @cached_property
+    @property
+    def trend(self) -> Trend:
+        return self.course.trend
+
+    @property
     def weights_growing(self) -> bool:
         """Whether the weights' norm rises at the end of the run, and is not slowing down."""
-        return norm_keeps_rising(self.norm_step, self.trained.norms[self.trained.survived])
+        return self.course.weights_growing
 
     @property
     def still_moving(self) -> str | None:
         """What has not settled on the surviving dies, as in "the error is still falling"."""
-        if self.trend != "level":
-            return f"the error is still {self.trend}"
-        return "the weights' norm is still rising" if self.weights_growing else None
+        return self.course.still_moving
 
     @property
     def settled(self) -> bool:
@@ -227,27 +213,12 @@ class Simulation(StudyResult):
 
     @property
     def status(self) -> Status:
-        if self.diverged:
-            return "diverged"
-        if not self.steps:
-            return "untrained"
-        if self.trend == "falling":
-            return "still falling"
-        if (
-            self.residual > UNLEARNED * self.initial_error
-            and not 0 < self.running_away < self.dies / 2
-        ):
-            return "did not learn"
-        return "settled" if self.settled else "still rising"
-
-    @cached_property
-    def _runs_away(self) -> NDArray[np.bool_]:
-        return runaway_dies(self.step, self.trained.errors)
+        return self.course.status
 
     @property
     def running_away(self) -> int:
         """How many surviving dies end the run with an error that is clearly growing."""
-        return int(self._runs_away.sum())
+        return int(self.course.runs_away.sum())
 
     @cached_property
     def diagnostics(self) -> Diagnostics:
@@ -265,18 +236,10 @@ class Simulation(StudyResult):
             np.array([self.die_residuals, self.die_accuracies]),
             np.array([each.mean(axis=1) for each in self.frozen]),
             self.trained.survived,
-            self._runs_away,
-            doubts=tuple(self._doubts()),
+            self.course.runs_away,
+            doubts=tuple(self.course.doubts()) if "learning" in states_of(self.study) else (),
             noise=own_noise(self.step, self.trained, self.frozen, self.study.spec.accuracy or 0),
         )
-
-    def _doubts(self) -> Iterator[Finding]:
-        """A run that is still improving is no doubt, nor one whose weights then stop."""
-        if self.diverged == self.dies or "learning" not in states_of(self.study):
-            return
-        if self.trend == "rising" or (self.trend == "level" and self.weights_growing):
-            message = f"{self.still_moving} at the end. Raise run.steps to see where it ends"
-            yield doubt("still-rising", "run.steps", message)
 
     @cached_property
     def count(self) -> Count:
@@ -382,10 +345,6 @@ class Simulation(StudyResult):
     def outputs(self) -> "xr.DataArray | None":
         """The final outputs on the test set, by die, pattern and output, if `run.record` asks."""
         return self._arrays.get("outputs")
-
-    @property
-    def _surviving_curves(self) -> Array:
-        return self.trained.errors[self.trained.survived] if self.diverged else self.trained.errors
 
     def _over_survivors(self, values: Array) -> Estimate:
         return mean_of(values[self.trained.survived])

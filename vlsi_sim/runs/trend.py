@@ -4,31 +4,41 @@ import math
 from typing import Literal
 
 import numpy as np
-from numpy.typing import NDArray
 
-from vlsi_sim.runs.checkpoints import BLOCKS, NORM_PARTS, Steps, window
+from vlsi_sim.runs.checkpoints import BLOCKS, NORM_PARTS, Steps, last_quarter
+from vlsi_sim.runs.oscillation import oscillation
+from vlsi_sim.runs.runaway import (
+    LEAST_RISE,
+    LIKELY,
+    TINY,
+    part_means,
+    rise_and_scatter,
+    rising_dies,
+)
+from vlsi_sim.runs.runaway import ROUNDING_LEVEL as ROUNDING_LEVEL
 from vlsi_sim.support.statistics import STANDARD_ERRORS, Array, Estimate, allowance, mean_of
 
 Trend = Literal["falling", "level", "rising"]
 
-ROUNDING_LEVEL = 1e-20
-"""An error below this share of the initial one is floating-point rounding, and counts as 0."""
 ENOUGH_DIES = 8
 """With fewer, the noise is judged from each die's own curve, not from the spread across dies."""
 NEGLIGIBLE = 0.002
-"""A change below this share of both the error and the progress so far is no trend."""
-RUNAWAY_ERRORS = 10.0
-"""Four standard errors, by Student's t, for a noise that is judged from one die's six samples."""
-RUNAWAY_SHARE = 0.05
-"""What runaway dies must add to the mean error from one quarter to the next."""
+"""A smaller change of the error in an eighth of the run is no trend, however well it is known."""
+MATTERS = 0.01
+"""The share of the error that must be still to come, or that the norm must gain in a quarter."""
+FORESEEN = 2
+"""The run lengths over which a change that does not slow is taken to go on."""
+FALSE_RISE = 3e-4
+"""The chance that one test finds a rise in level dies."""
+FEW_DIES_RISE = 5.0
+"""The same for the mean curve of a few dies, in its own scatters."""
 SLOWER_ERRORS = 2.0
 """Standard errors by which the norm's rise must have slowed to count as slower."""
 EIGHTH, QUARTER, HALF = BLOCKS // 8, BLOCKS // 4, BLOCKS // 2
-_TINY = 1e-300
 
 
 def trend(steps: Steps, errors: Array) -> Trend:
-    """Which way the dies' error moves at the end. A few runaway dies make it rising.
+    """Which way the dies' error moves at the end. A few dies that rise far make it rising.
 
     It works on logarithms, so that every die has an equal say however far it has come.
     """
@@ -37,21 +47,28 @@ def trend(steps: Steps, errors: Array) -> Trend:
         return "level"
     if steps[-1] < BLOCKS:
         return "level" if final == initial else "falling" if final < initial else "rising"
-    blocks = _block_means(steps, errors)
-    if _runs_away(blocks).any():
+    blocks = part_means(steps, errors, BLOCKS)
+    if _some_lift_the_mean(steps, errors, blocks):
         return "rising"
-    progress = abs(math.log(max(final, _TINY) / max(initial, _TINY)))
-    change = _ongoing_change(blocks)
-    if abs(change) <= NEGLIGIBLE * min(progress, 1):
-        return "level"
-    return "falling" if change < 0 else "rising"
+    if swing := oscillation(steps, errors):
+        change = _change(blocks, QUARTER)
+        is_level = abs(change.value) - swing.phase_effect <= _by_chance(change, len(blocks))
+        return "level" if is_level else "rising" if change.value > 0 else "falling"
+    pace, span = _ongoing_change(blocks)
+    if pace > NEGLIGIBLE and _still_to_come(blocks, span) > MATTERS:
+        return "rising" if _is_beyond_slow_noise(steps, errors) else "level"
+    # A run that has hardly begun is still falling, however slowly.
+    progress = abs(math.log(max(final, TINY) / max(initial, TINY)))
+    is_falling = pace < -NEGLIGIBLE * min(progress, 1)
+    is_left = is_falling and _still_to_come(blocks, span) > min(MATTERS, progress)
+    return "falling" if is_left else "level"
 
 
-def runaway_dies(steps: Steps, errors: Array) -> NDArray[np.bool_]:
-    """The dies whose error is growing, though not as far as divergence. Each is judged alone."""
-    if steps[-1] < BLOCKS:
-        return np.zeros(len(errors), bool)
-    return _is_rising(_block_means(steps, errors))
+def has_learned(steps: Steps, errors: Array) -> bool:
+    """Whether the error has halved, or else has fallen by more than its own scatter explains."""
+    initial, late = errors[:, 0].mean(), errors[:, last_quarter(steps)]
+    by_chance = STANDARD_ERRORS * math.sqrt(late.var(axis=1).mean() / len(errors))
+    return bool(initial - late.mean() > min(max(by_chance, NEGLIGIBLE * initial), initial / 2))
 
 
 def norm_keeps_rising(steps: Steps, norms: Array) -> bool:
@@ -68,13 +85,13 @@ def norm_keeps_rising(steps: Steps, norms: Array) -> bool:
     if len(norms) >= ENOUGH_DIES:
         rise, limit, slowing = (
             mean_of(rises.mean(axis=1)),
-            STANDARD_ERRORS,
+            _errors_of_a_rise(len(norms)),
             mean_of(earlier - later),
         )
     else:
         rise, limit = mean_of(rises.ravel()), allowance(rises.size)
         slowing = mean_of((rises[:, :2] - rises[:, 2:]).ravel())
-    if rise.value <= max(limit * rise.sem, NEGLIGIBLE * norms[:, -1].mean()):
+    if rise.value <= max(limit * rise.sem, MATTERS * norms[:, -1].mean()):
         return False
     by_chance = max(SLOWER_ERRORS * slowing.sem, NEGLIGIBLE * rise.value)
     return bool(slowing.value <= min(by_chance, earlier.mean() / 2))
@@ -84,49 +101,67 @@ def die_noise(steps: Steps, errors: Array) -> float:
     """The relative standard deviation that its own noise gives one die's residual."""
     if steps[-1] < BLOCKS:
         return math.nan
-    blocks = _block_means(steps, errors)
+    blocks = part_means(steps, errors, BLOCKS)
     if len(errors) < ENOUGH_DIES:
         return _block_noise(blocks) / math.sqrt(QUARTER)
     return float(_log_ratios(blocks, QUARTER).std(ddof=1)) / math.sqrt(2)
 
 
-def _ongoing_change(blocks: Array) -> float:
-    """The change of the log error over the last eighth, or 0 if chance could explain it.
+def _ongoing_change(blocks: Array) -> tuple[float, int]:
+    """The change of the log error in an eighth, or 0 by chance, and the span that showed it.
 
     A longer span shows a fainter trend, which counts unless the shorter one shows it has ended.
     """
     eighth, quarter, half = (_change(blocks, span) for span in (EIGHTH, QUARTER, HALF))
-    few = len(blocks) < ENOUGH_DIES
-    limit = allowance(len(blocks) * (HALF - 2)) if few else STANDARD_ERRORS
-    if abs(eighth.value) > limit * eighth.sem:
-        return eighth.value
+
+    def is_clear(change: Estimate) -> bool:
+        return abs(change.value) > _by_chance(change, len(blocks))
+
+    if is_clear(eighth):
+        return eighth.value, EIGHTH
     # A steady trend changes the error by half as much over half the time.
-    if abs(quarter.value) > limit * quarter.sem and eighth.value / quarter.value > 0.25:
-        return quarter.value / 2
+    if is_clear(quarter) and eighth.value / quarter.value > 0.25:
+        return quarter.value / 2, QUARTER
     could_be_steady = abs(quarter.value - half.value / 2) < 2.5 * quarter.sem
-    return half.value / 4 if abs(half.value) > limit * half.sem and could_be_steady else 0.0
+    return half.value / 4 if is_clear(half) and could_be_steady else 0.0, HALF
 
 
-def _is_rising(blocks: Array) -> NDArray[np.bool_]:
-    """The dies that rise far beyond their own noise, and by enough to matter."""
-    noises = np.sqrt(_roughness(blocks).mean(axis=1) * 2 / QUARTER)
-    least = np.maximum(RUNAWAY_ERRORS * noises, RUNAWAY_SHARE)
-    is_real = blocks[:, -1] > ROUNDING_LEVEL * blocks[:, 0]
-    return np.asarray((_log_ratios(blocks, QUARTER) > least) & is_real)
+def _by_chance(change: Estimate, dies: int) -> float:
+    """The largest change that is put down to noise."""
+    if dies < ENOUGH_DIES:
+        return allowance(dies * (HALF - 2)) * change.sem
+    return (_errors_of_a_rise(dies) if change.value > 0 else STANDARD_ERRORS) * change.sem
 
 
-def _runs_away(blocks: Array) -> NDArray[np.bool_]:
-    """The rising dies, if between them they move the mean."""
-    is_rising = _is_rising(blocks)
+def _still_to_come(blocks: Array, span: int) -> float:
+    """How far the log error will yet move, if its changes go on shrinking in the same ratio."""
+    last = float(_log_ratios(blocks, span).mean())
+    before = last if span == HALF else float(_log_ratios(blocks[:, :-span], span).mean())
+    ratio = last / before if last * before > 0 else 1.0
+    return abs(last) * min(ratio / (1 - ratio) if ratio < 1 else math.inf, FORESEEN * BLOCKS / span)
+
+
+def _errors_of_a_rise(dies: int) -> float:
+    """A false rise costs a verdict, so it allows for how roughly a few dies give their spread."""
+    from scipy.special import stdtrit
+
+    return max(STANDARD_ERRORS, float(stdtrit(dies - 1, 1 - FALSE_RISE)))
+
+
+def _is_beyond_slow_noise(steps: Steps, errors: Array) -> bool:
+    """The spread of many dies shows slow noise, which the roughness of a few curves does not."""
+    if len(errors) >= ENOUGH_DIES:
+        return True
+    typical = np.exp(np.log(np.maximum(errors, TINY)).mean(axis=0, keepdims=True))
+    rise, scatter = rise_and_scatter(steps, typical)
+    return bool(rise[0] > FEW_DIES_RISE * scatter[0])
+
+
+def _some_lift_the_mean(steps: Steps, errors: Array, blocks: Array) -> bool:
+    """Whether the dies that rise, each by its own curve, move the mean between them."""
     later, earlier = blocks[:, -QUARTER:], blocks[:, -HALF:-QUARTER]
-    matters = (later - earlier)[is_rising].sum() > RUNAWAY_SHARE * later.sum()
-    return np.asarray(is_rising & matters)
-
-
-def _block_means(steps: Steps, errors: Array) -> Array:
-    """Each die's mean error in each sixteenth of the run."""
-    windows = (window(steps, k / BLOCKS, (k + 1) / BLOCKS) for k in range(BLOCKS))
-    return np.asarray(np.maximum([errors[:, each].mean(axis=1) for each in windows], _TINY).T)
+    gained = (later - earlier)[rising_dies(steps, errors, LIKELY)].sum()
+    return bool(gained > LEAST_RISE * later.sum())
 
 
 def _log_ratios(blocks: Array, span: int) -> Array:

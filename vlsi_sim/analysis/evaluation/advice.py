@@ -5,13 +5,16 @@ from collections.abc import Iterator
 from vlsi_sim.analysis.evaluation.comparison import is_too_short
 from vlsi_sim.analysis.evaluation.prediction import Prediction
 from vlsi_sim.errors import plural
+from vlsi_sim.runs.checkpoints import window
 from vlsi_sim.runs.diagnostics import remedies
-from vlsi_sim.runs.simulation import UNLEARNED, Simulation
+from vlsi_sim.runs.simulation import Simulation
 from vlsi_sim.runs.trend import ROUNDING_LEVEL
 from vlsi_sim.search.guesses import nominal_sigma
 from vlsi_sim.search.planning import settling_steps
 
 ANNEALED_AWAY = 0.05
+STALLED = 0.8
+"""A run that leaves more than this share of its initial error may be held up by its σ."""
 _WRONG_SIGN = "If no η helps, a gain of the wrong sign may be turning the updates around."
 _OVERFLOW = "No η can mend that: look for a gain, an offset or a mismatch that is far too large."
 
@@ -33,6 +36,12 @@ def verdict(measured: Simulation, predicted: Prediction | None = None) -> str:
         return f"Unstable by theory, though no die diverged in {steps}: the error went {journey}."
     if measured.status == "settled":
         return f"Settled: the error fell {journey}."
+    if measured.status == "oscillating":
+        late = measured.error[window(measured.step, 0.5)]
+        return (
+            f"Oscillating after {steps}: the error fell {journey} on average, and swings between "
+            f"{late.min():.3g} and {late.max():.3g}."
+        )
     if measured.status == "still rising" and measured.running_away:
         return f"Still rising on {measured.running_away:,} of {dies}: the error went {journey}."
     if measured.status == "still rising" and measured.trend == "level":
@@ -83,10 +92,10 @@ def _by_theory(measured: Simulation, predicted: Prediction) -> Iterator[str]:
     elif not predicted.stable:
         yield (
             f"η is {predicted.eta / predicted.eta_max:.3g} times its bound, so the mean error "
-            f"grows without limit. Try learner.eta = {predicted.eta_max / 2:.3g}."
+            f"grows without limit. The fastest is learner.eta = {predicted.eta_fastest:.3g}."
         )
-    elif predicted.residual > UNLEARNED * predicted.initial_error:
-        yield f"η is stable, but the residual is {predicted.residual:.3g}, as bad as the start."
+    elif predicted.residual >= predicted.initial_error:
+        yield f"η is stable, but the residual is {predicted.residual:.3g}, no less than the start."
         yield from _to_lower_the_residual(predicted)
     elif measured.diverged or measured.running_away:
         yield from _by_experience(measured)
@@ -114,18 +123,25 @@ def _to_lower_the_residual(predicted: Prediction) -> Iterator[str]:
 
 
 def _by_experience(measured: Simulation) -> Iterator[str]:
+    """No figures, since none has been tried."""
     settings = "η and σ" if measured.study.learner.perturbs else "η"
     learner = measured.study.learner
     is_growing = measured.diverged or measured.trend == "rising"
     if not learner.uses_target and is_growing:
         yield "Hebbian weights grow at any η unless learner.decay exceeds the inputs' power."
-    elif measured.diverged or measured.running_away:
-        yield f"Try learner.eta = {measured.eta / 4:.3g}; `stability` measures the bound."
+    elif measured.diverged:
+        yield "Try a smaller learner.eta; `stability` measures the bound."
         yield _WRONG_SIGN
+    elif measured.running_away:
+        # Too large an η and too small a one can both do this.
+        yield (
+            "η may be above its bound, a gain may have the wrong sign, or the weights may drift "
+            "faster than learning mends them. `stability` and `budget` tell these apart."
+        )
     elif learner.perturbs and learner.baseline in ("running", "none") and _is_stalled(measured):
         yield (
-            f"With one pass, the error's own scatter drowns a small σ. Try learner.sigma = "
-            f"{nominal_sigma(measured.study, measured.initial_error):.2g} or more, or `tune`."
+            "With one pass, the error's own scatter drowns a small σ. Try a larger learner.sigma, "
+            "or `tune`."
         )
     elif measured.status == "still falling" and _only_gains_confidence(measured):
         yield (
@@ -133,12 +149,15 @@ def _by_experience(measured: Simulation) -> Iterator[str]:
             "weights grow. learner.weight_decay gives it a least value."
         )
     elif measured.status == "still falling":
-        yield f"Try run.steps = {4 * measured.steps}, or let `tune` find the best {settings}."
+        yield f"Try more run.steps, or let `tune` find the best {settings}."
     elif measured.trend == "level" and measured.weights_growing:
         yield (
-            f"Growing weights can end in divergence. Try run.steps = {16 * measured.steps} to see, "
-            "and a smaller learner.eta, a leak or a weight range to hold them."
+            "Growing weights can end in divergence. Try far more run.steps to see, and a smaller "
+            "learner.eta, a leak or a weight range to hold them."
         )
+    elif measured.status == "oscillating":
+        shuffle = ", or the patterns in random order" * (measured.study.task.order == "cyclic")
+        yield f"Try a smaller learner.eta{shuffle}."
     elif measured.status != "settled":
         yield f"`tune` finds the best {settings}, and `budget` the imperfection that costs most."
 
@@ -151,4 +170,4 @@ def _only_gains_confidence(measured: Simulation) -> bool:
 
 def _is_stalled(measured: Simulation) -> bool:
     is_small = measured.study.learner.sigma < nominal_sigma(measured.study, measured.initial_error)
-    return is_small and measured.residual > UNLEARNED * measured.initial_error
+    return is_small and measured.residual > STALLED * measured.initial_error

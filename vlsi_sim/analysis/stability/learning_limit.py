@@ -10,7 +10,6 @@ from numpy.typing import NDArray
 from scipy.special import bdtr
 
 from vlsi_sim.analysis.stability.bound import TAIL, Bound
-from vlsi_sim.runs.simulation import UNLEARNED
 from vlsi_sim.runs.training import train
 from vlsi_sim.runs.work import affordable_steps
 from vlsi_sim.search.guesses import horizon, nominal_eta
@@ -21,6 +20,8 @@ from vlsi_sim.support.resources import Resources
 from vlsi_sim.support.statistics import Array
 
 FAILING = 0.1
+UNLEARNED = 0.8
+"""A die that ends above this share of its error at the start has stopped learning."""
 DIES = 48
 """Fewer than 36 could all learn by luck where one in ten fails."""
 FIRST_DIES = 4

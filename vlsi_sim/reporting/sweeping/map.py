@@ -58,7 +58,7 @@ def draw_map(axes: Axes, data: SweepResult, norm: LogNorm) -> Keys:
 
 def _mark_unsettled(axes: Axes, x: Positions, y: Positions, data: SweepResult) -> Keys:
     rows, columns = np.nonzero(
-        ~data["status"].isin(["settled", "diverged", "untrained"]).to_numpy()
+        ~data["status"].isin(["settled", "oscillating", "diverged", "untrained"]).to_numpy()
     )
     if not len(rows):
         return {}

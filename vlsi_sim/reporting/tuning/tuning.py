@@ -21,7 +21,7 @@ from vlsi_sim.reporting.common.settings import both_forms, headline, settings
 from vlsi_sim.reporting.common.style import BLACK, BLUE, GREY, RED, WIDE, limit_log_axis
 from vlsi_sim.reporting.common.verdict import spec_line
 from vlsi_sim.reporting.common.volts import add_rms_axis, add_sigma_axis, error_text
-from vlsi_sim.runs.simulation import UNLEARNED, Simulation
+from vlsi_sim.runs.simulation import Simulation
 from vlsi_sim.runs.trend import ROUNDING_LEVEL
 from vlsi_sim.search.tuning import Found
 
@@ -86,8 +86,8 @@ def caveats(found: Found) -> Iterator[str]:
         yield "Some fresh dies diverged at the η that the search chose, so η was lowered."
     if run.diverged:
         yield f"{run.diverged:,} of {run.dies:,} dies diverged, and the error is the survivors'."
-    elif run.residual > UNLEARNED * run.initial_error:
-        yield f"The chip hardly learns: its error started at {number(run.initial_error, 3)}."
+    elif run.status == "did not learn":
+        yield f"The chip does not learn: its error started at {number(run.initial_error, 3)}."
     elif run.residual <= ROUNDING_LEVEL * run.initial_error:
         yield "Many values leave no error beyond rounding, and this η gets there soonest."
     elif run.trend == "falling":

@@ -1,0 +1,101 @@
+"""How a run ended: whether it learned, and whether it has settled."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from vlsi_sim.findings import Finding, doubt
+from vlsi_sim.runs.decay import decay_rate
+from vlsi_sim.runs.oscillation import oscillation
+from vlsi_sim.runs.runaway import runaway_dies
+from vlsi_sim.runs.training import Trained
+from vlsi_sim.runs.trend import Trend, has_learned, norm_keeps_rising, trend
+from vlsi_sim.support.statistics import Array, Estimate
+
+Status = Literal[
+    "settled",
+    "oscillating",
+    "still falling",
+    "still rising",
+    "did not learn",
+    "diverged",
+    "untrained",
+]
+
+
+@dataclass(frozen=True, eq=False)
+class Course:
+    """What the curves of some dies show. By default, of all that survived."""
+
+    trained: Trained
+    left_out: NDArray[np.bool_] | None = None
+
+    @cached_property
+    def _dies(self) -> NDArray[np.bool_]:
+        survived = self.trained.survived
+        return survived if self.left_out is None else survived & ~self.left_out
+
+    @property
+    def curves(self) -> Array:
+        return self.trained.errors if self._dies.all() else self.trained.errors[self._dies]
+
+    @cached_property
+    def runs_away(self) -> NDArray[np.bool_]:
+        return runaway_dies(self.trained.checkpoints, self.trained.errors)
+
+    @cached_property
+    def trend(self) -> Trend:
+        return trend(self.trained.checkpoints, self.curves) if self._dies.any() else "rising"
+
+    @cached_property
+    def learned(self) -> bool:
+        return bool(self._dies.any()) and has_learned(self.trained.checkpoints, self.curves)
+
+    @cached_property
+    def oscillates(self) -> bool:
+        return oscillation(self.trained.checkpoints, self.curves) is not None
+
+    @cached_property
+    def weights_growing(self) -> bool:
+        return norm_keeps_rising(self.trained.norm_steps, self.trained.norms[self._dies])
+
+    @property
+    def still_moving(self) -> str | None:
+        if self.trend != "level":
+            return f"the error is still {self.trend}"
+        return "the weights' norm is still rising" if self.weights_growing else None
+
+    @property
+    def status(self) -> Status:
+        if not self.trained.survived.all():
+            return "diverged"
+        if not self.trained.checkpoints[-1]:
+            return "untrained"
+        if self.trend != "level":
+            return "still falling" if self.trend == "falling" else "still rising"
+        if not self.learned:
+            return "did not learn"
+        if self.weights_growing:
+            return "still rising"
+        return "oscillating" if self.oscillates else "settled"
+
+    def doubts(self) -> Iterator[Finding]:
+        """Of the dies that do not fail already. A run that is still improving is no doubt."""
+        rest = Course(self.trained, self.runs_away) if self.runs_away.any() else self
+        if len(rest.curves) and rest.still_moving and rest.trend != "falling":
+            message = f"{rest.still_moving} at the end. Raise run.steps to see where it ends"
+            yield doubt("still-rising", "run.steps", message)
+
+    def rate(self, ends: Array) -> Estimate:
+        """1 − α while the error is far above where each die `ends`."""
+        steps, errors, zeros = self.trained.checkpoints, self.trained.errors, np.zeros(len(ends))
+        if self._dies.all() and self.trend == "level":
+            return decay_rate(steps, errors, ends, ends)
+        # The residual is unknown, but lies below where the run ended.
+        rate = decay_rate(steps, errors, zeros, ends)
+        return decay_rate(steps, errors, zeros, zeros) if math.isnan(rate.value) else rate
