@@ -52,9 +52,8 @@ def test_a_tolerance_holds_at_all_corners_together_and_leads_with_the_safe_value
     assert result.written == result.study.chip.neuron.offset.mismatch == result.safe < result.value
     text = str(result)
     assert text.index(f"{result.safe:.4g}") < text.index(f"{result.value:.4g}")
-    offsets = vs.fabricate(result.fresh.measured.study, dies=2000).drawn["chip.neuron.offset"]
-    errors = np.abs(offsets[1000:, 0])
-    assert result.fresh.worst_dies[0] == 1000 + errors.argmax()
+    fresh = vs.fabricate(result.fresh.measured.study, range(1000, 2000))
+    assert result.fresh.worst_dies[0] == 1000 + np.abs(fresh.drawn["chip.neuron.offset"]).argmax()
 
 
 def test_unstated_weights_are_judged_as_the_worse():
