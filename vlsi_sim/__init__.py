@@ -8,6 +8,7 @@ from vlsi_sim.analysis.evaluation.evaluation import Evaluation, evaluate
 from vlsi_sim.analysis.evaluation.fabrication import fabricate
 from vlsi_sim.analysis.evaluation.prediction import Prediction, predict
 from vlsi_sim.analysis.evaluation.simulation import simulate
+from vlsi_sim.analysis.loading import load_result
 from vlsi_sim.analysis.paper import Reproduction, reproduce
 from vlsi_sim.analysis.rare.question import RareFailures, rare_failures
 from vlsi_sim.analysis.signoff.budget import Budget, budget
@@ -143,6 +144,7 @@ __all__ = [
     "fit_samples",
     "fit_surface",
     "load",
+    "load_result",
     "load_sweep",
     "optimal_sigma",
     "predict",

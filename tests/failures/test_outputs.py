@@ -3,7 +3,7 @@
 import errno
 import os
 
-import pandas as pd
+import numpy as np
 import pytest
 
 import vlsi_sim as vs
@@ -57,15 +57,6 @@ def test_no_input_is_overwritten(command, out, run, cases):
     assert contents(cases) == before
 
 
-@pytest.mark.parametrize("out", ["chip.toml", "data.csv"])
-def test_a_report_from_python_overwrites_no_input(out, cases):
-    (cases / "chip.toml").write_text("[chip]")
-    (cases / "data.csv").write_text("1,2,3,4,5,6,7\n2,1,5,3,3,1,2\n0,4,1,1,2,8,1\n")
-    study = vs.load("capacitor_leak.toml", {"chip.base": "chip.toml", "task.data": "data.csv"})
-    with pytest.raises(vs.InputError, match="is an input"):
-        vs.report(study, out, force=True)
-
-
 @posix
 def test_a_file_keeps_its_mode_and_its_links(tmp_path):
     file, link = tmp_path / ("n" * 250), tmp_path / "link"
@@ -93,24 +84,110 @@ def test_a_fault_of_the_program_is_one_line_and_status_3(error, words, run, monk
 def test_a_sweep_opens_without_the_lock_of_hdf5(run):
     import fcntl
 
-    run(f"{SWEEP} --out a.nc")
+    run(f"{SWEEP} --out a.nc", 1)
     with open("a.nc", "r+b") as file:  # noqa: PTH123
         fcntl.flock(file, fcntl.LOCK_EX)  # So that HDF5 could not have one.
         assert vs.load_sweep("a.nc").points == 2
-        run(f"{SWEEP} --out a.nc --force")
+        run(f"{SWEEP} --out a.nc --force", 1)
 
 
-@pytest.mark.parametrize("name", ["a.nc", "a.csv"])
-def test_a_changed_number_fails_the_checksum(name, run):
-    run(f"{SWEEP} --out {name}")
-    stored = vs.load_sweep(name)
-    assert "checksum" not in stored.attrs["warnings"]
-    if name == "a.nc":
-        stored["residual"][0] = 1e-9
-        stored.to_netcdf(name, engine="h5netcdf")
-    else:
-        table = pd.read_csv(name, dtype=str)
-        table.loc[0, "residual"] = "1e-9"
-        table.to_csv(name, index=False)
-    with pytest.warns(vs.StudyWarning, match="checksum fails"):
-        assert "checksum fails" in vs.load_sweep(name).to_json()
+@pytest.fixture
+def study_of_files(tmp_path):
+    """A study, and the files that it reads at first or second hand."""
+    files = {
+        "base.toml": "[chip]\nsynapse.gain.mismatch = 0.05",
+        "cell.toml": 'chip.base = "base.toml"',
+        "hot.toml": "[chip]",
+        "offsets.csv": "0.1,0.2\n",
+        "data.csv": "a,b,y\n1,0,0.3\n0,1,0.5\n1,1,0.8\n",
+        "other.csv": "a,b,y\n1,0,0.4\n0,1,0.5\n1,1,0.8\n",
+        "study.toml": """
+            chip.base = "cell.toml"
+            chip.inputs = 2
+            chip.outputs = 1
+            chip.driver.offset.mean = "offsets.csv"
+            learner = { rule = "gradient", eta = 0.1 }
+            task = { data = "data.csv", test_fraction = 0 }
+            run = { steps = 12, dies = 2, initial_weights = "net.npz" }
+            spec.error = 1
+            sweep."task.data" = ["data.csv", "other.csv"]
+            sweep.corners.hot."chip.base" = "hot.toml"
+        """,
+    }
+    for name, text in files.items():
+        (tmp_path / name).write_text(text)
+    np.savez(tmp_path / "net.npz", **{"fc.weight": np.ones((1, 2))})
+    return vs.load(tmp_path / "study.toml").replace({"run.seed": 1}), sorted(tmp_path.iterdir())
+
+
+def assert_spares(save, ending, inputs):
+    """Through a link, since a saver may insist on its own ending."""
+    for path in inputs:
+        before, link = path.read_bytes(), path.with_name(f"link{ending}")
+        link.symlink_to(path)
+        with pytest.raises(vs.InputError, match="is an input"):
+            save(link)
+        assert path.read_bytes() == before
+        link.unlink()
+
+
+@posix
+def test_no_saver_in_python_replaces_an_input(study_of_files, tmp_path):
+    study, inputs = study_of_files
+    result, trace = vs.simulate(study), vs.trace(study)
+    swept = vs.sweep(study, theory_only=True)
+    savers = [
+        (result.save_weights, ".npz"),
+        (result.plot, ".png"),
+        (swept.plot, ".png"),
+        (lambda path: result.save(path, force=True), ".nc"),
+        (lambda path: trace.save(path, force=True), ".csv"),
+        (lambda path: vs.report(study, path, force=True), ".html"),
+        (lambda path: vs.sweep(study, out=path, force=True), ".csv"),
+    ]
+    for save, ending in savers:
+        assert_spares(save, ending, inputs)
+    own = tmp_path / "study.toml"
+    assert_spares(result.study.save, ".toml", set(inputs) - {own})
+    study.save(own)
+    assert vs.load(own).run.seed == 1
+
+
+@posix
+def test_a_study_that_python_built_spares_its_files_too(study_of_files, tmp_path):
+    chip = vs.Chip(base=tmp_path / "cell.toml", inputs=2, outputs=1)
+    task = vs.Task(data=tmp_path / "data.csv")
+    study = vs.Study(chip=chip, learner=vs.GradientDescent(), task=task)
+    assert_spares(
+        study.save, ".toml", [tmp_path / n for n in ("base.toml", "cell.toml", "data.csv")]
+    )
+
+
+@posix
+def test_a_fit_spares_its_measurements_and_may_replace_a_file_that_others_read(tmp_path):
+    samples, cell = tmp_path / "samples.csv", tmp_path / "cell.toml"
+    np.savetxt(samples, np.random.default_rng(0).normal(1, 0.1, 50), header="gain", comments="")
+    fit = vs.fit_samples(samples, field="chip.synapse.gain")
+    assert_spares(lambda path: fit.save(path, force=True), ".toml", [samples])
+    assert_spares(fit.plot, ".png", [samples])
+    fit.save(cell)
+    vs.Chip(base=cell, inputs=1, outputs=1)
+    fit.save(cell, force=True)
+
+
+@posix
+def test_the_draft_of_a_private_file_is_private(tmp_path, monkeypatch):
+    file, modes = tmp_path / "private", []
+    file.touch(0o600)
+    monkeypatch.setattr(os, "fsync", lambda draft: modes.append(os.fstat(draft).st_mode & 0o777))
+    write_output(file, "secret")
+    assert modes == [0o600]
+
+
+@pytest.mark.parametrize(
+    "outputs", ["--out p.png --plot ./p.png", "--out w.npz --weights w.npz --force"]
+)
+def test_two_outputs_cannot_share_a_file(outputs, run, cases):
+    before = contents(cases)
+    assert "Name two files" in run(f"simulate {STUDY} {outputs}", 2).stderr
+    assert contents(cases) == before

@@ -10,7 +10,7 @@ import xarray as xr
 import vlsi_sim as vs
 from tests.failures.studies import designed_study
 from vlsi_sim.devices.catalogue import catalogue_files
-from vlsi_sim.support.outputs import write_netcdf
+from vlsi_sim.support.netcdf import write_netcdf
 
 pytestmark = pytest.mark.filterwarnings("error:Pydantic serializer")
 OFFSET = "chip.synapse.update.offset"

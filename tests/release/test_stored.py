@@ -2,7 +2,6 @@
 
 import json
 import shutil
-import warnings
 from pathlib import Path
 
 import numpy as np
@@ -55,15 +54,14 @@ def test_a_study_on_published_figures_runs(path):
 
 @stored("simulation*.nc")
 def test_the_study_of_a_simulation_runs_again(path):
-    data = xr.load_dataset(path)
+    data = vs.load_result(path)
     again = vs.simulate(recorded_study(data.attrs["study"])).data
     assert {name: again[name].shape for name in data} == {name: data[name].shape for name in data}
 
 
 @stored("sweep*")
 def test_a_sweep_has_its_numbers_and_its_study(path):
-    with warnings.catch_warnings(action="error", category=vs.StudyWarning):  # Of its checksum.
-        result = vs.load_sweep(path)
+    result = vs.load_sweep(path)
     if path.suffix == ".nc":
         xr.testing.assert_equal(xr.Dataset(result.data_vars), xr.load_dataset(path))
     else:
@@ -96,11 +94,12 @@ def test_a_trace_as_a_table_has_its_study_and_its_signals(path):
     study = json.dumps(json.loads(table["metadata"][0])["study"])
     assert recorded_study(study).chip == recorded_study(data.attrs["study"]).chip
     np.testing.assert_allclose(table["w_1_2"][1:], data["w"][:, 1, 2])
+    np.testing.assert_array_equal(vs.load_result(path)["w_1_2"][1:], data["w"][:, 1, 2])
 
 
 @stored("trace.nc")
 def test_a_seed_keeps_the_mismatch_and_the_teacher_of_a_traced_die(path):
-    data = xr.load_dataset(path)
+    data = vs.load_result(path)
     dies = vs.fabricate(recorded_study(data.attrs["study"]), dies=[1])
     for name in ("chip.synapse.gain", "chip.synapse.offset", "chip.neuron.offset"):
         np.testing.assert_allclose(dies.drawn[name][0], data[name], rtol=1e-12)

@@ -29,7 +29,7 @@ def test_each_point_keeps_its_own_curve_and_the_file_keeps_them_all(tmp_path):
     assert result.curve_error[1, 1, -1] == np.inf
     again = vs.sweep(STUDY, out=tmp_path / "curves.nc")
     xr.testing.assert_equal(again, result)
-    assert (again.computed, again.points, again.attrs["format_version"]) == (0, 4, 2)
+    assert (again.computed, again.points, again.attrs["format_version"]) == (0, 4, 3)
     assert str(again) != repr(again)
     assert again.plot(ax=Figure().add_subplot()).axes[0].has_data()
 
@@ -45,7 +45,7 @@ def test_a_table_has_no_room_for_curves_and_says_so_before_the_work(tmp_path):
     assert not list(tmp_path.iterdir())
     vs.sweep(STUDY.replace({"run.record": "steps_to_target"}), out=tmp_path / "steps.csv")
     stored = vs.load_sweep(tmp_path / "steps.csv")
-    assert (stored.attrs["format_version"], stored.steps_to_target.shape) == (1, (2, 2))
+    assert (stored.attrs["format_version"], stored.steps_to_target.shape) == (3, (2, 2))
 
 
 def test_a_sweep_keeps_each_points_angle(tmp_path):

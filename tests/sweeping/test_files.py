@@ -53,7 +53,7 @@ def test_files_open_in_plain_xarray_and_pandas(tmp_path):
     expected = theory(grid(), tmp_path / "out.nc")["residual"]
     data = xr.load_dataset(tmp_path / "out.nc")
     xr.testing.assert_identical(data["residual"], expected)
-    assert (data.seed, data.version, data.format_version) == (3, vs.__version__, 1)
+    assert (data.seed, data.version, data.format_version) == (3, vs.__version__, 3)
     assert json.loads(data.study)["chip"]["inputs"] == 4
     theory(grid(), tmp_path / "out.csv")
     table = pd.read_csv(tmp_path / "out.csv")
@@ -149,7 +149,7 @@ def test_files_count_by_content_and_not_by_folder(tmp_path, edited):
     theory(vs.load(first / "study.toml"), first / "out.nc")
     shutil.move(first, second)
     assert theory(vs.load(second / "study.toml"), second / "out.nc").computed == 0
-    with pytest.raises(vs.InputError, match="is the study's data set"):
+    with pytest.raises(vs.InputError, match="is an input"):
         theory(vs.load(second / "study.toml"), second / "data.csv", force=True)
     (second / edited).write_text((second / edited).read_text().replace("0.3", "0.4"))
     with pytest.raises(vs.InputError, match="different study"):
@@ -192,15 +192,15 @@ def test_a_file_that_is_not_the_whole_sweep_is_not_taken_for_it(tmp_path):
         vs.load_sweep(table)
     for path in (out, table):
         path.write_text("my,notes\n1,2\n")
-        with pytest.raises(vs.InputError, match="not a file that `sweep` wrote"):
+        with pytest.raises(vs.InputError, match="not a result file"):
             vs.load_sweep(path)
-        with pytest.raises(vs.InputError, match="exists"):
+        with pytest.raises(vs.InputError, match="--force"):
             theory(grid(), path)
 
 
 def test_a_later_format_and_bad_paths_are_refused(tmp_path):
-    theory(grid(), None).assign_attrs(format_version=3).to_netcdf(tmp_path / "new.nc")
-    with pytest.raises(vs.InputError, match="format version 3"):
+    theory(grid(), None).assign_attrs(format_version=4).to_netcdf(tmp_path / "new.nc")
+    with pytest.raises(vs.InputError, match="format version 4"):
         vs.load_sweep(tmp_path / "new.nc")
     with pytest.raises(vs.InputError, match=r"Valid: \.nc"):
         theory(grid(), tmp_path / "out.xlsx")

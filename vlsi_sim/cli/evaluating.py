@@ -11,7 +11,7 @@ from vlsi_sim.cli.options import Corner, Force, Json, Plot, Request, Sets, Study
 from vlsi_sim.cli.running import answer, question
 from vlsi_sim.runs.records import check_die
 from vlsi_sim.runs.simulation import Simulation
-from vlsi_sim.support.outputs import check_output, write_netcdf
+from vlsi_sim.support.outputs import check_output
 from vlsi_sim.support.progress import Progress
 from vlsi_sim.weights.files import check_weights_path, write_weights
 
@@ -72,7 +72,7 @@ def simulate(
 
     def save(done: Simulation) -> None:
         if out is not None:
-            write_netcdf(out, done.data, force)
+            done.save(out, force=force)
         if weights is not None:
             write_weights(weights, done.state_dict(die), force)
 

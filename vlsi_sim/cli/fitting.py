@@ -150,9 +150,10 @@ def answer_fit(
     ask: Callable[[Progress], Fit], as_json: bool, plot: Path | None, out: Path | None, force: bool
 ) -> None:
     def ask_and_save(progress: Progress) -> Fit:
-        for path in filter(None, (out, plot)):
-            check_output(path, force)
+        if plot is not None:
+            check_output(plot, force, holds="plot")
         if out is not None:
+            check_output(out, force)
             check_ending(out)
         result = ask(progress)
         if out is not None:

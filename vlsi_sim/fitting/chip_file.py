@@ -3,7 +3,7 @@
 import json
 import textwrap
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +16,7 @@ from vlsi_sim.errors import InputError
 from vlsi_sim.findings import Finding, Findings
 from vlsi_sim.runs.result import Result
 from vlsi_sim.study.editing import with_changes
-from vlsi_sim.support.outputs import write_output
+from vlsi_sim.support.outputs import inputs_so_far, write_output
 
 DIGITS = 6
 _WIDTH = 92
@@ -31,6 +31,8 @@ class Fit(Result):
     remarks: tuple[str, ...]
     """The comments at the top of the TOML."""
     warnings: tuple[str, ...]
+    _files_read: frozenset[Path] = field(default_factory=inputs_so_far)
+    """Known where the function that fits is `remembering_inputs`."""
 
     @property
     def toml(self) -> str:
@@ -41,7 +43,10 @@ class Fit(Result):
         if not self.changes:
             raise InputError(f"{path}: there is nothing to write. {' '.join(self.remarks)}")
         check_ending(Path(path))
-        write_output(path, self.toml, force)
+        write_output(path, self.toml, force, self._files_read)
+
+    def _input_files(self) -> frozenset[Path]:
+        return self._files_read
 
     def _provenance(self) -> tuple[str, ...]:
         return ("changes", "toml", "warnings", "version")

@@ -1,6 +1,7 @@
 """Finds the module that presents a result."""
 
 import io
+from collections.abc import Iterable
 from importlib import import_module
 from pathlib import Path
 from types import ModuleType
@@ -27,7 +28,7 @@ def figure_of(result: Result, path: str | Path | None = None, ax: object = None)
     from vlsi_sim.reporting.borrowed import BorrowedFigure
 
     if path is not None:
-        check_plot_path(Path(path))
+        check_plot_path(Path(path), result._input_files())
     if ax is not None:
         drawn(result, borrowed := BorrowedFigure(ax))
         figure = borrowed.owner
@@ -56,12 +57,12 @@ def drawn(result: Result, figure: "Figure") -> "Figure":
     return figure
 
 
-def check_plot_path(path: Path) -> None:
+def check_plot_path(path: Path, inputs: Iterable[Path] = ()) -> None:
     """Refuse a path that cannot take a plot. Called before the work, so a slip costs no run."""
     kind = path.suffix.removeprefix(".").lower()
     if kind not in PLOT_FORMATS:
         raise InputError(f"{path}: the ending must name a format. {suggest(kind, PLOT_FORMATS)}")
-    check_output(path)
+    check_output(path, inputs=inputs, holds="plot")
 
 
 def _reporter(result: Result) -> ModuleType:

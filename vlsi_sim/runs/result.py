@@ -20,7 +20,7 @@ from vlsi_sim.version import __version__
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 3
 
 
 class Presenter(NamedTuple):
@@ -81,6 +81,10 @@ class Result:
         """
         return Result._presenter.figure_of(self, path, ax)
 
+    def _input_files(self) -> frozenset[Path]:
+        """The files that it was computed from, which nothing that it saves may replace."""
+        return frozenset()
+
     def _provenance(self) -> tuple[str, ...]:
         return ("version",)
 
@@ -140,6 +144,9 @@ class StudyResult(Result):
         scalars = ((path, value) for path, value in values.items() if isinstance(value, float))
         forms = {path: physical_form(self.study, path, value) for path, value in scalars}
         return {path: form for path, form in forms.items() if form}
+
+    def _input_files(self) -> frozenset[Path]:
+        return self.study._input_files()
 
     def _provenance(self) -> tuple[str, ...]:
         verdict = ("decision", "meets_spec", "findings", "warnings")

@@ -19,11 +19,14 @@ from vlsi_sim.runs.diagnostics import Diagnostics, diagnose
 from vlsi_sim.runs.own_noise import Frozen, own_noise
 from vlsi_sim.runs.records import each_dies_steps, state_dict_of, steps_to_spec
 from vlsi_sim.runs.result import StudyResult, provenance
+from vlsi_sim.runs.stored import with_checksum
 from vlsi_sim.runs.training import Trained
 from vlsi_sim.runs.trend import Trend, die_noise
 from vlsi_sim.study.physical import rms_of
 from vlsi_sim.study.scales import output_scale
 from vlsi_sim.study.spec import Weights
+from vlsi_sim.support.netcdf import write_netcdf
+from vlsi_sim.support.outputs import check_output
 from vlsi_sim.support.statistics import Array, Estimate, mean_of
 from vlsi_sim.theory import Theory
 from vlsi_sim.verdicts.count import Count
@@ -303,7 +306,7 @@ class Simulation(StudyResult):
         Parameters
         ----------
         path
-            Ends in .npz or .safetensors. Any file of that name is replaced.
+            Ends in .npz or .safetensors. A file of that name is replaced, unless it is an input.
         die
             Its number, from 0.
 
@@ -311,12 +314,17 @@ class Simulation(StudyResult):
         --------
         >>> result.save_weights("tuned.safetensors", die=3)  # doctest: +SKIP
         """
-        write_weights(Path(path), self.state_dict(die))
+        write_weights(Path(path), self.state_dict(die), inputs=self._input_files())
+
+    def save(self, path: str | Path, *, force: bool = False) -> None:
+        """Write `data` as a netCDF file, which `load_result` checks and reads."""
+        check_output(Path(path), force, self._input_files())
+        write_netcdf(path, self.data)
 
     @cached_property
     def data(self) -> "xr.Dataset":
         """Each die's curve and final weights, with the study, seed and version as attributes."""
-        return self._arrays.assign_attrs(provenance(self.study, "simulation"))
+        return with_checksum(self._arrays.assign_attrs(provenance(self.study, "simulation")))
 
     @cached_property
     def _arrays(self) -> "xr.Dataset":

@@ -17,6 +17,7 @@ from vlsi_sim.fitting.surface.series import Grid
 from vlsi_sim.spice.bench import Bench, load_bench, parted
 from vlsi_sim.spice.circuit import BATCH, circuit, ngspice_seed
 from vlsi_sim.spice.process import program, side_by_side
+from vlsi_sim.support.outputs import remembering_inputs
 from vlsi_sim.support.progress import Progress, silent
 from vlsi_sim.support.resources import Resources
 from vlsi_sim.support.statistics import Array
@@ -40,6 +41,7 @@ class _MeasuredBatch(NamedTuple):
     doubts: list[str]
 
 
+@remembering_inputs
 def characterise(
     bench: str | Path,
     *,

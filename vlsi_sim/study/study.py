@@ -20,6 +20,7 @@ from vlsi_sim.errors import FieldError, InputError, brief, suggest
 from vlsi_sim.learners import Learner
 from vlsi_sim.learners.rules import AnyLearner
 from vlsi_sim.study.editing import as_toml, document, relative_to, with_changes
+from vlsi_sim.study.inputs import files_named, files_of_base
 from vlsi_sim.study.recorded import as_a_design
 from vlsi_sim.study.requirements import check_arrays, check_layers, check_learning, check_limits
 from vlsi_sim.study.resolution import Operation, resolve_chip, resolve_sigma
@@ -28,7 +29,7 @@ from vlsi_sim.study.scales import normalised_rms
 from vlsi_sim.study.size_table import Size
 from vlsi_sim.study.spec import Spec
 from vlsi_sim.study.sweep_table import Sweep
-from vlsi_sim.support.outputs import write_output
+from vlsi_sim.support.outputs import inputs_so_far, remembering_inputs, write_output
 from vlsi_sim.support.reading import is_json, read_document
 from vlsi_sim.tasks import Task
 from vlsi_sim.tasks.loss import LOSSES
@@ -53,6 +54,9 @@ class Study(Component):
     _source: tuple[Chip, Task, Source] | None = PrivateAttr(None)
     # The study that `at_corner` took this one from, and the changes made since.
     _whole: "tuple[Study, dict[str, Any]] | None" = PrivateAttr(None)
+    # The file that `load` read it from, and all the files that went into it.
+    _file: Path | None = PrivateAttr(None)
+    _files_read: frozenset[Path] = PrivateAttr(frozenset())
 
     @model_validator(mode="before")
     @classmethod
@@ -197,6 +201,7 @@ class Study(Component):
         paths = [path for corner in self.sweep.corners for path in corner.changes]
         return self.is_specified or not any(path.startswith(_OF_A_DESIGN) for path in paths)
 
+    @remembering_inputs
     def replace(self, changes: Mapping[str, Any]) -> Self:
         """A copy with new values at dotted paths, such as "learner.sigma", checked again."""
         try:
@@ -204,6 +209,8 @@ class Study(Component):
             new = self.model_validate(tables, context={"resolution": self._kept["_resolution"]})
         except ValidationError as error:
             raise InputError(explain(error)) from None
+        new._kept["_file"] = self._kept["_file"]
+        new._kept["_files_read"] = self._kept["_files_read"] | inputs_so_far()
         if self._kept["_whole"] is not None:
             whole, since = self._kept["_whole"]
             later = {path: each for path, each in changes.items() if not path.startswith("sweep")}
@@ -215,9 +222,14 @@ class Study(Component):
         path = Path(path)
         tables = document(self, relative_to(path.resolve().parent))
         text = json.dumps(tables, indent=2) if is_json(path) else as_toml(tables)
-        write_output(path, text)
+        write_output(path, text, inputs=self._input_files() - {self._file})
+
+    def _input_files(self) -> frozenset[Path]:
+        """The files that it was read from or names, which no output may replace."""
+        return self._files_read.union(files_named(self), files_of_base(self.chip))
 
 
+@remembering_inputs
 def load(path: str | Path, changes: Mapping[str, Any] | None = None) -> Study:
     """Read a study from a file.
 
@@ -241,6 +253,8 @@ def load(path: str | Path, changes: Mapping[str, Any] | None = None) -> Study:
     path = Path(path)
     tables = with_changes(as_a_design(read_document(path)), changes or {})
     try:
-        return Study.model_validate(tables, context={"folder": path.parent})
+        study = Study.model_validate(tables, context={"folder": path.parent})
     except ValidationError as error:
         raise InputError(f"{path}: {explain(error)}") from None
+    study._file, study._files_read = path.absolute(), inputs_so_far()
+    return study

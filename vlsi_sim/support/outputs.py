@@ -1,28 +1,33 @@
-"""Writes users' files: whole or not at all, and never over one that the command read.
+"""Writes users' files: whole or not at all, and never over an input or another output.
 
-Every output goes through `write_output`. Libraries write to memory first, since HDF5 crashes
-on a full disk and needs locks that some file systems lack.
+Every output goes through `write_output`, and libraries write to memory first. A command protects
+whatever it reads. In Python a study or a fit remembers its files, and its savers pass them on.
 """
 
 import errno
 import os
 import secrets
 import shutil
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
+from functools import partial, wraps
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple, ParamSpec, TypeVar
 
 from vlsi_sim.errors import InputError, ResourceError
 
 _BAD_NAME = (errno.ENOENT, errno.ENOTDIR, errno.EISDIR, errno.ENAMETOOLONG, errno.ELOOP)
 _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
+Arguments = ParamSpec("Arguments")
+Made = TypeVar("Made")
+
 
 class _Files(NamedTuple):
     inputs: set[Path]
-    outputs: set[Path]
+    outputs: dict[Path, str]
+    """What each is to hold."""
 
 
 _command: ContextVar[_Files | None] = ContextVar("files", default=None)
@@ -31,7 +36,7 @@ _command: ContextVar[_Files | None] = ContextVar("files", default=None)
 @contextmanager
 def protecting_inputs() -> Iterator[None]:
     """A context in which a file that is read cannot be an output, whichever is named first."""
-    token = _command.set(_command.get() or _Files(set(), set()))
+    token = _command.set(_command.get() or _Files(set(), {}))
     try:
         yield
     finally:
@@ -41,9 +46,26 @@ def protecting_inputs() -> Iterator[None]:
 def note_input(path: str | Path) -> None:
     """Note a file as an input, so that no output replaces it. Every reader calls this."""
     if files := _command.get():
-        files.inputs.add(Path(path))
+        files.inputs.add(Path(path).absolute())
         for output in files.outputs:
             check_not_input(output, [Path(path)])
+
+
+def remembering_inputs(function: Callable[Arguments, Made]) -> Callable[Arguments, Made]:
+    """Runs a function `protecting_inputs`, so that what it makes can keep `inputs_so_far`."""
+
+    @wraps(function)
+    def protected(*arguments: Arguments.args, **keywords: Arguments.kwargs) -> Made:
+        with protecting_inputs():
+            return function(*arguments, **keywords)
+
+    return protected
+
+
+def inputs_so_far() -> frozenset[Path]:
+    """The files read within `protecting_inputs`."""
+    files = _command.get()
+    return frozenset(files.inputs if files else ())
 
 
 def is_file(path: str | Path) -> bool:
@@ -57,16 +79,25 @@ def check_not_input(path: Path, inputs: Iterable[Path]) -> None:
         raise InputError(f"{path}: is an input, and is never overwritten. Name another file")
 
 
-def check_output(path: Path, force: bool = True) -> None:
+def check_output(
+    path: Path, force: bool = True, inputs: Iterable[Path] = (), holds: str = "result"
+) -> None:
     """Refuse a path that may not be written. Called before the work, so a slip costs no run."""
+    _check_writable(path, force, inputs)
+    if files := _command.get():
+        other = files.outputs.setdefault(Path(os.path.realpath(path)), holds)
+        if other != holds:
+            problem = f"cannot hold both the {other} and the {holds}"
+            raise InputError(f"{path}: {problem}. Name two files")
+
+
+def _check_writable(path: Path, force: bool, inputs: Iterable[Path]) -> None:
     with writing(path):
         if not path.parent.is_dir():
             raise InputError(f"{path}: cannot be written: there is no folder {path.parent}")
         if path.is_dir():
             raise InputError(f"{path}: cannot be written: it is a folder")
-        if files := _command.get():
-            files.outputs.add(path)
-            check_not_input(path, files.inputs)
+        check_not_input(path, [*inputs, *inputs_so_far()])
         if path.exists() and not force:
             problem = "exists already. Name another file, or add --force (in Python, force=True)"
             raise InputError(f"{path}: {problem}")
@@ -74,10 +105,15 @@ def check_output(path: Path, force: bool = True) -> None:
             raise OSError(errno.EACCES, os.strerror(errno.EACCES))
 
 
-def write_output(path: str | Path, content: str | bytes | memoryview, force: bool = True) -> None:
+def write_output(
+    path: str | Path,
+    content: str | bytes | memoryview,
+    force: bool = True,
+    inputs: Iterable[Path] = (),
+) -> None:
     """Put text (as UTF-8) or bytes at the path. Any failure leaves an old file as it was."""
     path = Path(path)
-    check_output(path, force)
+    _check_writable(path, force, inputs)
     # A file's name, quoted in the text, may hold bytes that are not text.
     data = content.encode(errors="replace") if isinstance(content, str) else content
     with writing(path):
@@ -86,8 +122,10 @@ def write_output(path: str | Path, content: str | bytes | memoryview, force: boo
             return
         target = path.resolve()
         draft = target.with_name(f".{secrets.token_hex(6)}.draft")
+        # The old file may be private, so its draft is too.
+        opener = partial(os.open, mode=0o600 if target.exists() else 0o666)
         try:
-            with draft.open("xb") as file:
+            with open(draft, "xb", opener=opener) as file:
                 file.write(data)
                 file.flush()
                 os.fsync(file.fileno())
@@ -96,11 +134,6 @@ def write_output(path: str | Path, content: str | bytes | memoryview, force: boo
             draft.replace(target)
         finally:
             draft.unlink(missing_ok=True)
-
-
-def write_netcdf(path: str | Path, data: Any, force: bool = True, encoding: Any = None) -> None:
-    """`write_output` for an xarray Dataset."""
-    write_output(path, data.to_netcdf(engine="h5netcdf", encoding=encoding), force)
 
 
 @contextmanager

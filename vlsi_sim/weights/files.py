@@ -1,7 +1,7 @@
 """Reads and writes a network's tensors as NPZ or safetensors. Neither can hold code."""
 
 import io
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -66,15 +66,17 @@ def _decoded(tensor: Mapping[str, Any], what: str) -> NDArray[Any]:
     return flat.reshape(tensor["shape"])
 
 
-def check_weights_path(path: Path, force: bool = True) -> None:
+def check_weights_path(path: Path, force: bool = True, inputs: Iterable[Path] = ()) -> None:
     """Refuse a path that weights cannot be written to, before a long run as well as after it."""
     if path.suffix.lower() not in ENDINGS:
         raise InputError(f"{path}: the ending must name a format. {suggest(path.suffix, ENDINGS)}")
-    check_output(path, force)
+    check_output(path, force, inputs, holds="weights")
 
 
-def write_weights(path: Path, tensors: Tensors, force: bool = True) -> None:
-    check_weights_path(path, force)
+def write_weights(
+    path: Path, tensors: Tensors, force: bool = True, inputs: Iterable[Path] = ()
+) -> None:
+    check_weights_path(path, force, inputs)
     if _is_npz(path):
         np.savez(content := io.BytesIO(), **tensors)  # type: ignore[arg-type]
         write_output(path, content.getbuffer(), force)

@@ -206,7 +206,7 @@ def size(
     objective = objective_of(minimise or study.size.minimise, first, fields)
     resources = Resources(threads, progress, executor, scheduler)
     if out is not None:
-        check_output(Path(out), force)
+        check_output(Path(out), force, study._input_files())
     plan = resolve(plan, resources)
     limits = (each.spec.cost_limits for each in plan.studies.values())
     limited = list(dict.fromkeys(name for each in limits for name in each))

@@ -1,20 +1,19 @@
 """Lays a sweep's records out over its dimensions, with what a file must carry."""
 
-import hashlib
 import json
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import xarray as xr
 
 from vlsi_sim.analysis.sweeping.decisions import gathered
 from vlsi_sim.analysis.sweeping.figures import Records, variables
 from vlsi_sim.analysis.sweeping.grid import SweepGrid
-from vlsi_sim.analysis.sweeping.recorded import CHECKPOINT, CURVES_FORMAT, recorded_variables
+from vlsi_sim.analysis.sweeping.recorded import recorded_variables
 from vlsi_sim.analysis.sweeping.result import SweepResult
 from vlsi_sim.findings import Findings, messages
 from vlsi_sim.runs.result import plain, provenance
+from vlsi_sim.runs.stored import checksum
 from vlsi_sim.study.editing import document
 from vlsi_sim.study.physical import own_unit
 from vlsi_sim.study.sweep_table import Axis
@@ -38,23 +37,10 @@ def labelled(grid: SweepGrid, table: Records, findings: Findings) -> SweepResult
         "warnings": json.dumps(messages(findings)),
         "findings": json.dumps(plain([*gathered(table.recorded, grid.size), *findings])),
         "identity": grid.identity(),
-        "checksum": checksum(result),
     }
-    if CHECKPOINT in result.dims:
-        result.attrs["format_version"] = CURVES_FORMAT
+    result.attrs["checksum"] = checksum(result)
     result.encoding["study"] = grid.study
     return result
-
-
-def checksum(data: xr.Dataset) -> str:
-    """A digest of all the numbers, so that a cut or edited file is not taken for the sweep."""
-    digest = hashlib.sha256()
-    for name in sorted(map(str, data.variables)):
-        if data[name].dtype.kind in "bif":
-            values = data[name].to_numpy().astype("<f8")
-            values[np.isnan(values)] = np.nan  # There is more than one NaN.
-            digest.update(name.encode() + values.tobytes())
-    return digest.hexdigest()
 
 
 def _coordinate(axis: Axis) -> tuple[Any, dict[str, str]]:

@@ -13,6 +13,7 @@ from typing import Any
 
 import numpy as np
 
+from vlsi_sim.analysis.sweeping.origin import inputs_digest
 from vlsi_sim.checks.concerns import findings_of
 from vlsi_sim.devices import Chip
 from vlsi_sim.devices.schema.component import ABSENT, Component
@@ -147,13 +148,11 @@ class SweepGrid:
     def identity(self) -> str:
         """A digest of the study, its files and the mode, then a space and the build.
 
-        Files count by content, and not by folder. The digest is the one that version 0.1.0 wrote
-        alone, with its number in it, so that its files are known to be of the same study.
+        Files count by content, and not by folder.
         """
         sweep, written = self.study.sweep, document(self.study, lambda path: path.name)
         order = [[corner.name for corner in sweep.corners], [axis.path for axis in sweep.axes]]
-        parts = [written, order, self._contents.hexdigest(), self.theory_only, "0.1.0"]
-        digest = hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()
+        digest = inputs_digest(written, order, self._contents.hexdigest(), self.theory_only)
         return f"{digest} {build()}"
 
     def _check_point(self, study: Study, resources: Resources) -> Findings:

@@ -22,7 +22,7 @@ class Journal:
     """The points so far of one sweep. At first the file may hold those of another."""
 
     def __init__(self, out: Path, origin: Origin) -> None:
-        self.path, self._origin = journal_path(out), origin
+        self.path, self._out, self._origin = journal_path(out), out, origin
         self._heading = f"{_TITLE}{' '.join(origin)}\n".encode()
         self.found: Origin | None = None
         """Where the file's points are from, or None if it has none."""
@@ -49,6 +49,8 @@ class Journal:
     def append(self, batch: Iterable[tuple[int, Record]]) -> None:
         if not self.is_own:
             self.path.write_bytes(self._heading)
+            with suppress(FileNotFoundError):  # The file that it will replace may be private.
+                self.path.chmod(self._out.stat().st_mode)
             self.found = self._origin
         texts = [json.dumps([index, *record]).encode() for index, record in batch]
         with self.path.open("ab") as file:

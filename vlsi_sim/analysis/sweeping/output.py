@@ -8,7 +8,6 @@ from itertools import count
 from pathlib import Path
 
 from vlsi_sim.analysis.sweeping import files
-from vlsi_sim.analysis.sweeping.dataset import checksum
 from vlsi_sim.analysis.sweeping.figures import Record
 from vlsi_sim.analysis.sweeping.grid import SweepGrid
 from vlsi_sim.analysis.sweeping.journal import Journal, journal_path, locked
@@ -28,8 +27,8 @@ class Output:
 
     journal: Journal
 
-    def __init__(self, path: Path, force: bool) -> None:
-        files.check_path(path)
+    def __init__(self, path: Path, force: bool, inputs: Iterable[Path]) -> None:
+        files.check_path(path, inputs)
         self.path, self._force = path, force
         self._origin = Origin()
         self._superseded: set[Path] = set()
@@ -37,8 +36,6 @@ class Output:
 
     @contextmanager
     def claimed(self, grid: SweepGrid) -> Iterator[None]:
-        if self.path.exists() and any(self.path.samefile(data) for data in grid.data):
-            raise InputError(f"{self.path}: is the study's data set. Name another file")
         if "curves" in grid.records:
             files.check_holds_curves(self.path)
         self._origin = Origin.of(grid.identity(), document(grid.study), grid.theory_only)
@@ -52,17 +49,15 @@ class Output:
             return None
         try:
             result = files.read(self.path)
-            study = json.loads(result.attrs["study_as_written"])
-            found = Origin.of(result.attrs["identity"], study, result.theory_only)
-        except (InputError, KeyError, ValueError):
-            raise InputError(f"{self.path}: exists, and is not a whole sweep. {REMEDY}") from None
+        except InputError as error:
+            raise InputError(f"{error}. It is left as it is. {REMEDY}") from None
+        study = json.loads(result.attrs["study_as_written"])
+        found = Origin.of(result.attrs["identity"], study, result.theory_only)
         if self._origin.supersedes(found):
             self._superseded.add(self.path)
             return None
         if not self._origin.is_same_work(found):
             raise InputError(f"{self.path}: holds the sweep of {DIFFERENT}. {REMEDY}")
-        if result.attrs.get("checksum") != checksum(result):
-            raise InputError(f"{self.path}: was changed after the sweep wrote it. {REMEDY}")
         self.journal.discard()
         return result
 

@@ -15,8 +15,6 @@ Recorded = dict[str, Any]
 
 CHECKPOINT = "checkpoint"
 """Points differ in their steps, so curves lie along this count and not along the steps."""
-CURVES_FORMAT = 2
-"""A file without curves keeps the first format, which every version opens."""
 _MEANINGS = {
     "steps_to_target": "the median die's steps to the spec; infinite if it never gets there",
     "angle": "mean angle to the gradient over the last quarter, in degrees",

@@ -200,5 +200,9 @@ class Summary(Result):
         origin = {"study": json.loads(data.attrs["study"]), "version": data.attrs["version"]}
         return super().to_dict() | figures | origin
 
+    def _input_files(self) -> frozenset[Path]:
+        study: Study | None = self.data.encoding.get("study")
+        return frozenset() if study is None else study._input_files()
+
     def _provenance(self) -> tuple[str, ...]:
         return ("decision", "meets_spec", "findings", "warnings", "seed")

@@ -1,6 +1,5 @@
 """Checks a sweep, computes the points that are missing, and keeps the result."""
 
-import json
 from concurrent.futures import Executor
 from contextlib import ExitStack, closing
 from pathlib import Path
@@ -9,7 +8,7 @@ from typing import TYPE_CHECKING
 from vlsi_sim.analysis.sweeping.figures import Records
 from vlsi_sim.analysis.sweeping.grid import SweepGrid
 from vlsi_sim.analysis.sweeping.scheduling import Points, compute
-from vlsi_sim.findings import Finding, announce
+from vlsi_sim.findings import announce
 from vlsi_sim.study import Study
 from vlsi_sim.support.progress import Progress, silent
 from vlsi_sim.support.resources import Resources
@@ -66,7 +65,7 @@ def sweep(
     from vlsi_sim.analysis.sweeping.output import Output
 
     resources = Resources(threads, progress, executor, scheduler)
-    output = None if out is None else Output(Path(out), force)
+    output = None if out is None else Output(Path(out), force, study._input_files())
     grid = SweepGrid(study, theory_only)
     grid.check(resources)
     announce(grid.findings)
@@ -97,7 +96,7 @@ def sweep(
 
 
 def load_sweep(path: str | Path) -> "SweepResult":
-    """Read a sweep back from its netCDF or CSV file, with a warning if its numbers were changed.
+    """Read a sweep back from its netCDF or CSV file, and refuse one that is damaged or changed.
 
     Parameters
     ----------
@@ -116,16 +115,6 @@ def load_sweep(path: str | Path) -> "SweepResult":
     >>> vs.load_sweep("sigma.csv").sizes["learner.sigma"]
     3
     """
-    from vlsi_sim.analysis.sweeping.dataset import checksum
     from vlsi_sim.analysis.sweeping.files import read
 
-    result = read(Path(path))
-    if result.attrs.get("checksum") != checksum(result):
-        doubt = (
-            f"{path}: its checksum fails, so its numbers were changed, rounded or cut after the "
-            "sweep wrote them. Run the sweep again before you rely on them"
-        )
-        earlier = json.loads(result.attrs.get("warnings", "[]"))
-        announce([Finding("bad-checksum", "", doubt)])
-        result.attrs["warnings"] = json.dumps([doubt, *earlier])
-    return result
+    return read(Path(path))

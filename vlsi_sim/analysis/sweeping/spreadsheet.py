@@ -11,6 +11,7 @@ import xarray as xr
 
 from vlsi_sim.errors import InputError
 from vlsi_sim.runs.result import plain
+from vlsi_sim.runs.stored import RESTORE
 
 ON_EVERY_ROW = ("seed", "version", "format_version")
 LAYOUT = "metadata"
@@ -46,7 +47,15 @@ def as_text(text: str) -> str:
 
 
 def read_csv(path: Path) -> xr.Dataset:
-    frame = pd.read_csv(path, dtype=str, keep_default_na=False, encoding="utf-8-sig")
+    return from_cells(read_cells(path), path)
+
+
+def read_cells(path: Path) -> pd.DataFrame:
+    """The text of each cell."""
+    return pd.read_csv(path, dtype=str, keep_default_na=False, encoding="utf-8-sig")
+
+
+def from_cells(frame: pd.DataFrame, path: Path) -> xr.Dataset:
     layout = json.loads(max(frame[LAYOUT], key=len))
     columns, labels = layout["columns"], layout["coordinates"]
     values = {name: _typed(frame[name], column["type"]) for name, column in columns.items()}
@@ -54,7 +63,8 @@ def read_csv(path: Path) -> xr.Dataset:
     grid = np.meshgrid(*coordinates.values(), indexing="ij", copy=False)
     for name, expected in zip(coordinates, grid, strict=True):
         if not np.array_equal(values.pop(name), expected.ravel()):
-            raise InputError(f"{path}: rows were sorted, removed or changed since it was written")
+            problem = "is damaged, or its rows were sorted, removed or changed since it was written"
+            raise InputError(f"{path}: {problem}. {RESTORE}")
     return xr.Dataset(
         {
             name: (tuple(coordinates), flat.reshape(grid[0].shape), columns[name]["attributes"])

@@ -1,6 +1,6 @@
 """What exactly does one die see and do in each step?"""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from numbers import Integral
 from pathlib import Path
@@ -16,7 +16,8 @@ from vlsi_sim.runs.result import StudyResult
 from vlsi_sim.search.planning import resolve
 from vlsi_sim.study import Study
 from vlsi_sim.support.memory import require_memory
-from vlsi_sim.support.outputs import check_output, write_netcdf, write_output
+from vlsi_sim.support.netcdf import write_netcdf
+from vlsi_sim.support.outputs import check_output, write_output
 from vlsi_sim.support.progress import Progress, silent
 from vlsi_sim.support.resources import Resources
 from vlsi_sim.support.statistics import Array
@@ -62,17 +63,17 @@ class Trace(StudyResult):
         """Write it as CSV or netCDF, as the name's ending says."""
         from vlsi_sim.analysis.tracing.vectors import as_csv
 
-        check_trace_path(Path(path), force)
+        check_trace_path(Path(path), force, self._input_files())
         if Path(path).suffix.lower() == ".csv":
             write_output(path, as_csv(self.data))
         else:
             write_netcdf(path, self.data)
 
 
-def check_trace_path(path: Path, force: bool) -> None:
+def check_trace_path(path: Path, force: bool, inputs: Iterable[Path] = ()) -> None:
     if path.suffix.lower() not in ENDINGS:
         raise InputError(f"{path}: the ending must name a format. {suggest(path.suffix, ENDINGS)}")
-    check_output(path, force)
+    check_output(path, force, inputs)
 
 
 def trace(

@@ -12,6 +12,7 @@ from vlsi_sim.analysis.tracing.recording import Recorder, Signal
 from vlsi_sim.devices.converter import level_origin, level_spacing
 from vlsi_sim.fabrication.levels import Dacs
 from vlsi_sim.runs.result import plain, provenance
+from vlsi_sim.runs.stored import with_checksum
 from vlsi_sim.study import Study
 from vlsi_sim.support.statistics import Array
 
@@ -37,7 +38,7 @@ def dataset_of(recorder: Recorder, initial: list[Array]) -> xr.Dataset:
     for name, values in _drawn(recorder):
         variables[name] = ([f"{name}_{k}" for k in range(values.ndim)], values)
     steps = {"step": np.arange(1, recorder.steps + 1)}
-    return xr.Dataset(variables, steps, provenance(study, "trace") | {"die": die})
+    return with_checksum(xr.Dataset(variables, steps, provenance(study, "trace") | {"die": die}))
 
 
 def as_csv(data: xr.Dataset) -> str:
@@ -57,9 +58,23 @@ def as_csv(data: xr.Dataset) -> str:
             column = values[(slice(None), *index)]
             label = "_".join([str(name), *map(str, index)])
             columns[label] = pd.array(column, "Int64") if is_whole else column
-    notes = [json.dumps(plain(_without_tables(data.attrs))), *[""] * (rows - 1)]
-    frame = pd.DataFrame({"step": np.arange(rows), **columns, "metadata": notes})
+    frame = pd.DataFrame({"step": np.arange(rows), **columns})
+    table = with_checksum(_by_column(frame, _without_tables(data.attrs)))
+    notes = [json.dumps(plain(table.attrs)), *[""] * (rows - 1)]
+    frame = pd.concat([frame, pd.Series(notes, name="metadata")], axis=1)
     return str(frame.to_csv(index=False, lineterminator="\n"))
+
+
+def from_cells(cells: pd.DataFrame) -> xr.Dataset:
+    """A trace's CSV table, from the text of its cells."""
+    numbers = cells.drop(columns="metadata").replace("", "nan")
+    return _by_column(numbers, json.loads(cells["metadata"][0]))
+
+
+def _by_column(frame: pd.DataFrame, attributes: Mapping[str, Any]) -> xr.Dataset:
+    values = frame.to_numpy(object, na_value=np.nan).astype(float)
+    columns = {name: ("step", column) for name, column in zip(frame, values.T, strict=True)}
+    return xr.Dataset(columns, attrs=attributes)
 
 
 def _without_tables(attributes: Mapping[str, Any]) -> dict[str, Any]:

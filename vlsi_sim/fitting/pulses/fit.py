@@ -29,6 +29,7 @@ from vlsi_sim.fitting.pulses.traces import (
 from vlsi_sim.fitting.pulses.window import Window
 from vlsi_sim.fitting.readings import AS_CONDUCTANCE
 from vlsi_sim.runs.result import plain
+from vlsi_sim.support.outputs import remembering_inputs
 from vlsi_sim.support.progress import Progress, silent
 from vlsi_sim.support.statistics import CONFIDENCE
 from vlsi_sim.tables import Table, TableOptions
@@ -62,6 +63,7 @@ class PulseFit(SynapseFit[DirectionFit]):
         return dict(plain(super().to_dict() | {f.name: f.to_dict() for f in self.directions}))
 
 
+@remembering_inputs
 def fit_pulses(
     *traces: FileOrArray | Sequence[FileOrArray],
     form: Form = "soft-bounds",

@@ -20,6 +20,7 @@ from vlsi_sim.fitting.samples.distribution import Distribution, Interval, Normal
 from vlsi_sim.fitting.samples.sources import read_samples
 from vlsi_sim.fitting.samples.variations import FittedVariation, Part, VariationRequest
 from vlsi_sim.study.scales import is_ratio
+from vlsi_sim.support.outputs import remembering_inputs
 from vlsi_sim.support.statistics import CONFIDENCE, STANDARD_ERRORS, Array
 from vlsi_sim.tables import TableOptions
 from vlsi_sim.tables.messages import printable
@@ -70,6 +71,7 @@ class SampleFit(Fit):
         return found if self.into else None
 
 
+@remembering_inputs
 def fit_samples(
     samples: str | os.PathLike[str] | ArrayLike,
     column: str | int | None = None,

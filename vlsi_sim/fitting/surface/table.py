@@ -13,6 +13,7 @@ from vlsi_sim.fitting.chip_file import findings_of
 from vlsi_sim.fitting.surface.fit import NOMINAL, SurfaceFit, check_degree, fit_corners
 from vlsi_sim.fitting.surface.measures import Axes, Span
 from vlsi_sim.fitting.surface.series import Grid
+from vlsi_sim.support.outputs import remembering_inputs
 from vlsi_sim.support.statistics import Array
 from vlsi_sim.tables import Column, Numbers, Table, TableOptions, read_table
 
@@ -21,6 +22,7 @@ LEAST_COVERED = 0.9
 """The share of each span that every run must cover, so that no series is extrapolated far."""
 
 
+@remembering_inputs
 def fit_surface(
     file: str | Path,
     *,

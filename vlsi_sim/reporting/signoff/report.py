@@ -14,7 +14,7 @@ from vlsi_sim.reporting.signoff import report_basis, report_sections
 from vlsi_sim.runs.result import picked
 from vlsi_sim.study import Study
 from vlsi_sim.study.editing import as_toml, document, relative_to
-from vlsi_sim.support.outputs import check_output, protecting_inputs, write_output
+from vlsi_sim.support.outputs import check_output, write_output
 from vlsi_sim.support.progress import Progress, silent
 from vlsi_sim.support.resources import Resources
 
@@ -43,7 +43,6 @@ class Report(Review):
         return report_sections.verdict(self)
 
 
-@protecting_inputs()
 def report(
     study: Study,
     out: str | Path | None = None,
@@ -86,7 +85,7 @@ def report(
     """
     path = None if out is None else Path(out)
     if path is not None:
-        check_output(path, force)
+        check_output(path, force, study._input_files())
     resources, plan = Resources(threads, progress), review_plan(study, target_yield)
     early = announce(plan.findings)
     review = review_of(plan, target_yield, resources)
