@@ -167,7 +167,7 @@ def test_a_study_that_python_built_spares_its_files_too(study_of_files, tmp_path
 def test_a_fit_spares_its_measurements_and_may_replace_a_file_that_others_read(tmp_path):
     samples, cell = tmp_path / "samples.csv", tmp_path / "cell.toml"
     np.savetxt(samples, np.random.default_rng(0).normal(1, 0.1, 50), header="gain", comments="")
-    fit = vs.fit_samples(samples, field="chip.synapse.gain")
+    fit = vs.fit_samples(samples, into="synapse.gain")
     assert_spares(lambda path: fit.save(path, force=True), ".toml", [samples])
     assert_spares(fit.plot, ".png", [samples])
     fit.save(cell)
