@@ -1,12 +1,19 @@
 """What the library raises and warns with, and the wording that those messages share."""
 
 import difflib
+import re
 import reprlib
 from collections.abc import Iterable, Sequence
+
+_CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
+"""What a terminal obeys and does not show, apart from tabs and line ends."""
 
 
 class InputError(ValueError):
     """Bad input. The message is complete, and fit to show to a user without a traceback."""
+
+    def __str__(self) -> str:
+        return printable(super().__str__())
 
 
 class ResourceError(InputError):
@@ -22,6 +29,11 @@ class FieldError(ValueError):
 
 class StudyWarning(UserWarning):
     """The study can be run, but probably does not do what its author meant."""
+
+
+def printable(text: str) -> str:
+    """Text for a terminal, with any control character in a user's names spelled out."""
+    return _CONTROLS.sub(lambda found: ascii(found[0])[1:-1], text)
 
 
 def plural(count: int, noun: str) -> str:

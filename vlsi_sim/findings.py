@@ -7,7 +7,7 @@ from itertools import takewhile
 from traceback import walk_stack
 from typing import Literal, NamedTuple
 
-from vlsi_sim.errors import InputError, StudyWarning, brief
+from vlsi_sim.errors import InputError, StudyWarning, brief, printable
 
 CornerName = str | None
 """None stands for the study as it is written."""
@@ -88,7 +88,7 @@ def announce(findings: Iterable[Finding], known: Findings = ()) -> Findings:
     new = [each for each in dict.fromkeys(findings) if each not in known]
     refuse(new, "obstacle")
     for message in messages(new):
-        warnings.warn(message, StudyWarning, stacklevel=_depth_in_package())
+        warnings.warn(printable(message), StudyWarning, stacklevel=_depth_in_package())
     return (*known, *new)
 
 

@@ -61,7 +61,6 @@ def behind(activation, bits, limits):
         (PULSED | {"chip.synapse.stuck_at": "high"}, "stuck_at has no effect without `stuck`"),
         ({"chip.synapse.gain": {"mismatch": 0.1, "shared_noise": "row"}}, "without `noise`"),
         ({"chip.layers.0.neuron.offset.shared_mismatch": "die"}, "layers.0.neuron.offset.shared"),
-        ({"spec.accuracy": 0.9}, "the task has no classes"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )

@@ -40,8 +40,7 @@ def test_no_search_proposes_a_size_under_the_least(given, least, cases):
         ("capacitor_no_leak", {"run.hold": "24h"}, "nothing in this chip ages"),
         ("capacitor_no_leak", {f"{CELL}.leakage_spread": 0.3}, "without `leakage`"),
         ("capacitor_no_leak", {f"{CELL}.leakage_temperature": 300}, "without `leakage`"),
-        ("capacitor_leak", {f"{CELL}.leakage_doubling": 8}, "without `leakage_temperature`"),
-        ("capacitor_leak", {f"{CELL}.temperature": "125C"}, "no effect on the leakage"),
+        ("capacitor_no_leak", {f"{CELL}.leakage_doubling": 8}, "without `leakage`"),
         (
             "capacitor_leak",
             {"run.initial_std": 1, "run.initial_weights": [[0] * 4] * 3},

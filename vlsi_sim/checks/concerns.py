@@ -9,9 +9,8 @@ from vlsi_sim.checks.layer_concerns import layer_concerns
 from vlsi_sim.checks.learning import learning_concerns
 from vlsi_sim.checks.spec_concerns import obstacles, spec_concerns
 from vlsi_sim.devices import Transistors
-from vlsi_sim.devices.capacitor import DOUBLING, ROOM
 from vlsi_sim.devices.effects import is_gain
-from vlsi_sim.devices.placement import Placement, path_of
+from vlsi_sim.devices.placement import Placement
 from vlsi_sim.findings import Finding, Findings, over_corners
 from vlsi_sim.runs.plan import Plan
 from vlsi_sim.study import Study
@@ -28,7 +27,7 @@ def findings_of(study: Study, *, is_judged: bool = True, may_wait: bool = False)
     found = [*obstacles(study)] if is_judged else []
     found += idle_settings(study, variations)
     found += () if may_wait else idle_without_hold(study)
-    found += [*_undersized(variations), *_leakage_at_any_temperature(study)]
+    found += _undersized(variations)
     found += _doubtful_spreads(variations)
     found += [*spec_concerns(study), *weight_concerns(study.run.initial_weights, study.chip)]
     found += learning_concerns(study)
@@ -75,19 +74,6 @@ def _undersized(variations: list[Placement]) -> Iterator[Finding]:
                     f"{path} = {size:g} µm is under the least that "
                     f"{pair.process} has, {least:g} µm, so the kit's figures do not hold for it",
                 )
-
-
-def _leakage_at_any_temperature(study: Study) -> Iterator[Finding]:
-    for index in range(study.chip.depth):
-        capacitor = study.chip.layer(index).synapse.capacitor
-        if not (capacitor and capacitor.leakage) or capacitor.leakage_temperature is not None:
-            continue
-        # 0 K is how kT/C is switched off.
-        if capacitor.temperature and abs(capacitor.temperature - ROOM) >= DOUBLING / 2:
-            yield no_effect(
-                path_of(study.chip, index, "synapse.capacitor.temperature"),
-                " on the leakage without `leakage_temperature`, at which that was measured",
-            )
 
 
 def _doubtful_spreads(variations: list[Placement]) -> Iterator[Finding]:

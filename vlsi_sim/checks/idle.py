@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from functools import partial
 
 from vlsi_sim.devices import ArrayModel, Chip, Transistors, Variation
-from vlsi_sim.devices.capacitor import DOUBLING
 from vlsi_sim.devices.placement import Placement, path_of
 from vlsi_sim.devices.schema.component import Component
 from vlsi_sim.devices.schema.extensible import Extensible
@@ -176,14 +175,9 @@ def _dependent_settings(
             yield path("synapse.stuck_at"), "stuck", synapse.stuck > 0
         yield from _dependent_array_settings(study, index)
         if capacitor := synapse.capacitor:
-            has_leakage, measured_at = bool(capacitor.leakage), capacitor.leakage_temperature
-            if capacitor.leakage_spread:
-                yield path("synapse.capacitor.leakage_spread"), "leakage", has_leakage
-            if measured_at is not None:
-                yield path("synapse.capacitor.leakage_temperature"), "leakage", has_leakage
-            if capacitor.leakage_doubling != DOUBLING:
-                name = path("synapse.capacitor.leakage_doubling")
-                yield name, "leakage_temperature", measured_at is not None
+            for name, _ in capacitor.departures():
+                if name.startswith("leakage_"):
+                    yield path(f"synapse.capacitor.{name}"), "leakage", bool(capacitor.leakage)
     for placed in variations:
         variation, path = placed.variation, partial(path_of, study.chip, placed.layer)
         if variation.shared_mismatch:

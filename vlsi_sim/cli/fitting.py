@@ -1,6 +1,5 @@
 """The commands that turn measurements into components."""
 
-import sys
 from collections.abc import Callable, Mapping
 from inspect import Parameter, Signature, signature
 from pathlib import Path
@@ -9,7 +8,7 @@ from typing import Annotated, Any, TypeVar
 import typer
 
 from vlsi_sim.cli.options import ChipSets, Force, Json, Plot, changes, flag
-from vlsi_sim.cli.running import answer
+from vlsi_sim.cli.running import answer, tell
 from vlsi_sim.errors import InputError
 from vlsi_sim.fitting import fit_pulses, fit_samples
 from vlsi_sim.fitting.chip_file import Fit, check_ending
@@ -162,4 +161,4 @@ def answer_fit(
 
     answer(ask_and_save, as_json, plot)
     if out is not None:
-        print(f"Wrote {out}. Next: name it as `base` under [chip] in a study", file=sys.stderr)
+        tell(f"Wrote {out}. Next: name it as `base` under [chip] in a study")

@@ -14,7 +14,7 @@ from typing import Any, TypeVar
 import typer
 
 from vlsi_sim.cli.options import Corner, Json, Plot, Request, Sets, StudyFile, Threads
-from vlsi_sim.errors import InputError, ResourceError, StudyWarning
+from vlsi_sim.errors import InputError, ResourceError, StudyWarning, printable
 from vlsi_sim.reporting.dispatch import check_plot_path
 from vlsi_sim.reporting.progress import ProgressBar
 from vlsi_sim.runs.result import Result
@@ -27,6 +27,11 @@ NO_PASS, BAD_INPUT, FAILED, INTERRUPTED = 1, 2, 3, 130
 TRACEBACK_VARIABLE = "VLSI_SIM_TRACEBACK"
 
 
+def tell(text: str) -> None:
+    """Print a line on standard error."""
+    print(printable(text), file=sys.stderr)
+
+
 @contextmanager
 def with_messages() -> Iterator[Progress]:
     """Shows progress and warnings as they come, and ends without a traceback on any failure."""
@@ -35,7 +40,7 @@ def with_messages() -> Iterator[Progress]:
     def show(message: Warning | str, *_: object) -> None:
         if str(message) not in shown:
             shown.add(str(message))
-            print(f"warning: {message}", file=sys.stderr)
+            tell(f"warning: {message}")
 
     try:
         with warnings.catch_warnings(), protecting_inputs(), ProgressBar() as progress:
@@ -48,7 +53,7 @@ def with_messages() -> Iterator[Progress]:
     except Exception as error:
         raise typer.Exit(report_failure(error)) from None
     except KeyboardInterrupt:
-        print("Interrupted.", file=sys.stderr)
+        tell("Interrupted.")
         raise typer.Exit(INTERRUPTED) from None
 
 
@@ -57,7 +62,7 @@ def report_failure(error: Exception) -> int:
     if os.environ.get(TRACEBACK_VARIABLE):
         traceback.print_exception(error)
     if not isinstance(error, BrokenPipeError):  # As after `| head`, where nothing is amiss.
-        print(f"error: {_in_words(error)}", file=sys.stderr)
+        tell(f"error: {_in_words(error)}")
     is_bad_input = isinstance(error, InputError) and not isinstance(error, ResourceError)
     return BAD_INPUT if is_bad_input else FAILED
 

@@ -1,7 +1,6 @@
 """The commands to start with: a study, the catalogue of chips, and the paper's results."""
 
 import json
-import sys
 from pathlib import Path
 from typing import Annotated
 
@@ -10,7 +9,7 @@ import typer
 from vlsi_sim.analysis import paper
 from vlsi_sim.analysis.catalogue import Catalogue, Design, catalogue
 from vlsi_sim.cli.options import Force, Json, Plot, Sets, Threads, changes
-from vlsi_sim.cli.running import answer, with_messages
+from vlsi_sim.cli.running import answer, tell, with_messages
 from vlsi_sim.errors import InputError
 from vlsi_sim.reporting.starter import USES, first_command, starter
 from vlsi_sim.runs.result import Result
@@ -50,7 +49,7 @@ def init(
         if file is not None:
             write_output(file, json.dumps(tables, indent=2) if is_json(file) else text, force)
             command = first_command(text, file) if use else f"vlsi-sim evaluate {file}"
-            print(f"Wrote {file}. Next: {command}", file=sys.stderr)
+            tell(f"Wrote {file}. Next: {command}")
         if as_json:
             print(json.dumps(tables))
         elif file is None:

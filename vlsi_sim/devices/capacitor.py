@@ -73,10 +73,10 @@ class Capacitor(Dimensioned):
         float, si("C", "0.1fC", 1e-6), Effect("write", unit="C", first_try=1e-17)
     ] = Field(0.0, description="Charge left by each write, in C; a positive one raises the weight")
     temperature: Annotated[Kelvin, Effect("write", ideal="0K", unit="K", note="kT/C noise")] = (
-        Field(ROOM, description="T of kT/C, and of the leakage if that has its own, in K")
+        Field(ROOM, description="T of kT/C and of the leakage, in K")
     )
     leakage_temperature: Annotated[Kelvin | None, Setting(unit="K", first_try=ROOM)] = Field(
-        None, description="At which `leakage` was measured, in K; else it holds at any temperature"
+        None, description="At which `leakage` was measured, in K; else 300, or a lower temperature"
     )
     leakage_doubling: Annotated[Positive, si("K", "10K"), Setting(unit="K")] = Field(
         DOUBLING, description="The warming that doubles the leakage, in K; 10 is assumed"
@@ -105,8 +105,8 @@ class Capacitor(Dimensioned):
 
     @property
     def _doublings(self) -> float:
-        if self.leakage_temperature is None:
-            return 0.0
+        if self.leakage_temperature is None:  # The worse of "as given" and "measured at ROOM".
+            return max(self.temperature - ROOM, 0.0) / self.leakage_doubling
         return (self.temperature - self.leakage_temperature) / self.leakage_doubling
 
     @property

@@ -25,6 +25,7 @@ from vlsi_sim.devices.driver import Driver
 from vlsi_sim.devices.eligibility import Eligibility
 from vlsi_sim.devices.layer import Layer
 from vlsi_sim.devices.layer_curves import with_layer_curves, without_layer_curves
+from vlsi_sim.devices.layer_tables import LAST, LayerTables, by_name
 from vlsi_sim.devices.neuron import Neuron
 from vlsi_sim.devices.perturbation import Perturbation
 from vlsi_sim.devices.pulse import Pulse
@@ -66,11 +67,14 @@ class Chip(Component):
     readout: Readout = Field(Readout(), description="Measures the error difference; tensor d")
     eligibility: Eligibility = Field(Eligibility(), description="Tensors f and g")
     cost: Cost = Field(Cost(), description="Time, energy and area")
-    layers: tuple[Layer, ...] = Field((), description="Overrides for single layers, from 0")
+    layers: tuple[Layer, ...] = Field(
+        (), description="Overrides for single layers: from 0, or `last`"
+    )
 
     # The fields hold what results from `base` and `layers`. A change starts from what was
     # written instead, so that it reaches whatever inherits it.
     _written: dict[str, Any] = PrivateAttr()
+    _base_layers: LayerTables = PrivateAttr(LayerTables())
     _shapes: NetworkShape | None = PrivateAttr(None)
 
     @model_validator(mode="wrap")
@@ -82,13 +86,16 @@ class Chip(Component):
             return validate(given)
         written = as_designed(given)
         if written.get("layers"):
-            written["layers"] = without_layer_curves(_by_index(written["layers"]))
+            written["layers"] = without_layer_curves(by_name(written["layers"]))
         if written.get("base") in (None, ABSENT):
             chip = validate(written)
         else:
             name, path = _find_base(written["base"], info)
             written["base"] = name or path
-            chip = validate(overlay(_load_base(path, info), written) | {"base": name})
+            settings, inherited = _load_base(path, info)
+            layers = inherited.under(written.get("layers", {}))
+            chip = validate(overlay(settings, written) | {"base": name, "layers": layers})
+            chip._base_layers = inherited
         inherits = "base" in written or "layers" in written
         chip._written = _snapshot(written, chip) if inherits else Component.written(chip)
         return chip
@@ -96,15 +103,11 @@ class Chip(Component):
     @field_validator("layers", mode="before")
     @classmethod
     def _apply_overrides(cls, given: Any, info: ValidationInfo) -> Any:
-        if not given or not {"hidden", *Layer.model_fields} <= info.data.keys():
+        if not {"hidden", *Layer.model_fields} <= info.data.keys():
             return ()
-        overrides, depth = _by_index(given), len(info.data["hidden"]) + 1
-        valid = [str(index) for index in range(depth)]
-        if unknown := overrides.keys() - valid:
-            index = min(unknown)
-            raise FieldError(index, overrides[index], f"no such layer. Valid: {', '.join(valid)}")
+        tables = given if isinstance(given, LayerTables) else LayerTables().under(given)
         common = {name: info.data[name] for name in Layer.model_fields}
-        return [overlay(common, overrides.get(index, {})) for index in valid]
+        return tables.applied(common, len(info.data["hidden"]) + 1)
 
     @model_serializer(mode="wrap")
     def _mark(self, dump: SerializerFunctionWrapHandler) -> Any:
@@ -126,6 +129,11 @@ class Chip(Component):
         return len(self.hidden) + 1
 
     @property
+    def layer_tables(self) -> LayerTables:
+        """What it and its bases say of single layers, as that was written."""
+        return self._base_layers.under(self.written().get("layers", {}))
+
+    @property
     def shapes(self) -> NetworkShape:
         """Each layer's cells, signals and uses in a pass."""
         kept = self._kept
@@ -144,14 +152,6 @@ class Chip(Component):
         return self.layers[index] if self.layers else self
 
 
-def _by_index(layers: Any) -> dict[str, Any]:
-    if isinstance(layers, list | tuple):
-        layers = dict(enumerate(layers))
-    if not isinstance(layers, Mapping):
-        raise FieldError("layers", layers, "must be tables by number, as in [chip.layers.0.neuron]")
-    return {str(index): override for index, override in layers.items()}
-
-
 def _snapshot(written: Any, checked: Any = None) -> Any:
     """A copy that the caller's later changes to its dictionaries and arrays cannot reach.
 
@@ -163,9 +163,9 @@ def _snapshot(written: Any, checked: Any = None) -> Any:
     if names_a_file(written) and isinstance(numbers := getattr(checked, "mean", checked), tuple):
         return numbers
     if isinstance(written, Mapping):
-        fields = (
-            _by_index(checked) if isinstance(checked, tuple) else getattr(checked, "__dict__", {})
-        )
+        fields = getattr(checked, "__dict__", {})
+        if isinstance(checked, tuple) and checked:
+            fields = by_name(checked) | {LAST: checked[-1]}
         return {name: _snapshot(value, fields.get(name)) for name, value in written.items()}
     if isinstance(written, list):
         return [_snapshot(value) for value in written]
@@ -186,7 +186,7 @@ def _find_base(base: Any, info: ValidationInfo) -> tuple[str | None, Path]:
     raise FieldError("base", base, problem)
 
 
-def _load_base(path: Path, info: ValidationInfo) -> dict[str, Any]:
+def _load_base(path: Path, info: ValidationInfo) -> tuple[dict[str, Any], LayerTables]:
     """A base's settings, checked on their own so that a fault is laid at the right file."""
     chain = (info.context or {}).get("bases", ())
     if path in chain:
@@ -199,7 +199,7 @@ def _load_base(path: Path, info: ValidationInfo) -> dict[str, Any]:
         base = Chip.model_validate(sized, context={"folder": path.parent, "bases": (*chain, path)})
     except ValidationError as error:
         raise FieldError("base", str(path), explain(error, "chip")) from None
-    settings = Component.written(base) | {"layers": base.written().get("layers", ())}
+    settings = Component.written(base)
     for name in {"inputs", "outputs"} - table.keys():
         del settings[name]
-    return settings
+    return settings, base.layer_tables

@@ -39,10 +39,10 @@ class Cost(Dimensioned):
         None, description="Per cell that a step writes, in J"
     )
     cell_area: Annotated[NonNegative | None, Setting(unit="µm²", si=False)] = Field(
-        None, description="Per cell, without its storage capacitor, in µm²"
+        None, description="Per cell, without its capacitor and its matched gates, in µm²"
     )
     layout_factor: Annotated[Positive | None, Setting()] = Field(
-        None, description="The area that 1 µm² of gate takes; without it transistors add no area"
+        None, description="The area that 1 µm² of gate takes; 1 by default, and at the least"
     )
 
     @model_validator(mode="after")

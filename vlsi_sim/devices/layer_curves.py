@@ -9,6 +9,7 @@ from typing import Any
 
 from vlsi_sim.devices.curve import Curve
 from vlsi_sim.devices.layer import Layer
+from vlsi_sim.devices.layer_tables import names_of
 from vlsi_sim.devices.schema.component import as_table, overlay
 from vlsi_sim.devices.synapse import Synapse
 
@@ -25,11 +26,12 @@ def with_layer_curves(
         return written
     stated, derived = as_table(written.get("layers")) or {}, dict[str, Any]()
     for index, layer in enumerate(layers):
-        curves = {}
+        curves, names = {}, names_of(index, len(layers))
         for name in ("up", "down"):
             curve = getattr(layer.synapse.update.pulse, name, None)
             is_new = isinstance(curve, Curve) and curve.respans(getattr(common.update.pulse, name))
-            if is_new and not _holds(stated.get(str(index)), ("synapse", "update", "pulse", name)):
+            paths = ((own, "synapse", "update", "pulse", name) for own in names)
+            if is_new and not any(_holds(stated, path) for path in paths):
                 curves[name] = _Derived(as_table(curve) or {})
         if curves:
             derived[str(index)] = {"synapse": {"update": {"pulse": curves}}}

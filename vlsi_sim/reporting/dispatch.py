@@ -7,7 +7,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import TYPE_CHECKING
 
-from vlsi_sim.errors import InputError, suggest
+from vlsi_sim.errors import InputError, printable, suggest
 from vlsi_sim.runs.result import Presenter, Result
 from vlsi_sim.support.outputs import check_output, write_output
 
@@ -18,7 +18,7 @@ PLOT_FORMATS = ("png", "svg", "pdf", "jpg", "jpeg", "eps")
 
 
 def text_of(result: Result) -> str:
-    return str(_reporter(result).describe(result))
+    return printable(_reporter(result).describe(result))
 
 
 def figure_of(result: Result, path: str | Path | None = None, ax: object = None) -> "Figure":

@@ -5,6 +5,8 @@ import time
 from types import TracebackType
 from typing import TYPE_CHECKING, Self
 
+from vlsi_sim.errors import printable
+
 if TYPE_CHECKING:
     from rich.progress import Progress, TaskID
 
@@ -23,7 +25,7 @@ class ProgressBar:
         self._tasks: dict[str, TaskID] = {}
 
     def __call__(self, activity: str, fraction: float | None) -> None:
-        now = time.monotonic()
+        activity, now = printable(activity), time.monotonic()
         if fraction == 1:
             self._end(activity)
         elif now - self._started.setdefault(activity, now) < PATIENCE_SECONDS:

@@ -69,13 +69,13 @@ def cells_written(study: Study) -> float:
 
 
 def chip_area(study: Study) -> float | None:
-    """The area in µm²: each cell with its capacitor, and the gates times their layout_factor."""
-    chip, cost = study.chip, study.chip.cost
-    gates = gate_area(study) if cost.layout_factor else None
-    total = (gates or 0.0) * (cost.layout_factor or 0.0)
+    """The area in µm²: each cell with its capacitor, and the gates, which count at least once."""
+    chip, cost, gates = study.chip, study.chip.cost, gate_area(study) or 0.0
+    total = gates * max(cost.layout_factor or 1.0, 1.0)
     for layer, shape in enumerate(chip.shapes):
         capacitor = chip.layer(layer).synapse.capacitor
-        if capacitor is None and cost.cell_area is None and gates is None:
+        # Bare gates are only a lower bound on the area, which could pass a chip that is too large.
+        if capacitor is None and cost.cell_area is None and not (gates and cost.layout_factor):
             return None
         cell = (cost.cell_area or 0.0) + (capacitor.area if capacitor else 0.0)
         total += shape.cells * cell

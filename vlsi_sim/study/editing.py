@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from vlsi_sim.devices.layer_tables import LAST, by_name
 from vlsi_sim.devices.schema.component import ABSENT, as_table, as_variation_table
 from vlsi_sim.errors import InputError, brief
 
@@ -26,13 +27,15 @@ def _with_value(parent: Any, path: list[str], value: Any, dotted_keys: bool) -> 
         return value
     name, *rest = path
     table = as_table(parent)
-    if table is None and isinstance(parent, list | tuple) and name.isdecimal():
+    if isinstance(parent, list | tuple) and name == LAST:
+        table = by_name(parent)
+    elif isinstance(parent, list | tuple) and name.isdecimal():
         items = list(parent)
         items += [{}] * (int(name) == len(items))
         if int(name) < len(items):
             items[int(name)] = _with_value(items[int(name)], rest, value, dotted_keys)
             return items
-        table = {str(index): item for index, item in enumerate(parent)}
+        table = by_name(parent)
     elif table is None:
         table = as_variation_table(parent, [name]) or {}
     elif dotted_keys:

@@ -27,7 +27,7 @@ STUDY_FIELDS = {
     for table, kind in _TABLES.items()
     for name, field in declarations(kind).items()
 }
-_LAYER_OR_ENTRY = re.compile(r"(?<=^chip)\.layers\.\d+(?=\.)|\.\d+(?=\.|$)")
+_LAYER_OR_ENTRY = re.compile(r"(?<=^chip)\.layers\.(?:\d+|last)(?=\.)|\.\d+(?=\.|$)")
 
 
 @lru_cache(maxsize=1024)

@@ -9,7 +9,9 @@ from vlsi_sim.devices.effects import (
     VARIATIONS,
     is_per_layer,
 )
+from vlsi_sim.devices.layer_tables import numbered
 from vlsi_sim.devices.schema.component import Component
+from vlsi_sim.devices.schema.values import LARGEST
 from vlsi_sim.devices.units.quantities import Dimensioned, quantity, spelled
 from vlsi_sim.errors import InputError, suggest
 from vlsi_sim.study.fields import STUDY_FIELDS, field_at
@@ -50,7 +52,7 @@ def physical_form(study: Study, path: str, value: float, digits: int = 4) -> str
         return spelled(value * scale.size, scale.unit, digits) if scale else None
     name, layers = SIGMA, range(chip.depth)
     if path != "learner.sigma":
-        match = _VARIATION_PATH.fullmatch(path)
+        match = _VARIATION_PATH.fullmatch(numbered(path, chip.depth))
         if not match or match[2] not in VARIATIONS or is_ratio(match[2]):
             return None
         name = match[2]
@@ -88,7 +90,7 @@ class Written(NamedTuple):
 def as_written(study: Study, path: str) -> Written:
     """The value at a dotted path, before units and geometry were turned into plain numbers."""
     value: Any = study
-    names = path.split(".")
+    names = numbered(path, study.chip.depth).split(".")
     for depth, name in enumerate(names):
         children = _children(value)
         if name not in children:
@@ -128,14 +130,14 @@ def _children(value: Any) -> dict[str, Any]:
 
 
 def with_leakage_fixed(study: Study) -> Study:
-    """A copy in which each capacitor's leakage is given as it is at its own temperature."""
+    """A copy in which each capacitor's leakage stays as it is, whatever its temperature becomes."""
     chip, changes = study.chip, dict[str, Any]()
     for index in range(len(chip.layers) or 1):
         capacitor = chip.layer(index).synapse.capacitor
-        if capacitor and capacitor.leakage_temperature is not None:
+        if capacitor and capacitor.leakage:
             path = f"chip.layers.{index}" if chip.layers else "chip"
             changes[f"{path}.synapse.capacitor.leakage"] = capacitor.leakage_current
-            changes[f"{path}.synapse.capacitor.leakage_temperature"] = None
+            changes[f"{path}.synapse.capacitor.leakage_doubling"] = LARGEST
     return study.replace(changes) if changes else study
 
 

@@ -19,8 +19,9 @@ from vlsi_sim.devices.schema.refusal import explain
 from vlsi_sim.errors import FieldError, InputError, brief, suggest
 from vlsi_sim.learners import Learner
 from vlsi_sim.learners.rules import AnyLearner
-from vlsi_sim.study.editing import as_toml, document, relative_to, with_changes
+from vlsi_sim.study.editing import as_toml, document, relative_to
 from vlsi_sim.study.inputs import files_named, files_of_base
+from vlsi_sim.study.layer_changes import changed
 from vlsi_sim.study.recorded import as_a_design
 from vlsi_sim.study.requirements import check_arrays, check_layers, check_learning, check_limits
 from vlsi_sim.study.resolution import Operation, resolve_chip, resolve_sigma
@@ -205,7 +206,7 @@ class Study(Component):
     def replace(self, changes: Mapping[str, Any]) -> Self:
         """A copy with new values at dotted paths, such as "learner.sigma", checked again."""
         try:
-            tables = with_changes(self, changes)
+            tables = changed(self, changes, {})
             new = self.model_validate(tables, context={"resolution": self._kept["_resolution"]})
         except ValidationError as error:
             raise InputError(explain(error)) from None
@@ -251,9 +252,10 @@ def load(path: str | Path, changes: Mapping[str, Any] | None = None) -> Study:
     0.05
     """
     path = Path(path)
-    tables = with_changes(as_a_design(read_document(path)), changes or {})
+    context = {"folder": path.parent}
+    tables = changed(as_a_design(read_document(path)), changes or {}, context)
     try:
-        study = Study.model_validate(tables, context={"folder": path.parent})
+        study = Study.model_validate(tables, context=context)
     except ValidationError as error:
         raise InputError(f"{path}: {explain(error)}") from None
     study._file, study._files_read = path.absolute(), inputs_so_far()

@@ -81,7 +81,7 @@ def _badly_scaled(x: NDArray[np.float64]) -> Iterator[str]:
     spreads, sizes = x.std(axis=0)[varies], np.maximum(x.max(axis=0), -x.min(axis=0))[varies]
     if not 1 / LOPSIDED <= np.median(sizes) <= LOPSIDED:
         fault = f"reach about {np.median(sizes):.3g}, where a chip expects about 1"
-    elif np.max(np.abs(x.mean(axis=0)[varies]) / spreads) > LOPSIDED:
+    elif np.max(np.abs(x.mean(axis=0)[varies])) > LOPSIDED * np.sqrt(np.mean(spreads**2)):
         fault = "vary little about a large mean"
     elif sizes.max() > LOPSIDED**2 * sizes.min():
         fault = "differ widely in size"

@@ -23,6 +23,7 @@ from vlsi_sim.findings import Finding, Findings, refuse
 from vlsi_sim.search.pilot import require_room
 from vlsi_sim.study import Study
 from vlsi_sim.study.editing import document
+from vlsi_sim.study.layer_changes import check_swept_layers
 from vlsi_sim.study.overrides import is_inherited, is_overridden, overridden
 from vlsi_sim.support.resources import Resources
 from vlsi_sim.version import build
@@ -56,6 +57,7 @@ class SweepGrid:
         if not sweep.size:
             example = '"learner.sigma" = [0.001, 0.01, 0.1]'
             raise SweepError(f"sweep: nothing to vary. Add a [sweep] table, such as {example}")
+        check_swept_layers(sweep)
         self.study, self.theory_only = study, theory_only
         self.shape, self.size = sweep.shape, sweep.size
         self.findings: Findings = ()

@@ -4,10 +4,11 @@ from collections.abc import Iterable, Iterator, Mapping
 from functools import cache
 from typing import Any, ClassVar, Self
 
-from pydantic import BaseModel, ConfigDict, PrivateAttr, model_validator
+from pydantic import BaseModel, ConfigDict, PrivateAttr, ValidationError, model_validator
 
 from vlsi_sim.devices.schema.described import Described
 from vlsi_sim.devices.schema.physics import STAGES, Extent, Stage
+from vlsi_sim.devices.schema.refusal import setting_error
 from vlsi_sim.errors import FieldError, suggest
 
 ABSENT = "none"
@@ -22,7 +23,16 @@ _BESIDE_A_MEAN = frozenset(
 )
 
 
-class Component(BaseModel, metaclass=Described):
+class _ComponentType(Described):
+    # With an `__init__` of its own, a model would lose the context in which a file is read.
+    def __call__(self, /, *arguments: Any, **fields: Any) -> Any:
+        try:
+            return super().__call__(*arguments, **fields)
+        except ValidationError as error:
+            raise setting_error(error.title, error.errors()) from None
+
+
+class Component(BaseModel, metaclass=_ComponentType):
     """An immutable table of settings that refuses unknown names."""
 
     model_config = ConfigDict(frozen=True, extra="forbid")

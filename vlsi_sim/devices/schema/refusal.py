@@ -1,11 +1,12 @@
 """Turns pydantic's findings into sentences that name the field, the value and what is valid."""
 
 import re
+from typing import Any
 
 from pydantic import ValidationError
-from pydantic_core import ErrorDetails
+from pydantic_core import ErrorDetails, InitErrorDetails, PydanticCustomError
 
-from vlsi_sim.errors import FieldError, InputError, brief, suggest
+from vlsi_sim.errors import FieldError, InputError, brief, printable, suggest
 
 _PLAINER = {
     "model_type": "must be a table",
@@ -13,6 +14,32 @@ _PLAINER = {
     "tuple_type": "must be a list",
     "bool_type": "must be true or false",
 }
+
+
+class SettingError(InputError, ValidationError):
+    """A constructor's refusal. It reads like any `InputError`, and is pydantic's error too."""
+
+    def __str__(self) -> str:
+        return printable(explain(self))
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}({str(self)!r})"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return InputError, (str(self),)  # The faults hold values that may not be picklable.
+
+
+def setting_error(title: str, faults: list[ErrorDetails]) -> ValidationError:
+    """A `SettingError` with these faults, which may be of any type that a user's validator gave."""
+    details = [
+        InitErrorDetails(
+            type=PydanticCustomError(fault["type"], fault["msg"], fault.get("ctx")),
+            loc=fault["loc"],
+            input=fault["input"],
+        )
+        for fault in faults
+    ]
+    return SettingError.from_exception_data(title, details)
 
 
 def explain(error: ValidationError, root: str = "") -> str:

@@ -27,8 +27,8 @@ ROOM_FOR_TICKS = 36
 """In characters, along the foot of the narrowest panel."""
 LONGEST_LABEL = 40
 _RESCALES = re.compile(
-    r"chip(\.(outputs|base|hidden|layers(\.\d+)?)"
-    r"|(\.layers\.\d+)?\.neuron(\.(unit|full_scale|range))?)?"
+    r"chip(\.(outputs|base|hidden|layers(\.\w+)?)"
+    r"|(\.layers\.\w+)?\.neuron(\.(unit|full_scale|range))?)?"
 )
 """The paths that may change the number of outputs, or their scale."""
 
