@@ -28,8 +28,8 @@ def test_real_transistors_follow_pelgrom_and_reach_the_chip():
     assert mirror.relative_std == pytest.approx(law.mirror_spread(), rel=allowed)
     assert pair.std == pytest.approx(law.pair_offset(), rel=allowed)
     chip = vs.load("fitted_study.toml").chip
-    assert chip.neuron.offset.mismatch == pytest.approx(pair.std / 0.5, rel=1e-3)
-    assert chip.synapse.gain.mismatch == pytest.approx(mirror.std / 10e-6, rel=1e-3)
+    assert chip.neuron.offset.mismatch == pytest.approx(pair.std_interval.high / 0.5, rel=1e-3)
+    assert chip.synapse.gain.mismatch == pytest.approx(mirror.std_interval.high / 10e-6, rel=1e-3)
 
 
 def test_without_ngspice_the_example_says_so(monkeypatch, tmp_path, capsys):

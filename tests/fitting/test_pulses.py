@@ -109,10 +109,17 @@ def test_a_wide_device_spread_does_not_bias_the_mean_device():
 def test_bounds_that_differ_do_not_pass_for_other_spreads():
     bounds = 1.25 * (1 + 0.1 * np.linspace(-1.7, 1.7, 21))
     traces = bounds - (bounds + 1) * (1 - 0.04 / bounds) ** PULSES[:, None]
-    fit = vs.fit_pulses(traces + 0.002 * RNG.normal(size=traces.shape))
+    fit = vs.fit_pulses(traces + 0.002 * RNG.normal(size=traces.shape), window=(-1, 1))
     assert fit.up.device_spread.value < 0.02
     assert fit.up.cycle_spread.value < 0.02
-    assert "level off at readings that spread" in fit.warnings[-1]
+    assert fit.synapse.update.pulse.bound_spread == pytest.approx(0.1, rel=0.3)
+
+
+def test_a_spread_that_the_data_leave_open_is_written_as_its_upper_end():
+    traces = Device(0.02, 0.8, 0.0, 0.0, 0.02).traces(np.random.default_rng(0), 3, 100)
+    fit = vs.fit_pulses(traces)
+    assert fit.synapse.update.pulse.cycle_spread == pytest.approx(fit.up.cycle_spread.high, 0.01)
+    assert vs.fit_pulses(traces, spread="estimate").synapse.update.pulse.cycle_spread == 0
 
 
 def test_a_straight_ramp_leaves_the_bound_undetermined():

@@ -1,5 +1,6 @@
 import math
 import statistics
+from functools import partial
 
 import numpy as np
 import pytest
@@ -12,6 +13,8 @@ from vlsi_sim.fitting.samples.distribution import Distribution
 # Normal quantiles, in an order that has no drift: what a typical sample looks like.
 SCORES = ndtri((np.arange(401) * 103 % 401 + 0.5) / 401)
 SCORES /= SCORES.std(ddof=1)
+estimated = partial(vs.fit_samples, spread="estimate")
+EVERY_RUN = "--where", "corner=all", "--drop-missing"
 
 CADENCE = """Point,Corner,mc_iteration,Pass/Fail,offset (mV),gain
 1,tt,1,pass,1.5,800e-3
@@ -46,13 +49,13 @@ def test_the_interval_of_heavy_tailed_samples_is_widened_enough():
 
 
 def test_an_offset_in_volts_loads_into_a_study(tmp_path):
-    fit = vs.fit_samples(3 + 2 * SCORES, unit="mV", full_scale="0.5V")
+    fit = estimated(3 + 2 * SCORES, unit="mV", full_scale="0.5V")
     offset = study_with(fit, tmp_path).chip.neuron.offset
     assert (offset.mean, offset.mismatch, offset.noise) == pytest.approx((0.006, 0.004, 0))
 
 
 def test_the_study_may_give_the_full_scale_and_is_told_to(tmp_path):
-    fit = vs.fit_samples(2e-3 * SCORES, unit="V", into="readout.offset", part="noise")
+    fit = estimated(2e-3 * SCORES, unit="V", into="readout.offset", part="noise")
     assert "chip.readout.full_scale" in fit.toml
     with pytest.raises(vs.InputError, match=r"needs chip\.readout\.full_scale"):
         study_with(fit, tmp_path)
@@ -62,63 +65,78 @@ def test_the_study_may_give_the_full_scale_and_is_told_to(tmp_path):
 
 def test_an_operating_point_is_not_silently_an_offset():
     levels = 0.9 + 1e-3 * SCORES
-    assert "operating point" in vs.fit_samples(levels, unit="V").warnings[0]
-    fit = vs.fit_samples(levels, unit="V", nominal="895mV")
+    assert "operating point" in estimated(levels, unit="V").warnings[0]
+    fit = estimated(levels, unit="V", nominal="895mV")
     assert (fit.variation.mean, fit.variation.mismatch, fit.warnings) == ("5mV", "1mV", ())
 
 
 @pytest.mark.parametrize("sign", [1, -1])
 def test_currents_become_a_relative_gain(tmp_path, sign):
     currents = sign * (49 + 0.98 * SCORES)
-    gain = study_with(vs.fit_samples(currents, unit="uA"), tmp_path).chip.synapse.gain
+    gain = study_with(estimated(currents, unit="uA"), tmp_path).chip.synapse.gain
     assert (gain.mean, gain.mismatch, gain.lognormal) == (1, 0.02, False)
-    gain = vs.fit_samples(currents, unit="uA", nominal=f"{sign * 50}uA").variation
+    gain = estimated(currents, unit="uA", nominal=f"{sign * 50}uA").variation
     assert (gain.mean, gain.mismatch) == (0.98, 0.0196)
 
 
 def test_skewed_samples_become_a_lognormal_gain_about_their_median(tmp_path):
-    fit = vs.fit_samples(2 * np.exp(0.5 * SCORES), nominal=1)
+    fit = estimated(2 * np.exp(0.5 * SCORES), nominal=1, into="synapse.gain")
     assert (fit.normality.passed, fit.log_normality.passed) == (False, True)
     gain = study_with(fit, tmp_path).chip.synapse.gain
     assert (gain.mean, gain.mismatch, gain.lognormal) == (2, 0.5, True)
-    assert "not normal" in vs.fit_samples(fit.values, lognormal=False).warnings[0]
 
 
 def test_percentages_around_zero_are_errors_of_a_gain():
-    gain = vs.fit_samples(0.5 + 2 * SCORES, unit="%", into="neuron.gain").variation
+    gain = estimated(0.5 + 2 * SCORES, unit="%", into="neuron.gain").variation
     assert (gain.mean, gain.mismatch) == (1.005, 0.02)
 
 
 def test_failed_runs_are_counted_and_never_zero(tmp_path):
-    path = saved(tmp_path, CADENCE)
-    found = answer("samples", path, "--column", "offset")
+    arguments = saved(tmp_path, CADENCE), "--column", "offset", *EVERY_RUN
+    found = answer("samples", *arguments)
     assert (found["count"], found["failed"], found["empty"]) == (3, 1, 1)
     assert found["mean"] == pytest.approx(1e-3)
-    shown = run("samples", path, "--column", "offset")
+    shown = run("samples", *arguments)
     assert "1 of 5 runs failed (line 3)" in shown.stderr
     assert "failed runs: 1" in " ".join(shown.stdout.split())
     masked = np.ma.masked_equal([1.0, 3.0, 0.0, np.nan, np.inf], 0)
-    assert (vs.fit_samples(masked).failed, vs.fit_samples([1, None, 3]).mean) == (3, 2)
+    assert vs.fit_samples(masked, drop_missing=True).failed == 3
+    assert vs.fit_samples([1, None, 3], drop_missing=True).mean == 2
 
 
-def test_corners_are_not_pooled_silently(tmp_path):
+def test_corners_are_not_pooled(tmp_path):
     path = saved(tmp_path, CADENCE)
-    assert "pool 2 corners" in vs.fit_samples(path, "gain").warnings[0]
+    assert "Corner=tt" in refusal("samples", path, "--column", "gain")
     assert vs.fit_samples(path, "gain", corner="tt").std == pytest.approx(0.01)
 
 
-@pytest.mark.parametrize(
-    ("values", "warning"),
-    [
-        ([0.1] * 30, "all samples are equal"),
-        ([*SCORES, 500], "far-out values at index 401"),
-        (np.sort(SCORES), "correlated with the next"),
-    ],
-)
-def test_suspicious_samples_draw_a_warning(values, warning, tmp_path):
-    with pytest.warns(vs.StudyWarning) as raised:
-        vs.fit_samples(values)
-    assert any(warning in str(each.message) for each in raised)
+def test_the_mismatch_that_is_written_is_seldom_under_the_truth():
+    sets = np.random.default_rng(0).normal(size=(200, 30))
+    fits = [vs.fit_samples(each, unit="1", into="neuron.offset") for each in sets]
+    assert np.mean([fit.variation.mismatch < 1 for fit in fits]) < 0.06
+
+
+def test_correlated_samples_count_for_fewer():
+    from scipy.signal import lfilter
+
+    steps = np.random.default_rng(0).normal(size=(200, 600))
+    sets = lfilter([math.sqrt(1 - 0.9**2)], [1, -0.9], steps)[:, 100:]
+    assert np.mean([Distribution(each).std_interval.high < 1 for each in sets]) < 0.08
+    assert Distribution(np.sort(SCORES)).std_interval == pytest.approx(
+        Distribution(SCORES).std_interval
+    )
+
+
+def test_a_sample_that_a_normal_cannot_give_is_refused():
+    with pytest.raises(vs.InputError, match="lognormal = False"):
+        vs.fit_samples([*SCORES, 500], unit="mV")
+    fit = vs.fit_samples([*SCORES, 500], unit="mV", lognormal=False)
+    assert "far-out values at index 401" in fit.warnings[0]
+
+
+def test_equal_samples_make_no_variation():
+    with pytest.raises(vs.InputError, match="all samples are equal"):
+        vs.fit_samples([0.1] * 30, unit="V")
 
 
 @pytest.mark.parametrize(
@@ -134,15 +152,15 @@ def test_suspicious_samples_draw_a_warning(values, warning, tmp_path):
         ("--column offset --into synapse.gain", "they lie around 0"),
         ("--column offset --corner tt", "has 1 usable of 3 samples"),
         ("--column gain --corner ff", "Valid: tt, ss"),
-        ("--column gain --nominal 0", "must have the sign"),
+        ("--column gain --into synapse.gain --nominal 0", "must have the sign"),
         ("--column gain --part nose", "Did you mean 'noise'?"),
-        ("--column gain --set run.dies=3", "must start with 'chip.'"),
-        ("--column gain --set chip.synapse.bit=3", "Did you mean 'bits'?"),
+        ("--column gain --unit A --set run.dies=3", "must start with 'chip.'"),
+        ("--column gain --unit A --set chip.synapse.bit=3", "Did you mean 'bits'?"),
         ("--header maybe", "true or false"),
     ],
 )
 def test_bad_input_is_refused_by_name(tmp_path, flags, message):
-    assert message in refusal("samples", saved(tmp_path, CADENCE), *flags.split())
+    assert message in refusal("samples", saved(tmp_path, CADENCE), *flags.split(), *EVERY_RUN)
 
 
 @pytest.mark.parametrize("values", [[], [1.0], np.ones((3, 3)), ["a", "b"], [1j, 2], [1, 1e200]])
@@ -176,7 +194,7 @@ def test_nothing_is_overwritten_unasked(tmp_path):
 
 def test_plot_overwrites_in_python_as_for_every_result(tmp_path):
     target = saved(tmp_path, "mine", "fit.png")
-    vs.fit_samples([1.0, 1.0], unit="uA").plot(target)
+    vs.fit_samples([1.0, 1.0]).plot(target)
     assert target.read_bytes().startswith(b"\x89PNG")
 
 

@@ -100,7 +100,7 @@ def test_the_command_takes_other_names_and_corners(tmp_path):
 @pytest.mark.parametrize(
     ("lines", "options", "words"),
     [
-        (["run,w,input,output", *rows(5)], {}, "Name the weight's column with --weight"),
+        (["run,w,input,output", *rows(5)], {}, "columns = {'weight': "),
         ([HEADER, *rows(5)[:-12]], {}, "run 6 covers only part"),
         ([HEADER, *rows(5), *rows(5)], {}, "more than once"),
         ([HEADER, *rows(3)], {}, "too few points"),

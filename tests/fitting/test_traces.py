@@ -85,7 +85,7 @@ def test_failed_readings_are_counted_and_their_pulses_too(tmp_path):
 def test_a_dead_device_among_many_is_left_out_and_reported():
     fit = vs.fit_pulses([UP] * 5 + [10 + 0.1 * (-1.0) ** PULSES], DOWN)
     assert fit.up.traces == 5
-    assert "1 of 7 traces do not move" in fit.warnings[0]
+    assert fit.synapse.stuck == pytest.approx(1 / 7, 0.01)
 
 
 @pytest.mark.parametrize(

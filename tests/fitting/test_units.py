@@ -1,11 +1,14 @@
 """Units, resistances, and what a fit replaces."""
 
+from functools import partial
+
 import numpy as np
 import pytest
 
 import vlsi_sim as vs
 from tests.fitting.support import answer, refusal, saved
 
+estimated = partial(vs.fit_samples, spread="estimate")
 SPREAD = np.array([1.0, 0.98, 1.02])
 PULSES = np.arange(40)
 UP, DOWN = 50 - 40 * 0.9**PULSES, 8 + 42 * 0.95**PULSES
@@ -28,14 +31,14 @@ def column(folder, header, values, suffix=""):
 def test_a_bare_nominal_is_refused_beside_a_prefixed_unit(tmp_path, header, suffix, unit, written):
     path = column(tmp_path, header, 49 * SPREAD, suffix)
     with pytest.raises(vs.InputError, match=f"needs a unit.* like 50{written}"):
-        vs.fit_samples(path, unit=unit, nominal=50)
-    fit = vs.fit_samples(path, unit=unit, nominal=f"50{written}", into="synapse.gain")
+        estimated(path, unit=unit, nominal=50, into="synapse.gain")
+    fit = estimated(path, unit=unit, nominal=f"50{written}", into="synapse.gain")
     assert (fit.variation.mismatch, fit.warnings) == (0.0196, ())
 
 
 def test_bare_levels_are_refused_for_arrays_and_windows_too(tmp_path):
     with pytest.raises(vs.InputError, match="like 50uA"):
-        vs.fit_samples(50 * SPREAD, unit="uA", nominal=50)
+        estimated(50 * SPREAD, unit="uA", nominal=50)
     with pytest.raises(vs.InputError, match="like 10uS"):
         vs.fit_pulses(UP, unit="uS", window=(10, 50))
     assert "like 50uS" in refusal("pulses", column(tmp_path, "G (uS)", UP), "--window", 0, 50)
@@ -43,8 +46,8 @@ def test_bare_levels_are_refused_for_arrays_and_windows_too(tmp_path):
 
 
 def test_a_level_of_the_wrong_size_is_not_taken_silently():
-    assert "far from 1" in vs.fit_samples(50e-6 * SPREAD, unit="A", nominal=50).warnings[0]
-    assert "far from the nominal" in vs.fit_samples(SPREAD, unit="V", nominal=1000).warnings[0]
+    assert "far from 1" in estimated(50e-6 * SPREAD, unit="A", nominal=50).warnings[0]
+    assert "far from the nominal" in estimated(SPREAD, unit="V", nominal=1000).warnings[0]
     with pytest.raises(vs.InputError, match="must overlap the readings"):
         vs.fit_pulses(1e-6 * UP, unit="S", window=(10, 50), form="table")
     assert "cover only" in vs.fit_pulses(UP, window=(0, 5e4), form="table").warnings[-1]
@@ -81,17 +84,15 @@ def test_a_unit_scales_the_readings_once(tmp_path, header, suffix, unit, mean):
     assert answer("samples", path, "--unit", unit)["mean"] == pytest.approx(mean)
 
 
-@pytest.mark.parametrize(
-    ("header", "nominal"), [("R (kOhm)", "50kOhm"), ("R (kOhm)", "20uS"), ("R_on", 50)]
-)
+@pytest.mark.parametrize(("header", "nominal"), [("R (kOhm)", "50kOhm"), ("R (kOhm)", "20uS")])
 def test_a_synapses_gain_follows_its_conductance(tmp_path, header, nominal):
-    fit = vs.fit_samples(column(tmp_path, header, 100 / SPREAD), nominal=nominal)
+    fit = estimated(column(tmp_path, header, 100 / SPREAD), nominal=nominal)
     assert (fit.variation.mean, fit.variation.mismatch) == (0.5, 0.01)
     assert "fitted as conductance" in fit.toml
 
 
 def test_a_neurons_gain_follows_its_load():
-    fit = vs.fit_samples(60 * SPREAD, unit="kOhm", nominal="50kOhm", into="neuron.gain")
+    fit = estimated(60 * SPREAD, unit="kOhm", nominal="50kOhm", into="neuron.gain")
     assert fit.variation.mean == 1.2
     assert "rise with the resistance" in fit.toml
 
@@ -102,8 +103,11 @@ def pair_of(folder, header, *columns):
 
 
 @pytest.mark.parametrize("names", ["R_set,R_reset", "Rset,Rreset", "LRS,HRS", "up resistance,R"])
-def test_traces_named_as_resistances_are_inverted(tmp_path, names):
-    fit = vs.fit_pulses(pair_of(tmp_path, f"pulse,{names}", 1e6 / UP, 1e6 / DOWN))
+def test_traces_named_as_resistances_are_inverted_only_by_their_unit(tmp_path, names):
+    path = pair_of(tmp_path, f"pulse,{names}", 1e6 / UP, 1e6 / DOWN)
+    assert '--unit "Ohm"' in refusal("pulses", path)
+    assert vs.fit_pulses(path, unit="A").down.bound.value == pytest.approx(2e4, rel=0.1)
+    fit = vs.fit_pulses(path, unit="Ohm")
     assert (fit.up.bound.value, fit.down.bound.value) == pytest.approx((50e-6, 8e-6))
     assert "fitted as conductance" in fit.toml
 
@@ -117,19 +121,20 @@ def test_a_name_that_may_be_a_resistance_is_asked_about(tmp_path):
     assert plain.up.bound.value == pytest.approx(50)
 
 
-def test_a_guessed_target_is_said_to_be_one():
-    offsets = 0.01 + 0.08 * (SPREAD - 1)
-    assert "chip.synapse.gain is a guess" in vs.fit_samples(offsets).warnings[-1]
-    assert "chip.neuron.offset is a guess" in vs.fit_samples(SPREAD - 1).warnings[-1]
-    assert not vs.fit_samples(offsets, into="synapse.gain").warnings
+def test_nothing_is_guessed_of_bare_numbers():
+    offsets = SPREAD - 1
+    assert estimated(offsets).variation is None
+    with pytest.raises(vs.InputError, match=r'unit = "V".* unit = "1"'):
+        estimated(offsets, into="neuron.offset")
+    assert estimated(offsets, into="neuron.offset", unit="1").variation.mismatch == 0.02
 
 
 def test_a_mismatch_replaces_the_old_mean_and_shape_but_not_the_noise(tmp_path):
     stale = {"mean": 0.7, "mismatch": 0.3, "lognormal": True, "noise": 0.05}
     old = BLANK.replace({"chip.synapse.gain": stale, "chip.neuron.offset": 0.2})
-    gain = vs.fit_samples(SPREAD, unit="uA")
-    offset = vs.fit_samples(SPREAD - 1, unit="V", full_scale="1V")
-    noise = vs.fit_samples(2 * (SPREAD - 1), unit="V", full_scale="1V", part="noise")
+    gain = estimated(SPREAD, unit="uA")
+    offset = estimated(SPREAD - 1, unit="V", full_scale="1V")
+    noise = estimated(2 * (SPREAD - 1), unit="V", full_scale="1V", part="noise")
     chip = old.replace(gain.changes | offset.changes | noise.changes).chip
     assert chip.synapse.gain == vs.Variation(mean=1, mismatch=0.02, noise=0.05)
     assert chip.neuron.offset == vs.Variation(mismatch=0.02, noise=0.04)

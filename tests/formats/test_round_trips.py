@@ -157,7 +157,8 @@ def test_any_number_of_measures_at_any_wrap(write, tmp_path):
         content = write(names, values, wrap)
         path.write_bytes(content if isinstance(content, bytes) else "\n".join(content).encode())
         assert [column.name for column in read_table(path).measured] == names
-        found = vs.fit_samples(path, names[pick := rng.integers(count)]).values
+        where = "step=all" if write in (xyce, raw_ltspice) else None
+        found = vs.fit_samples(path, names[pick := rng.integers(count)], where=where).values
         np.testing.assert_allclose(found, values[:, pick], rtol=1e-6)
 
 

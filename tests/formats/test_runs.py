@@ -79,11 +79,14 @@ def test_a_format_is_not_forced_on_another_file(format):
         vs.fit_samples(CASES / "polarity_column.csv", 2, format=format)
 
 
-@pytest.mark.parametrize(("steps", "warns"), [("0.9 1 1.1", 1), ("1 2 3", 0), ("1 1.1 0.9", 0)])
-def test_a_sweep_is_not_taken_for_a_monte_carlo(saved, steps, warns):
-    rows = "".join(f"{step} {k} 1\n" for k, step in enumerate(steps.split()))
-    found = vs.fit_samples(saved(HSPICE.format(1) + "vdd a alter#\n" + rows), unit="V")
-    assert sum("vdd was stepped" in warning for warning in found.warnings) == warns
+def test_a_sweep_is_not_taken_for_a_monte_carlo(saved):
+    def stepped(*steps):
+        rows = "".join(f"{step} {k} 1\n" for k, step in enumerate(steps))
+        return saved(HSPICE.format(1) + "vdd a alter#\n" + rows)
+
+    assert vs.fit_samples(stepped(1, 2, 3)).count == vs.fit_samples(stepped(1, 1.1, 0.9)).count == 3
+    with pytest.raises(InputError, match='where = "vdd=all"'):
+        vs.fit_samples(stepped(0.9, 1, 1.1))
 
 
 @pytest.mark.parametrize(
@@ -91,7 +94,8 @@ def test_a_sweep_is_not_taken_for_a_monte_carlo(saved, steps, warns):
 )
 def test_a_general_table_is_not_pooled_in_silence(saved, header, key):
     path = saved(header + "25 1.5\n85 7.5\n25 2.5\n85 8.5\n")
-    assert f'where = "{key}=25"' in vs.fit_samples(path, 2).warnings[0]
+    with pytest.raises(InputError, match=f'where = "{key}=25"'):
+        vs.fit_samples(path, 2)
     assert vs.fit_samples(path, 2, where=f"{key}=25").values.tolist() == [1.5, 2.5]
 
 
@@ -108,7 +112,8 @@ def test_rows_that_are_no_runs(saved, content):
 
 
 def test_an_error_in_a_sheet_is_a_failed_run(saved):
-    assert vs.fit_samples(saved(book({"a": [["v"], [1.5], ["#DIV/0!"], [2.5]]}))).failed == 1
+    path = saved(book({"a": [["v"], [1.5], ["#DIV/0!"], [2.5]]}))
+    assert vs.fit_samples(path, drop_missing=True).failed == 1
 
 
 def record(bias, rows, sweeps=1):

@@ -14,7 +14,7 @@ from vlsi_sim.fitting import fit_pulses, fit_samples
 from vlsi_sim.fitting.chip_file import Fit, check_ending
 from vlsi_sim.support.outputs import check_output
 from vlsi_sim.support.progress import Progress
-from vlsi_sim.tables.options import OPTIONS, Option
+from vlsi_sim.tables.options import FLAGS, OPTIONS, Option
 
 fit = typer.Typer(no_args_is_help=True, help="Turn measurements into components.")
 
@@ -27,13 +27,18 @@ def _text(metavar: str, meaning: str) -> Any:
     return typer.Option(metavar=metavar, help=meaning)
 
 
+def _alternatives(choices: tuple[str, ...]) -> str:
+    *others, last = (each if each[0].isalpha() else f'"{each}"' for each in choices)
+    return f"{', '.join(others)} or {last}"
+
+
 def _table_flag(option: Option) -> Any:
     """The annotation of the flag for one of the table reader's options."""
-    choices = f" One of: {' '.join(option.choices)}" if option.choices else ""
+    choices = f" Choose {_alternatives(option.choices)}." if option.choices else ""
     declared = typer.Option(
         metavar=option.placeholder,
         help=f"{option.meaning}.{choices}",
-        rich_help_panel="If the file is ambiguous",
+        rich_help_panel="Reading the file",
     )
     return Annotated[(int if option.types[0] is int else str) | None, declared]
 
@@ -58,10 +63,13 @@ def table_keywords(flags: Mapping[str, Any]) -> dict[str, Any]:
     """The table flags' values as a fit takes them, with messages that spell them as flags."""
     if (header := flags["header"]) not in _HEADERS:
         raise InputError(f"--header {header}: must be true or false")
-    return {**flags, "header": _HEADERS[header], "spelling": "--{name} {value}"}
+    return {**flags, "header": _HEADERS[header], "spelling": FLAGS}
 
 
-Unit = Annotated[str | None, _text("SYMBOL", "The unit of bare numbers, such as mV.")]
+Unit = Annotated[str | None, _text("SYMBOL", "The unit of bare numbers, such as mV, or 1.")]
+Spread = Annotated[
+    str, _text("upper|estimate", "Write the upper end of a spread's interval, or its estimate.")
+]
 Out = Annotated[Path | None, _text("FILE", "Save the TOML, as a chip file for chip.base.")]
 Lognormal = Annotated[
     bool | None, flag("--lognormal/--normal", "As the samples suggest by default.")
@@ -79,6 +87,10 @@ def samples(
     part: Annotated[str, _text("mismatch|noise", "What the spread is.")] = "mismatch",
     nominal: Annotated[str | None, _text("VALUE", "The ideal value, such as 50uA.")] = None,
     lognormal: Lognormal = None,
+    spread: Spread = "upper",
+    drop_missing: Annotated[
+        bool, flag("--drop-missing", "Fit the rest, even if over 1% failed or hit a limit.")
+    ] = False,
     full_scale: Annotated[str | None, _text("VALUE", "Of an offset's block, as in 0.5V.")] = None,
     sets: ChipSets = None,
     as_json: Json = False,
@@ -99,6 +111,8 @@ def samples(
             part=part,  # type: ignore[arg-type]
             nominal=nominal,
             lognormal=lognormal,
+            spread=spread,  # type: ignore[arg-type]
+            drop_missing=drop_missing,
             full_scale=full_scale,
             changes=changes(sets),
             **table_keywords(table),
@@ -120,6 +134,7 @@ def pulses(
     window: Annotated[
         tuple[str, str] | None, _text("LOW HIGH", "The readings at weights of -1 and 1: 10uS 60uS.")
     ] = None,
+    spread: Spread = "upper",
     sets: ChipSets = None,
     as_json: Json = False,
     plot: Plot = None,
@@ -137,6 +152,7 @@ def pulses(
             unit=unit,
             ramp=ramp or (),
             window=window,
+            spread=spread,  # type: ignore[arg-type]
             changes=changes(sets),
             progress=progress,
             **table_keywords(table),

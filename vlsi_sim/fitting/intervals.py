@@ -2,9 +2,12 @@
 
 import math
 from dataclasses import dataclass
-from typing import Self
+from typing import Literal, Self
 
 from vlsi_sim.support.statistics import CONFIDENCE
+
+Spread = Literal["upper", "estimate"]
+"""What is written for a spread: the upper end of its interval, or its best estimate."""
 
 UPPER = (1 + CONFIDENCE) / 2
 

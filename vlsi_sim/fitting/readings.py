@@ -12,21 +12,20 @@ from vlsi_sim.errors import InputError, brief
 from vlsi_sim.support.statistics import Array
 from vlsi_sim.tables import Column, TableOptions, parse_quantity
 from vlsi_sim.tables.cells import NumberCells
-from vlsi_sim.tables.headings import matching_key, parse_heading
+from vlsi_sim.tables.headings import matching_key, parse_heading, signal_unit
 from vlsi_sim.tables.messages import about
 from vlsi_sim.tables.quantity import UNITS, Suffix, parse_scale, parse_suffix, plain
 
 LARGEST = 1e30
-_SIGNALS = {"V": r"v\([^()]+\)(?: ?- ?v\([^()]+\))?", "A": r"i\([^()]+\)|[\w.]+#branch"}
 _MOST_LISTED = 5
 AS_CONDUCTANCE = "Resistance is fitted as conductance."
-_STATES = "set|reset|on|off|up|down|high|low|hrs|lrs|pot|dep|ltp|ltd|read|meas|cell|mem|dev"
-_RESISTANCE = re.compile(
-    rf"r|res|(?:(?:r|res)[ -]?(?:{_STATES})|(?:{_STATES})[ -](?:r|res)|[hl]rs)[ -]?\d*"
-    r"|.*(?:resistance|ohms?\b).*"
+_MAYBE_RESISTANCE = re.compile(
+    r"(?:r|res)(?:[ (\[-].*|\d+|set|reset|on|off|up|down|high|low|read|cell)?|.*[ -](?:r|res)"
+    r"|[hl]rs[ -]?\d*|.*(?:resistance|ohms?\b).*"
 )
-_MAYBE_RESISTANCE = re.compile(r"(?:r|res)(?:[ (\[-].*|\d+)|.*[ -](?:r|res)")
-"""R1 may as well be a first run or ramp."""
+"""Names that are asked about, where there is no unit to decide."""
+PLAIN = "1"
+"""The unit of numbers that are normalised already."""
 _SUFFIXED = re.compile(r"[-+\d.,' ]*\d[.,]?(?:[eE][-+]?\d+)? ?([^\W\d]+|%)")
 
 
@@ -59,13 +58,12 @@ class Readings:
     @classmethod
     def of_column(cls, column: Column, unit: str | None = None) -> Self:
         """A column's readings. Bare numbers are in `unit`, if that is given."""
-        if unit is not None:
+        if unit and unit != PLAIN:
             column = _with_unit(column, unit)
         numbers = column.numbers()
-        signals = (u for u, form in _SIGNALS.items() if re.fullmatch(form, column.name.lower()))
         label, lines = f"{column.source}: {column.label}", np.array(column.lines)
         prefixed = _prefixed_unit(column)
-        found = numbers.unit or ("" if prefixed else next(signals, ""))
+        found = numbers.unit or ("" if prefixed else signal_unit(column.name))
         read = numbers.values, found, numbers.empty, lines
         return cls(column.source, column.name, label, *read, prefixed, place=column.place)
 
@@ -95,7 +93,7 @@ class Readings:
 
     def in_unit(self, unit: str | None, options: TableOptions) -> Self:
         """Take an array's numbers to be in `unit`."""
-        if unit is None:
+        if unit is None or unit == PLAIN:
             return self
         scale = _given_scale(unit, options)
         values, prefixed = self.values * 10.0**scale.exponent, unit if scale.exponent else ""
@@ -112,7 +110,7 @@ class Readings:
                 f"{shown}: needs a unit, since the readings are written in {self.prefixed}. "
                 f"Write it like {text}{self.prefixed}"
             )
-        written = "Ohm" if self.inverted and self.unit else self.unit
+        written = "Ohm" if self.inverted else self.unit
         if stated not in ("", written, self.unit):
             remedy = f"have no unit. Set {options.spell('unit', stated)}"
             theirs = f"are in {written}" if written else remedy
@@ -135,21 +133,20 @@ def as_array(given: Any, label: str) -> Array:
 
 
 def as_conductance(readings: Readings, options: TableOptions) -> Readings:
-    """The readings, inverted if their unit or else their name shows a resistance."""
-    name = "" if readings.unit or readings.prefixed else matching_key(readings.name)
-    if readings.unit != "Ohm" and not _RESISTANCE.fullmatch(name):
-        if _MAYBE_RESISTANCE.fullmatch(name):
-            raise InputError(
-                f"{readings.label}: may be a resistance, which is fitted as conductance. Give "
-                f"its unit, as in {options.spell('unit', 'Ohm')} or {options.spell('unit', 'S')}"
-            )
+    """The readings, inverted if their unit is ohms."""
+    has_unit = readings.unit or readings.prefixed
+    if not has_unit and _MAYBE_RESISTANCE.fullmatch(matching_key(readings.name)):
+        raise InputError(
+            f"{readings.label}: may be a resistance, which is fitted as conductance. Set "
+            f"{options.spell('unit', 'Ohm')} if it is, or else its own unit, such as S or A"
+        )
+    if readings.unit != "Ohm":
         return readings
     if (bad := readings.values <= 0).any():
         raise InputError(
             f"{readings.label}: the resistance at {readings.places(bad)} is not above 0"
         )
-    unit = "S" if readings.unit else ""
-    return replace(readings, values=1 / readings.values, unit=unit, inverted=True)
+    return replace(readings, values=1 / readings.values, unit="S", inverted=True)
 
 
 def _given_scale(unit: str, options: TableOptions) -> Suffix:

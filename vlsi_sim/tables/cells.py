@@ -15,7 +15,8 @@ from vlsi_sim.tables.quantity import parse_suffix, plain, split_quantity
 _MISSING = r"[+-]?(?:nan|inf|infinity|∞|1\.#\w+)|n/?a|<na>|null|#[a-z/0]+[!?]|#n/a|#{2,}|\?+"
 _FAILED = (
     r"-+|none|fail(?:ed|ure)?!?|(?:eval|sim|calc)\w* ?err(?:or)?|err:\d+|error\s*[:(#]\s*\w*[-\d].*"
-    r"|ovld|overflow|overload|time ?out|no (?:data|value|convergence)|aborted|cancell?ed"
+    r"|compliance|ovld|overflow|overload|time ?out|no (?:data|value|convergence)|aborted"
+    r"|cancell?ed"
 )
 _IS_MISSING = re.compile(_MISSING, re.IGNORECASE)
 _IS_FAILURE = re.compile(f"{_MISSING}|{_FAILED}", re.IGNORECASE)

@@ -12,6 +12,11 @@ _APPENDED = re.compile(r"(.+?)(?: in |, ?| ?/ ?|[_ ])(\w+)")
 _SAFE_ENDING = re.compile(
     r"(?:[afpnuμmkMG]|meg)(?:[VAFJCSWΩ]|[Oo]hms?|Hz)|[muμnp]s|[uμn]m|[Oo]hms?"
 )
+_SIGNAL = re.compile(r"(?:max|min|avg|rms|pp)\((.+)\)|\{(.+)\}|(.*)")
+_SIGNAL_UNITS = {
+    "V": re.compile(r"v\([^()]+\)(?: ?- ?v\([^()]+\))?"),
+    "A": re.compile(r"-?i[xbcedgs]?\([^()]+\)|[\w.]+#branch"),
+}
 
 
 class Heading(NamedTuple):
@@ -44,6 +49,13 @@ def _is_bracketed_unit(name: str, unit: str, set_apart: bool) -> bool:
     if name.lower() in ("v", "i") and unit.islower() and unit.isascii():
         return False  # SPICE writes node names in lower case: v(na) is not in nanoamperes.
     return unit == "%" or is_unit(unit)
+
+
+def signal_unit(expression: str) -> str:
+    """The unit of a SPICE signal such as v(out), {I(V1)} or MAX(v(out)), or ""."""
+    match = _SIGNAL.fullmatch(expression.lower())
+    signal = "".join(match.groups("")) if match else ""
+    return next((unit for unit, form in _SIGNAL_UNITS.items() if form.fullmatch(signal)), "")
 
 
 def with_unit(heading: Heading, cell: str) -> Heading:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, fields
 from typing import Annotated, Any, Literal, NamedTuple, get_args, get_origin
 
 from vlsi_sim.errors import InputError, brief, suggest
+from vlsi_sim.tables.messages import printable
 from vlsi_sim.tables.quantity import Suffixes
 
 Delimiter = Literal[",", ";", "tab", "space", "|"]
@@ -12,8 +13,10 @@ DecimalMark = Literal[".", ","]
 Layout = Literal["columns", "assignments"]
 Format = Literal[
     "table", "hspice", "ltspice-log", "ltspice-export", "raw", "xyce", "ngspice", "cadence",
-    "b1500", "keithley", "crosssim", "workbook", "matlab", "numpy", "idx",
+    "viva", "b1500", "keithley", "crosssim", "workbook", "matlab", "numpy", "idx",
 ]  # fmt: skip
+
+KEYWORDS, FLAGS = "{name} = {value}", "--{name} {value}"
 
 
 @dataclass(frozen=True)
@@ -23,18 +26,28 @@ class TableOptions:
     The fields of `task.table` and the flags of `fit` are made from these annotations.
     """
 
-    delimiter: Annotated[Delimiter | None, "MARK", "What separates the cells"] = None
-    decimal: Annotated[DecimalMark | None, "MARK", "The decimal mark"] = None
-    header: Annotated[bool | None, "true|false", "Whether a row of names comes first"] = None
-    skip: Annotated[int | None, "LINES", "Lines to pass over at the top"] = None
-    suffixes: Annotated[Suffixes | None, "WHOSE", "Whose meaning M, K and F have"] = None
-    layout: Annotated[Layout | None, "KIND", "Rows of cells, or `name = value` lines"] = None
-    format: Annotated[Format | None, "NAME", "The reader, if not found by the signature"] = None
-    sheet: Annotated[str | int | None, "NAME", "Which sheet, analysis or array"] = None
-    where: Annotated[str | None, "NAME=VALUE", 'Which rows, as in "temp=27,vdd=1.2"'] = None
-    at: Annotated[str | float | None, "VALUE", "The time or swept value to read each run at"] = None
-    spelling: str = "{name} = {value}"
-    """How messages write an option, such as "--{name} {value}" for a command line."""
+    delimiter: Annotated[Delimiter | None, "MARK", "The mark between the cells of a row"] = None
+    decimal: Annotated[DecimalMark | None, "MARK", "The decimal mark, a point or a comma"] = None
+    header: Annotated[bool | None, "true|false", "Whether the first row names the columns"] = None
+    skip: Annotated[int | None, "N", "Ignore this many lines at the top of the file"] = None
+    suffixes: Annotated[
+        Suffixes | None, "STYLE", "How to read a suffix: 1M is 0.001 in SPICE, and else a million"
+    ] = None
+    layout: Annotated[
+        Layout | None, "KIND", "Read the columns of numbers, or the lines like `vos = 1.2e-3`"
+    ] = None
+    format: Annotated[Format | None, "NAME", "The file's format, if it is not recognised"] = None
+    sheet: Annotated[
+        str | int | None, "NAME", "The sheet, analysis or array to read, by name or number"
+    ] = None
+    where: Annotated[
+        str | None, "NAME=VALUE", "Keep only these rows, as in temp=27,vdd=1.2. temp=all keeps all"
+    ] = None
+    at: Annotated[
+        str | float | None, "VALUE", "Read each run at this time or swept value, as in 1ms"
+    ] = None
+    spelling: str = KEYWORDS
+    """How messages write an option: as `KEYWORDS`, as `FLAGS`, or as a line of TOML."""
 
     def __post_init__(self) -> None:
         for option in OPTIONS:
@@ -47,7 +60,14 @@ class TableOptions:
 
     def spell(self, name: str, value: str | int | bool) -> str:
         """An option as the user would write it."""
-        return self.spelling.format(name=name, value=json.dumps(value))
+        is_python = self.spelling == KEYWORDS and isinstance(value, bool)
+        text = str(value) if is_python else printable(json.dumps(value, ensure_ascii=False))
+        name = name.replace("_", "-") if self.spelling == FLAGS else name
+        return self.spelling.format(name=name, value=text)
+
+    def either(self, flag: str, keyword: str) -> str:
+        """An option whose flag is not spelt like its keyword."""
+        return flag if self.spelling == FLAGS else keyword
 
     def check_choice(self, name: str, value: str, literal: Any) -> None:
         """Refuse an option of a fit that is none of a `Literal`'s words."""

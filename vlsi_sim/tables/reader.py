@@ -13,13 +13,13 @@ from vlsi_sim.tables import limits
 from vlsi_sim.tables.assignments import are_the_data, assigned_columns, find_assignments
 from vlsi_sim.tables.formats import BINARY, TEXT, binary_format, raw, text_format, workbook
 from vlsi_sim.tables.formats.blocks import check_last_number, table_of
-from vlsi_sim.tables.formats.ltspice import is_wide
+from vlsi_sim.tables.formats.ltspice import is_wide, logged_steps
 from vlsi_sim.tables.grid import read_grid
 from vlsi_sim.tables.large import read_large
 from vlsi_sim.tables.messages import LineError, about
 from vlsi_sim.tables.options import Delimiter, TableOptions
 from vlsi_sim.tables.rows import Line, comment_text
-from vlsi_sim.tables.runs import chosen_rows
+from vlsi_sim.tables.runs import chosen_rows, with_steps
 from vlsi_sim.tables.table import Table
 
 _EXCEL_HINTS: dict[str, Delimiter] = {"sep=,": ",", "sep=;": ";", "sep=|": "|", "sep=\t": "tab"}
@@ -27,7 +27,13 @@ _EXCEL_HINTS: dict[str, Delimiter] = {"sep=,": ",", "sep=;": ";", "sep=|": "|", 
 
 def read_table(path: str | Path, options: TableOptions | None = None) -> Table:
     """Read a file of numbers. Raises `InputError` for what is wrong or ambiguous."""
-    return parse_content(read_content(path), options, source=str(path))
+    options = options or TableOptions()
+    table = _from_bytes(read_content(path), options, str(path))
+    log = Path(path).with_suffix(".log")
+    if table.format == "raw" and table.with_role("step") and log.is_file():
+        with about(str(log)):
+            table = with_steps(table, logged_steps(_lines(decoded(read_content(log)), 0)))
+    return chosen_rows(table, options)
 
 
 def read_content(path: str | Path) -> bytes:
@@ -64,25 +70,37 @@ def decoded(content: bytes) -> str:
 def parse_content(content: bytes, options: TableOptions | None, source: str) -> Table:
     """The table in the bytes of a file."""
     options = options or TableOptions()
-    name = options.format if options.format in BINARY else binary_format(content)
-    if "workbook" in (name, options.format):
-        with about(f"{source}: workbook"):
-            text = workbook.sheet_text(content, options)
-        format = None if options.format == "workbook" else options.format
-        return parse_table(text, replace(options, format=format, sheet=None, delimiter=","), source)
-    if name is None:
-        return parse_table(decoded(content), options, source)
-    with about(f"{source}: {BINARY[name].title}"):
-        table = table_of(source, name, BINARY[name].read(content, options), options)
-    return chosen_rows(table, options)
+    return chosen_rows(_from_bytes(content, options, source), options)
 
 
 def parse_table(text: str, options: TableOptions | None = None, source: str = "text") -> Table:
     """The table in some text. Messages call it `source`."""
     options = options or TableOptions()
+    return chosen_rows(_from_text(text, options, source), options)
+
+
+def _from_bytes(content: bytes, options: TableOptions, source: str) -> Table:
+    name = options.format if options.format in BINARY else binary_format(content)
+    if "workbook" in (name, options.format):
+        with about(f"{source}: workbook"):
+            text = workbook.sheet_text(content, options)
+        format = None if options.format == "workbook" else options.format
+        return _from_text(text, replace(options, format=format, sheet=None, delimiter=","), source)
+    if name is None:
+        return _from_text(decoded(content), options, source)
+    with about(f"{source}: {BINARY[name].title}"):
+        return table_of(source, name, BINARY[name].read(content, options), options)
+
+
+def _from_text(text: str, options: TableOptions, source: str) -> Table:
+    if "psfversion" in text[: raw.HEAD].lower():
+        raise InputError(
+            f"{source}: is one of Spectre's PSF files, which are not read. Export the waveforms "
+            "from ViVA as CSV or VCSV, or the detailed results from ADE as CSV"
+        )
     if options.format in BINARY or raw.is_raw(text[: raw.HEAD].encode(errors="replace")):
         as_bytes = replace(options, format=options.format if options.format in BINARY else "raw")
-        return parse_content(text.encode(errors="replace"), as_bytes, source)
+        return _from_bytes(text.encode(errors="replace"), as_bytes, source)
     with about(source):
         lines = _lines(text, options.skip or 0)
         if lines and lines[0].text in _EXCEL_HINTS:
@@ -96,7 +114,7 @@ def parse_table(text: str, options: TableOptions | None = None, source: str = "t
                 table = table_of(source, name, TEXT[name].read(lines, options), options)
                 if not text[-1:].isspace():
                     check_last_number(lines)
-    return chosen_rows(table, options)
+    return table
 
 
 def _general(source: str, everything: list[Line], options: TableOptions) -> Table:

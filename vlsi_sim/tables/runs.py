@@ -1,6 +1,6 @@
 """Chooses among the runs of a table, and among the times within them."""
 
-import math
+import re
 from dataclasses import replace
 from itertools import pairwise
 
@@ -9,19 +9,22 @@ from numpy.typing import NDArray
 
 from vlsi_sim.errors import InputError, brief
 from vlsi_sim.tables.cells import NumberCells
-from vlsi_sim.tables.headings import matching_key
+from vlsi_sim.tables.headings import matching_key, named
 from vlsi_sim.tables.messages import about, choices
 from vlsi_sim.tables.options import TableOptions
 from vlsi_sim.tables.quantity import parse_quantity
 from vlsi_sim.tables.table import Column, Table
 
 ALL = "all"
-NEVER_RANDOM = ("corner", "temp", "temper", "temperature", "alter#", "channel", "var2")
+POINT = "point#"
+"""The column that counts the rows of each run, where there is no time or swept value."""
+_BETWEEN_CONDITIONS = re.compile(r",(?=[^,=]*=)")
+_RANGE = re.compile(r"(\d{1,9}):(\d{1,9})(?::([1-9]\d{0,8}))?")
 
 
 def chosen_rows(table: Table, options: TableOptions) -> Table:
     """The rows that the options `where` and `at` leave."""
-    for condition in options.where.split(",") if options.where else ():
+    for condition in _BETWEEN_CONDITIONS.split(options.where) if options.where else ():
         name, equals, value = condition.partition("=")
         if not equals:
             example = options.spell("where", "temp=27")
@@ -31,28 +34,61 @@ def chosen_rows(table: Table, options: TableOptions) -> Table:
 
 
 def rows_where(table: Table, column: Column, value: str) -> Table:
-    found = {cell for cell in set(column.cells) if _same(cell, value, column.options)}
-    if not found and value.lower() == ALL:
-        pooled = replace(column, role="index")
-        return replace(table, columns=tuple(pooled if c is column else c for c in table.columns))
+    """The rows with this value. `all`, or a range such as 1:40, pools several values."""
+    levels = {cell: level_of(cell, column.options) for cell in set(column.cells)}
+    wanted = level_of(value, column.options)
+    found = {cell for cell, level in levels.items() if level == wanted}
+    if not found and wanted == ALL:
+        return _pooled(table, column)
+    if not found and (ends := _RANGE.fullmatch(value)):
+        counts = range(int(ends[1]), int(ends[2]) + 1, int(ends[3] or 1))
+        found = {c for c, level in levels.items() if level.isdecimal() and int(level) in counts}
+        table = _pooled(table, column)
     if not found:
         problem = f"is never {brief(value)}. It is {choices(column.cells)}"
         raise InputError(f"{table.source}: {column.label} {problem}")
     return table.rows(np.flatnonzero([cell in found for cell in column.cells]))
 
 
-def _same(cell: str, value: str, options: TableOptions) -> bool:
+def _pooled(table: Table, column: Column) -> Table:
+    pooled = replace(column, role="index")
+    return replace(table, columns=tuple(pooled if c is column else c for c in table.columns))
+
+
+def level_of(cell: str, options: TableOptions) -> str:
+    """What cells are compared by, so that 1k, 1000 and 1000,0 are one value."""
+    text = cell if options.decimal == "." else re.sub(r"(?<=\d),(?=\d)", ".", cell)
     try:
-        one, other = (parse_quantity(text, options.suffixes or "si")[0] for text in (cell, value))
-        return math.isclose(one, other)
+        return f"{parse_quantity(text, options.suffixes or 'si')[0] + 0.0:.12g}"
     except InputError:
-        return matching_key(cell) == matching_key(value)
+        return matching_key(cell)
 
 
 def run_starts(table: Table) -> NDArray[np.intp]:
     """The first row of each run. A table that marks none is one run."""
     run = table.with_role("run")
     return np.flatnonzero(np.diff(run.numbers().values, prepend=-1) if run else [1])
+
+
+def with_steps(table: Table, steps: list[dict[str, str]]) -> Table:
+    """The table with the settings of each step, if there are as many of those as it has runs."""
+    numbered, starts = table.with_role("step"), run_starts(table)
+    if numbered is None or len(steps) != len(starts):
+        return table
+    columns = [*_pooled(table, numbered).columns]
+    taken = {matching_key(column.name) for column in columns}
+    sizes = np.diff(starts, append=len(numbered.cells))
+    for name in steps[0]:
+        setting = replace(
+            numbered,
+            number=len(columns) + 1,
+            heading=named(f"{name}#" if matching_key(name) in taken else name),
+            cells=np.repeat([step.get(name, "") for step in steps], sizes).tolist(),
+            options=replace(numbered.options, suffixes="spice"),
+            role="setting",
+        )
+        columns.append(setting)
+    return replace(table, columns=tuple(columns))
 
 
 def at_run_starts(values: NDArray[np.float64], starts: NDArray[np.intp]) -> NDArray[np.float64]:
@@ -107,57 +143,35 @@ def _crossings(axis: NDArray[np.float64], wanted: float) -> list[float]:
     return [*nearest, *(before + gap[before] / (gap[before] - gap[before + 1]))]
 
 
-def settings_of_runs(table: Table) -> list[Column]:
-    """What was stepped, with one row for each run."""
-    starts = run_starts(table)
-    settings = (column for column in table.columns if column.role == "setting")
-    return [column.rows(starts) if len(starts) > 1 else column for column in settings]
-
-
-def refuse_mixed_settings(table: Table) -> None:
-    """Refuse runs at several corners: a setting that many share, unlike one drawn for each."""
-    mixed: list[tuple[int, Column]] = []
-    for column in settings_of_runs(table):
-        count = len(set(column.cells))
-        if count > 1 and (2 * count <= len(column.cells) or column.name.lower() in NEVER_RANDOM):
-            mixed.append((count, column))
-    if mixed:
-        # A counter of runs repeats too, once for each corner.
-        _, column = min(mixed, key=lambda m: (m[1].name.lower() not in NEVER_RANDOM, m[0]))
-        raise InputError(
-            f"{table.source}: holds runs at {column.name} = {choices(column.cells)}, whose "
-            f"differences would count as spread. Choose one, as in "
-            f"{where_option(column, column.cells[0])}, or pool them with {column.name}={ALL}"
-        )
-
-
 def where_option(column: Column, value: str) -> str:
     """The option that narrows the present choice of rows to this value."""
-    options = column.options
-    conditions = filter(None, [options.where, f"{column.name or column.number}={value}"])
-    return options.spell("where", ",".join(conditions))
+    name = column.name if re.fullmatch("[^,=]+", column.name) else column.number
+    conditions = filter(None, [column.options.where, f"{name}={value}"])
+    return column.options.spell("where", ",".join(conditions))
 
 
 def one_row_a_run(table: Table, column: Column) -> Column:
-    """The column with one row for each run. Where a run has several, they must agree."""
+    """The column with one row for each run. Where a run fills several, they must agree."""
     starts = run_starts(table)
     if len(starts) == 1:
         return column
-    values = column.numbers(si=False).values
-    if np.array_equal(values, at_run_starts(values, starts), equal_nan=True):
+    numbers = column.numbers(si=False)
+    values, filled = at_run_starts(numbers.values, starts), ~numbers.empty
+    if np.array_equal(numbers.values[filled], values[filled], equal_nan=True):
         return column.rows(starts)
-    run, scale = table.with_role("run"), table.with_role("scale")
-    assert run is not None
-    advice = (
-        f"Choose a run, as in {where_option(run, run.cells[0])}, or pool them with {run.name}={ALL}"
+    points = (each for each in table.columns if each.name == POINT)
+    if (scale := table.with_role("scale") or next(points, None)) is None:
+        raise InputError(
+            f"{table.source}: {column.label} varies within runs whose times are pooled"
+        )
+    axis = scale.numbers().values
+    low = np.minimum.reduceat(axis, starts).max()
+    high = np.maximum.reduceat(axis, starts).min()
+    is_swept = scale.role == "scale"
+    example = (
+        column.options.spell("at", f"{high:g}") if is_swept else where_option(scale, f"{high:g}")
     )
-    if scale:
-        axis = scale.numbers().values
-        low = np.minimum.reduceat(axis, starts).max()
-        high = np.maximum.reduceat(axis, starts).min()
-        example = column.options.spell("at", f"{high:g}")
-        advice = f"Choose a {scale.name} from {low:g} to {high:g}, as in {example}"
     raise InputError(
         f"{table.source}: {column.label} varies within each of {len(starts):,} runs, and a sample "
-        f"is a run. {advice}"
+        f"is a run. Choose a {scale.name} from {low:g} to {high:g}, as in {example}"
     )

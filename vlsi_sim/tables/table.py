@@ -14,11 +14,12 @@ from vlsi_sim.tables.numbers import CellError, Numbers, read_numbers
 from vlsi_sim.tables.options import DecimalMark, Format, TableOptions
 from vlsi_sim.tables.rows import sample
 
-Role = Literal["data", "index", "scale", "repeat", "run", "setting"]
+Role = Literal["data", "index", "scale", "repeat", "run", "setting", "step"]
 """What a column holds. An index only counts, and a scale is the time or what was swept.
 
 A repeat is a scale that wrdata wrote again. A run numbers the runs where each has several rows,
-and a setting is what was stepped between them.
+and a setting is what was stepped between them. A step numbers the runs of a file that does not
+say what was stepped.
 """
 _MOST_LISTED = 20
 

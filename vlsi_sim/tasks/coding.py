@@ -150,6 +150,6 @@ def _from_labels(samples: Samples, outputs: int) -> tuple[NDArray[np.intp], tupl
         raise InputError(
             f"{samples.target_place(first[rarest], 0)}: {brief(names[rarest])} "
             f"{found if len(names) > 1 else 'is the only class'}, but chip.outputs = {outputs}. "
-            f"A chip needs one output a class, or one output for two classes{samples.hint}"
+            "A chip needs one output a class, or one output for two classes"
         )
     return index, names

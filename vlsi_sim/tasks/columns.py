@@ -26,6 +26,8 @@ def table_samples(data: TableText, settings: DataSettings, inputs: int, outputs:
     if len(x) != inputs or len(y) not in (1, outputs):
         raise _misfit(table, x, y, inputs, outputs)
     table.check_lengths([*x, *y])
+    if not (settings.target_columns or settings.input_columns or settings.labels):
+        _refuse_labels_first(x, y, outputs)
     size = 16 * len(x[0].cells) * (len(x) + len(y))
     require_memory(size, f"{table.source}: its data", "Use fewer patterns")
     has_names = len(y) == 1 and not y[0].is_numeric and settings.kind != "regression"
@@ -42,7 +44,6 @@ def table_samples(data: TableText, settings: DataSettings, inputs: int, outputs:
         np.array(y[0].cells)[:, None] if has_names else _numbers(y),
         lambda row, column: y[column].where(row),
         tuple(warnings),
-        "" if settings.target_columns or settings.labels else _other_labels(x[0], outputs),
         tuple(column.name for column in (*x, *y)),
     )
 
@@ -91,15 +92,19 @@ def _doubts(table: Table, x: list[Column], settings: DataSettings) -> Iterator[s
             yield f"{x[0].label} only counts the rows, but is an input. {_CHOOSE}"
 
 
-def _other_labels(first: Column, outputs: int) -> str:
-    """A hint that the first column may hold the classes, as in MNIST's CSV files, or ""."""
-    if not first.is_numeric:
-        return ""
-    values = np.unique(first.numbers(si=False).valid)
-    if len(values) != max(outputs, 2) or np.any(values % 1):
-        return ""
-    setting = f"task.target_columns = [{first.number}]"
-    return f". If {first.label}, with its {len(values)} values, holds the classes, set {setting}"
+def _refuse_labels_first(x: list[Column], y: list[Column], outputs: int) -> None:
+    """Ask for the target where only the first column looks like classes, as in MNIST's CSV."""
+    classes = max(outputs, 2)
+    if len(x[0].cells) < FEWEST_COUNTED or not all(each.is_numeric for each in (*x[:2], *y)):
+        return
+    first, *others = (np.unique(each.numbers(si=False).valid) for each in (*x[:2], y[-1]))
+    is_classes = len(first) == classes and not np.any(first % 1)
+    if is_classes and not any(2 <= len(values) <= classes for values in others):
+        raise InputError(
+            f"{x[0].source}: {x[0].label} has {classes} values, and may hold the classes. Set "
+            f"task.target_columns = [{x[0].number}] if it does, or else "
+            f"task.target_columns = {[each.number for each in y]}"
+        )
 
 
 def _whole_rows(x: list[Column], y: list[Column], has_names: bool) -> NDArray[np.bool_]:

@@ -46,7 +46,7 @@ def prepare(
     reach = _out_of_reach if settings.loss == "squared" else _bounded_logits
     doubts = [*samples.warnings, *reach(y, low, high)]
     if len(y) > 1 and not np.ptp(y, axis=0).any():
-        doubts.append(f"every pattern has the same target, so the inputs are ignored{samples.hint}")
+        doubts.append("every pattern has the same target, so the inputs are ignored")
     if settings.scale is None and not isinstance(settings.data, str):
         doubts += _badly_scaled(training.x)
     warnings = tuple(f"{samples.source}: {doubt}" for doubt in doubts)

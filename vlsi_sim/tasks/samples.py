@@ -29,8 +29,6 @@ class Samples:
     y: NDArray[Any]
     target_place: Place
     warnings: tuple[str, ...] = ()
-    hint: str = ""
-    """Ends a complaint about the targets, if another column looks more like them."""
     columns: tuple[str, ...] = ()
     """A table's names for the inputs and then the targets."""
 

@@ -11,8 +11,9 @@ from vlsi_sim.fitting.pulses.stimulus import find_stimulus, is_even, ramp_starts
 from vlsi_sim.fitting.readings import Readings
 from vlsi_sim.support.statistics import Array
 from vlsi_sim.tables import Column, Table, TableOptions
+from vlsi_sim.tables.conditions import refuse_mixed_conditions
 from vlsi_sim.tables.headings import matching_key
-from vlsi_sim.tables.runs import at_run_starts, refuse_mixed_settings, run_starts
+from vlsi_sim.tables.runs import at_run_starts, run_starts
 
 MOST_PULSES = 1_000_000
 _PULSES = re.compile(
@@ -36,7 +37,7 @@ def file_columns(
 ) -> Iterator[tuple[Readings, Array | None, bool]]:
     """Each trace of a file, its count of pulses if known, and whether the file marks its ramps."""
     chosen = [table.column(key) for key in keys]
-    refuse_mixed_settings(table)
+    refuse_mixed_conditions(table)
     starts = run_starts(table)
     if stimulus := find_stimulus(table, chosen):
         starts = np.union1d(starts, ramp_starts(stimulus))

@@ -11,7 +11,8 @@ from numpy.typing import ArrayLike
 from vlsi_sim.devices.units.full_scale import SIGNAL_UNITS
 from vlsi_sim.errors import InputError, brief
 from vlsi_sim.findings import announce
-from vlsi_sim.fitting.chip_file import checked, findings_of
+from vlsi_sim.fitting.chip_file import checked, findings_of, written
+from vlsi_sim.fitting.intervals import Spread
 from vlsi_sim.fitting.pulses.columns import ReadingLog, even_warning
 from vlsi_sim.fitting.pulses.direction import Curves, DirectionFit, Form
 from vlsi_sim.fitting.pulses.step_tables import StepTableFit, fit_step_tables
@@ -71,6 +72,7 @@ def fit_pulses(
     unit: str | None = None,
     ramp: int | Sequence[int] = (),
     window: tuple[float | str, float | str] | None = None,
+    spread: Spread = "upper",
     changes: Mapping[str, Any] | None = None,
     progress: Progress = silent,
     **table: Any,
@@ -91,6 +93,8 @@ def fit_pulses(
         Cuts a trace that goes up and down after so many rows.
     window
         The readings that become the weights −1 and 1.
+    spread
+        Write the "upper" end of each spread's interval, or its "estimate".
     changes
         More settings for the chip file, by dotted path.
     progress
@@ -113,6 +117,7 @@ def fit_pulses(
     """
     options = TableOptions(**table)
     options.check_choice("form", form, Form)
+    options.check_choice("spread", spread, Spread)
     sources = opened(traces, options)
     fit: PulseFit | StepTableFit
     if steps := [s for s in sources if isinstance(s, Table) and s.format == "crosssim"]:
@@ -122,7 +127,7 @@ def fit_pulses(
     else:
         log = ReadingLog()
         pieces = _ramps(sources, column, unit, ramp, options, log)
-        fit = _fit_ramps(pieces, form, window, changes, options, log, progress)
+        fit = _fit_ramps(pieces, form, window, spread, changes, options, log, progress)
     announce(findings_of(fit))
     return fit
 
@@ -131,6 +136,7 @@ def _fit_ramps(
     pieces: list[PulseTrace],
     form: Form,
     window: Sequence[float | str] | None,
+    spread: Spread,
     changes: Mapping[str, Any] | None,
     options: TableOptions,
     log: ReadingLog,
@@ -139,7 +145,8 @@ def _fit_ramps(
     groups: dict[int, list[PulseTrace]] = {1: [], -1: [], 0: []}
     for piece in pieces:
         groups[direction_of(piece, options)].append(piece)
-    warnings = [*log.warnings, *_failures(pieces), *_dead(groups.pop(0), len(pieces), options)]
+    dead = groups.pop(0)
+    warnings = [*log.warnings, *_failures(pieces), *_dead(dead, len(pieces), options)]
     _check_alike(groups[1] + groups[-1], options)
     moving = [piece.readings for piece in groups[1] + groups[-1]]
     unit, inversion = moving[0].unit, [AS_CONDUCTANCE] * any(each.inverted for each in moving)
@@ -152,7 +159,9 @@ def _fit_ramps(
     fits = [DirectionFit(each, extent) for each in curves]
     for fit in fits:
         _check_reaches_middle(fit, options)
-    settings = synapse_settings(fits, unit)
+    settings = synapse_settings(fits, unit, spread)
+    if dead:
+        settings["chip.synapse.stuck"] = written(len(dead) / len(pieces), digits=3)
     by_name = {fit.name: fit for fit in fits}
     return PulseFit(
         up=by_name.get("up"),
@@ -162,7 +171,7 @@ def _fit_ramps(
         failed=sum(int((~piece.readings.present).sum()) for piece in pieces),
         notes=(*log.notes, *inversion),
         changes=checked(settings, changes),
-        remarks=(*inversion, *synapse_remarks(fits, settings)),
+        remarks=(*inversion, *synapse_remarks(fits, settings, spread)),
         warnings=(*warnings, *_concerns(fits, options)),
     )
 
@@ -231,8 +240,8 @@ def _dead(flat: list[PulseTrace], total: int, options: TableOptions) -> Iterator
         )
     if flat:
         yield (
-            f"{len(flat):,} of {total:,} traces do not move and are left out, first "
-            f"{flat[0].readings.label}. Dead cells can be modelled by chip.synapse.stuck"
+            f"{len(flat):,} of {total:,} traces do not move, first "
+            f"{flat[0].readings.label}. Their share is written as chip.synapse.stuck"
         )
 
 
@@ -258,12 +267,6 @@ def _concerns(fits: list[DirectionFit], options: TableOptions) -> Iterator[str]:
             )
         elif fit.r_squared < POOR:
             yield f"the fit explains only {fit.r_squared:.0%} of the {fit.name} ramp. See its plot"
-        if bounds := fit.curves.spreads.bounds:
-            yield (
-                f"the {fit.name} traces level off at readings that spread by about "
-                f"{bounds / window.half:.2g} in weight. That is not in the fitted synapse: "
-                "see chip.synapse.update.pulse.bound_spread"
-            )
         if ramps.unused > RAGGED * ramps.values.size:
             yield (
                 f"the shortest {fit.name} trace has {fit.pulses:,} pulses, so {ramps.unused:,} "

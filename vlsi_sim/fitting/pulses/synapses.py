@@ -11,6 +11,7 @@ from vlsi_sim.devices import Synapse
 from vlsi_sim.devices.schema.component import ABSENT
 from vlsi_sim.devices.units.full_scale import SIGNAL_UNITS
 from vlsi_sim.fitting.chip_file import DIGITS, Fit, chip_of, written
+from vlsi_sim.fitting.intervals import FittedValue, Spread
 from vlsi_sim.fitting.pulses.direction import DirectionFit
 from vlsi_sim.fitting.pulses.spreads import FEWEST_DEVICES
 from vlsi_sim.fitting.pulses.window import Window
@@ -54,7 +55,7 @@ def window_settings(window: Window, unit: str, step: float) -> dict[str, Any]:
     return settings | {f"{PULSE}.max_pulses": ABSENT}
 
 
-def synapse_settings(fits: Sequence[DirectionFit], unit: str) -> dict[str, Any]:
+def synapse_settings(fits: Sequence[DirectionFit], unit: str, spread: Spread) -> dict[str, Any]:
     """A synapse's settings, with the window as ±1. An unmeasured direction mirrors the other."""
     step = float(np.mean([fit.step.value for fit in fits]))
     settings = window_settings(fits[0].window, unit, step)
@@ -64,14 +65,26 @@ def synapse_settings(fits: Sequence[DirectionFit], unit: str) -> dict[str, Any]:
         "scatter": [fit.read_noise.times(1 / step) for fit in fits],
     }
     for name, found in spreads.items():
-        # The synapse has one figure for both directions.
-        sizes = [each.value for each in found if not math.isnan(each.value)]
-        size = math.hypot(*sizes) / math.sqrt(len(sizes) or 1)
-        is_found = size > NEGLIGIBLE and any(each.determined for each in found)
-        settings[f"{PULSE}.{name}"] = written(size, digits=3) if is_found else 0.0
+        settings[f"{PULSE}.{name}"] = _one_spread(found, spread)
+    settings[f"{PULSE}.bound_spread"] = written(max(map(_bound_spread, fits)), digits=3)
     settings[f"{PULSE}.up"] = _response(fits[0], 1, step)
     settings[f"{PULSE}.down"] = _response(fits[-1], -1, step)
     return settings
+
+
+def _one_spread(found: Sequence[FittedValue], spread: Spread) -> float | str:
+    """One figure for both directions. Only an estimate takes an undetermined spread for 0."""
+    known = [each for each in found if not math.isnan(each.value)]
+    sizes = [each.high if spread == "upper" else each.value for each in known]
+    size = math.hypot(*sizes) / math.sqrt(len(sizes) or 1)
+    is_found = spread == "upper" or any(each.determined for each in known)
+    return written(size, digits=3) if is_found and size > NEGLIGIBLE else 0.0
+
+
+def _bound_spread(fit: DirectionFit) -> float:
+    """The spread of the rails. Soft bounds level off at a cell's rail over the softness."""
+    softness = 1.0 if fit.softness is None else fit.softness.value
+    return softness * fit.curves.spreads.bounds / fit.window.half
 
 
 def _response(fit: DirectionFit, sign: int, step: float) -> dict[str, Any]:
@@ -85,10 +98,14 @@ def _response(fit: DirectionFit, sign: int, step: float) -> dict[str, Any]:
     return {"x": weights.tolist(), "y": [written(size / step) for size in sizes]}
 
 
-def synapse_remarks(fits: Sequence[DirectionFit], settings: dict[str, Any]) -> Iterator[str]:
+def synapse_remarks(
+    fits: Sequence[DirectionFit], settings: dict[str, Any], spread: Spread
+) -> Iterator[str]:
     counts = " and ".join(f"{fit.traces} {fit.name}" for fit in fits)
     low, high = fits[0].window
     yield f"Traces fitted: {counts}. Weights -1 and 1 are readings {low:.6g} and {high:.6g}."
+    if spread == "upper":
+        yield "device_spread, cycle_spread and scatter are the upper ends of their 95% intervals."
     if len(fits) == 1:
         yield f"The other direction is assumed to mirror {fits[0].name}."
     if settings[f"{PULSE}.device_spread"]:
@@ -97,9 +114,6 @@ def synapse_remarks(fits: Sequence[DirectionFit], settings: dict[str, Any]) -> I
         yield "cycle_spread rests on few traces, in which slow read noise can pass for it."
     if settings[f"{PULSE}.scatter"]:
         yield "scatter is the read noise, the instrument's included."
-    if absent := [name for name in ("device_spread", "cycle_spread") if _is_unknown(fits, name)]:
-        yield f"Undetermined, and so left at 0: {', '.join(absent)}."
-
-
-def _is_unknown(fits: Sequence[DirectionFit], name: str) -> bool:
-    return all(name in fit.undetermined for fit in fits)
+    for name in ("device_spread", "cycle_spread"):
+        if all(math.isnan(getattr(fit, name).value) for fit in fits):
+            yield f"{name} needs more traces, and is left at 0. Set it before you sign off."

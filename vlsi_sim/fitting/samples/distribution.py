@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from vlsi_sim.fitting.intervals import student, variance_interval
-from vlsi_sim.support.statistics import Array, mean_of
+from vlsi_sim.support.statistics import STANDARD_ERRORS, Array, mean_of
 
 SIGNIFICANCE = 0.01
 FEWEST_TO_JUDGE = 8
@@ -55,7 +55,7 @@ class Distribution:
         """The deviation's interval: by χ², unless the samples are plainly not normal."""
         if self.normality.passed is False:
             return self.heavy_tailed_interval
-        return Interval(*map(math.sqrt, variance_interval(self.std**2, len(self.values) - 1)))
+        return Interval(*map(math.sqrt, variance_interval(self.std**2, self.independent - 1)))
 
     @property
     def heavy_tailed_interval(self) -> Interval:
@@ -63,12 +63,21 @@ class Distribution:
 
         Samples that happen to miss the tails show too low a kurtosis too, so it has a floor.
         """
-        count = len(self.values)
+        count = self.independent
         low, high = map(math.sqrt, variance_interval(self.std**2, count - 1))
         kurtosis = max(float(np.mean(self._standardised**4)) if self.std else 0.0, HEAVY)
         log_variance_sem = math.sqrt((kurtosis - (count - 3) / (count - 1)) / count)
         factor = math.exp(student(max(count, FEWEST_TO_JUDGE) - 1) * log_variance_sem / 2)
         return Interval(min(low, self.std / factor), max(high, self.std * factor))
+
+    @cached_property
+    def independent(self) -> int:
+        """How many independent samples would fix the variance as well. Sorting is no drift."""
+        count, moves = len(self.values), np.diff(self.values)
+        shared = self.serial_correlation**2
+        if shared * count <= STANDARD_ERRORS**2 or (moves >= 0).all() or (moves <= 0).all():
+            return count
+        return max(round(count * (1 - shared) / (1 + shared)), 2)
 
     @property
     def period(self) -> int:

@@ -1,12 +1,11 @@
 """What variation do these Monte Carlo or bench samples show?"""
 
-import math
 import os
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
 from numpy.typing import ArrayLike
 
@@ -14,14 +13,15 @@ from vlsi_sim.devices import Variation
 from vlsi_sim.errors import InputError
 from vlsi_sim.findings import announce
 from vlsi_sim.fitting.chip_file import Fit, checked, chip_of, findings_of
-from vlsi_sim.fitting.readings import AS_CONDUCTANCE, Readings, as_conductance
+from vlsi_sim.fitting.intervals import Spread
+from vlsi_sim.fitting.readings import AS_CONDUCTANCE, PLAIN, Readings, as_conductance
 from vlsi_sim.fitting.samples import variations
 from vlsi_sim.fitting.samples.distribution import Distribution, Interval, Normality
-from vlsi_sim.fitting.samples.sources import read_samples
+from vlsi_sim.fitting.samples.sources import read_samples, refuse_losses, without_limited
 from vlsi_sim.fitting.samples.variations import FittedVariation, Part, VariationRequest
 from vlsi_sim.study.scales import is_ratio
 from vlsi_sim.support.outputs import remembering_inputs
-from vlsi_sim.support.statistics import CONFIDENCE, STANDARD_ERRORS, Array
+from vlsi_sim.support.statistics import CONFIDENCE, Array
 from vlsi_sim.tables import TableOptions
 from vlsi_sim.tables.messages import printable
 
@@ -53,7 +53,23 @@ class SampleFit(Fit):
     log_std: float | None
     log_normality: Normality | None
     into: str | None
-    """The variation's path, or None if samples in this unit make none."""
+    """The variation's path, or None if it was not given and the unit does not show it."""
+    fitted: dict[str, Any]
+    changes: ClassVar[dict[str, Any]]  # type: ignore[misc]
+
+    @property  # type: ignore[no-redef]
+    def changes(self) -> dict[str, Any]:
+        """Refused if there is no variation, since a study would else run without it."""
+        if not self.fitted:
+            raise InputError(" ".join(self.remarks))
+        return self.fitted
+
+    @property
+    def toml(self) -> str:
+        return super().toml if self.fitted else ""
+
+    def _provenance(self) -> tuple[str, ...]:
+        return tuple(key for key in super()._provenance() if self.fitted or key != "changes")
 
     confidence = CONFIDENCE
     reporter = "fitting.samples"
@@ -65,7 +81,7 @@ class SampleFit(Fit):
 
     @cached_property
     def variation(self) -> Variation | None:
-        found: Any = chip_of(self.changes)
+        found: Any = chip_of(self.fitted)
         for name in (self.into or "").split(".")[1:]:
             found = getattr(found, name)
         return found if self.into else None
@@ -82,6 +98,8 @@ def fit_samples(
     part: Part = "mismatch",
     nominal: float | str | None = None,
     lognormal: bool | None = None,
+    spread: Spread = "upper",
+    drop_missing: bool = False,
     full_scale: str | None = None,
     changes: Mapping[str, Any] | None = None,
     **table: Any,
@@ -95,7 +113,7 @@ def fit_samples(
     column
         The file's column, by name or number.
     unit
-        That of bare numbers, such as "mV".
+        That of bare numbers, such as "mV", or "1" for normalised ones.
     corner
         Only the rows of this corner.
     into
@@ -106,6 +124,10 @@ def fit_samples(
         The samples' ideal value.
     lognormal
         Whether to fit a log-normal spread.
+    spread
+        Write the "upper" end of the spread's interval, or its "estimate".
+    drop_missing
+        Fit the rest even if more than 1% of the runs failed, are missing or hit a limit.
     full_scale
         That of the block, such as "300mV", for samples with a unit.
     changes
@@ -128,30 +150,41 @@ def fit_samples(
     options = TableOptions(**table)
     name = variations.known_name(into, options) if into else None
     options.check_choice("part", part, Part)
-    readings, warnings = read_samples(samples, column, corner, unit, options)
-    distribution = Distribution(readings.values[readings.present])
-    if (count := len(distribution.values)) < 2:
+    options.check_choice("spread", spread, Spread)
+    readings = without_limited(read_samples(samples, column, corner, unit, part, options))
+    if (count := int(readings.present.sum())) < 2:
         total = len(readings.values)
         raise InputError(f"{readings.label}: has {count} usable of {total} samples, and needs 2")
+    if not drop_missing:
+        refuse_losses(readings, options)
+    warnings = [*_losses(readings)]
+    kept = readings.rows(readings.present)
+    if period := Distribution(kept.values).period:
+        warnings.append(
+            f"the same {period:,} values repeat {count / period:.3g} times, so only {period:,} "
+            "samples are counted. Give each batch its own seed"
+        )
+        kept, count = kept.rows(slice(period)), period
+    distribution = Distribution(kept.values)
     name = name or variations.likely_name(distribution, readings.unit)
-    used = as_conductance(readings, options) if name == "synapse.gain" else readings
-    modelled = Distribution(used.values[used.present]) if used.inverted else distribution
-    ideal = None if nominal is None else used.level(nominal, "nominal", options)
-    variation = FittedVariation({}, [f"Samples in {readings.unit} make no variation."])
+    variation = FittedVariation({}, [_no_variation(readings, options)])
     fitted: dict[str, Any] = {}
     if name:
-        request = VariationRequest(name, modelled, used.unit, part, ideal, lognormal, options)
+        _check_can_become(name, kept, unit, options)
+        used = as_conductance(kept, options) if name == "synapse.gain" else kept
+        ideal = None if nominal is None else used.level(nominal, "nominal", options)
+        modelled = Distribution(used.values) if used.inverted else distribution
+        request = VariationRequest(
+            name, modelled, used.unit, part, ideal, lognormal, spread, options
+        )
         variation = request.variation()
         fitted = _settings(request, variation, full_scale, changes)
         variation.remarks[:0] = _origin(used, count)
-    warnings += [
-        *_sample_concerns(readings, distribution, modelled, variation),
-        *variation.warnings,
-    ]
-    if not into and not readings.unit:
-        warnings.append(_guessed_target(name, options))
+    elif nominal is not None or full_scale is not None or changes:
+        raise InputError(f"{readings.label}: {variation.remarks[0]}")
+    warnings += [*_sample_concerns(kept, distribution), *variation.warnings]
     logarithms = distribution.logarithms
-    fit = SampleFit(
+    fit = SampleFit(  # type: ignore[call-arg]
         source=readings.source,
         column=readings.name,
         unit=readings.unit,
@@ -169,7 +202,7 @@ def fit_samples(
         log_std=logarithms.std if logarithms else None,
         log_normality=logarithms.normality if logarithms else None,
         into=name and f"chip.{name}",
-        changes=fitted,
+        fitted=fitted,
         remarks=tuple(variation.remarks),
         warnings=tuple(warnings),
     )
@@ -208,42 +241,49 @@ def _settings(
     return fitted
 
 
-def _guessed_target(name: str | None, options: TableOptions) -> str:
-    other = "neuron.offset" if name == "synapse.gain" else "synapse.gain"
+def _no_variation(readings: Readings, options: TableOptions) -> str:
+    if readings.unit:
+        return f"Samples in {readings.unit} make no variation."
     return (
-        f"with no unit to go by, chip.{name} is a guess from the samples' signs. "
-        f"Name the variation, as in {options.spell('into', other)}"
+        "Bare numbers do not show which variation they are. Give their unit, as in "
+        f"{options.spell('unit', 'V')}, or the variation, as in "
+        f"{options.spell('into', 'synapse.gain')}."
     )
 
 
-def _sample_concerns(
-    readings: Readings, samples: Distribution, modelled: Distribution, variation: FittedVariation
-) -> Iterator[str]:
-    total, count = len(readings.values), len(samples.values)
+def _check_can_become(
+    name: str, samples: Readings, unit: str | None, options: TableOptions
+) -> None:
+    """Refuse samples that would give a variation too small a spread."""
+    if (samples.values == samples.values[0]).all():
+        raise InputError(
+            f"{samples.label}: all samples are equal, so they show no spread. Check that mismatch "
+            "is on, and that each run has its own seed"
+        )
+    if not is_ratio(name) and not (samples.unit or samples.prefixed or unit):
+        raise InputError(
+            f"{samples.label}: has no unit, which chip.{name} needs. Set "
+            f"{options.spell('unit', 'V')} for volts, or {options.spell('unit', PLAIN)} for shares "
+            "of the full scale"
+        )
+
+
+def _losses(readings: Readings) -> Iterator[str]:
+    total = len(readings.values)
     for lost, what in ((readings.failed, "runs failed"), (readings.empty, "cells are empty")):
         if lost.any():
-            yield (
-                f"{lost.sum():,} of {total:,} {what} ({readings.places(lost)}) and are left out. "
-                "If they were the extreme ones, the spread is too low"
-            )
-    if not samples.std:
-        yield "all samples are equal. Check that mismatch is on and each run has its own seed"
-    if period := samples.period:
-        yield (
-            f"the same {period:,} values repeat {count / period:.3g} times, so there are only "
-            f"{period:,} samples and the intervals are too narrow. Give each batch its own seed"
-        )
-        return
+            yield f"{lost.sum():,} of {total:,} {what} ({readings.places(lost)}) and are left out"
+
+
+def _sample_concerns(readings: Readings, samples: Distribution) -> Iterator[str]:
     if (far := samples.outliers).any():
         rest = Distribution(samples.values[~far]).std
         yield (
-            f"far-out values at {readings.rows(readings.present).places(far)} are included. "
+            f"far-out values at {readings.places(far)} are included. "
             f"Without them the standard deviation is {rest:.4g}, not {samples.std:.4g}"
         )
-    elif modelled.normality.passed is False and not variation.table.get("lognormal"):
-        yield "the samples are not normal, so a normal variation will misjudge their tails"
-    if abs(correlation := samples.serial_correlation) > STANDARD_ERRORS / math.sqrt(count):
+    if samples.independent < len(samples.values):
         yield (
-            f"each sample is correlated with the next ({correlation:+.2f}). Unless they were "
-            "sorted, they drift or repeat, and the intervals do not hold"
+            f"each sample is correlated with the next ({samples.serial_correlation:+.2f}), so the "
+            f"spread's interval is that of {samples.independent:,} independent ones"
         )

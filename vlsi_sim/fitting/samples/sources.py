@@ -1,7 +1,6 @@
 """Finds the samples in a file or an array, one for each run."""
 
 import os
-from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -11,19 +10,16 @@ import numpy as np
 from vlsi_sim.errors import InputError, suggest
 from vlsi_sim.fitting.readings import Readings, as_array
 from vlsi_sim.tables import Column, Table, TableOptions, read_table
+from vlsi_sim.tables.conditions import refuse_mixed_conditions
 from vlsi_sim.tables.messages import printable
-from vlsi_sim.tables.runs import (
-    NEVER_RANDOM,
-    one_row_a_run,
-    refuse_mixed_settings,
-    rows_where,
-    run_starts,
-    settings_of_runs,
-    where_option,
-)
+from vlsi_sim.tables.runs import ALL, one_row_a_run, rows_where, run_starts, where_option
 
 FEWEST_IN_A_ROW = 3
-_GROUPS = ("output", "measure", "measurement", "parameter", "signal", "time", "freq", "frequency")
+FEWEST_IN_A_WAVEFORM = 8
+MOST_LOST = 0.01
+PILED = 3
+"""An extreme that comes so many times as often as any other value is a limit that was hit."""
+FEWEST_DISTINCT = 10
 
 
 def read_samples(
@@ -31,15 +27,16 @@ def read_samples(
     column: str | int | None,
     corner: str | None,
     unit: str | None,
+    part: str,
     options: TableOptions,
-) -> tuple[Readings, list[str]]:
-    """The readings, and warnings about how they were read."""
+) -> Readings:
+    """One reading for each run or, for a noise, for each point of one run."""
     if not isinstance(samples, str | os.PathLike):
         values = as_array(samples, "samples")
         if column is not None or corner is not None or values.squeeze().ndim > 1:
             problem = "must be one series. Only a file has columns and corners to choose from"
             raise InputError(f"samples: an array of shape {values.shape} {problem}")
-        return Readings.of_array(values.ravel(), "samples").in_unit(unit, options), []
+        return Readings.of_array(values.ravel(), "samples").in_unit(unit, options)
     table = read_table(Path(samples), options)
     table.refuse_steps()
     if corner is not None:
@@ -50,11 +47,11 @@ def read_samples(
         table = rows_where(table, corners, corner)
     if column is None:
         table = _row_as_column(table)
-    chosen = table.column(column)
-    refuse_mixed_settings(table)
-    readings = Readings.of_column(one_row_a_run(table, chosen), unit)
-    pooled = *_pooled(table, chosen), *_swept(table), *_one_waveform(table, options)
-    return readings, [*map(printable, pooled)]
+    chosen = one_row_a_run(table, table.column(column))
+    refuse_mixed_conditions(table, chosen)
+    if part == "mismatch":
+        _refuse_one_waveform(table, chosen, options)
+    return Readings.of_column(chosen, unit)
 
 
 def _row_as_column(table: Table) -> Table:
@@ -66,48 +63,45 @@ def _row_as_column(table: Table) -> Table:
     return replace(table, columns=(replace(columns[0], cells=cells, lines=lines),))
 
 
-def _pooled(table: Table, chosen: Column) -> Iterator[str]:
-    """Warnings of columns whose name or first place suggests that they mark groups of samples."""
-    starts = run_starts(table)
-    for column in table.columns:
-        name = column.name.lower()
-        is_group = name in (*NEVER_RANDOM, *_GROUPS) or (not name and column.number == 1)
-        if not is_group or column is chosen or column.role not in ("data", "scale"):
-            continue
-        cells = column.rows(starts).cells if len(starts) > 1 else column.cells
-        names = list(dict.fromkeys(filter(None, cells)))
-        if 1 < len(names) <= len(cells) / 2:
-            what, advice = f"values of {column.label}", where_option(column, names[0])
-            if name == "corner":
-                what, advice = "corners", column.options.spell("corner", names[0])
-            yield (
-                f"the samples pool {len(names)} {what}, whose differences count as spread. "
-                f"Choose one, as in {advice}"
+def _refuse_one_waveform(table: Table, chosen: Column, options: TableOptions) -> None:
+    if options.at is not None or len(run_starts(table)) > 1:
+        return
+    for axis in table.columns:
+        if axis.number != chosen.number and _is_axis(axis):
+            raise InputError(
+                f"{table.source}: holds the points of one run along {axis.name}, which show no "
+                f"mismatch. Set {options.spell('part', 'noise')} to fit their noise, or "
+                f"{where_option(axis, ALL)} if each row is another circuit"
             )
 
 
-def _swept(table: Table) -> Iterator[str]:
-    """Warnings of settings that move one way through the runs, and do more than count them."""
-    for column in settings_of_runs(table):
-        if len(set(column.cells)) < 2:
-            continue
-        try:
-            moves = np.diff(column.numbers().values)
-        except InputError:
-            moves = np.full(1, np.nan)
-        is_drawn = (moves > 0).any() and (moves < 0).any()
-        is_counter = (moves >= 1).all() and (moves % 1 == 0).all() and np.median(moves) == 1
-        if not is_drawn and not is_counter:
-            yield (
-                f"{column.name} was stepped from {column.cells[0]} to {column.cells[-1]}. Unless "
-                "it is a seed or a random draw, the spread is its effect, and not mismatch"
-            )
+def _is_axis(column: Column) -> bool:
+    """Whether a column is a simulator's scale, or a time that only rises."""
+    if column.role != "data" or column.heading is None:
+        return column.role == "scale" and bool(column.name)
+    is_time = column.heading.unit.endswith("s") or column.name.lower() in ("t", "time")
+    if not is_time or not column.is_numeric or len(column.cells) < FEWEST_IN_A_WAVEFORM:
+        return False
+    return bool((np.diff(column.numbers().valid) > 0).all())
 
 
-def _one_waveform(table: Table, options: TableOptions) -> Iterator[str]:
-    scale = table.with_role("scale")
-    if scale and scale.name and options.at is None and len(run_starts(table)) == 1:
-        yield (
-            f"the samples are the points of one run along {scale.name}. Their spread is noise or "
-            "signal, and not the mismatch between runs"
+def without_limited(readings: Readings) -> Readings:
+    """The readings, with those that pile up at a rail or at a source's limit marked as failed."""
+    levels, counts = np.unique(readings.values[readings.present], return_counts=True)
+    if len(levels) < FEWEST_DISTINCT:
+        return readings
+    limits = levels[[0, -1]][counts[[0, -1]] > PILED * counts[1:-1].max()]
+    is_limited = np.isin(readings.values, limits)
+    return replace(readings, values=np.where(is_limited, np.nan, readings.values))
+
+
+def refuse_losses(readings: Readings, options: TableOptions) -> None:
+    """Refuse to leave out many runs, since those that fail are often the extreme ones."""
+    lost = ~readings.present
+    if lost.sum() > MOST_LOST * len(lost):
+        raise InputError(
+            f"{readings.label}: {lost.sum():,} of {len(lost):,} samples failed, are missing or hit "
+            f"a limit ({readings.places(lost)}). They are often the extreme ones, so the rest "
+            "would give too small a spread. Measure them again or, if their loss has nothing to do "
+            f"with their values, set {options.either('--drop-missing', 'drop_missing = True')}"
         )

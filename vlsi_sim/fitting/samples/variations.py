@@ -4,6 +4,8 @@ import math
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
+import numpy as np
+
 from vlsi_sim.checks.concerns import SIGN_MARGIN
 from vlsi_sim.devices import Chip
 from vlsi_sim.devices.effects import (
@@ -15,6 +17,7 @@ from vlsi_sim.devices.effects import (
 from vlsi_sim.devices.units.full_scale import SIGNAL_UNITS
 from vlsi_sim.errors import InputError, suggest
 from vlsi_sim.fitting.chip_file import chip_of, written
+from vlsi_sim.fitting.intervals import Spread
 from vlsi_sim.fitting.samples.distribution import Distribution, Interval
 from vlsi_sim.study.scales import block_scale, is_at_the_site, is_ratio
 from vlsi_sim.tables import TableOptions
@@ -27,6 +30,8 @@ LEVEL = 10.0
 FAR = 1.5
 """A gain whose mean is off 1 by this factor may have the wrong nominal value."""
 DIGITS = 4
+UNLIKELY = 1e-3
+"""The chance under which a fitted distribution is held unable to give the farthest sample."""
 
 
 @dataclass
@@ -47,9 +52,9 @@ def known_name(into: str, options: TableOptions) -> str:
 
 def likely_name(samples: Distribution, unit: str) -> str | None:
     """The likely variation: an offset for volts and whatever straddles 0, and else a gain."""
-    if unit != "V" and unit in ("", *UNITS) and samples.logarithms:
+    if unit != "V" and unit in UNITS and samples.logarithms:
         return "synapse.gain"
-    return "neuron.offset" if unit in ("", *SIGNAL_UNITS) else None
+    return "neuron.offset" if unit in SIGNAL_UNITS else None
 
 
 def scale_path(name: str) -> str:
@@ -81,6 +86,7 @@ class VariationRequest:
     part: Part
     nominal: float | None
     lognormal: bool | None
+    spread: Spread
     options: TableOptions
 
     def variation(self) -> FittedVariation:
@@ -98,7 +104,23 @@ class VariationRequest:
                 f"chip.{self.name} gets a mean of {mean:.4g}, which is far from 1. "
                 "Check the nominal value and the units"
             )
+        if self.spread == "upper":
+            variation.remarks.append(f"The {self.part} is the upper end of its 95% interval.")
         return variation
+
+    def _deviation(self, samples: Distribution) -> float:
+        """The deviation to write, which must be able to give the farthest of the samples."""
+        from scipy.special import ndtr
+
+        upper = samples.std_interval.high
+        reach = float(np.abs(samples.values - samples.mean).max()) / upper
+        if self.lognormal is None and 2 * len(samples.values) * ndtr(-reach) < UNLIKELY:
+            raise InputError(
+                f"a sample lies {reach:.1f} deviations out, so a variation would have too few such "
+                "elements. Remove the sample if it is a fault of the measurement. To fit a normal "
+                f"all the same, set {self.options.either('--normal', 'lognormal = False')}"
+            )
+        return upper if self.spread == "upper" else samples.std
 
     def _offset(self) -> FittedVariation:
         samples, unit, spell = self.samples, self.unit, self.options.spell
@@ -113,14 +135,13 @@ class VariationRequest:
         if self.lognormal:
             raise InputError(f"lognormal: chip.{self.name} cannot be. Only a gain, leak or drift")
         nominal = self.nominal or 0.0
-        variation = FittedVariation({self.part: written(samples.std, unit, DIGITS)}, [])
+        variation = FittedVariation(
+            {self.part: written(self._deviation(samples), unit, DIGITS)}, []
+        )
+        if self.part == "noise" and self.nominal is None:
+            return variation  # The mean is that one circuit's own offset.
         mean = written(samples.mean - nominal, unit, DIGITS)
         self._add_mean(variation, mean, nominal, samples.mean_interval)
-        if allowed and not unit:
-            variation.warnings.append(
-                f"the samples have no unit, so chip.{self.name} takes them as normalised. "
-                f"Set {spell('unit', 'V')} if they are volts"
-            )
         if allowed and self.nominal is None and abs(samples.mean) > LEVEL * samples.std > 0:
             variation.warnings.append(
                 f"the whole mean of {mean} is taken as an offset. If it is an operating point, "
@@ -152,7 +173,7 @@ class VariationRequest:
         table: dict[str, Any] = (
             self._lognormal_spread(spread)
             if is_lognormal
-            else {self.part: written(samples.std / abs(nominal), digits=DIGITS)}
+            else {self.part: written(self._deviation(samples) / abs(nominal), digits=DIGITS)}
         )
         basis = "median" if is_lognormal else "mean"
         basis = f"samples' {basis}" if self.nominal is None else "nominal value"
@@ -171,7 +192,8 @@ class VariationRequest:
                 f"Fit them as an offset, as in {self.options.spell('into', 'neuron.offset')}"
             )
         remark = "The samples lie around 0, and are taken as relative errors: gain = 1 + sample."
-        variation = FittedVariation({self.part: written(samples.std, digits=DIGITS)}, [remark])
+        size = written(self._deviation(samples), digits=DIGITS)
+        variation = FittedVariation({self.part: size}, [remark])
         self._add_mean(variation, written(1 + samples.mean), 0.0, samples.mean_interval)
         return variation
 
@@ -191,7 +213,7 @@ class VariationRequest:
             raise InputError("lognormal: needs samples that are all above 0, or all below")
         sign = math.copysign(1.0, self.samples.mean)
         ends = sorted(sign * math.exp(min(end, 700)) for end in logarithms.mean_interval)
-        return sign * math.exp(logarithms.mean), Interval(*ends), logarithms.std
+        return sign * math.exp(logarithms.mean), Interval(*ends), self._deviation(logarithms)
 
     def _lognormal_spread(self, spread: float) -> dict[str, Any]:
         return {"mismatch": written(spread, digits=DIGITS), "lognormal": True}

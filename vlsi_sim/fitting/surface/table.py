@@ -16,6 +16,8 @@ from vlsi_sim.fitting.surface.series import Grid
 from vlsi_sim.support.outputs import remembering_inputs
 from vlsi_sim.support.statistics import Array
 from vlsi_sim.tables import Column, Numbers, Table, TableOptions, read_table
+from vlsi_sim.tables.conditions import is_named_as_a_corner
+from vlsi_sim.tables.runs import at_run_starts, run_starts, where_option
 
 ROLES = ("run", "weight", "input", "output")
 LEAST_COVERED = 0.9
@@ -63,7 +65,8 @@ def fit_surface(
     8
     """
     check_degree(degree)
-    found = _columns(read_table(file, TableOptions(**table)), columns or {})
+    options = TableOptions(**table)
+    found = _columns(read_table(file, options), columns or {}, options)
     weight, inputs, output = (found[role].numbers() for role in ROLES[1:])
     rows = _rows(found, [weight, inputs, output])
     used = [row for runs in rows.values() for each in runs.values() for row in each]
@@ -76,19 +79,32 @@ def fit_surface(
             for each, span in zip((weight, inputs), spans, strict=True)
         ]
     )
-    _check_runs(rows, points, str(file))
+    _check_runs(rows, points, str(file), options)
     order = list(next(iter(rows.values())))
     measured = {
         corner: _grids([runs[run] for run in order], points, output.values)
         for corner, runs in rows.items()
     }
+    for grid, *others in measured.values():
+        if len(order) > 1 and not others and not np.ptp(grid.output, axis=0).any():
+            raise InputError(
+                f"{file}: all {len(order):,} runs are equal, so mismatch is off. Switch it on, or "
+                f"fit one run with {where_option(found['run'], order[0])}"
+            )
     axes, doubts = Axes(spans[0], spans[1], output.unit), _failures(found["output"], output, used)
     result = fit_corners(measured, axes, Path(file).name, degree, changes, doubts)
     announce(findings_of(result))
     return result
 
 
-def _columns(table: Table, given: Mapping[str, str | int | None]) -> dict[str, Column]:
+def _naming(role: str, name: str, options: TableOptions) -> str:
+    """The option that names a role's column."""
+    return options.either(options.spell(role, name), f"columns = { {role: name} }")
+
+
+def _columns(
+    table: Table, given: Mapping[str, str | int | None], options: TableOptions
+) -> dict[str, Column]:
     if unknown := given.keys() - {*ROLES, "corner"}:
         raise InputError(f"columns: {brief(unknown)} is none of {', '.join(ROLES)} and corner")
     names = {column.name.lower() for column in table.columns}
@@ -101,10 +117,31 @@ def _columns(table: Table, given: Mapping[str, str | int | None]) -> dict[str, C
         try:
             found[role] = table.column(key)
         except InputError as error:
-            raise InputError(f"{error}. Name the {role}'s column with --{role}") from None
+            advice = f"Name the {role}'s column with {_naming(role, 'NAME', options)}"
+            raise InputError(f"{error}. {advice}") from None
+    if not given.get("run") and found["run"].role == "run":
+        found["run"] = _sample_column(table, found, options)
     if len({column.number for column in found.values()}) < len(found):
         raise InputError(f"{table.source}: {', '.join(found)} must each be a column of its own")
     return found
+
+
+def _sample_column(table: Table, found: dict[str, Column], options: TableOptions) -> Column:
+    """What tells the samples apart. Where the weight or input is stepped, each has many steps."""
+    starts = run_starts(table)
+    axes = [found[role].numbers().values for role in ("weight", "input")]
+    if not any(np.array_equal(axis, at_run_starts(axis, starts)) for axis in axes):
+        return found["run"]
+    used = {column.number for column in found.values()}
+    settings = [c for c in table.columns if c.role == "setting" and c.number not in used]
+    stepped = [column for column in settings if len(set(column.cells)) > 1]
+    if len(stepped) == 1 and not is_named_as_a_corner(stepped[0]):
+        return stepped[0]
+    name = max(stepped, key=lambda column: len(set(column.cells))).name if stepped else "NAME"
+    raise InputError(
+        f"{table.source}: each step holds one weight or input, so a sample is several steps. Name "
+        f"the column that counts the Monte Carlo runs, as in {_naming('run', name, options)}"
+    )
 
 
 def _rows(found: dict[str, Column], numbers: list[Numbers]) -> dict[str, dict[str, list[int]]]:
@@ -136,7 +173,9 @@ def _span(column: Column, numbers: Numbers, used: list[int]) -> Span:
     return Span(float(values.min()), float(values.max()), numbers.unit)
 
 
-def _check_runs(rows: dict[str, dict[str, list[int]]], points: Array, source: str) -> None:
+def _check_runs(
+    rows: dict[str, dict[str, list[int]]], points: Array, source: str, options: TableOptions
+) -> None:
     first, *_ = rows
     for corner, runs in rows.items():
         if odd := runs.keys() ^ rows[first].keys():
@@ -154,7 +193,7 @@ def _check_runs(rows: dict[str, dict[str, list[int]]], points: Array, source: st
             if np.unique(points[:, own], axis=1).shape[1] < len(own):
                 raise InputError(
                     f"{name} has the same weight and input more than once. If the table holds "
-                    "several corners, name their column with --corner"
+                    f"several corners, name their column with {_naming('corner', 'NAME', options)}"
                 )
 
 

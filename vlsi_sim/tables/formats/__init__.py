@@ -15,6 +15,7 @@ from vlsi_sim.tables.formats import (
     matlab,
     ngspice,
     raw,
+    viva,
     workbook,
     xyce,
 )
@@ -40,6 +41,7 @@ TEXT: dict[Format, Reader[list[Line]]] = {
     "ngspice": Reader("ngspice listing", ngspice.matches, ngspice.read),
     "xyce": Reader("Xyce print file", xyce.matches, xyce.read),
     "cadence": Reader("Cadence table", cadence.matches, cadence.read),
+    "viva": Reader("ViVA export", viva.matches, viva.read),
     "b1500": Reader("B1500 export", b1500.matches, b1500.read),
     "keithley": Reader("Keithley export", keithley.matches, keithley.read),
     "crosssim": Reader("CrossSim step table", crosssim.matches, crosssim.read),

@@ -11,7 +11,7 @@ from vlsi_sim.tables.options import TableOptions
 from vlsi_sim.tables.rows import Line, Row
 
 _TAG = re.compile(
-    r"\W*(?:SetupTitle|TestParameter|Dimension[12]|DataName|DataValue)\b", re.IGNORECASE
+    r"\W*(?:SetupTitle|TestParameter|Dimension[12]|Data(?:Name|Unit|Value))\b", re.IGNORECASE
 )
 _NAMES = re.compile(r"\W*DataName\b", re.IGNORECASE)
 _TITLE = re.compile(r"\W*SetupTitle\b", re.IGNORECASE)
@@ -33,6 +33,8 @@ def read(lines: list[Line], options: TableOptions) -> list[Block]:
             tags = {}
         elif tag == "datavalue" and records:
             records[-1][1].append(rest)
+        elif tag == "dataunit" and records:
+            records[-1][0][tag] = rest
         elif tag == "testparameter":
             tags[_PARAMETER + rest.cell(0)] = Row(row.line, rest.cells[1:])
         else:
@@ -73,13 +75,18 @@ def _sweeps(tags: dict[str, Row], rows: list[Row], settings: dict[str, str]) -> 
     if len(rows) != points * sweeps or not rows or not names:
         problem = f"has {len(rows):,} rows below it, where {points * sweeps:,} are declared"
         raise LineError(header.line, f"{problem}. {CUT}")
-    for row in rows:
-        check_width(row, names)
+    # A result such as a threshold has one value in a record, and the rows below may end before it.
+    sizes = tags.get("dimension1", header)
+    swept = max((i + 1 for i in range(len(names)) if sizes.cell(i) != "1"), default=len(names))
+    for index, row in enumerate(rows):
+        check_width(row, names[: max(len(row.cells), swept)] if index else names)
+    units = tags.get("dataunit", Row(header.line, []))
+    headings = [named(name, units.cell(index)) for index, name in enumerate(names)]
     title = tags["setuptitle"].cell(0) if "setuptitle" in tags else ""
     blocks: list[Block] = []
     for start in range(0, len(rows), points):
         own = rows[start : start + points]
-        series = [Series(named(n), [row.cells[i] for row in own]) for i, n in enumerate(names)]
+        series = [Series(h, [row.cell(i) for row in own]) for i, h in enumerate(headings)]
         step = {"VAR2": str(len(blocks) + 1)} if sweeps > 1 else {}
         blocks.append(Block(series, [row.line for row in own], title, settings | step))
     return blocks

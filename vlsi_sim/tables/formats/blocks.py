@@ -19,6 +19,7 @@ from vlsi_sim.tables.messages import CUT, LineError, choices
 from vlsi_sim.tables.options import Delimiter, Format, TableOptions
 from vlsi_sim.tables.quantity import Suffixes
 from vlsi_sim.tables.rows import CHARACTERS, Line, Row, split_rows, usual_decimal, within_cell_limit
+from vlsi_sim.tables.runs import POINT
 from vlsi_sim.tables.table import Column, Role, Table
 
 Item = TypeVar("Item")
@@ -50,6 +51,8 @@ class Block:
     """What was stepped, and its value in this run."""
     place: str = "line"
     suffixes: Suffixes | None = None
+    is_step: bool = False
+    """Whether something was stepped, even if there are no `settings` to say what."""
 
 
 def unzipped(content: bytes) -> dict[str, bytes]:
@@ -206,9 +209,15 @@ def _run_series(runs: list[Block]) -> list[Series]:
     names = dict.fromkeys(name for run in runs for name in run.settings)
     taken = {name.lower() for name in (*names, *(each.heading.name for each in runs[0].series))}
     series = [Series(named("run#" if "run" in taken else "run"), numbers, "run")]
+    roles = {each.role for each in runs[0].series}
+    if runs[0].is_step and not names and "setting" not in roles:
+        series.append(Series(named("step#" if "step" in taken else "step"), numbers, "step"))
     for name in names:
         cells = joined([[run.settings.get(name, "")] * len(run.lines) for run in runs])
         series.append(Series(named(name), cells, "setting"))
+    if "scale" not in roles and max(sizes) > 1:
+        points = np.concatenate([np.arange(1, size + 1) for size in sizes])
+        series.append(Series(named(POINT), NumberCells(points), "index"))
     return series
 
 

@@ -4,7 +4,7 @@ from itertools import dropwhile, pairwise
 
 from vlsi_sim.errors import InputError
 from vlsi_sim.tables.cells import is_number
-from vlsi_sim.tables.formats.blocks import Block, Series, check_numbers, worded
+from vlsi_sim.tables.formats.blocks import Block, Series, check_numbers, worded, words
 from vlsi_sim.tables.headings import named
 from vlsi_sim.tables.messages import CUT, LineError
 from vlsi_sim.tables.options import TableOptions
@@ -20,8 +20,9 @@ def matches(lines: list[Line]) -> bool:
         return False
     bins, probabilities, steps = (len(row.cells) for row in rows[:3])
     if steps == bins == probabilities:
-        has_title = rows[0].line > lines[0].number
-        return has_title and len(_rows(lines[: 2 * bins + 20])) == bins + 2 and _rise(_rows(lines))
+        # A plain table has rows of one length too, but any count of them, and a name for each cell.
+        has_title = rows[0].line > lines[0].number and len(words(lines[0].text)) != bins
+        return has_title or len(_rows(lines[: 2 * bins + 20])) == bins + 2
     return steps == bins
 
 
@@ -42,11 +43,6 @@ def _has_axes(rows: list[Row]) -> bool:
         return False
     is_rising = all(a < b for axis in (bins, levels) for a, b in pairwise(axis))
     return is_rising and 0 <= levels[0] < 0.2 and 0.8 < levels[-1] <= 1
-
-
-def _rise(rows: list[Row]) -> bool:
-    columns = zip(*map(_floats, rows[2:]), strict=False)
-    return all(a <= b for column in columns for a, b in pairwise(column))
 
 
 def read(lines: list[Line], options: TableOptions) -> list[Block]:

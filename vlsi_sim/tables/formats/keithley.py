@@ -24,6 +24,7 @@ from vlsi_sim.tables.table import Role
 _HEADER = header_with("Reading", "Unit")
 _UNITS = {"volt": "V", "amp": "A", "ohm": "Ohm", "watt": "W", "farad": "F", "hertz": "Hz"}
 _UNITS |= {"second": "s", "kelvin": "K", "celsius": "°C", "percent": "%", "decibel": "dB"}
+_TRUE = ("t", "true", "1")
 _RECORD = re.compile(
     r"index|unit|math|start group|terminal|questionable|origin|output|sense|overtemp|date|ch label"
     r"|.*(?:digits|limit|time|seconds).*"
@@ -56,6 +57,8 @@ def read(lines: list[Line], options: TableOptions) -> list[Block]:
 
 
 def _block(names: list[str], keys: list[str], rows: list[Row], title: str) -> Block:
+    flags = [index for index, key in enumerate(keys) if key == "source limit"]
+    limited = {row.line for row in rows for i in flags if row.cells[i].lower() in _TRUE}
     series = []
     for index, name in enumerate(names):
         heading = parse_heading(name)
@@ -63,6 +66,8 @@ def _block(names: list[str], keys: list[str], rows: list[Row], title: str) -> Bl
             own = keys.index("unit", index if "unit" in keys[index:] else 0)
             heading = named(name, _unit(rows[0].cells[own]))
         cells = [row.cells[index] for row in rows]
+        if keys[index] in ("reading", "value"):
+            cells = ["compliance" if row.line in limited else row.cells[index] for row in rows]
         series.append(Series(heading, cells, _role(keys[index])))
     return Block(series, [row.line for row in rows], title)
 

@@ -17,7 +17,7 @@ from vlsi_sim.tables.formats.blocks import (
     worded,
     words,
 )
-from vlsi_sim.tables.headings import named
+from vlsi_sim.tables.headings import named, signal_unit
 from vlsi_sim.tables.messages import CUT, LineError
 from vlsi_sim.tables.options import TableOptions
 from vlsi_sim.tables.rows import Line, Row
@@ -49,18 +49,24 @@ def is_log(lines: list[Line]) -> bool:
     )
 
 
+def logged_steps(lines: list[Line]) -> list[dict[str, str]]:
+    """What a log says was stepped, for each run."""
+    # An expanded netlist lists the directive too, which sets nothing.
+    return [settings_in(text) for _, text in lines if _STEP.match(text) and "=" in text]
+
+
 def read_log(lines: list[Line], options: TableOptions) -> list[Block]:
     lines = filled(lines)
-    # An expanded netlist lists the directive too, which sets nothing.
-    steps = [
-        settings_in(line.text) for line in lines if _STEP.match(line.text) and "=" in line.text
-    ]
+    steps, units = logged_steps(lines), {}
     found: dict[str, dict[int, Row]] = {}
     for index, line in enumerate(lines):
         if match := _MEASUREMENT.match(line.text):
             if match[1] in found:
                 raise LineError(line.number, f"measures {brief(match[1])} again. Give one log")
             found[match[1]] = _measured(lines, index, len(steps))
+            # What was measured heads the values, and shows their unit.
+            heads = [word for own in lines[index + 1 : index + 2] for word in words(own.text)]
+            units[match[1]] = signal_unit("".join(heads[1:2]))
     if not (numbers := sorted({*range(1, len(steps) + 1)}.union(*found.values()))) or not found:
         raise InputError(
             "holds no results of .meas under a .step. The waveforms are in the raw file"
@@ -69,7 +75,8 @@ def read_log(lines: list[Line], options: TableOptions) -> list[Block]:
     for name, rows in found.items():
         lost = Row(min((row.line for row in rows.values()), default=1), ["failed"])
         own = [rows.get(number, lost) for number in numbers]
-        series += [replace(each, lines=[row.line for row in own]) for each in _parts(name, own, 0)]
+        parts = _parts(name, own, 0, units[name])
+        series += [replace(each, lines=[row.line for row in own]) for each in parts]
     if len(steps) == len(numbers):
         for name in steps[0]:
             series.append(Series(named(name), [step.get(name, "") for step in steps], "setting"))
@@ -138,7 +145,7 @@ def _paired(row: Row, width: int) -> Row:
     return Row(row.line, cells)
 
 
-def _parts(name: str, rows: list[Row], index: int) -> list[Series]:
+def _parts(name: str, rows: list[Row], index: int, unit: str = "") -> list[Series]:
     """A column's series: two for complex values, where the magnitude in dB has the plain name."""
     cells = [row.cells[index] for row in rows]
     forms = {
@@ -150,7 +157,7 @@ def _parts(name: str, rows: list[Row], index: int) -> list[Series]:
     if form:
         parts = [list(m.groups()) if (m := form.fullmatch(cell)) else [cell] for cell in cells]
         parts = [own * 2 if own[0].lower().startswith("fail") else own for own in parts]
-    headings = forms[form] if form else (named(name),)
+    headings = forms[form] if form else (named(name, unit),)
     for row, own in zip(rows, parts, strict=True):
         check_numbers(Row(row.line, own), len(headings))
     return [Series(heading, [own[i] for own in parts]) for i, heading in enumerate(headings)]

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from vlsi_sim.errors import InputError, brief
 from vlsi_sim.tables import limits
-from vlsi_sim.tables.cells import NumberCells
+from vlsi_sim.tables.cells import NumberCells, is_number
 from vlsi_sim.tables.formats.blocks import Block, Series, polar, signal
 from vlsi_sim.tables.formats.ltspice import is_wide
 from vlsi_sim.tables.headings import named
@@ -38,6 +38,7 @@ class Header:
     variables: list[list[str]]
     """Each one's name and kind, and perhaps its own length as dims=N."""
     is_ltspice: bool
+    is_qspice: bool
     offset: float
     settings: dict[str, str]
     steps_left: int
@@ -91,19 +92,21 @@ def _header(text: str) -> Header:
     flags = fields.get("flags", "").lower().split()
     if "unpadded" in flags:
         raise InputError("is unpadded. Write it again without `set nopadding`")
-    is_ltspice = "ltspice" in fields.get("command", "").lower()
+    makers = [maker in fields.get("command", "").lower() for maker in ("ltspice", "qspice")]
     # Xyce puts the step before the name of the analysis.
     title = fields.get("plotname", "")
     name = re.sub(r"(?i)^.*step \d+ of \d+.*value = \S+\s*", "", title)
     left = int(step[2]) - int(step[1]) if (step := _STEP.match(title)) else 0
     settings = dict(_STEPPED.findall(title))
-    return Header(name, flags, points, variables, is_ltspice, offset, settings, left)
+    return Header(name, flags, points, variables, makers[0], makers[1], offset, settings, left)
 
 
 def _binary(content: bytes, at: int, header: Header) -> tuple[list[NDArray[Any]], int]:
     kinds = ["<c16" if "complex" in header.flags else "<f8"] * len(header.variables)
     if header.is_ltspice and not {"complex", "double"} & set(header.flags):
         kinds[1:] = ["<f4"] * (len(kinds) - 1)
+    if header.is_qspice:
+        kinds[0] = "<f8"
     point = np.dtype([("", kind) for kind in kinds])
     if (held := (len(content) - at) // point.itemsize) < header.points:
         raise InputError(f"claims {header.points:,} points, but holds {held:,}. {CUT}")
@@ -111,6 +114,8 @@ def _binary(content: bytes, at: int, header: Header) -> tuple[list[NDArray[Any]]
     following = content[end : end + 100].replace(b"\0", b"").lstrip()
     if _CSV.match(content, end):
         end = len(content)  # Xyce may print a table of text after the last plot.
+    elif header.is_ltspice and len(content) - end == point.itemsize:
+        end = len(content)  # LTspice may leave one spare row, which its count does not include.
     elif not _NEXT.match(following) or (not following and content[end:].strip()):
         raise InputError(f"holds more than its {header.points:,} points. {CUT}")
     if "fastaccess" in header.flags:
@@ -169,9 +174,13 @@ def _runs(header: Header, vectors: list[NDArray[Any]]) -> list[Block]:
             own = signal(name, NumberCells(axis))
             heading = named(name, own.heading.unit or unit)
             series.append(Series(heading, own.cells, "scale" if is_swept else "setting"))
+        elif kind.lower() == "parameter":
+            series.append(Series(named(name), NumberCells(values.real), "setting"))
         elif np.iscomplexobj(values):
             series += polar(name, values, unit)
         else:
+            # A constant that a loop wrote is named after its value, which differs in each run.
+            name = "tag" if is_number(name) and not np.ptp(values) and not unit else name
             series.append(Series(named(name, unit), NumberCells(values)))
     return [
         Block(
@@ -180,6 +189,7 @@ def _runs(header: Header, vectors: list[NDArray[Any]]) -> list[Block]:
             header.name,
             header.settings,
             place="point",
+            is_step=is_stepped,
         )
         for start, stop in pairwise([*starts, header.points])
     ]

@@ -5,14 +5,16 @@ from dataclasses import replace
 from itertools import pairwise
 
 from vlsi_sim.tables.cells import is_number
-from vlsi_sim.tables.formats.blocks import Block, check_numbers, find, signals, worded
+from vlsi_sim.tables.formats.blocks import Block, Series, check_numbers, find, signals, worded
+from vlsi_sim.tables.headings import named
 from vlsi_sim.tables.messages import CUT, LineError
 from vlsi_sim.tables.options import TableOptions
 from vlsi_sim.tables.rows import Line, Row
 
-_HEADER = re.compile(r"\W*(?:STEPNUM\W+)?Index\b", re.IGNORECASE)
+_HEADER = re.compile(r"\W*(?:STEPNUM|Index)\b", re.IGNORECASE)
 _END = re.compile(r"\W*End\W+of\W+Xyce", re.IGNORECASE)
 _OWN_HEADER = re.compile(r"Index {2,}(?:TIME|FREQ|[VI]\(|\{)")
+_SAMPLE = re.compile(r"(.+)_(\d+)")
 _OWN_ROW = re.compile(r"0 {2,}-?\d\.\d{8}e[-+]\d\d")
 
 
@@ -29,27 +31,48 @@ def read(lines: list[Line], options: TableOptions) -> list[Block]:
     lines = lines[find(lines, _HEADER) or 0 :]
     if not (rows := worded(line for line in lines if not _END.match(line.text))):
         return []
-    if rows[0].cells[0].lower() == "stepnum" and len(rows[0].cells) > 1:
-        rows = [Row(row.line, row.cells[1:]) for row in rows]
     header = rows[0]
     if any(map(is_number, header.cells)):
         raise LineError(header.line, "has numbers where the names belong")
     rows = [row for row in rows if row.cells != header.cells]
     for row in rows:
         check_numbers(row, len(header.cells))
-    is_indexed = header.cells[0].lower() == "index"
-    # Without an index, the scale shows where a step starts.
-    starts = [index for index, row in enumerate(rows) if row.cells[0] == rows[0].cells[0]]
-    runs = [rows[start:stop] for start, stop in pairwise([*starts, len(rows)])]
+    names, runs = _steps(header.cells, rows)
+    is_indexed = names[0].lower() == "index"
     # Of a DC sweep, Xyce prints only what it was asked for.
     firsts = {tuple(row.cell(is_indexed) for row in run) for run in runs}
-    has_scale = len(runs) > 1 and len(firsts) == 1 and len(header.cells) > is_indexed + 1
+    has_scale = len(runs) > 1 and len(firsts) == 1 and len(names) > is_indexed + 1
     blocks = []
-    for run in runs:
-        series = signals(header.cells, run)
+    for number, run in enumerate(runs, start=1):
+        series = signals(names, run)
         if is_indexed:
             series[0] = replace(series[0], role="index")
         if has_scale:
             series[is_indexed] = replace(series[is_indexed], role="scale")
-        blocks.append(Block(series, [row.line for row in run]))
+        step = Block(series, [row.line for row in run], is_step=True)
+        blocks += _embedded_samples(step, number) or [step]
     return blocks
+
+
+def _steps(names: list[str], rows: list[Row]) -> tuple[list[str], list[list[Row]]]:
+    """The names and each step's rows, without the step's number."""
+    firsts = [row.cells[0] for row in rows]
+    if names[0].lower() == "stepnum" and len(names) > 1:
+        starts = [i for i, first in enumerate(firsts) if i == 0 or first != firsts[i - 1]]
+        names, rows = names[1:], [Row(row.line, row.cells[1:]) for row in rows]
+    else:
+        # The index starts again, or else the scale does.
+        starts = [index for index, first in enumerate(firsts) if first == firsts[0]]
+    return names, [rows[start:stop] for start, stop in pairwise([*starts, len(rows)])]
+
+
+def _embedded_samples(step: Block, number: int) -> list[Block]:
+    """A run for each sample, where `{V(OUT)}_0`, `{V(OUT)}_1` and so on stand side by side."""
+    samples: dict[str, list[Series]] = {}
+    for each in step.series:
+        match = _SAMPLE.fullmatch(each.heading.name)
+        if match and match[1].endswith((")", "}")):
+            samples.setdefault(match[2], []).append(replace(each, heading=named(match[1])))
+    shared = [each for each in step.series if each.role != "data"]
+    settings = {"step": str(number)}
+    return [Block(shared + own, step.lines, settings=settings) for own in samples.values()]
