@@ -43,7 +43,7 @@ def test_the_narrowest_transistor_follows_pelgrom_and_chi_squared():
         run__dies=300,
     )
     result = vs.tolerance(chip, "chip.neuron.offset.mismatch.width", 0.8)
-    variance = 2 * (3.356 / 50) ** 2 / result.value
+    variance = 2 * (3.356**2 + (0.88 * 7) ** 2) / 50**2 / result.value
     true_yield = stats.chi2.cdf(2 * 0.01 / variance, 3)
     assert abs(true_yield - 0.8) < 4 * math.sqrt(0.8 * 0.2 / 300)
     assert (result.worse, result.unit, result.written) == ("down", "µm", result.safe)

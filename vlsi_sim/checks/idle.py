@@ -125,11 +125,8 @@ def _idle_transistor_settings(path: str, pair: Transistors) -> Iterator[Finding]
         yield no_effect(f"{path}.device", " without `process` beside it")
     if pair.weak_inversion is not None and not pair.coefficients.a_voff:
         yield no_effect(f"{path}.weak_inversion", ", since this device has no `a_voff`")
-    for name in ("a_beta", "a_voff"):
-        size = getattr(pair, name)
-        if size and pair.model_copy(update={name: 2 * size}).pair_offset() == pair.pair_offset():
-            need = "`gm_id`" if name == "a_beta" else "weak inversion"
-            yield no_effect(f"{path}.{name}", f" without {need}")
+    if pair.a_voff and pair.model_copy(update={"a_voff": 0}).pair_offset() == pair.pair_offset():
+        yield no_effect(f"{path}.a_voff", " without weak inversion")
 
 
 def _unused_settings(study: Study) -> Iterator[Finding]:

@@ -15,6 +15,8 @@ from vlsi_sim.errors import FieldError, suggest
 # Between these values of gm/Id, in 1/V, a device is in moderate inversion.
 STRONG_INVERSION = 10.0
 WEAK_INVERSION = 20.0
+USUAL_BIASES = (5.0, STRONG_INVERSION, WEAK_INVERSION)
+"""Without a gm/Id, the worst of these counts. An offset is convex between them, so none is more."""
 # Beyond these, the figure was surely meant in another unit.
 SHORTEST, LONGEST = 0.005, 1e5
 LEAST_MILLIVOLTS = 0.05
@@ -71,10 +73,11 @@ class Transistors(Dimensioned):
         None, description="nmos or pmos, or the kit's name for either"
     )
     gm_id: Annotated[Efficiency | None, Setting(unit="1/V", si=False, first_try=10.0)] = Field(
-        None, description="gm/Id at the bias point, in 1/V"
+        None,
+        description="gm/Id at the bias point, in 1/V; for a pair, the worst of 5 to 20 by default",
     )
     weak_inversion: Plain[Flag | None] = Field(
-        None, description="Whether V_off mismatch acts in full or not at all; by gm_id by default"
+        None, description="Whether weak inversion's mismatch acts in full; by gm_id by default"
     )
     a_vt: Annotated[
         VoltageCoefficient | None, Setting(unit="mV·µm", si=False, worse="up", first_try=4.0)
@@ -107,7 +110,7 @@ class Transistors(Dimensioned):
 
     @property
     def coefficients(self) -> Coefficients:
-        """The process's, with the user's own in their place where given."""
+        """The process's at this size, with the user's own in their place where given."""
         own = {name: getattr(self, name) for name in ("a_vt", "a_beta", "a_voff")}
         kit = self._kit()
         if self.a_vt is not None:
@@ -133,12 +136,11 @@ class Transistors(Dimensioned):
         if self.device not in devices:
             problem = f"must be a device of {self.process}. {suggest(self.device, devices)}"
             raise FieldError("device", self.device, problem)
-        return devices[self.device]
+        return devices[self.device].at_size(self.width, self.length)
 
     def pair_offset(self) -> float:
-        """Standard deviation of the pair's input offset, in V. β counts only with a gm_id."""
-        gate, current_factor = self._differences()
-        return math.hypot(gate, current_factor / self.gm_id) if self.gm_id else gate
+        """Standard deviation of the pair's input offset, in V. Without gm_id, at the worst bias."""
+        return max(map(self._offset_at, (self.gm_id,) if self.gm_id else USUAL_BIASES))
 
     def mirror_spread(self) -> float:
         """Standard deviation of the logarithm of a 1:1 mirror's current ratio."""
@@ -146,22 +148,37 @@ class Transistors(Dimensioned):
             raise ValueError("is a current mirror here, which needs gm_id: its gm/Id in 1/V")
         return self.gm_id * self.pair_offset()
 
-    def _differences(self) -> tuple[float, float]:
-        """Spreads between the two devices: of gate voltage in V, and of β as a fraction."""
-        kit = self.coefficients
+    def _offset_at(self, gm_id: float) -> float:
+        kit, weakness = self.coefficients, self._weakness(gm_id)
         area = (self.width + kit.extra_width) * (self.length + kit.extra_length)
-        weakness = self._share(((STRONG_INVERSION, 0.0), (WEAK_INVERSION, 1.0)))
         a_vt = kit.a_vt + weakness * ((kit.weak_a_vt or kit.a_vt) - kit.a_vt)
-        a_voff = kit.a_voff * (self._share(kit.voff_shares) if kit.voff_shares else weakness)
-        a_beta = math.hypot(kit.a_beta, (1 - weakness) * kit.a_oxide)
-        edges = math.hypot(kit.width_spread / self.width, kit.length_spread / self.length)
+        a_voff = kit.a_voff * self._voff_share(gm_id)
+        a_oxide = (1 - weakness) * kit.a_oxide
         of_two = math.sqrt(2 / area)
-        current_factor = math.hypot(1e-2 * a_beta * of_two, math.sqrt(2) * edges)
-        return 1e-3 * math.hypot(a_vt, a_voff) * of_two, current_factor
+        gate = 1e-3 * math.hypot(a_vt, a_voff, kit.oxide_shift * a_oxide) * of_two
+        edges = math.hypot(kit.width_spread / self.width, kit.length_spread / self.length)
+        beta = math.hypot(1e-2 * math.hypot(kit.a_beta, a_oxide) * of_two, math.sqrt(2) * edges)
+        return math.hypot(gate, beta / gm_id)
 
-    def _share(self, points: tuple[tuple[float, float], ...]) -> float:
-        """How much of a weak-inversion effect acts at this bias, from 0 to 1."""
-        if self.weak_inversion is not None or self.gm_id is None:
-            return float(bool(self.weak_inversion))
-        biases, shares = zip(*points, strict=True)
-        return float(np.interp(self.gm_id, biases, shares))
+    def _weakness(self, gm_id: float) -> float:
+        """From 0 in strong inversion to 1 in weak."""
+        if self.weak_inversion is not None:
+            return float(self.weak_inversion)
+        return float(np.interp(gm_id, (STRONG_INVERSION, WEAK_INVERSION), (0.0, 1.0)))
+
+    def _voff_share(self, gm_id: float) -> float:
+        """How much of the V_off mismatch acts at this bias, from 0 to 1."""
+        kit = self._kit()
+        # A kit with one set of figures varies V_off at any bias, so that cannot be switched off.
+        is_switched_off = self.weak_inversion is False and kit.weak_a_vt is not None
+        if self.weak_inversion or is_switched_off or not kit.voff_shares:
+            return self._weakness(gm_id)
+        biases, shares = zip(*kit.voff_shares, strict=True)
+        return float(np.interp(gm_id, biases, shares))
+
+    @property
+    def bias(self) -> str:
+        """The gm/Id at which the mismatch is taken, in words."""
+        if self.gm_id:
+            return f"gm/Id = {self.gm_id:g} /V"
+        return f"the worst gm_id from {USUAL_BIASES[0]:g} to {USUAL_BIASES[-1]:g}"

@@ -80,6 +80,7 @@ def _shown(study: Study, path: str, value: Any) -> str:
         parts[1] += " log-normal" * value.lognormal + _sharing(value.shared_mismatch)
         if isinstance(geometry := value.given("mismatch"), Transistors):
             parts[1] += f" from W × L = {number(geometry.width)} × {number(geometry.length)} µm"
+            parts[1] += f" at {geometry.bias}" * (geometry.gm_id is None)
         if value.flicker != 0:
             parts[3] += f" over {value.flicker_decades} decades"
         if value.telegraph:

@@ -91,12 +91,11 @@ def _transistor_rows(study: Study) -> Iterator[Row]:
             if (a := getattr(pair, n)) is not None
         ]
         regime = {True: ", weak inversion", False: ", not weak inversion", None: ""}
-        bias = f"gm/Id = {pair.gm_id:g} /V" if pair.gm_id else "not stated"
         yield (
             placed.path,
             f"{pair.process} {kit.kit_name}" if pair.process else UNKNOWN,
             f"{number(pair.width)} × {number(pair.length)}",
-            bias + regime[pair.weak_inversion],
+            pair.bias + regime[pair.weak_inversion],
             both_forms(study, f"{placed.path}.mismatch", spread, 3),
             f"its own {', '.join(own)}" if own else "the kit's",
         )
