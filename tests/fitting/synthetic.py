@@ -33,7 +33,8 @@ class Device(NamedTuple):
 
 def trial_fits(device, count, trials, rng, pulses=150):
     return [
-        vs.fit_pulses(device.traces(rng, count, pulses), window=(-1, 1)).up for _ in range(trials)
+        vs.fit_pulses(device.traces(rng, count, pulses), form="soft-bounds", window=(-1, 1)).up
+        for _ in range(trials)
     ]
 
 

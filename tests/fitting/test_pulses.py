@@ -26,7 +26,8 @@ def test_the_published_reram_loads_as_it_is():
 
 
 def test_the_published_ramps_load_as_they_are():
-    found = answer("pulses", published("crosssim_set.csv"), published("crosssim_reset.csv"))
+    paths = published("crosssim_set.csv"), published("crosssim_reset.csv")
+    found = answer("pulses", *paths, "--form", "soft-bounds")
     assert found["up"]["r_squared"] == pytest.approx(0.977, abs=5e-4)
     assert found["down"]["r_squared"] == pytest.approx(0.9997, abs=5e-5)
     assert (found["up"]["needs_table"], found["down"]["needs_table"]) == (True, False)
@@ -128,6 +129,11 @@ def test_a_straight_ramp_leaves_the_bound_undetermined():
     assert fit.up.bound.low > 120
     assert fit.up.step.low < 1 < fit.up.step.high
     assert "The up bound is undetermined" in " ".join(str(fit).split())
+
+
+def test_a_ramp_that_soft_bounds_miss_gets_a_table():
+    ramp = np.tanh(PULSES / 30 - 2)
+    assert vs.fit_pulses(ramp, -ramp).changes == vs.fit_pulses(ramp, -ramp, form="table").changes
 
 
 def test_a_table_does_not_follow_the_noise():

@@ -35,8 +35,10 @@ def test_an_array_may_count_its_pulses_and_start_again():
     expected = vs.fit_pulses(UP, DOWN).changes
     assert vs.fit_pulses(np.c_[PULSES, UP, DOWN]).changes == expected
     assert vs.fit_pulses(np.c_[np.r_[PULSES, PULSES], np.r_[UP, DOWN]]).changes == expected
-    sparse = vs.fit_pulses(np.c_[5 * PULSES, UP])
-    assert (sparse.up.pulses, "5 to a row" in sparse.warnings[0]) == (195, True)
+    with pytest.raises(vs.InputError, match=r"every = 5 .* every = 1 "):
+        vs.fit_pulses(np.c_[5 * PULSES, UP])
+    assert vs.fit_pulses(np.c_[5 * PULSES, UP], every=5).up.pulses == 195
+    assert vs.fit_pulses(np.c_[5 * PULSES, UP], every=1).changes == vs.fit_pulses(UP).changes
 
 
 @pytest.mark.parametrize("scale", [1e-6 * PULSES, 1e-6 * (50 - PULSES / 3)])

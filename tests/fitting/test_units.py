@@ -106,7 +106,7 @@ def pair_of(folder, header, *columns):
 def test_traces_named_as_resistances_are_inverted_only_by_their_unit(tmp_path, names):
     path = pair_of(tmp_path, f"pulse,{names}", 1e6 / UP, 1e6 / DOWN)
     assert '--unit "Ohm"' in refusal("pulses", path)
-    assert vs.fit_pulses(path, unit="A").down.bound.value == pytest.approx(2e4, rel=0.1)
+    assert vs.fit_pulses(path, unit="A").window.low == pytest.approx(2e4, rel=0.1)
     fit = vs.fit_pulses(path, unit="Ohm")
     assert (fit.up.bound.value, fit.down.bound.value) == pytest.approx((50e-6, 8e-6))
     assert "fitted as conductance" in fit.toml

@@ -166,6 +166,16 @@ def test_psf_is_named(tmp_path, binary):
     assert re.search("PSF.* ViVA", refusal("samples", path if binary else "spectre.dc"))
 
 
+def test_a_plain_table_of_x_and_y_is_not_taken_for_waveforms(tmp_path):
+    path = saved(tmp_path, "pos X,pos Y,pos Z\n1.5,2,3\n2.5,5,7\n")
+    assert vs.fit_samples(path, "pos X").mean == 2
+
+
+def test_a_reading_does_not_take_the_unit_of_the_source(tmp_path):
+    path = saved(tmp_path, "Reading,Value,Unit\n1e-6,0.2,Volt DC\n2e-6,0.2,Volt DC\n")
+    assert vs.fit_samples(path, "Reading").unit == ""
+
+
 def test_a_square_step_table_is_known():
     name = "dG_square_increasing.txt"
     assert answer("pulses", name) == answer("pulses", name, "--format", "crosssim")

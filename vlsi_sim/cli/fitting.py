@@ -125,12 +125,15 @@ def samples(
 @table_flags("at")
 def pulses(
     files: Annotated[list[Path], typer.Argument(metavar="FILE...", help="One trace a column.")],
-    form: Annotated[str, _text("soft-bounds|table", "The response.")] = "soft-bounds",
+    form: Annotated[
+        str | None, _text("soft-bounds|table", "By default a table only if soft bounds fit poorly.")
+    ] = None,
     column: Annotated[list[str] | None, _text("NAME", "Only this column. Repeatable.")] = None,
     unit: Unit = None,
     ramp: Annotated[
         list[int] | None, _text("ROWS", "Rows in each ramp of an up-and-down trace. Repeatable.")
     ] = None,
+    every: Annotated[int | None, _text("N", "The pulses from one row to the next.")] = None,
     window: Annotated[
         tuple[str, str] | None, _text("LOW HIGH", "The readings at weights of -1 and 1: 10uS 60uS.")
     ] = None,
@@ -151,6 +154,7 @@ def pulses(
             column=column or (),
             unit=unit,
             ramp=ramp or (),
+            every=every,
             window=window,
             spread=spread,  # type: ignore[arg-type]
             changes=changes(sets),

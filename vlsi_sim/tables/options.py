@@ -27,11 +27,11 @@ class TableOptions:
     """
 
     delimiter: Annotated[Delimiter | None, "MARK", "The mark between the cells of a row"] = None
-    decimal: Annotated[DecimalMark | None, "MARK", "The decimal mark, a point or a comma"] = None
+    decimal: Annotated[DecimalMark | None, "MARK", "The decimal mark"] = None
     header: Annotated[bool | None, "true|false", "Whether the first row names the columns"] = None
     skip: Annotated[int | None, "N", "Ignore this many lines at the top of the file"] = None
     suffixes: Annotated[
-        Suffixes | None, "STYLE", "How to read a suffix: 1M is 0.001 in SPICE, and else a million"
+        Suffixes | None, "STYLE", "Whether 1M is 0.001, as in SPICE, or a million"
     ] = None
     layout: Annotated[
         Layout | None, "KIND", "Read the columns of numbers, or the lines like `vos = 1.2e-3`"

@@ -29,8 +29,9 @@ def read_table(path: str | Path, options: TableOptions | None = None) -> Table:
     """Read a file of numbers. Raises `InputError` for what is wrong or ambiguous."""
     options = options or TableOptions()
     table = _from_bytes(read_content(path), options, str(path))
-    log = Path(path).with_suffix(".log")
-    if table.format == "raw" and table.with_role("step") and log.is_file():
+    logs = (Path(path).with_suffix(ending) for ending in (".log", ".LOG"))
+    is_unnamed = table.format == "raw" and table.with_role("step")
+    if is_unnamed and (log := next(filter(Path.is_file, logs), None)):
         with about(str(log)):
             table = with_steps(table, logged_steps(_lines(decoded(read_content(log)), 0)))
     return chosen_rows(table, options)

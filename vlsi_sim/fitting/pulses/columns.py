@@ -30,6 +30,8 @@ class ReadingLog:
 
     notes: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
+    spacings: dict[str, int] = field(default_factory=dict)
+    """The columns that may count several pulses to a row, and how many."""
 
 
 def file_columns(
@@ -125,10 +127,7 @@ def _counts_evenly(first: Readings, log: ReadingLog) -> bool:
         return False
     log.notes.append(f"{first.label} counts the pulses.")
     if spacing > 1:
-        log.warnings.append(
-            f"{first.label} is taken to count the pulses, {spacing:,.0f} to a row. If it does "
-            "not, remove it; if it does, name it 'pulse' in a header"
-        )
+        log.spacings[first.label] = int(spacing)
     return True
 
 

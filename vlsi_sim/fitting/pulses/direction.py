@@ -38,7 +38,7 @@ class Curves:
     spreads: Spreads
 
     @classmethod
-    def fitted(cls, ramps: Ramps, form: Form, progress: Progress) -> Self:
+    def fitted(cls, ramps: Ramps, progress: Progress) -> Self:
         soft, table = SoftBoundsCurve.fitted(ramps), TableCurve.fitted(ramps)
         spreads = own = Spreads.of(ramps, soft, progress)
         # The mean curve depends on the device spread, which is measured against the curve.
@@ -50,7 +50,11 @@ class Curves:
             spreads = own = Spreads.of(ramps, soft, progress)
         if _needs_table(ramps, soft, table):
             spreads = Spreads.of(ramps, table, progress)
-        return cls(ramps, form, soft, table, own, spreads)
+        return cls(ramps, "soft-bounds", soft, table, own, spreads)
+
+    @property
+    def needs_table(self) -> bool:
+        return _needs_table(self.ramps, self.soft, self.table)
 
     @property
     def readings(self) -> Array:
@@ -80,7 +84,7 @@ class DirectionFit:
         self.soft_bounds_r_squared = ramps.r_squared(soft.mean_at(ramps.pulses))
         self.table_r_squared = ramps.r_squared(table.at(ramps.pulses))
         self.r_squared = ramps.r_squared(self.sign * curves.readings)
-        self.needs_table = _needs_table(ramps, soft, table)
+        self.needs_table = curves.needs_table
         self.device_spread, self.read_noise = curves.spreads.device, curves.spreads.read_noise
 
     @property

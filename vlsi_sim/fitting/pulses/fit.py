@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -13,7 +13,7 @@ from vlsi_sim.errors import InputError, brief
 from vlsi_sim.findings import announce
 from vlsi_sim.fitting.chip_file import checked, findings_of, written
 from vlsi_sim.fitting.intervals import Spread
-from vlsi_sim.fitting.pulses.columns import ReadingLog, even_warning
+from vlsi_sim.fitting.pulses.columns import MOST_PULSES, ReadingLog, even_warning
 from vlsi_sim.fitting.pulses.direction import Curves, DirectionFit, Form
 from vlsi_sim.fitting.pulses.step_tables import StepTableFit, fit_step_tables
 from vlsi_sim.fitting.pulses.stimulus import is_even
@@ -67,10 +67,11 @@ class PulseFit(SynapseFit[DirectionFit]):
 @remembering_inputs
 def fit_pulses(
     *traces: FileOrArray | Sequence[FileOrArray],
-    form: Form = "soft-bounds",
+    form: Form | None = None,
     column: str | int | Sequence[str | int] = (),
     unit: str | None = None,
     ramp: int | Sequence[int] = (),
+    every: int | None = None,
     window: tuple[float | str, float | str] | None = None,
     spread: Spread = "upper",
     changes: Mapping[str, Any] | None = None,
@@ -84,13 +85,16 @@ def fit_pulses(
     *traces
         Files or arrays that hold one trace a column.
     form
-        "soft-bounds", or "table" for a response that is given point by point.
+        "soft-bounds", or "table" for a response that is given point by point. By default a
+        table only if soft bounds fit poorly.
     column
         The columns that hold traces, by name or number.
     unit
         That of bare numbers, such as "uS".
     ramp
         Cuts a trace that goes up and down after so many rows.
+    every
+        The pulses from one row to the next, if no column is named for them.
     window
         The readings that become the weights −1 and 1.
     spread
@@ -116,17 +120,18 @@ def fit_pulses(
     True
     """
     options = TableOptions(**table)
-    options.check_choice("form", form, Form)
+    options.check_choice("form", form or "table", Form)
     options.check_choice("spread", spread, Spread)
     sources = opened(traces, options)
     fit: PulseFit | StepTableFit
     if steps := [s for s in sources if isinstance(s, Table) and s.format == "crosssim"]:
-        if len(steps) < len(sources) or _several(column) or _several(ramp):
+        if len(steps) < len(sources) or _several(column) or _several(ramp) or every:
             raise InputError(f"{steps[0].source}: a step table goes with no trace, column or ramp")
         fit = fit_step_tables(steps, form, unit, window, changes, options)
     else:
         log = ReadingLog()
         pieces = _ramps(sources, column, unit, ramp, options, log)
+        pieces = _spaced(pieces, every, options, log)
         fit = _fit_ramps(pieces, form, window, spread, changes, options, log, progress)
     announce(findings_of(fit))
     return fit
@@ -134,7 +139,7 @@ def fit_pulses(
 
 def _fit_ramps(
     pieces: list[PulseTrace],
-    form: Form,
+    form: Form | None,
     window: Sequence[float | str] | None,
     spread: Spread,
     changes: Mapping[str, Any] | None,
@@ -151,7 +156,9 @@ def _fit_ramps(
     moving = [piece.readings for piece in groups[1] + groups[-1]]
     unit, inversion = moving[0].unit, [AS_CONDUCTANCE] * any(each.inverted for each in moving)
     given = None if window is None else Window.given(window, moving, options)
-    curves = [Curves.fitted(Ramps.of(g, sign), form, progress) for sign, g in groups.items() if g]
+    curves = [Curves.fitted(Ramps.of(g, sign), progress) for sign, g in groups.items() if g]
+    if form == "table" or (form is None and any(each.needs_table for each in curves)):
+        curves = [replace(each, form="table") for each in curves]
     if unit and unit not in SIGNAL_UNITS:
         warnings.append(f"the unit '{unit}' gives no full scale, and is taken as linear in w")
     readings = np.concatenate([each.readings for each in curves])
@@ -197,6 +204,23 @@ def _ramps(
     if not pieces:
         raise InputError("there are no traces to fit. Give files or arrays")
     return pieces
+
+
+def _spaced(
+    pieces: list[PulseTrace], every: int | None, options: TableOptions, log: ReadingLog
+) -> list[PulseTrace]:
+    """The ramps with `every` pulses to a row. A column that only may say so is asked about."""
+    if every is None:
+        for label, spacing in log.spacings.items():
+            raise InputError(
+                f"{label} rises by {spacing:,} a row. Set {options.spell('every', spacing)} if it "
+                f"counts the pulses, or {options.spell('every', 1)} if each row is one pulse"
+            )
+        return pieces
+    if not isinstance(every, int | np.integer) or not 1 <= every <= MOST_PULSES:
+        shown = options.spell("every", str(every))
+        raise InputError(f"{shown}: must be a whole number from 1 to {MOST_PULSES:,}")
+    return [replace(each, pulses=every * np.arange(float(len(each.pulses)))) for each in pieces]
 
 
 def _several(given: Any) -> list[Any]:

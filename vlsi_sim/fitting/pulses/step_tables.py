@@ -17,7 +17,7 @@ from vlsi_sim.support.statistics import Array
 from vlsi_sim.tables import Table, TableOptions
 
 POOR = 0.1
-"""The misfit, as a share of the usual step, beyond which soft bounds draw a warning."""
+"""The misfit, as a share of the usual step, beyond which soft bounds give way to a table."""
 _GRID = 20_000
 
 
@@ -58,6 +58,10 @@ class StepStatistics:
         step, softness = self.line(window)
         return step * (1 - softness * self.ahead(window))
 
+    def misfit(self, window: Window) -> float:
+        misses = self.soft_bounds(window) - self.mean
+        return float(np.linalg.norm(misses) / np.linalg.norm(self.mean))
+
 
 def _moments(levels: Array, quantiles: Array) -> tuple[float, float]:
     """A step's mean and deviation from its quantiles, with normal tails beyond the table."""
@@ -82,7 +86,7 @@ class StepTableFit(SynapseFit[StepStatistics]):
 
 def fit_step_tables(
     tables: Sequence[Table],
-    form: Form,
+    form: Form | None,
     unit: str | None,
     ends: Sequence[float | str] | None,
     changes: Mapping[str, Any] | None,
@@ -98,6 +102,8 @@ def fit_step_tables(
     values = np.concatenate([each.values for each in bins])
     window = Window(float(values.min()), float(values.max()))
     window = window if ends is None else Window.given(ends, bins, options)
+    is_poor = any(steps.misfit(window) > POOR for steps in found.values())
+    form = form or ("table" if is_poor else "soft-bounds")
     step = float(np.mean([steps.line(window)[0] for steps in found.values()]))
     spread = math.sqrt(np.mean([steps.cycle_spread**2 for steps in found.values()]))
     settings = window_settings(window, bins[0].unit, step)
@@ -137,7 +143,7 @@ def _concerns(
     if len(found) == 1:
         yield f"the table goes {found[0].direction}, so the other direction is assumed to mirror it"
     for steps in found:
-        misfit = np.linalg.norm(steps.soft_bounds(window) - steps.mean) / np.linalg.norm(steps.mean)
+        misfit = steps.misfit(window)
         if form != "table" and misfit > POOR:
             yield (
                 f"soft bounds miss the {steps.direction} steps by {misfit:.0%}. "

@@ -63,13 +63,20 @@ def _block(names: list[str], keys: list[str], rows: list[Row], title: str) -> Bl
     for index, name in enumerate(names):
         heading = parse_heading(name)
         if keys[index] in ("reading", "value") and not heading.unit:
-            own = keys.index("unit", index if "unit" in keys[index:] else 0)
-            heading = named(name, _unit(rows[0].cells[own]))
+            heading = named(name, _unit(_written_unit(keys, index, rows[0])))
         cells = [row.cells[index] for row in rows]
         if keys[index] in ("reading", "value"):
             cells = ["compliance" if row.line in limited else row.cells[index] for row in rows]
         series.append(Series(heading, cells, _role(keys[index])))
     return Block(series, [row.line for row in rows], title)
+
+
+def _written_unit(keys: list[str], index: int, row: Row) -> str:
+    """The unit that follows a value, or the only one if there is only one value."""
+    if keys[index + 1 : index + 2] == ["unit"]:
+        return row.cells[index + 1]
+    is_alone = keys.count("unit") == 1 and not {"reading", "value"} <= set(keys)
+    return row.cells[keys.index("unit")] if is_alone else ""
 
 
 def _role(key: str) -> Role:

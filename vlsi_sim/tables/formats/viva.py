@@ -12,17 +12,20 @@ from vlsi_sim.tables.formats.blocks import (
     delimited,
     filled,
     find,
+    header_with,
     require,
     settings_in,
 )
 from vlsi_sim.tables.headings import Heading, named
 from vlsi_sim.tables.messages import CUT, LineError
 from vlsi_sim.tables.options import TableOptions
-from vlsi_sim.tables.quantity import is_unit
+from vlsi_sim.tables.quantity import is_unit, plain
 from vlsi_sim.tables.rows import Line, Row, comment_text
 
 _VERSION = re.compile(r'[\s,"]*;Version\W+1\W', re.IGNORECASE)
-_PAIR = re.compile(r'[\s,;"]*([^\s,;"].{0,300}?) X"?\s*[,;\t|]\s*"?\1 Y', re.IGNORECASE)
+_PAIR = header_with(".{1,300} X", ".{1,300} Y")
+_SIGNAL = re.compile(r"(?i)[^/(]{0,20}(?:/\w|\([^()]*=).{0,300} [XY]\b")
+"""A net's path or a stepped value, which a plain table of `pos X` and `pos Y` lacks."""
 _SETTINGS = re.compile(r"\s*\([^()=]*=[^()]*\)")
 
 
@@ -34,7 +37,8 @@ class Waveform(NamedTuple):
 
 
 def matches(lines: list[Line]) -> bool:
-    return any(find(lines[:10], pattern) is not None for pattern in (_VERSION, _PAIR))
+    has_signals = any(_SIGNAL.match(text) and _PAIR.match(text) for _, text in lines[:10])
+    return has_signals or find(lines[:10], _VERSION) is not None
 
 
 def read(lines: list[Line], options: TableOptions) -> list[Block]:
@@ -68,9 +72,9 @@ def _csv(lines: list[Line]) -> tuple[list[Waveform], list[Row]]:
     names = header.cells[: header.extent]
     pairs = [f"{name[:-2]} {axis}".lower() for name in names[::2] for axis in "xy"]
     if [name.lower() for name in names] != pairs:
-        problem = "must have an X and a Y for each waveform, and no other columns"
+        problem = "must have an X and then a Y for each waveform, and no other columns"
         raise LineError(header.line, f"{problem}. Of a complex one, export the magnitude")
-    return [Waveform(name[:-2]) for name in names[::2]], rows
+    return [Waveform(plain(name[:-2])) for name in names[::2]], rows
 
 
 def _vcsv(lines: list[Line]) -> tuple[list[Waveform], list[Row]]:
