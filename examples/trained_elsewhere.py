@@ -12,7 +12,7 @@ DIES, STEPS = (2, 20) if "--quick" in sys.argv else (20, 1000)
 study = vs.Study(
     chip={"inputs": 64, "hidden": [16], "outputs": 10, "bias": True},
     learner=vs.GradientDescent(eta=0.03, batch=16),
-    task=vs.Task(data="digits", loss="cross-entropy"),
+    task=vs.Task(data="digits", split_seed=0, loss="cross-entropy"),
     run=vs.Run(steps=0, dies=DIES),
 ).replace({"chip.layers.0.neuron.activation": "tanh"})
 digits = study.task.dataset(study.chip)

@@ -60,7 +60,8 @@ def test_given_weights_are_not_tested_on_what_they_have_learnt():
     described = study(data=(x, labels), test_fraction=0.5).replace(changes)
     train = described.task.dataset(described.chip).train
     weights = np.linalg.lstsq(train.x, train.y, rcond=None)[0].T
-    data = vs.simulate(described.replace({"run.initial_weights": [weights]})).data
+    with pytest.warns(vs.StudyWarning):
+        data = vs.simulate(described.replace({"run.initial_weights": [weights]})).data
     errors = np.abs(data.outputs - data.targets)
     assert errors.min() > 1e-9
 

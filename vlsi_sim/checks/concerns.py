@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from vlsi_sim.checks.idle import idle_settings, idle_without_hold, no_effect
+from vlsi_sim.checks.judged_patterns import missing_test_set, pattern_concerns
 from vlsi_sim.checks.layer_concerns import layer_concerns
 from vlsi_sim.checks.learning import learning_concerns
 from vlsi_sim.checks.spec_concerns import obstacles, spec_concerns
@@ -24,14 +25,14 @@ GAIN_MARGIN = 0.25
 def findings_of(study: Study, *, is_judged: bool = True, may_wait: bool = False) -> Findings:
     """All that is doubtful about a study. Dies that are driven by hand `may_wait` at any time."""
     variations = list(study.placements())
-    found = [*obstacles(study)] if is_judged else []
+    found = [*obstacles(study), *missing_test_set(study)] if is_judged else []
     found += idle_settings(study, variations)
     found += () if may_wait else idle_without_hold(study)
     found += _undersized(variations)
     found += _doubtful_spreads(variations)
     found += [*spec_concerns(study), *weight_concerns(study.run.initial_weights, study.chip)]
     found += learning_concerns(study)
-    found += study.source.findings
+    found += [*study.source.findings, *pattern_concerns(study)]
     found += _unknown_gains(study, variations)
     found += layer_concerns(study)
     return tuple(dict.fromkeys(found))

@@ -58,7 +58,7 @@ def _of_the_data(wafer: Wafer, has_outputs: bool) -> dict[str, Any]:
     has_own_scale = pool is not None and pool.scale is not None
     for name, values in zip(("input_centre", "input_width"), wafer.input_scale(), strict=True):
         variables[name] = (("die", "input"), values) if has_own_scale else ("input", values[0])
-    if pool:
+    if pool and not wafer.study.task.validation_fraction:
         variables["split_seed"] = ("die", wafer.split_seeds())
     if has_outputs and pool:
         targets = [pool.y[pool.split(seed).test] for seed in wafer.split_seeds()]

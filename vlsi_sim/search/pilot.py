@@ -13,10 +13,10 @@ from vlsi_sim.search.guesses import learning_steps, nominal_eta
 from vlsi_sim.search.nested import NestedSearch
 from vlsi_sim.search.trials import (
     DECADE,
-    UNRECORDED,
     VISIBLE,
     OutOfTrialsError,
     Trials,
+    for_choosing,
     index_of,
     value_at,
 )
@@ -106,7 +106,7 @@ def _halvings_to_survive(study: Study, eta: float, steps: int, resources: Resour
         return 0
     early = checkpoints(min(steps, affordable_steps(study, TRIAL_WORK, dies)), 1)
     for halvings in range(MOST_HALVINGS + 1):
-        trial = study.replace({"learner.eta": eta / 2**halvings, "run.dies": dies} | UNRECORDED)
+        trial = for_choosing(study).replace({"learner.eta": eta / 2**halvings, "run.dies": dies})
         if train(trial, early, resources.quiet()).survived.all():
             return halvings
     return 0  # Whatever makes them diverge, it is not η.
@@ -144,7 +144,7 @@ def most_steps(study: Study) -> int:
 def choose_steps(study: Study, resources: Resources) -> Choice:
     """Double a trial run until its error is level."""
     prepare(study, resources)
-    trial = study.replace({"run.dies": min(study.run.dies, DIES)} | UNRECORDED)
+    trial = for_choosing(study).replace({"run.dies": min(study.run.dies, DIES)})
     steps, most = learning_steps(study), most_steps(study)
     try:
         while 2 * steps <= most:

@@ -35,6 +35,8 @@ ALIKE = 0.02
 """Errors within this share of each other are equally good, however well they are measured."""
 UNRECORDED: dict[str, object] = {"run.record": ()}
 """Nobody sees a trial's records, and the angle can take far longer than the run."""
+VALIDATION = 0.25
+"""The share of the training set that choices are measured on."""
 _TINY = 1e-300
 
 
@@ -78,11 +80,19 @@ def index_of(value: float, stride: int = DECADE // 2) -> int:
     return round(math.log10(value) * DECADE / stride) * stride
 
 
+def for_choosing(study: Study) -> Study:
+    """The study that every choice is made on. It never sees the test set, which is to judge it."""
+    task = study.task
+    if task.has_test_set and not task.validation_fraction:
+        return study.replace(UNRECORDED | {"task.validation_fraction": VALIDATION})
+    return study.replace(UNRECORDED)
+
+
 class Trials:
     """Runs by index of η and of σ. An index of None leaves the study's own value."""
 
     def __init__(self, study: Study, most: int, resources: Resources) -> None:
-        self.study, self.most = study.replace(UNRECORDED), most
+        self.study, self.most = for_choosing(study), most
         self.outcomes: dict[tuple[int | None, int | None], TrialResult] = {}
         self.log: list[Trial] = []
         self._resources = resources

@@ -31,7 +31,7 @@ def table_samples(data: TableText, settings: DataSettings, inputs: int, outputs:
     size = 16 * len(x[0].cells) * (len(x) + len(y))
     require_memory(size, f"{table.source}: its data", "Use fewer patterns")
     has_names = len(y) == 1 and not y[0].is_numeric and settings.kind != "regression"
-    warnings = list(_doubts(table, x, settings))
+    warnings, doubts = [], tuple(_doubts(table, x, settings))
     if settings.drop_missing and not (whole := _whole_rows(x, y, has_names)).all():
         if not whole.any():
             raise InputError(f"{table.source}: every row lacks a number. {_CHOOSE}")
@@ -45,6 +45,7 @@ def table_samples(data: TableText, settings: DataSettings, inputs: int, outputs:
         lambda row, column: y[column].where(row),
         tuple(warnings),
         tuple(column.name for column in (*x, *y)),
+        doubts,
     )
 
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 import numpy as np
 from numpy.typing import NDArray
 
+from vlsi_sim.findings import Findings, messages
 from vlsi_sim.tasks.splitting import Pool
 
 
@@ -34,6 +35,10 @@ class Dataset:
     centre: NDArray[np.float64] | float = 0.0
     width: NDArray[np.float64] | float = 1.0
     """The chip's inputs are (raw − centre)/width, and its trained weights apply to those."""
-    warnings: tuple[str, ...] = ()
+    findings: Findings = ()
     pool: Pool | None = field(default=None, repr=False)
     """What other splits are drawn from, where the task leaves the split open."""
+
+    @property
+    def warnings(self) -> tuple[str, ...]:
+        return messages(self.findings)

@@ -33,13 +33,13 @@ def samples_of(settings: DataSettings, inputs: int, outputs: int) -> tuple[Sampl
         own, row = (training, row) if row < count else (test, row - count)
         return own.target_place(row, column)
 
-    doubts = (f"in {test.source}, {doubt}" for doubt in test.warnings)
     joined = replace(
         training,
         x=np.concatenate([training.x, test.x]),
         y=np.concatenate([training.y, test.y]),
         target_place=place,
-        warnings=(*training.warnings, *doubts),
+        warnings=(*training.warnings, *(f"in {test.source}, {each}" for each in test.warnings)),
+        doubts=(*training.doubts, *(f"in {test.source}, {each}" for each in test.doubts)),
     )
     return joined, len(test.x)
 
@@ -64,8 +64,11 @@ def _test_samples(settings: DataSettings, training: Samples, inputs: int, output
     found = [matching_key(each.name) for each in data.table(own.table.options()).columns]
     if missing := [name for name in names if found.count(matching_key(name)) != 1]:
         test = _samples(own, inputs, outputs)
-        doubt = f"no one column is named {brief(missing[0])}, so all are taken by their places"
-        return replace(test, warnings=(*test.warnings, doubt)) if any(found) else test
+        doubt = (
+            f"no one column is named {brief(missing[0])}, so all are taken by their places. "
+            "Name them as in the training table"
+        )
+        return replace(test, doubts=(*test.doubts, doubt)) if any(found) else test
     columns = {"input_columns": names[:inputs], "target_columns": names[inputs:]}
     return _samples(own.model_copy(update=columns), inputs, outputs)
 

@@ -31,6 +31,8 @@ class Samples:
     warnings: tuple[str, ...] = ()
     columns: tuple[str, ...] = ()
     """A table's names for the inputs and then the targets."""
+    doubts: tuple[str, ...] = ()
+    """Unlike `warnings`, these could turn a fail into a pass."""
 
 
 def check_values(values: NDArray[np.float64], place: Place) -> None:

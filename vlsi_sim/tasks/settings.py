@@ -119,6 +119,9 @@ class DataSettings(Component):
     split_seed: Plain[Index | None] = Field(
         None, description="Gives all dies one split; each has its own by default"
     )
+    validation_fraction: Plain[NonNegative] = Field(
+        0.0, lt=1, description="Measures on this share of the training set, to choose settings by"
+    )
     order: Plain[Literal["random", "cyclic", "shuffled"]] = Field(
         "random", description="Of a data set's patterns"
     )
@@ -158,6 +161,8 @@ class DataSettings(Component):
     @property
     def judged_on(self) -> str:
         """The patterns that the error and accuracy are measured on, in a word."""
+        if self.data is not None and self.validation_fraction:
+            return "validation"
         return "test" if self.has_test_set else "training"
 
     @property

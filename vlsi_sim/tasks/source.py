@@ -11,7 +11,7 @@ import numpy as np
 from vlsi_sim.devices.neuron import Activation
 from vlsi_sim.devices.schema.values import Frozen
 from vlsi_sim.devices.shape import NetworkShape
-from vlsi_sim.findings import Finding, Findings
+from vlsi_sim.findings import Findings
 from vlsi_sim.support.statistics import Array
 from vlsi_sim.tasks.dataset import Dataset, Patterns
 from vlsi_sim.tasks.loss import Loss
@@ -192,4 +192,4 @@ class DataSource(Source):
 
     @property
     def findings(self) -> Findings:
-        return tuple(Finding("doubtful-data", "task.data", each) for each in self._dataset.warnings)
+        return self._dataset.findings

@@ -1,7 +1,7 @@
 """Splits patterns into those to train and to test on, and fits the scale to the former."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -31,19 +31,31 @@ class Pool:
 
     x: Array
     y: Array
+    rows: Rows
+    """Those that take part."""
     held: int
-    """How many are kept for the test."""
+    """How many of them are kept to measure on."""
     scale: Scaling | None
+    unseen: int = 0
+    """How many more are neither trained nor measured on."""
 
     def split(self, seed: int) -> Split:
         """The split that this `split_seed` gives."""
-        shuffled = np.random.default_rng(seed).permutation(len(self.x)).astype(np.uint32)
-        return self._scaled(np.sort(shuffled[self.held :]), np.sort(shuffled[: self.held]))
+        shuffled = self.rows[np.random.default_rng(seed).permutation(len(self.rows))]
+        _, test, train = np.split(shuffled, [self.unseen, self.unseen + self.held])
+        return self._scaled(np.sort(train), np.sort(test))
 
     def split_at_end(self) -> Split:
         """The split that tests on the last rows."""
-        rows, trained = np.arange(len(self.x), dtype=np.uint32), len(self.x) - self.held
-        return self._scaled(rows[:trained], rows[trained:])
+        return self._scaled(self.rows[: -self.held], self.rows[-self.held :])
+
+    def validating(self, fraction: float, fixed: Split | None) -> "Pool":
+        """The pool whose splits measure on this share of their training rows, and never test."""
+        trained = len(self.rows) - self.held
+        held = min(max(round(fraction * trained), 1), trained - 1)
+        if fixed is None:
+            return replace(self, held=held, unseen=self.held)
+        return replace(self, rows=fixed.train, held=held)
 
     def _scaled(self, train: Rows, test: Rows) -> Split:
         return Split(train, test, *(self._statistics(train) if self.scale else (0.0, 1.0)))

@@ -10,7 +10,7 @@ from vlsi_sim.runs.running import simulation_of
 from vlsi_sim.runs.simulation import Simulation
 from vlsi_sim.runs.trend import ROUNDING_LEVEL
 from vlsi_sim.search.retuning import retuned
-from vlsi_sim.search.trials import UNRECORDED
+from vlsi_sim.search.trials import UNRECORDED, for_choosing
 from vlsi_sim.study import Study
 from vlsi_sim.support.resources import Resources
 from vlsi_sim.support.statistics import Array, mean_of
@@ -57,14 +57,15 @@ class Variants:
         return self._held[study]
 
     def tried(self, study: Study, dies: int) -> float:
-        """The loss of its first few dies."""
-        return self.held(study.replace({"run.dies": min(dies, study.run.dies)})).loss
+        """The loss of its first few dies, to choose by."""
+        return self.held(for_choosing(study).replace({"run.dies": min(dies, study.run.dies)})).loss
 
     def retuned(self, study: Study, search_dies: int) -> Variant:
         """The study's own η and σ stand where the new ones do no better on all the dies."""
         if study not in self._retuned:
             found = retuned(study, search_dies, self._resources)
-            self._retuned[study] = min(self.held(study), self.held(found), key=_badness)
+            best = min(study, found, key=lambda each: _badness(self.held(for_choosing(each))))
+            self._retuned[study] = self.held(best)
         return self._retuned[study]
 
     def _summary(self, run: Simulation) -> Variant:

@@ -10,10 +10,11 @@ from numpy.typing import NDArray
 from scipy.special import bdtr
 
 from vlsi_sim.analysis.stability.bound import TAIL, Bound
+from vlsi_sim.fabrication import Wafer
 from vlsi_sim.runs.training import train
 from vlsi_sim.runs.work import affordable_steps
 from vlsi_sim.search.guesses import horizon, nominal_eta
-from vlsi_sim.search.trials import UNRECORDED
+from vlsi_sim.search.trials import for_choosing
 from vlsi_sim.study import Study
 from vlsi_sim.support.log_search import GRID, bracket_boundary, bracket_minimum, narrow_boundary
 from vlsi_sim.support.resources import Resources
@@ -51,9 +52,8 @@ class _Runs:
     """Training runs of the same dies, on the same random numbers, at each η that is asked for."""
 
     def __init__(self, study: Study, dies: int, steps: int, resources: Resources):
-        self._study = study.replace(
-            {"run.dies": dies, "run.steps": steps, "run.hold": 0} | UNRECORDED
-        )
+        self._study = study.replace({"run.dies": dies, "run.steps": steps, "run.hold": 0})
+        self._constant_errors = _constant_errors(self._study)
         self._resources = resources.reporting(ACTIVITY, lambda _: None)
         self._start = nominal_eta(study)
         shares = [0] * MEASUREMENTS + [1 / 16, 1 / 4, 1 / 2, *np.linspace(0.75, 1, MEASUREMENTS)]
@@ -72,13 +72,13 @@ class _Runs:
             trained = train(study, self._checkpoints, self._resources)
             first = trained.errors[:, :MEASUREMENTS].mean(axis=1)
             last = trained.errors[:, -MEASUREMENTS:].mean(axis=1)
-            self.learned[index] = last < UNLEARNED * np.minimum(first, _constant_error(study))
+            self.learned[index] = last < UNLEARNED * np.minimum(first, self._constant_errors)
             self.survived[index] = trained.survived
         return self.learned[index]
 
 
 def measure_learning_limit(study: Study, effort: float, resources: Resources) -> LearningLimit:
-    dies = max(round(DIES * effort), DIES)
+    study, dies = for_choosing(study), max(round(DIES * effort), DIES)
     for steps in _lengths(study, effort):
         start = _any_that_learns(_Runs(study, FIRST_DIES, steps, resources))
         if start is not None:
@@ -99,13 +99,18 @@ def _lengths(study: Study, effort: float) -> list[int]:
     return [steps * factor for factor in LONGER]
 
 
-def _constant_error(study: Study) -> float:
-    """The error of the best constant output.
+def _constant_errors(study: Study) -> list[float]:
+    """The error of the best constant output, for each die or for all.
 
     On a data set, saturated outputs can beat the initial error without learning anything.
     """
     source = study.source
-    return source.loss.of_best_constant(source.test.y) or math.inf if source.test else math.inf
+    if source.test is None:
+        return [math.inf]
+    targets = [source.test.y]
+    if pool := source.pool:
+        targets = [pool.y[each.test] for each in Wafer(study, range(study.run.dies)).splits]
+    return [source.loss.of_best_constant(each) or math.inf for each in targets]
 
 
 def _any_that_learns(few: _Runs) -> int | None:

@@ -92,8 +92,6 @@ def caveats(found: Found) -> Iterator[str]:
         yield "Many values leave no error beyond rounding, and this η gets there soonest."
     elif run.trend == "falling":
         yield "The run ends before it settles, so more steps would lower the error."
-    if study.task.has_test_set:
-        yield "The held-out patterns guided the search, so they flatter the result a little."
 
 
 def effort(found: Found) -> str:
@@ -101,7 +99,10 @@ def effort(found: Found) -> str:
     runs = " and ".join(
         f"{count} trials on {plural(dies, 'die')}" for dies, count in counts.items()
     )
-    return f"The search ran {runs}, with the same random numbers in each."
+    text = f"The search ran {runs}, with the same random numbers in each."
+    if found.plan.study.task.has_test_set:
+        text += " It measured them on a part of the training set."
+    return text
 
 
 def _no_gain(result: Tuning) -> Iterator[str]:
