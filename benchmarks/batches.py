@@ -58,7 +58,7 @@ def in_numpy(rule, data, steps):
 def compare(rule, data):
     chip = {"inputs": WIDTHS[0], "hidden": WIDTHS[1:-1], "outputs": WIDTHS[-1]} | TANH
     learner = {"rule": rule, "eta": ETAS[rule], "batch": BATCH}
-    task = {"data": data, "kind": "regression", "test_fraction": BATCH / ROWS}
+    task = {"data": data, "kind": "regression", "test_fraction": BATCH / ROWS, "split_seed": 0}
     study = vs.Study(chip=chip, learner=learner, task=task, run={"steps": ENGINE_STEPS, "dies": 1})
     errors, split = [], study.task.dataset(study.chip)
     slow, fast = best_times(

@@ -84,7 +84,7 @@ def study_of(chip: str, rule: str) -> vs.Study:
     eta, steps, sigma = SETTINGS[chip][rule]
     learner = {"rule": rule, "eta": eta} | ({"sigma": sigma} if sigma else {})
     changes = {"chip.base": CHIP_FILES.get(chip, chip), "learner": learner, "run.steps": steps}
-    return vs.load(EXAMPLES / "digits.toml", changes)
+    return vs.load(EXAMPLES / "digits.toml", changes | {"task.split_seed": 0})
 
 
 def accuracy(result: vs.Simulation) -> str:

@@ -31,7 +31,8 @@ def test_the_outputs_are_those_of_the_held_weights_on_each_dies_own_chip(size):
 
 def test_each_die_has_its_own_steps_to_the_target():
     # On one pattern the error shrinks by (1 − η)² in each step.
-    changes = {"task": {"data": ([[1.0]], [0.3])}, "learner.eta": 0.1, "spec.error": 0.01}
+    changes = {"task": {"data": ([[1.0]], [0.3]), "test_fraction": 0}}
+    changes |= {"learner.eta": 0.1, "spec.error": 0.01}
     asked = {"run.record": "steps_to_target", "run.dies": 12, "run.steps": 20}
     result = vs.simulate(study(1, 1, changes | asked))
     exact = np.ceil(np.log(0.01 / result.curves[:, 0].to_numpy()) / np.log(0.9**2)).clip(0)

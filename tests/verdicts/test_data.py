@@ -75,7 +75,9 @@ def test_a_die_chooses_on_a_part_of_its_own_training_set(split_seed):
     task = {"data": (X, np.arange(200.0)), "test_fraction": 0.2, "split_seed": split_seed}
     described = study(task, {"run.dies": 5, "run.record": ["outputs"]})
     trial = for_choosing(described).replace({"run.record": ["outputs"]})
-    tested, validated = (vs.simulate(each).data.targets.values for each in (described, trial))
+    tested, validated = (
+        np.broadcast_to(vs.simulate(each).data.targets, (5, 40, 1)) for each in (described, trial)
+    )
     dies = vs.fabricate(trial.replace({"task.order": "cyclic"}))
     trained = np.stack([dies.next_pattern()[1] for _ in range(120)], axis=1)
     for parts in zip(tested, validated, trained, strict=True):

@@ -13,7 +13,7 @@ def trained():
     study = vs.Study(
         chip=vs.Chip(inputs=64, hidden=[12], outputs=10, bias=True),
         learner=vs.GradientDescent(eta=0.03, batch=16),
-        task=vs.Task(data="digits", loss="cross-entropy"),
+        task=vs.Task(data="digits", split_seed=0, loss="cross-entropy"),
         run=vs.Run(steps=0, dies=1, record=["outputs"]),
     ).replace({"chip.layers.0.neuron.activation": "relu"})
     data = study.task.dataset(study.chip)
