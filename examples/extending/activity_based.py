@@ -16,12 +16,12 @@ class ActivityBased(vs.Learner):
     site = "neuron"
 
     def step(self, dies, state):
-        x, target = dies.next_pattern()
-        noisy = dies.forward(x, at_neurons=dies.draw_perturbation())
-        noisy_sums = dies.sums
-        clean = dies.forward(x, baseline=True)
+        x, _ = dies.next_pattern()
+        dies.forward(x, at_neurons=dies.draw_perturbation())
+        noisy_loss, noisy_sums = dies.loss, dies.sums
+        dies.forward(x, baseline=True)
         shifts = [after - before for after, before in zip(noisy_sums, dies.sums, strict=True)]
-        difference = 0.5 * np.sum((noisy - target) ** 2 - (clean - target) ** 2, axis=1)
+        difference = noisy_loss - dies.loss
         scale = -self.eta * dies.read_out(difference) / np.mean(np.hstack(shifts) ** 2, axis=1)
         layers = zip(shifts, dies.input_copies(), strict=True)
         dies.write([np.einsum("d,dm,dn->dmn", scale, shift, inputs) for shift, inputs in layers])

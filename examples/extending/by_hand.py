@@ -17,11 +17,12 @@ dies = vs.fabricate(vs.Study(chip=chip, learner=vs.NodePerturbation(), run={"die
 errors = {"at first": dies.error().mean()}
 
 for _ in range(1000):
-    x, target = dies.next_pattern()
+    x, _ = dies.next_pattern()
     zeta = SIGMA * dies.normal(3)
-    perturbed, clean = dies.forward(x, at_neurons=[zeta]), dies.forward(x, baseline=True)
-    difference = 0.5 * np.sum((perturbed - target) ** 2 - (clean - target) ** 2, axis=1)
-    reading = dies.read_out(difference)
+    dies.forward(x, at_neurons=[zeta])
+    perturbed = dies.loss
+    dies.forward(x, baseline=True)
+    reading = dies.read_out(perturbed - dies.loss)
     dies.write([-ETA / SIGMA**2 * np.einsum("d,dm,dn->dmn", reading, zeta, x)])
 errors["trained"] = dies.error().mean()
 

@@ -2,8 +2,6 @@
 
 from typing import Literal
 
-import numpy as np
-
 import vlsi_sim as vs
 
 
@@ -13,9 +11,11 @@ class KeepIfBetter(vs.Learner):
     def step(self, dies, state):
         zeta, difference = dies.draw_perturbation(), 0
         for _ in range(self.batch):
-            x, target = dies.next_pattern()
-            tried, held = dies.forward(x, at_weights=zeta), dies.forward(x, baseline=True)
-            difference += 0.5 * np.sum((tried - target) ** 2 - (held - target) ** 2, axis=1)
+            x, _ = dies.next_pattern()
+            dies.forward(x, at_weights=zeta)
+            tried = dies.loss
+            dies.forward(x, baseline=True)
+            difference += tried - dies.loss
         is_better = dies.read_out(difference / self.batch) < 0
         dies.write([self.eta * is_better[:, None, None] * each for each in zeta])
 

@@ -60,10 +60,10 @@ def test_a_step_neuron_learns_two_classes_however_they_are_labelled(levels):
 @pytest.mark.parametrize(
     ("changes", "warned"),
     [
-        ({"chip.hidden": [2], "chip.neuron.gain": 3}, True),
+        ({"chip.hidden": [2], "chip.neuron.gain": 3}, False),
         ({"chip.synapse.gain": -1}, True),
         ({"chip.neuron.gain": 3}, False),
-        ({"chip.hidden": [2], "chip.neuron.gain": 3, "learner.rule": "node"}, False),
+        ({"chip.synapse.gain": -1, "learner.rule": "node"}, False),
     ],
     ids=str,
 )

@@ -34,7 +34,6 @@ def test_no_search_proposes_a_size_under_the_least(given, least, cases):
     [
         ("area_ignores_size", {f"{PAIR}.width": 0.3}, "under the least that sky130 has, 0.36 µm"),
         ("area_ignores_size", {f"{PAIR}.a_voff": 5}, "a_voff has no effect without weak"),
-        ("capacitor_leak", {"task.test_patterns": 7}, "test_patterns has no effect"),
         ("reram_hold", {}, "nothing in this chip ages"),
         ("capacitor_no_leak", {"run.hold": "24h"}, "nothing in this chip ages"),
         ("capacitor_no_leak", {f"{CELL}.leakage_spread": 0.3}, "without `leakage`"),

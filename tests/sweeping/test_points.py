@@ -141,7 +141,7 @@ def test_an_invalid_point_is_reported_before_any_work(tmp_path, monkeypatch, axe
 
 
 def test_a_warning_is_given_once_with_its_points():
-    coarse = {"chip.neuron": {"bits": 4, "range": 1}}
+    coarse = {"chip.synapse": {"bits": 4, "range": 4}, "learner.rule": "weight"}
     with pytest.warns(vs.StudyWarning) as caught:
         result = vs.sweep(small({"learner.sigma": [0.01, 0.02, 0.5]}, coarse), theory_only=True)
     assert [str(each.message) for each in caught] == list(result.warnings)

@@ -1,10 +1,14 @@
-"""Settings that can be run, but probably do not do what their author meant."""
+"""What can be said of a study before it runs.
+
+Where the run would leave out something that could fail the chip, that is a doubt or a refusal.
+Where it follows the study faithfully, even into a failure, it is a note.
+"""
 
 from collections.abc import Iterator
 
 import numpy as np
 
-from vlsi_sim.checks.idle import idle_settings, idle_without_hold, no_effect
+from vlsi_sim.checks.idle import idle_in_a_run, idle_settings, no_effect
 from vlsi_sim.checks.judged_patterns import missing_test_set, pattern_concerns
 from vlsi_sim.checks.layer_concerns import layer_concerns
 from vlsi_sim.checks.learning import learning_concerns
@@ -12,14 +16,13 @@ from vlsi_sim.checks.spec_concerns import obstacles, spec_concerns
 from vlsi_sim.devices import Transistors
 from vlsi_sim.devices.effects import is_gain
 from vlsi_sim.devices.placement import Placement
-from vlsi_sim.findings import Finding, Findings, over_corners
+from vlsi_sim.findings import Finding, Findings, doubt, over_corners
 from vlsi_sim.runs.plan import Plan
 from vlsi_sim.study import Study
 from vlsi_sim.weights.given import weight_concerns
 
 SIGN_MARGIN = 4.0
 """A normal mismatch whose mean is within this many deviations of 0 changes sign too often."""
-GAIN_MARGIN = 0.25
 
 
 def findings_of(study: Study, *, is_judged: bool = True, may_wait: bool = False) -> Findings:
@@ -27,13 +30,13 @@ def findings_of(study: Study, *, is_judged: bool = True, may_wait: bool = False)
     variations = list(study.placements())
     found = [*obstacles(study), *missing_test_set(study)] if is_judged else []
     found += idle_settings(study, variations)
-    found += () if may_wait else idle_without_hold(study)
+    found += () if may_wait else idle_in_a_run(study)
     found += _undersized(variations)
     found += _doubtful_spreads(variations)
     found += [*spec_concerns(study), *weight_concerns(study.run.initial_weights, study.chip)]
     found += learning_concerns(study)
     found += [*study.source.findings, *pattern_concerns(study)]
-    found += _unknown_gains(study, variations)
+    found += _inverting_gains(study, variations)
     found += layer_concerns(study)
     return tuple(dict.fromkeys(found))
 
@@ -43,23 +46,16 @@ def corner_findings(plan: Plan) -> Findings:
     return tuple(over_corners({name: findings_of(each) for name, each in plan.studies.items()}))
 
 
-def _unknown_gains(study: Study, variations: list[Placement]) -> Iterator[Finding]:
-    """Gains that turn the update of a rule that takes every gain to be 1.
-
-    In one layer a positive gain only rescales η. Otherwise it turns the update.
-    """
-    if not study.learner.assumes_unit_gains:
-        return
-    for placed in variations:
-        if not (is_gain(placed.field) and placed.field.acts("forward")):
-            continue
-        mean = np.asarray(placed.variation.mean)
-        if np.any(mean < 0) or (placed.layer > 0 and np.any(np.abs(mean - 1) > GAIN_MARGIN)):
+def _inverting_gains(study: Study, variations: list[Placement]) -> Iterator[Finding]:
+    """Gains that reverse the update of a rule that takes every gain to be 1."""
+    for placed in variations if study.learner.assumes_unit_gains else ():
+        is_forward_gain = is_gain(placed.field) and placed.field.acts("forward")
+        if is_forward_gain and np.min(placed.variation.mean) < 0:
             yield Finding(
                 "unknown-gain",
                 placed.path,
-                f"{placed.path}: rule '{study.learner.rule}' takes every gain to be 1, so with "
-                "this mean its update is not the chip's gradient",
+                f"{placed.path}: rule '{study.learner.rule}' takes every gain to be 1, so a "
+                "negative mean reverses its update",
             )
 
 
@@ -69,7 +65,7 @@ def _undersized(variations: list[Placement]) -> Iterator[Finding]:
         for name, least in pair.least.items() if isinstance(pair, Transistors) else ():
             if (size := getattr(pair, name)) < least:
                 path = f"{placed.path}.mismatch.{name}"
-                yield Finding(
+                yield doubt(
                     "undersized",
                     path,
                     f"{path} = {size:g} µm is under the least that "

@@ -10,13 +10,12 @@ from vlsi_sim.devices.schema.component import Component
 from vlsi_sim.devices.schema.extensible import Extensible
 from vlsi_sim.devices.schema.subclasses import added_fields, is_users, overrides
 from vlsi_sim.devices.variation import ZERO
-from vlsi_sim.engine.error_method import error_method
 from vlsi_sim.errors import listed
-from vlsi_sim.findings import Finding
+from vlsi_sim.findings import Bearing, Finding, doubt
+from vlsi_sim.learners import Learner
+from vlsi_sim.runs.unread import TRIAL_STEPS, unread_settings
 from vlsi_sim.study import Study
 from vlsi_sim.study.fields import is_idle
-from vlsi_sim.study.requirements import MOST_PATTERNS
-from vlsi_sim.tasks import Task
 
 
 def no_effect(path: str, cause: str) -> Finding:
@@ -32,21 +31,25 @@ def idle_settings(study: Study, variations: list[Placement]) -> Iterator[Finding
     for placed in variations:
         if isinstance(pair := placed.variation.given("mismatch"), Transistors):
             yield from _idle_transistor_settings(f"{placed.path}.mismatch", pair)
-    if _ignores_test_patterns(study):
-        yield no_effect("task.test_patterns", ", since this chip's error is measured exactly")
-    if study.run.hold and not _ages(study):
-        yield no_effect(
+    if study.run.hold and not _says_how_it_ages(study):
+        yield doubt(
+            "nothing-ages",
             "run.hold",
-            ", since nothing in this chip ages. Give the synapse a `leak`, "
-            "a `drift`, a `retention` or a capacitor with `leakage`",
+            "run.hold cannot show that the weights last, since nothing in this chip ages. Give "
+            "the synapse a `leak`, a `drift`, a `retention` or a capacitor with `leakage`. If it "
+            "truly loses nothing, write leak = 0",
         )
 
 
-def idle_without_hold(study: Study) -> Iterator[Finding]:
+def idle_in_a_run(study: Study) -> Iterator[Finding]:
+    """Settings that a run leaves unused, though dies that are driven by hand may not."""
     for index in range(0 if study.run.hold else study.chip.depth):
         if study.chip.layer(index).synapse.decays:
             path = path_of(study.chip, index, "synapse.retention")
             yield no_effect(path, " without run.hold, since cells do not fade in training")
+    for path in unread_settings(study):
+        rule = study.learner.rule
+        yield no_effect(path, f" under rule '{rule}', whose first {TRIAL_STEPS} steps ignore it")
 
 
 def _idle_subclasses(study: Study) -> Iterator[Finding]:
@@ -63,7 +66,9 @@ def _idle_subclasses(study: Study) -> Iterator[Finding]:
             advice = f"Override {listed(kind.hooks, 'or')}"
         else:
             advice = "For a device of your own, subclass ArrayModel"
-        yield Finding("no-effect", name, f"{name} {problem} has no effect. {advice}")
+        # A device that does nothing leaves the chip more ideal than its author meant.
+        bearing: Bearing = "note" if issubclass(kind, Learner) else "doubt"
+        yield Finding("no-effect", name, f"{name} {problem} has no effect. {advice}", None, bearing)
 
 
 def _users_classes(holder: Component) -> Iterator[type[Component]]:
@@ -78,18 +83,12 @@ def _users_classes(holder: Component) -> Iterator[type[Component]]:
                 yield from _users_classes(each)
 
 
-def _ignores_test_patterns(study: Study) -> bool:
-    is_default = study.task.test_patterns == Task.model_fields["test_patterns"].default
-    if is_default or study.source.test is not None:
-        return False
-    fewest, most = (study.replace({"task.test_patterns": count}) for count in (1, MOST_PATTERNS))
-    return error_method(fewest) == error_method(most)
-
-
-def _ages(study: Study) -> bool:
-    return any(
-        each.table == "chip" and each.field.acts("hold") and not each.field.effect.within
-        for each in study.effects()
+def _says_how_it_ages(study: Study) -> bool:
+    """Whether anything is given that acts in a hold, even as 0."""
+    synapses = [study.chip.layer(index).synapse for index in range(study.chip.depth)]
+    holders = [*synapses, *(each.capacitor for each in synapses if each.capacitor)]
+    return any(each.retention for each in synapses) or any(
+        each.model_fields_set & {"leak", "drift", "leakage"} for each in holders
     )
 
 

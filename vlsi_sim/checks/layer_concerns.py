@@ -9,11 +9,13 @@ from numpy.typing import ArrayLike
 from vlsi_sim.devices import Chip, Curve, Neuron, SoftBounds
 from vlsi_sim.devices.converter import level_spacing
 from vlsi_sim.devices.placement import path_of
-from vlsi_sim.findings import Finding
+from vlsi_sim.findings import Finding, doubt
 from vlsi_sim.study import Study
 from vlsi_sim.support.statistics import Array
 from vlsi_sim.tasks.source import Teacher
 
+FAINT = 1 / 8
+"""A σ under this share of a weight's level draws a warning. A third of a level learns well."""
 OUTSIDE_SHARE = 0.01
 """The share of a random teacher's weights that may lie outside the range without a warning."""
 LEAST_COVERED = 0.6
@@ -25,7 +27,7 @@ SLOPED_OUTPUTS = {"tanh": (-1.0, 1.0), "sigmoid": (0.0, 1.0), "relu": (0.0, math
 OUTPUT_MARGIN = 0.1
 """By how much a mean gain or offset after φ may move those outputs without a warning."""
 OFTEN_OUTSIDE = 0.01
-"""The share of the inputs that may lie outside a surface's span without a warning."""
+"""The share of the inputs that may lie outside a surface's span without a doubt."""
 PULSE = "synapse.update.pulse"
 
 
@@ -33,7 +35,7 @@ def layer_concerns(study: Study) -> Iterator[Finding]:
     chip, teacher = study.chip, study.source.teacher
     is_like_the_chip = teacher is not None and teacher.shapes.outputs == chip.shapes.outputs
     for index in range(chip.depth):
-        if study.learner.perturbs:
+        if study.learner.perturbs and study.learner.site == "weight":
             yield from _faint_perturbation(study, index)
         if study.learner.uses_slope:
             yield from _missing_slope(study, index)
@@ -45,52 +47,17 @@ def layer_concerns(study: Study) -> Iterator[Finding]:
 
 
 def _faint_perturbation(study: Study, index: int) -> Iterator[Finding]:
-    layer, sigma = study.chip.layer(index), study.learner.sigma
-    synapse, neuron = layer.synapse, layer.neuron
-    if study.learner.site == "weight" and synapse.bits and synapse.range:
-        spacing = level_spacing(synapse.bits, synapse.range)
-        if sigma < spacing:
-            yield _under_one_level(study, index, "synapse", spacing, "is")
-    if neuron.bits and neuron.range:
-        spacing, shift = level_spacing(neuron.bits, neuron.range), _output_shift(study, index)
-        if shift < spacing:
-            verb = "is" if shift == sigma else f"moves an output by about {shift:.2g}, which is"
-            yield _under_one_level(study, index, "neuron", spacing, verb)
-
-
-def _under_one_level(study: Study, index: int, block: str, spacing: float, verb: str) -> Finding:
-    path = path_of(study.chip, index, f"{block}.bits", f"{block}.range")
-    return Finding(
-        "faint-perturbation",
-        path,
-        f"learner.sigma = {study.learner.sigma:.3g} {verb} under one level of {path} "
-        f"({spacing:.3g}), so most perturbations are rounded away",
-    )
-
-
-def _output_shift(study: Study, index: int) -> float:
-    """The rms change that a perturbation makes to a neuron's output, where φ is steepest."""
-    shape, layer = study.chip.shapes[index], study.chip.layer(index)
-    shift = study.learner.sigma * _steepest_slope(layer.neuron)
-    if study.learner.site != "weight":
-        return shift
-    # The inputs of deeper layers are not known before a run, and are taken to be about 1.
-    power = shape.fan_in * (1.0 if index else _driven_power(study)) + shape.bias
-    if study.learner.schedule == "serial":
-        power /= shape.columns
-    gain = np.mean(np.abs(layer.synapse.gain.mean)) * np.mean(np.abs(layer.neuron.gain.mean))
-    return shift * float(gain) * math.sqrt(power)
-
-
-def _steepest_slope(neuron: Neuron) -> float:
-    if isinstance(curve := neuron.activation, Curve):
-        return float(np.max(np.abs(np.diff(curve.y) / np.diff(curve.x))))
-    return 0.25 if neuron.activation == "sigmoid" else 1.0
-
-
-def _driven_power(study: Study) -> float:
-    """The mean square of one input, behind the driver."""
-    return float(np.mean(study.source.input_powers * np.square(study.chip.driver.gain.mean)))
+    synapse, sigma = study.chip.layer(index).synapse, study.learner.sigma
+    if not (synapse.bits and synapse.range):
+        return
+    if sigma < FAINT * (spacing := level_spacing(synapse.bits, synapse.range)):
+        path = path_of(study.chip, index, "synapse.bits", "synapse.range")
+        yield Finding(
+            "faint-perturbation",
+            path,
+            f"learner.sigma = {sigma:.3g} is far under one level of {path} ({spacing:.3g}), so "
+            "most perturbations are rounded away",
+        )
 
 
 def _missing_slope(study: Study, index: int) -> Iterator[Finding]:
@@ -156,12 +123,12 @@ def _ill_fitting_pulses(study: Study, index: int) -> Iterator[Finding]:
             is_ramp = max(first - start, start - last) < RAMP_START * (high - low)
             if covered < (LEAST_RAMP if is_ramp else LEAST_COVERED) and np.ptp(response.y) > 0:
                 path = path_of(chip, index, f"{PULSE}.{name}")
-                yield Finding(
+                yield doubt(
                     "short-curve",
                     path,
                     f"{path}: its x runs from {first:.3g} to "
-                    f"{last:.3g}, which is {covered:.0%} of {rails}, and the response is level "
-                    "over the rest. x is the normalised weight",
+                    f"{last:.3g}, which is {covered:.0%} of {rails}, and the response is unknown "
+                    "over the rest. Extend it, or narrow the range. x is the normalised weight",
                 )
     if pulse.step * largest > high - low:
         path = path_of(chip, index, f"{PULSE}.step")
@@ -217,12 +184,12 @@ def _inputs_outside_the_surface(study: Study) -> Iterator[Finding]:
         return
     if (share := _share_outside(study)) > OFTEN_OUTSIDE:
         path = path_of(study.chip, 0, "synapse.surface")
-        remedy = "Lower task.input_std" if study.source.gaussian else "Scale the inputs down"
-        yield Finding(
+        yield doubt(
             "outside-span",
             path,
             f"{share:.0%} of the inputs lie outside the span of ±1 over which {path} was measured, "
-            f"and stop at its ends. {remedy}, or measure the cell over a wider span",
+            "where the cell is unknown. Measure it over a wider span, or keep the inputs inside, "
+            "as chip.driver.range = 1 does",
         )
 
 

@@ -1,12 +1,15 @@
 """What keeps a verdict on `[spec]` from answering the designer's question."""
 
 from collections.abc import Iterator
+from typing import Any
 
 from vlsi_sim.checks.idle import no_effect
 from vlsi_sim.devices.converter import Converter
-from vlsi_sim.devices.placement import path_of
+from vlsi_sim.devices.effects import is_per_layer
+from vlsi_sim.devices.placement import Placement, path_of
 from vlsi_sim.devices.units.full_scale import scale_of
-from vlsi_sim.devices.units.quantities import spelled
+from vlsi_sim.devices.units.quantities import quantity, spelled
+from vlsi_sim.devices.variation import Variation
 from vlsi_sim.errors import brief
 from vlsi_sim.findings import Finding
 from vlsi_sim.study import Study
@@ -47,15 +50,24 @@ def _obstacle(path: str, message: str) -> Finding:
 def _bare_means(study: Study) -> Iterator[Finding]:
     """Offsets given as one number, where a designer usually means a mismatch."""
     for placed in study.placements() if study.is_specified else ():
-        variation, effect = placed.variation, placed.field.effect
-        is_bare = variation.is_bare and isinstance(variation.mean, float)
-        if is_bare and variation.mean and effect.scale and not effect.per_step:
-            mean = brief(variation.given("mean"))
+        variation, effect = _as_given(study, placed), placed.field.effect
+        size = quantity(variation.mean).value if isinstance(variation.mean, str) else variation.mean
+        is_bare = variation.is_bare and isinstance(size, float)
+        if is_bare and size and effect.scale and not effect.per_step:
+            mean = brief(variation.mean)
             message = (
                 f"{placed.path} = {mean} is a mean, the same on every die. For a spread from die "
                 f"to die write {{ mismatch = {mean} }}, and for a mean {{ mean = {mean} }}"
             )
             yield Finding("bare-mean", placed.path, message, bearing="ambiguity")
+
+
+def _as_given(study: Study, placed: Placement) -> Variation:
+    """A variation from before its volts were normalised, and a capacitor's effects added."""
+    holder: Any = study.chip.layer(placed.layer) if is_per_layer(placed.name) else study.chip
+    for name in placed.name.split("."):
+        holder = holder and holder.given(name)
+    return holder or placed.variation
 
 
 def _rescaled_comparators(study: Study) -> Iterator[Finding]:

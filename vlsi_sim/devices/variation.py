@@ -18,6 +18,7 @@ from pydantic import (
 )
 
 from vlsi_sim.devices.schema.array_files import loaded, names_a_file
+from vlsi_sim.devices.schema.bare import Bare, as_bare
 from vlsi_sim.devices.schema.component import Component
 from vlsi_sim.devices.schema.physics import Effect, Plain, Setting
 from vlsi_sim.devices.schema.values import (
@@ -145,11 +146,18 @@ class Variation(Component):
     @model_validator(mode="wrap")
     @classmethod
     def _bare_mean(cls, given: Any, build: Callable[[Any], Self], info: ValidationInfo) -> Self:
-        if isinstance(given, Mapping | Variation) and not names_a_file(given):
+        if isinstance(given, Variation):
             return build(given)
-        variation = build({"mean": _mean(given, info)})
-        variation._kept["_is_bare"] = True
+        is_table = isinstance(given, Mapping) and not names_a_file(given)
+        variation = build(given if is_table else {"mean": _mean(given, info)})
+        # Noise that a later change puts beside a bare number does not say what that number is.
+        is_bare = not is_table or (isinstance(given.get("mean"), Bare) and "mismatch" not in given)
+        variation._kept["_is_bare"] = is_bare
         return variation
+
+    def written(self) -> dict[str, Any]:
+        table = super().written()
+        return table | {"mean": as_bare(table["mean"])} if self.is_bare else table
 
     @property
     def is_bare(self) -> bool:

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from vlsi_sim.devices.layer_tables import LAST, by_name
+from vlsi_sim.devices.schema.bare import Bare
 from vlsi_sim.devices.schema.component import ABSENT, as_table, as_variation_table
 from vlsi_sim.errors import InputError, brief
 
@@ -70,6 +71,15 @@ def document(value: Any, spell: Callable[[Path], str] = str) -> Any:
     if isinstance(value, np.ndarray | np.generic):
         return value.tolist()
     return ABSENT if value is None else value
+
+
+def with_bare_means(value: Any) -> Any:
+    """A document in which a number that stood alone does so again, and is not called a mean."""
+    if not isinstance(value, dict):
+        return value
+    if value.keys() == {"mean"} and isinstance(value["mean"], Bare):
+        return value["mean"]
+    return {name: with_bare_means(item) for name, item in value.items()}
 
 
 def relative_to(folder: Path) -> Callable[[Path], str]:

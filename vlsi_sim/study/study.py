@@ -19,7 +19,7 @@ from vlsi_sim.devices.schema.refusal import explain
 from vlsi_sim.errors import FieldError, InputError, brief, suggest
 from vlsi_sim.learners import Learner
 from vlsi_sim.learners.rules import AnyLearner
-from vlsi_sim.study.editing import as_toml, document, relative_to
+from vlsi_sim.study.editing import as_toml, document, relative_to, with_bare_means
 from vlsi_sim.study.inputs import files_named, files_of_base
 from vlsi_sim.study.layer_changes import changed
 from vlsi_sim.study.recorded import as_a_design
@@ -221,7 +221,7 @@ class Study(Component):
     def save(self, path: str | Path) -> None:
         """Write the study as it was given, as JSON for a .json path and as TOML otherwise."""
         path = Path(path)
-        tables = document(self, relative_to(path.resolve().parent))
+        tables = with_bare_means(document(self, relative_to(path.resolve().parent)))
         text = json.dumps(tables, indent=2) if is_json(path) else as_toml(tables)
         write_output(path, text, inputs=self._input_files() - {self._file})
 

@@ -6,6 +6,7 @@ from typing import Any, ClassVar, Self
 
 from pydantic import BaseModel, ConfigDict, PrivateAttr, ValidationError, model_validator
 
+from vlsi_sim.devices.schema.bare import as_bare
 from vlsi_sim.devices.schema.described import Described
 from vlsi_sim.devices.schema.physics import STAGES, Extent, Stage
 from vlsi_sim.devices.schema.refusal import setting_error
@@ -152,7 +153,7 @@ def as_table(value: Any) -> dict[Any, Any] | None:
 def as_variation_table(value: Any, names: Iterable[Any]) -> dict[str, Any] | None:
     """A bare mean as a table, if `names` are other parts of a variation that are to join it."""
     is_bare = value is not None and not _means_absent(value)
-    return {"mean": value} if is_bare and not _BESIDE_A_MEAN.isdisjoint(names) else None
+    return {"mean": as_bare(value)} if is_bare and not _BESIDE_A_MEAN.isdisjoint(names) else None
 
 
 def overlay(inherited: Any, given: Any) -> Any:

@@ -8,6 +8,7 @@ import numpy as np
 from vlsi_sim.devices import Curve, Transistors, Variation
 from vlsi_sim.devices.effects import value_at
 from vlsi_sim.reporting.common.layout import Row, number, section
+from vlsi_sim.runs.unread import unread_settings
 from vlsi_sim.study import Study
 from vlsi_sim.study.physical import as_written, own_unit, physical_form, with_unit
 
@@ -61,8 +62,10 @@ def setting_rows(study: Study, eta_source: str = "", steps_source: str = "") -> 
 
 
 def _departures(study: Study) -> Iterator[tuple[str, Any]]:
+    left_out = {*_IN_THE_HEADLINE, *unread_settings(study)}
+    left_out |= {path for path in study.learner.unused_settings() if path.startswith("learner.")}
     for path, value in study.departures():
-        if path not in _IN_THE_HEADLINE and not path.startswith(("sweep", "size")):
+        if path not in left_out and not path.startswith(("sweep", "size")):
             yield path, value
     shared = dict(study.chip.departures())
     for index, layer in enumerate(study.chip.layers):
