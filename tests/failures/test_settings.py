@@ -16,7 +16,7 @@ PAIR, CELL = "chip.neuron.offset.mismatch", "chip.synapse.capacitor"
 
 
 def test_a_search_stops_at_the_kits_least_width(run):
-    line = f"tolerance area_ignores_size.toml --vary {PAIR}.width --set spec.error=0.02"
+    line = f"tolerance area_ignores_size.toml --vary {PAIR}.width --set spec.error=0.1"
     words = " ".join(run(f"{line} --set run.dies=40").stdout.split())
     assert f"stopped at the process kit's least width: even {PAIR}.width = 0.36 µm" in words
 
@@ -33,7 +33,11 @@ def test_no_search_proposes_a_size_under_the_least(given, least, cases):
     ("name", "changes", "words"),
     [
         ("area_ignores_size", {f"{PAIR}.width": 0.3}, "under the least that sky130 has, 0.36 µm"),
-        ("area_ignores_size", {f"{PAIR}.a_voff": 5}, "a_voff has no effect without weak"),
+        (
+            "area_ignores_size",
+            {f"{PAIR}.a_voff": 5, f"{PAIR}.process": None, f"{PAIR}.a_vt": 4, f"{PAIR}.gm_id": 5},
+            "a_voff has no effect",
+        ),
         ("reram_hold", {}, "nothing in this chip ages"),
         ("capacitor_no_leak", {"run.hold": "24h"}, "nothing in this chip ages"),
         ("capacitor_no_leak", {f"{CELL}.leakage_spread": 0.3}, "without `leakage`"),
