@@ -68,12 +68,17 @@ def holds(study, matrices):
             "block_b.2.weight": W2,
             "block_b.2.bias": B2,
         },
+        {"input.weight": W1, "input.bias": B1, "head.weight": W2, "head.bias": B2},
+        {"head.weight": W2, "head.bias": B2, "input.weight": W1, "input.bias": B1},
+        {"W1": W1.T, "b1": B1, "W2": W2.T, "b2": B2},
+        {"dense/vars/0": W1.T, "dense/vars/1": B1, "dense_1/vars/0": W2.T, "dense_1/vars/1": B2},
+        {"arr_0": W1.T, "arr_1": W2.T, "arr_2": B1, "arr_3": B2},
         {"arr_0": W1, "arr_1": B1, "arr_2": W2, "arr_3": B2},
         {"weights_0": MATRICES[0], "weights_1": MATRICES[1]},
         [Tensor(matrix) for matrix in MATRICES],
     ],
 )
-def test_tensors_reach_their_layers_in_natural_order_and_return_under_their_names(weights):
+def test_tensors_reach_their_layers_and_return_under_their_names(weights):
     assert holds(given(weights), MATRICES)
     result = vs.simulate(given(weights, {"learner.eta": 1e-30}))
     out = result.state_dict(1)
@@ -137,11 +142,13 @@ def test_bfloat16_is_read_exactly(tmp_path):
 @pytest.mark.parametrize(
     ("weights", "changes", "words"),
     [
-        (NET, {"chip.inputs": 5}, r"'fc2.weight' has shape \(4, 3\), but layer 0 .* \(4, 5\)"),
-        (NET | {"fc10.bias": B1}, {}, r"'fc10.bias' has shape \(4,\), but layer 1 .* \(2,\)"),
-        ({"0.weight": MATRICES[0], "1.weight": MATRICES[1]}, {}, r"\(4, 4\), but layer 0"),
-        ({"0.kernel": W1.T, "1.kernel": W2.T}, {}, "Transpose it"),
-        ({"input.weight": W1, "head.weight": W2}, {}, "natural order"),
+        (NET, {"chip.inputs": 5}, r"'fc2.weight' \(4, 3\).* need \[\(4, 5\), \(2, 4\)\]"),
+        (NET | {"fc10.bias": B1}, {}, r"'fc10.bias' \(4,\), but"),
+        ({"0.weight": MATRICES[0], "1.weight": MATRICES[1]}, {}, r"\(4, 4\).* but"),
+        ({"0.kernel": W1.T, "1.kernel": W2}, {}, "all of these transposed"),
+        ({"fc1.weight": W2, "fc2.weight": W1}, {}, r"'fc1.weight' \(2, 4\)"),
+        ({"a.weight": W1, "b.weight": W2, "bias_x": B1, "bias_y": B2}, {}, "do not show which"),
+        ({"fc1.weight": W1, "fc2.weight": W2, "mean": B1}, {}, "'mean'.* neither"),
         (NET, {"chip.hidden": []}, r"has 2 layers .* the chip has 1, of shapes \[\(2, 3\)\]"),
         (NET, {"chip.bias": False}, "Set chip.bias = true"),
         (NET | {"norm.weight": B1}, {}, "'norm.weight'.* Fold any normalisation"),
@@ -165,12 +172,6 @@ def test_a_pickle_is_refused_under_any_name(tmp_path):
     for path in tmp_path.iterdir():
         with pytest.raises(vs.InputError, match=r"pickled.* Export the weights"):
             given(path)
-
-
-def test_an_order_that_rests_on_the_alphabet_draws_a_warning():
-    square = {"input.weight": np.eye(2), "head.weight": np.ones((2, 2))}
-    with pytest.warns(vs.StudyWarning, match="'head.weight' is taken to come before"):
-        vs.fabricate(given(square, {"chip": {"inputs": 2, "hidden": [2], "outputs": 2}}))
 
 
 def test_weights_beyond_the_range_draw_a_warning_and_count_as_no_imperfection():

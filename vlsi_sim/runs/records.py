@@ -11,7 +11,7 @@ from vlsi_sim.runs.checkpoints import Steps
 from vlsi_sim.runs.cost import measured_steps_to
 from vlsi_sim.study import Study
 from vlsi_sim.support.statistics import Array
-from vlsi_sim.weights.given import tensors_of
+from vlsi_sim.weights.given import arrangement_of
 from vlsi_sim.weights.layers import named
 from vlsi_sim.weights.state_dict import Tensors
 
@@ -42,5 +42,5 @@ def state_dict_of(study: Study, weights: Sequence[Array], survived: Array, die: 
     check_die(die, len(survived))
     if not survived[die]:
         raise InputError(f"die = {die}: diverged, so it has no weights to give. Choose another")
-    like = tensors_of(study.run.initial_weights)
-    return named([layer[die] for layer in weights], study.chip, like)
+    like = arrangement_of(study.run.initial_weights, study.chip)
+    return named([layer[die] for layer in weights], study.chip.shapes, like)

@@ -12,7 +12,7 @@ from vlsi_sim.devices.schema.values import Count, Index, spreads
 from vlsi_sim.devices.units.quantities import Dimensioned
 from vlsi_sim.errors import FieldError, InputError, plural, suggest
 from vlsi_sim.weights.files import read_weights
-from vlsi_sim.weights.given import GivenWeights, matrices_of
+from vlsi_sim.weights.given import GivenWeights, check_fit
 from vlsi_sim.weights.state_dict import StateDict
 
 Record = Literal["angle", "curves", "outputs", "steps_to_target"]
@@ -84,7 +84,7 @@ class Run(Dimensioned):
             problem = f"must be one number, or one for each of {plural(chip.depth, 'layer')}"
             raise FieldError("run.initial_std", list(spreads), problem)
         if isinstance(given, StateDict) or (isinstance(given, Path) and given.is_file()):
-            matrices_of(given, chip)
+            check_fit(given, chip)
 
     def self_contained(self) -> Self:
         """An equivalent run that holds what its file holds now, for use on another machine."""

@@ -1,6 +1,7 @@
 """Reads and writes a network's tensors as NPZ or safetensors. Neither can hold code."""
 
 import io
+import json
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
@@ -21,6 +22,7 @@ EXPORT = (
     "or numpy.savez('net.npz', **model.state_dict())"
 )
 NEVER_UNPICKLED = f"A pickled checkpoint is never loaded, since it could run code. {EXPORT}"
+_ORDER = "vlsi-sim order"
 _TYPES = {"F64": "<f8", "F32": "<f4", "F16": "<f2", "I64": "<i8", "I32": "<i4", "I8": "i1"}
 
 
@@ -31,7 +33,7 @@ def read_weights(path: Path) -> StateDict:
 
 def _read(path: Path) -> StateDict:
     try:
-        return StateDict(tensors=_read_npz(path) if _is_npz(path) else _read_safetensors(path))
+        return StateDict(tensors=_read_npz(path)) if _is_npz(path) else _read_safetensors(path)
     except ValidationError as error:
         raise InputError(f"{path}: {error.errors()[0]['ctx']['error']}") from None
 
@@ -43,16 +45,27 @@ def _read_npz(path: Path) -> dict[str, Any]:
         return {name: npz_member(archive, name, path, EXPORT) for name in archive.files}
 
 
-def _read_safetensors(path: Path) -> dict[str, Any]:
+def _read_safetensors(path: Path) -> StateDict:
     from safetensors import SafetensorError, deserialize
 
     # Twice as bytes, and then 16-bit numbers twice more, in float32 and float64.
     require_memory(8 * path.stat().st_size, f"{path}: its data", "Use a smaller network")
+    content = path.read_bytes()
     try:
-        tensors = deserialize(path.read_bytes())  # type: ignore[no-untyped-call]
+        found = dict(deserialize(content))  # type: ignore[no-untyped-call]
     except SafetensorError:
         raise InputError(f"{path}: is not a sound safetensors file. {NEVER_UNPICKLED}") from None
-    return {name: _decoded(tensor, f"{path}: {brief(name)}") for name, tensor in tensors}
+    order = _recorded_order(content)
+    is_ordered = sorted(order) == sorted(found)
+    names = order if is_ordered else sorted(found)
+    tensors = {name: _decoded(found[name], f"{path}: {brief(name)}") for name in names}
+    return StateDict(tensors=tensors, ordered=is_ordered)
+
+
+def _recorded_order(content: bytes) -> list[str]:
+    """The names that `write_weights` lists in the header, since the format keeps no order."""
+    header = json.loads(content[8 : 8 + int.from_bytes(content[:8], "little")])
+    return str((header.get("__metadata__") or {}).get(_ORDER, "")).split("\n")
 
 
 def _decoded(tensor: Mapping[str, Any], what: str) -> NDArray[Any]:
@@ -83,7 +96,7 @@ def write_weights(
     else:
         from safetensors.numpy import save
 
-        write_output(path, save(tensors), force)
+        write_output(path, save(tensors, {_ORDER: "\n".join(tensors)}), force)
 
 
 def _is_npz(path: Path) -> bool:

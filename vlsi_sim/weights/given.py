@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -17,12 +18,13 @@ from pydantic import (
 from vlsi_sim.devices import Chip
 from vlsi_sim.devices.placement import path_of
 from vlsi_sim.devices.schema.values import located, matrices
-from vlsi_sim.errors import brief
+from vlsi_sim.errors import InputError, brief
 from vlsi_sim.findings import Finding
 from vlsi_sim.support.statistics import Array
 from vlsi_sim.weights.files import ENDINGS, NEVER_UNPICKLED, read_weights
-from vlsi_sim.weights.layers import doubts, layer_keys, layer_matrices
-from vlsi_sim.weights.state_dict import StateDict, Tensors, from_framework
+from vlsi_sim.weights.layers import Arrangement, arranged, arrangements, own_shapes
+from vlsi_sim.weights.names import layer_keys
+from vlsi_sim.weights.state_dict import StateDict, from_framework
 
 Given = tuple[tuple[tuple[float, ...], ...], ...] | StateDict | Path | None
 
@@ -37,9 +39,11 @@ def _given(given: Any, info: ValidationInfo) -> Any:
     if hasattr(given, "state_dict"):
         given = given.state_dict()
     if isinstance(given, Mapping):
-        is_record = given.keys() == {"tensors"} and isinstance(given["tensors"], Mapping)
+        is_record = given.keys() <= {"tensors", "ordered"} and isinstance(
+            given.get("tensors"), Mapping
+        )
         try:
-            return StateDict(tensors=given["tensors"] if is_record else given)
+            return StateDict.model_validate(given if is_record else {"tensors": given})
         except ValidationError as error:
             raise error.errors()[0]["ctx"]["error"] from None
     is_list = isinstance(given, list | tuple)
@@ -55,34 +59,48 @@ def _dumped(given: Given) -> Any:
 GivenWeights = Annotated[Given, PlainValidator(_given), PlainSerializer(_dumped)]
 
 
-def tensors_of(given: Given) -> Tensors | None:
+def _state_of(given: Given) -> StateDict | None:
     """The tensors of weights that came with names, and None for any others."""
     given = read_weights(given) if isinstance(given, Path) else given
-    return given.tensors if isinstance(given, StateDict) else None
+    return given if isinstance(given, StateDict) else None
 
 
 def _teacher(given: Any, info: ValidationInfo) -> Any:
     """A teacher's plain matrices. A file is read at once, for theory and fabrication."""
     given = _given(given, info)
-    if (tensors := tensors_of(given)) is None:
+    if (state := _state_of(given)) is None:
         return given
-    keys = layer_keys(tensors)
-    for _, bias in keys:
-        if bias is not None and tensors[bias].any():
+    for _, bias in layer_keys(state.tensors):
+        if bias is not None and state.tensors[bias].any():
             raise ValueError(f"{brief(bias)} is a bias, and a teacher has none")
-    return [tensors[name] for name, _ in keys]
+    shapes = own_shapes(state)
+    return arranged(state, shapes).matrices(shapes)
 
 
 TEACHER = BeforeValidator(_teacher)
 """Lets a field of matrices take a `state_dict` or a file too."""
 
 
+def check_fit(given: Given, chip: Chip) -> None:
+    """Refuse named weights that fit the chip in no way."""
+    if (state := _state_of(given)) is not None:
+        with _laid_at(given):
+            arrangements(state, chip.shapes)
+
+
+def arrangement_of(given: Given, chip: Chip) -> Arrangement | None:
+    """How named weights go onto the chip, and None for any others."""
+    state = _state_of(given)
+    with _laid_at(given):
+        return None if state is None else arranged(state, chip.shapes)
+
+
 def matrices_of(given: Given, chip: Chip) -> list[Array] | None:
     """One (neurons, inputs) matrix a layer, with any bias as its last column."""
     if isinstance(given, tuple):
         return [np.array(matrix) for matrix in given]
-    tensors = tensors_of(given)
-    return None if tensors is None else layer_matrices(tensors, chip, _source(given))
+    found = arrangement_of(given, chip)
+    return None if found is None else found.matrices(chip.shapes)
 
 
 def weight_concerns(given: Given, chip: Chip) -> Iterator[Finding]:
@@ -98,9 +116,14 @@ def weight_concerns(given: Given, chip: Chip) -> Iterator[Finding]:
                 f"the {matrix.size:,} weights of layer {layer}, which run from "
                 f"{matrix.min():.3g} to {matrix.max():.3g}",
             )
-    if (tensors := tensors_of(given)) is not None:
-        for code, doubt in doubts(tensors):
-            yield Finding(code, "run.initial_weights", f"{_source(given)}: {doubt}")
+
+
+@contextmanager
+def _laid_at(given: Given) -> Iterator[None]:
+    try:
+        yield
+    except ValueError as error:
+        raise InputError(f"{_source(given)}: {error}") from None
 
 
 def _source(given: Given) -> str:

@@ -1,169 +1,190 @@
 """Matches named tensors to a chip's layers, and names a chip's weights in turn."""
 
-import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
+from itertools import combinations, pairwise
 from typing import NamedTuple
 
 import numpy as np
 
-from vlsi_sim.devices import Chip
-from vlsi_sim.devices.shape import LayerShape
-from vlsi_sim.errors import InputError, brief, plural
+from vlsi_sim.devices.shape import LayerShape, NetworkShape
+from vlsi_sim.errors import brief, plural
 from vlsi_sim.support.statistics import Array
-from vlsi_sim.weights.state_dict import Tensors
+from vlsi_sim.weights.names import LayerKeys, bias_name, is_pytorchs, is_series, layer_keys
+from vlsi_sim.weights.state_dict import StateDict, Tensors
 
-_BIAS = re.compile(r"bias(es)?|intercepts?|(?<![a-z])b(?![a-z])", re.IGNORECASE)
-_WEIGHT = re.compile(r"weights?|kernel|coefs?|(?<![a-z])w(?![a-z])", re.IGNORECASE)
-_UNNAMED = re.compile(r"arr_\d+")
-"""What `numpy.savez` calls arrays that were given no names."""
-
-
-class LayerKeys(NamedTuple):
-    weight: str
-    bias: str | None
+_RENAME = (
+    "Name them '0.weight', '1.weight' and so on from the inputs, each as (neurons, inputs), "
+    "with any biases named alike"
+)
 
 
-def layer_matrices(tensors: Tensors, chip: Chip, source: str) -> list[Array]:
-    """One (neurons, inputs) matrix a layer, with the bias as a last column if the chip has one."""
-    try:
-        keys = layer_keys(tensors)
-        if len(keys) != chip.depth:
-            found = ", ".join(f"{brief(key)} {tensors[key].shape}" for key, _ in keys[:8])
-            needed = [(shape.neurons, shape.fan_in) for shape in chip.shapes]
-            raise ValueError(
-                f"has {plural(len(keys), 'layer')} ({found or 'no matrix'}), but the chip has "
-                f"{chip.depth}, of shapes {needed}. Check chip.hidden"
-            )
-        return [_matrix(tensors, keys, layer, shape) for layer, shape in enumerate(chip.shapes)]
-    except ValueError as error:
-        raise InputError(f"{source}: {error}") from None
+class Arrangement(NamedTuple):
+    """One way in which tensors fit the layers of a chip."""
+
+    tensors: Tensors
+    keys: list[LayerKeys]
+    """From the inputs on."""
+    is_transposed: bool
+    """Whether every matrix is (inputs, neurons), as in Keras."""
+
+    def weights(self, layer: int) -> Array:
+        """As (neurons, inputs)."""
+        matrix = self.tensors[self.keys[layer].weight]
+        return matrix.T if self.is_transposed else matrix
+
+    def holds_its_bias(self, layer: int, shape: LayerShape) -> bool:
+        return self.weights(layer).shape[1] > shape.fan_in
+
+    def matrices(self, shapes: NetworkShape) -> list[Array]:
+        """One (neurons, inputs) matrix a layer, with any bias as its last column."""
+        return [self._matrix(layer, shape) for layer, shape in enumerate(shapes)]
+
+    def _matrix(self, layer: int, shape: LayerShape) -> Array:
+        matrix, weights, bias = np.zeros(shape.matrix), self.weights(layer), self.keys[layer].bias
+        matrix[:, : weights.shape[1]] = weights
+        if bias is not None and shape.bias:
+            matrix[:, -1] = self.tensors[bias].ravel()
+        return matrix
 
 
-def layer_keys(tensors: Tensors) -> list[LayerKeys]:
-    """The matrices in their order, each with the bias that is named like it."""
-    biases = [name for name, array in tensors.items() if _is_bias(name, array)]
-    weights = [name for name, array in tensors.items() if not _is_bias(name, array)]
-    for name in weights:
-        if tensors[name].ndim != 2:
-            raise ValueError(
-                f"{brief(name)}, of shape {tensors[name].shape}, is neither the weights nor the "
-                "bias of a linear layer, and a chip has no other kind. Fold any normalisation "
-                "into the layer before it, and leave out the rest"
-            )
-    by_stem = {_stem(name, _BIAS): name for name in biases}
-    keys = [LayerKeys(name, by_stem.get(_stem(name, _WEIGHT))) for name in weights]
-    if sorted(bias for _, bias in keys if bias) == sorted(biases):
-        return keys
-    if len(biases) != len(weights):
+def arranged(state: StateDict, shapes: NetworkShape) -> Arrangement:
+    """The way in which the tensors fit. Where they do not say which of several, it is refused."""
+    found, *others = arrangements(state, shapes)
+    _check_order_is_known(state, found)
+    if others and not _says_its_layout(found, *others):
         raise ValueError(
-            f"the names do not show which of {brief(weights)} the biases {brief(biases)} belong "
-            "to. Name them alike, as in 'fc1.weight' and 'fc1.bias'"
+            f"{brief(found.keys[0].weight)} and any other matrices fit both as (neurons, inputs) "
+            "and as (inputs, neurons), which Keras, Flax and scikit-learn's networks keep. "
+            f"{_RENAME}"
         )
-    return list(map(LayerKeys, weights, biases))
+    return found
 
 
-def _is_bias(name: str, array: Array) -> bool:
-    if array.ndim == 1 and _UNNAMED.fullmatch(name):
+def arrangements(state: StateDict, shapes: NetworkShape) -> list[Arrangement]:
+    """How the tensors fit as they are, or else all transposed, or both."""
+    tensors, keys = state.tensors, layer_keys(state.tensors)
+    if len(keys) != len(shapes):
+        raise ValueError(
+            f"has {plural(len(keys), 'layer')} ({_listed(tensors, keys) or 'no matrix'}), but the "
+            f"chip has {len(shapes)}, of shapes {_needed(shapes)}. Check chip.hidden"
+        )
+    tried = (_fitted(tensors, keys, shapes, is_transposed) for is_transposed in (False, True))
+    found = [each for each in tried if each is not None]
+    if not found:
+        raise ValueError(_misfit(tensors, keys, shapes))
+    for layer, ((_, bias), shape) in enumerate(zip(found[0].keys, shapes, strict=True)):
+        if bias is not None and not shape.bias and tensors[bias].any():
+            raise ValueError(
+                f"{brief(bias)} is a bias, but layer {layer} of the chip has none. "
+                "Set chip.bias = true"
+            )
+    return found
+
+
+def _fitted(
+    tensors: Tensors, keys: list[LayerKeys], shapes: NetworkShape, is_transposed: bool
+) -> Arrangement | None:
+    """Gives each layer the first tensors that fit it and that no lower number comes before."""
+    left, order = list(keys), []
+    for shape in shapes:
+        fitting = (
+            own for own in _next_of_each_series(left) if _fits(tensors, own, shape, is_transposed)
+        )
+        if (own := next(fitting, None)) is None:
+            return None
+        left.remove(own)
+        order.append(own)
+    return Arrangement(tensors, order, is_transposed)
+
+
+def _next_of_each_series(keys: list[LayerKeys]) -> list[LayerKeys]:
+    return [
+        own
+        for place, own in enumerate(keys)
+        if not any(is_series([own.weight, earlier.weight]) for earlier in keys[:place])
+    ]
+
+
+def _fits(tensors: Tensors, keys: LayerKeys, shape: LayerShape, is_transposed: bool) -> bool:
+    if keys.bias is not None and tensors[keys.bias].size != shape.neurons:
+        return False
+    size = tensors[keys.weight].shape
+    if is_transposed:
+        return size == (shape.fan_in, shape.neurons)
+    # A result's own matrices have the bias as a last column. PyTorch's never do.
+    may_hold_its_bias = keys.bias is None and not is_pytorchs(keys.weight)
+    return size == (shape.neurons, shape.fan_in) or (may_hold_its_bias and size == shape.matrix)
+
+
+def _check_order_is_known(state: StateDict, found: Arrangement) -> None:
+    """Refuse two layers that could change places, unless the tensors' own order fits as it is."""
+    if state.ordered and found.keys == layer_keys(state.tensors):
+        return
+    cause = "they are not in the layers' order" if state.ordered else "safetensors keeps no order"
+    for (first, _), (second, _) in combinations(found.keys, 2):
+        is_alike = state.tensors[first].shape == state.tensors[second].shape
+        if is_alike and not is_series([first, second]):
+            raise ValueError(
+                f"nothing says which of {brief(first)} and {brief(second)} comes first, since "
+                f"they have one shape and {cause}. {_RENAME}"
+            )
+
+
+def _says_its_layout(found: Arrangement, transposed: Arrangement) -> bool:
+    """Whether the names are PyTorch's, or the two ways give the same network."""
+    if all(is_pytorchs(name) for name, _ in found.keys):
         return True
-    own = name.rpartition(".")[2] if _WEIGHT.search(name) else name
-    is_vector = array.ndim == 1 or (array.ndim == 2 and 1 in array.shape)
-    return is_vector and bool(_BIAS.search(own)) and not _WEIGHT.search(own)
+    layers = range(len(found.keys))
+    return found.keys == transposed.keys and all(
+        np.array_equal(found.weights(layer), transposed.weights(layer)) for layer in layers
+    )
 
 
-def _stem(name: str, role: re.Pattern[str]) -> str:
-    return role.sub("", name).lower()
+def _misfit(tensors: Tensors, keys: list[LayerKeys], shapes: NetworkShape) -> str:
+    names = [name for own in keys for name in own if name is not None]
+    found = ", ".join(f"{brief(name)} {tensors[name].shape}" for name in names[:16])
+    return (
+        f"has {found}, but the chip's layers need {_needed(shapes)} as (neurons, inputs), or all "
+        "of these transposed, and one bias for each neuron. Check chip.inputs, chip.hidden and "
+        "chip.outputs"
+    )
 
 
-def _matrix(tensors: Tensors, keys: Sequence[LayerKeys], layer: int, shape: LayerShape) -> Array:
-    name, bias_name = keys[layer]
-    weights, rows, inputs = tensors[name], shape.neurons, shape.fan_in
-    if _holds_its_bias(keys[layer], weights, shape):
-        return weights
-    if weights.shape != (rows, inputs):
-        raise ValueError(
-            f"{brief(name)} has shape {weights.shape}, but layer {layer} of the chip needs "
-            f"{(rows, inputs)}, as (neurons, inputs){_hint(tensors, keys, name, (rows, inputs))}"
-        )
-    if bias_name is None:
-        return np.column_stack([weights, np.zeros((rows, int(shape.bias)))])
-    bias = tensors[bias_name]
-    if not shape.bias:
-        raise ValueError(
-            f"{brief(bias_name)} is a bias, but layer {layer} of the chip has none. "
-            "Set chip.bias = true"
-        )
-    if bias.size != rows:
-        raise ValueError(
-            f"{brief(bias_name)} has shape {bias.shape}, but layer {layer} of the chip needs "
-            f"{(rows,)}"
-        )
-    return np.column_stack([weights, bias.ravel()])
+def _listed(tensors: Tensors, keys: list[LayerKeys]) -> str:
+    return ", ".join(f"{brief(name)} {tensors[name].shape}" for name, _ in keys[:8])
 
 
-def _holds_its_bias(keys: LayerKeys, weights: Array, shape: LayerShape) -> bool:
-    """Whether a matrix has the bias as its last column.
+def _needed(shapes: NetworkShape) -> list[tuple[int, int]]:
+    return [(shape.neurons, shape.fan_in) for shape in shapes]
 
-    A result's own matrices do. One that PyTorch named never does, and is just too wide.
+
+def own_shapes(state: StateDict) -> NetworkShape:
+    """The layers that the tensors form in their stated order, where no chip says."""
+    keys = layer_keys(state.tensors)
+    sizes = [state.tensors[name].shape for name, _ in keys]
+    for layout in (sizes, [size[::-1] for size in sizes]):
+        if layout and all(before[0] == after[1] for before, after in pairwise(layout)):
+            return NetworkShape.dense((layout[0][1], *(size[0] for size in layout)))
+    found = _listed(state.tensors, keys) or "no matrix"
+    raise ValueError(f"has {found}, and these do not connect in that order. {_RENAME}")
+
+
+def named(matrices: Sequence[Array], shapes: NetworkShape, like: Arrangement | None) -> Tensors:
+    """A chip's weights as named tensors. A matrix may have a bias where the chip has none.
+
+    They have the names and layout of `like`, or else those of a Sequential with activations.
     """
-    is_bare = keys.bias is None and not keys.weight.endswith("weight")
-    return shape.bias and is_bare and weights.shape == shape.matrix
-
-
-def _hint(tensors: Tensors, keys: Sequence[LayerKeys], name: str, shape: tuple[int, int]) -> str:
-    if tensors[name].shape[::-1] == shape and (len(keys) == 1 or _is_transposed(tensors, keys)):
-        return ". Transpose it"
-    if any(tensors[key].shape == shape for key, _ in keys):
-        order = brief([key for key, _ in keys])
-        return f". Names are taken in natural order, {order}, so number them in the layers' order"
-    return ""
-
-
-def _is_transposed(tensors: Tensors, keys: Sequence[LayerKeys]) -> bool:
-    """Whether the first two layers would connect if their matrices were (inputs, neurons)."""
-    return bool(tensors[keys[0].weight].shape[1] == tensors[keys[1].weight].shape[0])
-
-
-def doubts(tensors: Tensors) -> Iterator[tuple[str, str]]:
-    """A code and a message for each other way in which the tensors would also fit the chip."""
-    names = [name for name, _ in layer_keys(tensors)]
-    latest_of_shape: dict[tuple[int, ...], str] = {}
-    for second in names:
-        first = latest_of_shape.get(tensors[second].shape, second)
-        latest_of_shape[tensors[second].shape] = second
-        if re.split(r"\d", first)[0] != re.split(r"\d", second)[0]:
-            yield (
-                "order-by-alphabet",
-                f"{brief(first)} is taken to come before {brief(second)} by the alphabet alone. "
-                "Number the names in the layers' order",
-            )
-    is_square = all(len(set(tensors[name].shape)) == 1 for name in names)
-    if is_square and re.search("kernel|coef", names[0], re.IGNORECASE):
-        yield (
-            "maybe-transposed",
-            f"{brief(names[0])} is taken as (neurons, inputs), but Keras, Flax and "
-            "scikit-learn's networks keep (inputs, neurons). Transpose theirs",
-        )
-
-
-def named(matrices: Sequence[Array], chip: Chip, like: Tensors | None) -> Tensors:
-    """A chip's weights as named tensors.
-
-    They have the names and shapes of `like`, or else those of a Sequential with activations.
-    """
-    if like is None:
-        like, keys = {}, [LayerKeys(f"{2 * layer}.weight", None) for layer in range(chip.depth)]
-    else:
-        keys = layer_keys(like)
     tensors: Tensors = {}
-    for matrix, shape, (name, bias_name) in zip(matrices, chip.shapes, keys, strict=True):
-        is_whole = not shape.bias or (name in like and like[name].shape == matrix.shape)
-        tensors[name] = np.array(matrix if is_whole else matrix[:, :-1], order="C")
-        if is_whole:
+    for layer, (matrix, shape) in enumerate(zip(matrices, shapes, strict=True)):
+        name, bias_key = like.keys[layer] if like else (f"{2 * layer}.weight", None)
+        if like and like.holds_its_bias(layer, shape):
+            tensors[name] = matrix.copy()
             continue
-        bias = matrix[:, -1].copy()
-        if bias_name is not None:
-            tensors[bias_name] = bias.reshape(like[bias_name].shape)
-        elif bias.any() or not like:  # A layer that came without one may have learnt one.
-            renamed, count = _WEIGHT.subn("bias", name, 1)
-            tensors[renamed if count else f"{name}bias"] = bias
+        weights, bias = np.hsplit(matrix, [shape.fan_in])
+        tensors[name] = np.array(weights.T if like and like.is_transposed else weights, order="C")
+        if like and bias_key is not None:
+            given = like.tensors[bias_key]
+            tensors[bias_key] = np.array(bias.reshape(given.shape) if bias.size else given)
+        elif bias.any() or (shape.bias and not like):  # One that came without may have learnt one.
+            tensors[bias_name(name)] = bias.flatten()
     return tensors

@@ -12,7 +12,7 @@ from pydantic import Field, PlainSerializer, PlainValidator
 
 from vlsi_sim.devices.schema.component import Component
 from vlsi_sim.devices.schema.physics import Plain
-from vlsi_sim.devices.schema.values import LARGEST
+from vlsi_sim.devices.schema.values import LARGEST, Flag
 from vlsi_sim.errors import brief
 from vlsi_sim.support.packing import packed, unpacked
 
@@ -28,12 +28,6 @@ def from_framework(tensor: Any) -> Any:
     return tensor.numpy() if hasattr(tensor, "numpy") else tensor
 
 
-def natural_order(name: str) -> list[Any]:
-    """The sort key that puts "fc2" before "fc10"."""
-    parts = re.split(r"(\d+)", name.lower())
-    return [int(part) if part.isdecimal() else part for part in parts]
-
-
 def _tensors(given: Mapping[Any, Any]) -> Tensors:
     """Copies, which later training of the user's network cannot reach."""
     if not isinstance(given, Mapping):
@@ -44,8 +38,7 @@ def _tensors(given: Mapping[Any, Any]) -> Tensors:
                 f"{brief(name)} is a table, not an array. Of a checkpoint, give only the "
                 f"network's own state_dict, as in checkpoint[{brief(name)}]"
             )
-    named = {str(name): _array(str(name), value) for name, value in given.items()}
-    return {name: named[name] for name in sorted(named, key=natural_order)}
+    return {str(name): _array(str(name), value) for name, value in given.items()}
 
 
 def _array(name: str, value: Any) -> NDArray[np.float64]:
@@ -70,12 +63,13 @@ class StateDict(Component):
     """A `state_dict`, as a study file holds it. It is compared by a digest, which is taken once."""
 
     tensors: Plain[Annotated[Tensors, PlainValidator(_tensors), PlainSerializer(_dumped)]] = Field(
-        description="The arrays, in the natural order of their names"
+        description="The arrays by name"
     )
+    ordered: Plain[Flag] = Field(True, description="Whether their order is the network's own")
 
     @cached_property
     def digest(self) -> str:
-        digest = hashlib.sha256()
+        digest = hashlib.sha256(b"" if self.ordered else b"unordered")
         for name, array in self.tensors.items():
             digest.update(f"{name!r}{array.shape}".encode() + array.tobytes())
         return digest.hexdigest()
