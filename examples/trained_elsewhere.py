@@ -18,8 +18,9 @@ study = vs.Study(
 digits = study.task.dataset(study.chip)
 
 net = MLPClassifier([16], activation="tanh", solver="lbfgs", alpha=0.3, tol=0.01, random_state=0)
-net.fit(digits.train.x, digits.train.y.argmax(axis=1))
-x, classes = digits.test.x, digits.test.y.argmax(axis=1)
+# The network is trained on the data's own units, pixels/16. The chip's inputs are centred.
+net.fit(digits.train.x + digits.centre, digits.train.y.argmax(axis=1))
+x, classes = digits.test.x + digits.centre, digits.test.y.argmax(axis=1)
 loss = log_loss(classes, net.predict_proba(x))
 print(f"{'scikit-learn':26} accuracy {net.score(x, classes):.1%}, loss {loss:.6f}")
 

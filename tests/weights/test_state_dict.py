@@ -161,7 +161,7 @@ def test_bfloat16_is_read_exactly(tmp_path):
 )
 def test_what_does_not_fit_is_refused_by_name(weights, changes, words):
     with pytest.raises(vs.InputError, match=words):
-        given(weights, changes)
+        vs.fabricate(given(weights, changes))
 
 
 def test_a_pickle_is_refused_under_any_name(tmp_path):

@@ -1,5 +1,7 @@
 """A classifier that another library trained is the same classifier on the ideal chip."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from sklearn.metrics import log_loss
@@ -18,10 +20,14 @@ def trained():
     ).replace({"chip.layers.0.neuron.activation": "relu"})
     data = study.task.dataset(study.chip)
     net = MLPClassifier([12], solver="lbfgs", alpha=0.3, tol=0.01, random_state=0)
-    net.fit(data.train.x, data.train.y.argmax(axis=1))
+    net.fit(data.train.x + data.centre, data.train.y.argmax(axis=1))
     weights = {f"{layer}.weight": matrix.T for layer, matrix in enumerate(net.coefs_)}
     weights |= {f"{layer}.bias": bias for layer, bias in enumerate(net.intercepts_)}
-    return study.replace({"run.initial_weights": weights}), net, data.test
+    return (
+        study.replace({"run.initial_weights": weights}),
+        net,
+        replace(data.test, x=data.test.x + data.centre),
+    )
 
 
 def test_it_gives_the_same_outputs_loss_and_accuracy(trained):

@@ -16,6 +16,7 @@ from vlsi_sim.checks.spec_concerns import obstacles, spec_concerns
 from vlsi_sim.devices import Transistors
 from vlsi_sim.devices.effects import is_gain
 from vlsi_sim.devices.placement import Placement
+from vlsi_sim.fabrication import Wafer
 from vlsi_sim.findings import Finding, Findings, doubt, over_corners
 from vlsi_sim.runs.plan import Plan
 from vlsi_sim.study import Study
@@ -33,7 +34,8 @@ def findings_of(study: Study, *, is_judged: bool = True, may_wait: bool = False)
     found += () if may_wait else idle_in_a_run(study)
     found += _undersized(variations)
     found += _doubtful_spreads(variations)
-    found += [*spec_concerns(study), *weight_concerns(study.run.initial_weights, study.chip)]
+    given = Wafer(study, [0]).given_weights or ()
+    found += [*spec_concerns(study), *weight_concerns(study.run.initial_weights, given, study.chip)]
     found += learning_concerns(study)
     found += [*study.source.findings, *pattern_concerns(study)]
     found += _inverting_gains(study, variations)

@@ -15,6 +15,7 @@ from vlsi_sim.study import Study
 from vlsi_sim.support.memory import require_memory
 from vlsi_sim.tasks.splitting import Split
 from vlsi_sim.weights.given import matrices_of
+from vlsi_sim.weights.scaling import InputScale
 
 Array = NDArray[np.float64]
 
@@ -95,8 +96,8 @@ class Wafer:
 
     def initial_weights(self, layer: int = 0) -> Array:
         """The weights that are asked for, before a synapse's rails, levels and faults."""
-        if self._given_weights is not None:
-            return np.array([self._given_weights[layer]])
+        if self.given_weights is not None:
+            return np.array([self.given_weights[layer]])
         shape = self.study.chip.shapes[layer]
         draws = self.normals("initial weights", (shape.neurons, shape.fan_in), layer)
         if shape.bias:
@@ -105,8 +106,12 @@ class Wafer:
         return _spread(self.study.run.layer_std(layer), shape.fan_in) * draws
 
     @cached_property
-    def _given_weights(self) -> list[Array] | None:
-        return matrices_of(self.study.run.initial_weights, self.study.chip)
+    def given_weights(self) -> list[Array] | None:
+        """Each layer's `run.initial_weights`. Dies that are given any share one split and scale."""
+        if (given := self.study.run.initial_weights) is None:
+            return None
+        (centre,), (width,) = self.input_scale()
+        return matrices_of(given, self.study.chip, InputScale(centre, width))
 
     def normals(self, effect: str, shape: tuple[int, ...], layer: int = 0) -> Array:
         return self.draw("standard_normal", effect, shape, layer)

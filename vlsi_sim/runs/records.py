@@ -7,12 +7,14 @@ from numbers import Integral
 import numpy as np
 
 from vlsi_sim.errors import InputError, brief
+from vlsi_sim.fabrication import Wafer
 from vlsi_sim.runs.checkpoints import Steps
 from vlsi_sim.runs.cost import measured_steps_to
 from vlsi_sim.study import Study
 from vlsi_sim.support.statistics import Array
 from vlsi_sim.weights.given import arrangement_of
 from vlsi_sim.weights.layers import named
+from vlsi_sim.weights.scaling import InputScale
 from vlsi_sim.weights.state_dict import Tensors
 
 
@@ -37,10 +39,13 @@ def check_die(die: object, dies: int) -> None:
         raise InputError(f"die = {brief(die)}: must be a whole number from 0 to {dies - 1:,}")
 
 
-def state_dict_of(study: Study, weights: Sequence[Array], survived: Array, die: int) -> Tensors:
+def state_dict_of(wafer: Wafer, weights: Sequence[Array], survived: Array, die: int) -> Tensors:
     """One die's weights by name. `weights` has the dies along its first axis."""
     check_die(die, len(survived))
     if not survived[die]:
         raise InputError(f"die = {die}: diverged, so it has no weights to give. Choose another")
+    study = wafer.study
     like = arrangement_of(study.run.initial_weights, study.chip)
-    return named([layer[die] for layer in weights], study.chip.shapes, like)
+    (centre,), (width,) = Wafer(study, [wafer.dies[die]]).input_scale()
+    matrices = [layer[die] for layer in weights]
+    return named(matrices, study.chip.shapes, InputScale(centre, width), like)

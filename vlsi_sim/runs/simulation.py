@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from vlsi_sim.fabrication import Wafer
 from vlsi_sim.findings import Finding
 from vlsi_sim.runs.checkpoints import Steps, last_quarter
 from vlsi_sim.runs.cost import CostToTarget, cost_of
@@ -280,7 +281,7 @@ class Simulation(StudyResult):
         return each_dies_steps(study, self.step, trained.errors, trained.accuracies)
 
     def state_dict(self, die: int = 0) -> Tensors:
-        """One die's final weights and biases, named as a PyTorch network names them.
+        """One die's final weights and biases by name, as they act on the data's own units.
 
         Parameters
         ----------
@@ -298,7 +299,8 @@ class Simulation(StudyResult):
         >>> tensors = {k: torch.tensor(v) for k, v in result.state_dict().items()}  # doctest: +SKIP
         >>> model.load_state_dict(tensors)  # doctest: +SKIP
         """
-        return state_dict_of(self.study, self.trained.weights, self.trained.survived, die)
+        wafer = Wafer(self.study, self.numbers)
+        return state_dict_of(wafer, self.trained.weights, self.trained.survived, die)
 
     def save_weights(self, path: str | Path, die: int = 0) -> None:
         """Write `state_dict(die)` to a file, which `run.initial_weights` can name.

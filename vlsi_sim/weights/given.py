@@ -1,7 +1,7 @@
 """What `run.initial_weights` may hold: matrices, named tensors, or a file of those."""
 
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated, Any
@@ -24,6 +24,7 @@ from vlsi_sim.support.statistics import Array
 from vlsi_sim.weights.files import ENDINGS, NEVER_UNPICKLED, read_weights
 from vlsi_sim.weights.layers import Arrangement, arranged, arrangements, own_shapes
 from vlsi_sim.weights.names import layer_keys
+from vlsi_sim.weights.scaling import InputScale
 from vlsi_sim.weights.state_dict import StateDict, from_framework
 
 Given = tuple[tuple[tuple[float, ...], ...], ...] | StateDict | Path | None
@@ -95,17 +96,18 @@ def arrangement_of(given: Given, chip: Chip) -> Arrangement | None:
         return None if state is None else arranged(state, chip.shapes)
 
 
-def matrices_of(given: Given, chip: Chip) -> list[Array] | None:
-    """One (neurons, inputs) matrix a layer, with any bias as its last column."""
+def matrices_of(given: Given, chip: Chip, scale: InputScale) -> list[Array] | None:
+    """What the chip is to store. Named weights are in the data's own units, and lists are not."""
     if isinstance(given, tuple):
         return [np.array(matrix) for matrix in given]
     found = arrangement_of(given, chip)
-    return None if found is None else found.matrices(chip.shapes)
+    with _laid_at(given):
+        return None if found is None else found.matrices(chip.shapes, scale)
 
 
-def weight_concerns(given: Given, chip: Chip) -> Iterator[Finding]:
-    """What is doubtful about given weights. A file that is missing or does not fit is refused."""
-    for layer, matrix in enumerate(matrices_of(given, chip) or ()):
+def weight_concerns(given: Given, matrices: Sequence[Array], chip: Chip) -> Iterator[Finding]:
+    """What is doubtful about the matrices that were given."""
+    for layer, matrix in enumerate(matrices):
         low, high = chip.layer(layer).synapse.range or (-np.inf, np.inf)
         if outside := np.count_nonzero((matrix < low) | (matrix > high)):
             path = path_of(chip, layer, "synapse.range")

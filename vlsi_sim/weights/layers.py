@@ -10,12 +10,14 @@ from vlsi_sim.devices.shape import LayerShape, NetworkShape
 from vlsi_sim.errors import brief, plural
 from vlsi_sim.support.statistics import Array
 from vlsi_sim.weights.names import LayerKeys, bias_name, is_pytorchs, is_series, layer_keys
+from vlsi_sim.weights.scaling import InputScale
 from vlsi_sim.weights.state_dict import StateDict, Tensors
 
 _RENAME = (
     "Name them '0.weight', '1.weight' and so on from the inputs, each as (neurons, inputs), "
     "with any biases named alike"
 )
+_AS_STORED = "For weights that act on the scaled inputs, give a list of matrices"
 
 
 class Arrangement(NamedTuple):
@@ -35,16 +37,40 @@ class Arrangement(NamedTuple):
     def holds_its_bias(self, layer: int, shape: LayerShape) -> bool:
         return self.weights(layer).shape[1] > shape.fan_in
 
-    def matrices(self, shapes: NetworkShape) -> list[Array]:
-        """One (neurons, inputs) matrix a layer, with any bias as its last column."""
-        return [self._matrix(layer, shape) for layer, shape in enumerate(shapes)]
+    def matrices(self, shapes: NetworkShape, scale: InputScale | None = None) -> list[Array]:
+        """The chip's (neurons, inputs) matrices, with any bias as the last column."""
+        matrices = [self._with_bias(layer, shape) for layer, shape in enumerate(shapes)]
+        if scale is not None and scale.changes_inputs:
+            if self.holds_its_bias(0, shapes[0]):
+                raise ValueError(
+                    f"{brief(self.keys[0].weight)} has its bias as a last column, as a chip stores "
+                    "it, so it may act on the scaled inputs or on the data's own. For the data's "
+                    f"own, give each bias apart, under a name. {_AS_STORED}"
+                )
+            matrices[0] = scale.onto_chip(matrices[0])
+        for layer, shape in enumerate(shapes):
+            if not shape.bias and matrices[layer][:, -1].any():
+                raise ValueError(self._needs_a_bias(layer))
+        return [
+            each[:, : shape.columns].copy() for each, shape in zip(matrices, shapes, strict=True)
+        ]
 
-    def _matrix(self, layer: int, shape: LayerShape) -> Array:
-        matrix, weights, bias = np.zeros(shape.matrix), self.weights(layer), self.keys[layer].bias
-        matrix[:, : weights.shape[1]] = weights
-        if bias is not None and shape.bias:
-            matrix[:, -1] = self.tensors[bias].ravel()
-        return matrix
+    def _with_bias(self, layer: int, shape: LayerShape) -> Array:
+        weights, bias = self.weights(layer), self.keys[layer].bias
+        if self.holds_its_bias(layer, shape):
+            return weights
+        biases = np.zeros(shape.neurons) if bias is None else self.tensors[bias].ravel()
+        return np.column_stack([weights, biases])
+
+    def _needs_a_bias(self, layer: int) -> str:
+        name, bias = self.keys[layer]
+        if bias is not None and self.tensors[bias].any():
+            problem = f"{brief(bias)} is a bias, but layer {layer} of the chip has none"
+            return f"{problem}. Set chip.bias = true"
+        return (
+            f"{brief(name)} acts on the data's own units, but the task centres the chip's inputs, "
+            f"which only a bias can undo. Set chip.bias = true. {_AS_STORED}"
+        )
 
 
 def arranged(state: StateDict, shapes: NetworkShape) -> Arrangement:
@@ -72,12 +98,6 @@ def arrangements(state: StateDict, shapes: NetworkShape) -> list[Arrangement]:
     found = [each for each in tried if each is not None]
     if not found:
         raise ValueError(_misfit(tensors, keys, shapes))
-    for layer, ((_, bias), shape) in enumerate(zip(found[0].keys, shapes, strict=True)):
-        if bias is not None and not shape.bias and tensors[bias].any():
-            raise ValueError(
-                f"{brief(bias)} is a bias, but layer {layer} of the chip has none. "
-                "Set chip.bias = true"
-            )
     return found
 
 
@@ -169,22 +189,26 @@ def own_shapes(state: StateDict) -> NetworkShape:
     raise ValueError(f"has {found}, and these do not connect in that order. {_RENAME}")
 
 
-def named(matrices: Sequence[Array], shapes: NetworkShape, like: Arrangement | None) -> Tensors:
-    """A chip's weights as named tensors. A matrix may have a bias where the chip has none.
+def named(
+    matrices: Sequence[Array], shapes: NetworkShape, scale: InputScale, like: Arrangement | None
+) -> Tensors:
+    """A chip's weights as named tensors, in the data's own units.
 
     They have the names and layout of `like`, or else those of a Sequential with activations.
     """
     tensors: Tensors = {}
-    for layer, (matrix, shape) in enumerate(zip(matrices, shapes, strict=True)):
+    for layer, (stored, shape) in enumerate(zip(matrices, shapes, strict=True)):
         name, bias_key = like.keys[layer] if like else (f"{2 * layer}.weight", None)
+        matrix = np.pad(stored, [(0, 0), (0, int(not shape.bias))])
+        if layer == 0:
+            matrix = scale.off_chip(matrix)
         if like and like.holds_its_bias(layer, shape):
-            tensors[name] = matrix.copy()
+            tensors[name] = matrix
             continue
-        weights, bias = np.hsplit(matrix, [shape.fan_in])
+        weights, bias = matrix[:, :-1], matrix[:, -1].copy()
         tensors[name] = np.array(weights.T if like and like.is_transposed else weights, order="C")
         if like and bias_key is not None:
-            given = like.tensors[bias_key]
-            tensors[bias_key] = np.array(bias.reshape(given.shape) if bias.size else given)
-        elif bias.any() or (shape.bias and not like):  # One that came without may have learnt one.
-            tensors[bias_name(name)] = bias.flatten()
+            tensors[bias_key] = bias.reshape(like.tensors[bias_key].shape)
+        elif bias.any() or (shape.bias and not like):  # Learning or centring may have made one.
+            tensors[bias_name(name)] = bias
     return tensors

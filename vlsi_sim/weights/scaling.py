@@ -1,0 +1,37 @@
+"""Moves a first layer between the data's own units and the scaled inputs that a chip sees.
+
+Each matrix has the bias as its last column.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from vlsi_sim.support.statistics import Array
+
+ROUNDING = 1e-12
+
+
+class InputScale(NamedTuple):
+    """The chip's inputs are (raw − centre)/width."""
+
+    centre: Array
+    width: Array
+
+    @property
+    def changes_inputs(self) -> bool:
+        return bool(self.centre.any() or (self.width != 1).any())
+
+    def onto_chip(self, matrix: Array) -> Array:
+        weights, bias = matrix[:, :-1], matrix[:, -1]
+        return np.column_stack([weights * self.width, _plus(bias, weights * self.centre)])
+
+    def off_chip(self, matrix: Array) -> Array:
+        weights, bias = matrix[:, :-1] / self.width, matrix[:, -1]
+        return np.column_stack([weights, _plus(bias, -weights * self.centre)])
+
+
+def _plus(bias: Array, terms: Array) -> Array:
+    """The bias plus each row's terms, and exactly 0 where they cancel."""
+    total = bias + terms.sum(axis=1)
+    return np.where(np.abs(total) <= ROUNDING * np.abs(terms).sum(axis=1), 0.0, total)
