@@ -1,6 +1,7 @@
 """A result file that was damaged is refused, or still gives just what was written."""
 
 import shutil
+from contextlib import suppress
 from pathlib import Path
 
 import h5py
@@ -60,6 +61,19 @@ def test_each_of_200_damaged_copies_is_refused_or_loads_equal(name, whole, tmp_p
         xr.testing.assert_identical(loaded, expected)
     # HDF5, which alone could take long, never saw damage.
     assert all(content.startswith(each) for each in parsed)
+
+
+@pytest.mark.parametrize("name", ["net.npz", "net.safetensors"])
+def test_damaged_weights_are_refused_or_load_equal_too(name, tmp_path):
+    study = vs.load(OLDER / "damaged_sweep.toml", {"chip.bias": True, "sweep": {}})
+    path, rng, result = tmp_path / name, np.random.default_rng(0), vs.simulate(study)
+    result.save_weights(path)
+    content, run = path.read_bytes(), vs.Run(initial_weights=path)
+    for _ in range(500):
+        path.write_bytes(damaged(content, rng))
+        with suppress(vs.InputError):
+            loaded = run.self_contained().initial_weights
+            np.testing.assert_equal(loaded.tensors, result.state_dict())
 
 
 @pytest.mark.parametrize("name", ["simulation.nc", "sweep.nc", "trace.nc"])

@@ -63,7 +63,8 @@ def npz_archive(path: Path, if_unsound: str, if_large: str) -> Iterator[NpzFile[
                 raise InputError(f"{path}: unpacks to more than the limit of {limit}")
             require_memory(size, f"{path}: its data", if_large)
             yield archive
-    except (zipfile.BadZipFile, zlib.error):
+    # `zipfile` takes a damaged header for encryption or an unknown method: a RuntimeError.
+    except (zipfile.BadZipFile, zlib.error, RuntimeError, UnicodeDecodeError):
         raise InputError(f"{path}: is not a sound NPZ file. {if_unsound}") from None
 
 

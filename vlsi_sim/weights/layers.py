@@ -35,7 +35,7 @@ class Arrangement(NamedTuple):
         return matrix.T if self.is_transposed else matrix
 
     def holds_its_bias(self, layer: int, shape: LayerShape) -> bool:
-        return self.weights(layer).shape[1] > shape.fan_in
+        return len(self.weights(layer).T) > shape.fan_in
 
     def matrices(self, shapes: NetworkShape, scale: InputScale | None = None) -> list[Array]:
         """The chip's (neurons, inputs) matrices, with any bias as the last column."""

@@ -69,6 +69,7 @@ class StateDict(Component):
 
     @cached_property
     def digest(self) -> str:
+        """Saved files carry it as their checksum, so it must stay as it is."""
         digest = hashlib.sha256(b"" if self.ordered else b"unordered")
         for name, array in self.tensors.items():
             digest.update(f"{name!r}{array.shape}".encode() + array.tobytes())
