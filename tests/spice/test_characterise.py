@@ -66,9 +66,10 @@ def test_the_command_gives_the_same_on_one_thread_and_keeps_an_old_file(cell, fo
 def test_any_path_works_and_finds_the_files_beside_it(bench):
     odd = bench.parent / "my kit; $HOME `x` é"
     odd.mkdir()
-    (odd / "Inner.cir").write_text((bench.parent / "cell.cir").read_text())
+    inner = (bench.parent / "cell.cir").read_text()
+    (odd / "Inner.cir").write_text(inner.replace("strength=2u", ""))
     (odd / 'a "cell"\n.cir').write_text(".include Inner.cir\n")
-    (odd / "some models.lib").write_text(".lib tt\n.param extra=1\n.endl\n")
+    (odd / "some models.lib").write_text(".lib tt\n.param strength=2u\n.endl\n")
     changes = {"cell.netlist": f'{odd}/a "cell"\n.cir'}
     changes["corners.only.library"] = [f"{odd}/some models.lib", "tt"]
     result = vs.characterise(bench, changes=SMALL | changes)
@@ -80,21 +81,21 @@ def test_any_path_works_and_finds_the_files_beside_it(bench):
 
 
 @pytest.mark.parametrize(
-    ("changes", "line", "words"),
-    [
-        ({"cell.parameters": {"spread": 0}}, "", "all 4 samples are equal, so mismatch is off"),
-        ({"cell.parameters": {"sprad": 0}}, "", "mentions the parameter 'sprad'"),
-        ({"cell.parameters": {"own_gain": 2}}, "", "subcircuit 'synapse' has its own"),
-        ({"corners.same": {}}, "", "corner 'same' gives exactly what 'only' does"),
-        ({"cell.samples": 50}, ".option seed=5", "the samples repeat"),
-    ],
+    ("parameters", "words"),
+    [({"sprad": 0}, "parameter 'sprad'"), ({"own_gain": 2}, "line 3.*subcircuit 'synapse'")],
 )
-def test_a_doubtful_monte_carlo_draws_a_warning(bench, changes, line, words):
-    netlist = bench.with_name("cell.cir")
-    netlist.write_text(f"{netlist.read_text()}{line}\n")
-    warnings = vs.characterise(bench, changes=SMALL | changes).warnings
-    assert any(words in each for each in warnings), warnings
-    assert not any("'spread'" in each for each in warnings)
+def test_a_parameter_that_reaches_nothing_is_refused(bench, parameters, words):
+    with pytest.raises(vs.InputError, match=words):
+        vs.characterise(bench, changes=SMALL | {"cell.parameters": parameters})
+
+
+def test_samples_that_repeat_are_refused_whatever_sets_the_seed(bench):
+    netlist, library = bench.with_name("cell.cir"), bench.with_name("kit.lib")
+    netlist.write_text(netlist.read_text().replace("strength=2u", ""))
+    library.write_text(".lib tt\n.param strength=2u\n.control\nsetseed 5\nreset\n.endc\n.endl\n")
+    changes = {"cell.samples": 50, "corners.only.library": [str(library), "tt"]}
+    with pytest.raises(vs.InputError, match="repeat"):
+        vs.characterise(bench, changes=SMALL | changes)
 
 
 def test_a_parameter_that_is_passed_down_to_one_of_its_own_name_is_not_idle(bench):
@@ -110,14 +111,14 @@ def test_a_parameter_that_is_passed_down_to_one_of_its_own_name_is_not_idle(benc
     assert not any("strength" in each for each in result.warnings)
 
 
-def test_global_variation_draws_a_warning(bench):
+def test_global_variation_is_refused(bench):
     netlist = bench.with_name("cell.cir")
     shared = ".global wafer\nvwafer wafer 0 {agauss(0, 1, 1)}\n"
     netlist.write_text(
         shared + netlist.read_text().replace("+ own_offset", "+ own_offset + v(wafer)")
     )
-    warnings = vs.characterise(bench, changes=SMALL | {"cell.samples": 100}).warnings
-    assert any("global variation" in each for each in warnings)
+    with pytest.raises(vs.InputError, match="global variation"):
+        vs.characterise(bench, changes=SMALL | {"cell.samples": 100})
 
 
 @pytest.mark.parametrize(

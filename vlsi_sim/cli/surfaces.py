@@ -17,7 +17,7 @@ from vlsi_sim.cli.options import (
     Threads,
     changes,
 )
-from vlsi_sim.cli.running import NO_PASS, answer
+from vlsi_sim.cli.running import answer
 from vlsi_sim.fitting.chip_file import Fit
 from vlsi_sim.fitting.surface.table import fit_surface
 from vlsi_sim.spice import characterising, verification
@@ -93,7 +93,6 @@ def verify(
     plot: Plot = None,
 ) -> None:
     """Does the netlist learn as its model does?"""
-    results = []
 
     def ask(progress: Progress) -> verification.Verification:
         to_bench, to_study = parted(changes(sets))
@@ -102,11 +101,6 @@ def verify(
             own = {path: value for path, value in to_study.items() if not path.startswith("sweep")}
             loaded = loaded.at_corner(corner).replace(own)
         options: dict[str, Any] = {"dies": dies, "corner": corner, "changes": to_bench}
-        results.append(
-            verification.verify(loaded, bench, **options, threads=threads, progress=progress)
-        )
-        return results[0]
+        return verification.verify(loaded, bench, **options, threads=threads, progress=progress)
 
     answer(ask, as_json, plot)
-    if not results[0].agrees:
-        raise typer.Exit(NO_PASS)

@@ -1,6 +1,5 @@
 """Presents dies that were trained in ngspice, beside their models."""
 
-import math
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
@@ -10,6 +9,7 @@ from vlsi_sim.errors import plural
 from vlsi_sim.reporting.common.layout import Row, number, page, paragraph, table
 from vlsi_sim.reporting.common.settings import settings
 from vlsi_sim.reporting.common.style import BLACK, GREY, RED, limit_log_axis, literal
+from vlsi_sim.spice.populations import WRONG_RATIO
 from vlsi_sim.spice.verification import RESIDUAL_LIMIT, SCORE_LIMIT, WEIGHT_LIMIT, Verification
 
 if TYPE_CHECKING:
@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 
 SIZE = (12.0, 3.9)
 MOST_WEIGHTS = 20
+VERDICTS = {"pass": "agree", "fail": "do not agree", "undecided": "are not shown to agree"}
 
 
 def describe(result: Verification) -> str:
@@ -27,24 +28,12 @@ def describe(result: Verification) -> str:
 def _verdict(result: Verification) -> Iterator[str]:
     run = f"{plural(result.dies, 'die')} over {plural(result.steps, 'step')}"
     where = f", at corner '{result.corner}'" * (len(result.bench.corners) > 1)
-    word = "agree" if result.agrees else "do not agree"
-    yield f"The netlist and its model {word}, on {run}{where}."
+    yield f"The netlist and its model {VERDICTS[result.decision]}, on {run}{where}."
     yield (
         f"The residual is {number(result.netlist_residual)} in ngspice, and "
         f"{number(result.residual)} in the model of the same cells."
     )
-    if math.isnan(result.weight_difference + result.residual_difference):
-        yield "A die diverged, so the two cannot be compared. Lower learner.eta."
-    elif not result.pairs_match:
-        yield (
-            "The pairs drift apart. Characterise again with a higher --degree. A converter or an "
-            "η near its bound can also magnify a tiny difference, so verify without them."
-        )
-    if not result.cells_match:
-        yield (
-            "The netlist's cells are not like the chip file's samples. Check that the file was "
-            "made from this netlist, with these spans, and at this corner and temperature."
-        )
+    yield from (f"{each.message}." for each in result.grounds)
 
 
 def _rows(result: Verification) -> Iterator[Row]:
@@ -62,6 +51,13 @@ def _rows(result: Verification) -> Iterator[Row]:
         yield f"in the {name} of {result.cells:,} cells", found, f"{SCORE_LIMIT:g}", verdict
         if each.score > SCORE_LIMIT:
             yield "", detail
+    ratio = result.mismatch_ratio
+    yield (
+        "the netlist's mismatch over the file's",
+        f"{ratio.low:.2f} to {ratio.high:.2f}",
+        f"{1 / WRONG_RATIO:.2f} to {WRONG_RATIO:g}",
+        "ok" if ratio.is_near_one else "not within",
+    )
 
 
 def draw(result: Verification, figure: "Figure") -> None:
@@ -83,8 +79,8 @@ def draw(result: Verification, figure: "Figure") -> None:
     errors.set(xlabel="step", ylabel="error", title="Each die's error")
     weights.set(xlabel="step", ylabel="stored weight", title="The weights of die 0")
     differences.set(xlabel="step", ylabel="|model − ngspice|", title="Each die's worst weight")
-    verdict = "agree" if result.agrees else "do not agree"
-    reason = ": its cells are not like the chip file's" * (not result.cells_match)
+    verdict = VERDICTS[result.decision]
+    reason = ", in the mean or the spread of the cells" * (not result.cells_match)
     figure.suptitle(literal(f"The netlist and its model {verdict}{reason}"))
 
 

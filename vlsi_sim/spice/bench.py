@@ -140,6 +140,11 @@ class Bench(Component):
             )
         return name
 
+    def folders(self, corner: str) -> list[Path]:
+        """Where an included file is looked for, if it is not beside the file that names it."""
+        library = self.corners[corner].library
+        return [self.cell.netlist.parent, *([library[0].parent] if library else [])]
+
     def parameters(self, corner: str) -> dict[str, float]:
         return self.cell.parameters | self.corners[corner].parameters
 

@@ -2,20 +2,23 @@
 
 import math
 import threading
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
+from vlsi_sim.errors import InputError
 from vlsi_sim.findings import announce
 from vlsi_sim.fitting.chip_file import checked, findings_of
 from vlsi_sim.fitting.surface.fit import SurfaceFit, check_degree, fit_corners
+from vlsi_sim.fitting.surface.measures import CornerFit
 from vlsi_sim.fitting.surface.series import Grid
 from vlsi_sim.spice.bench import Bench, load_bench, parted
 from vlsi_sim.spice.circuit import BATCH, circuit, ngspice_seed
+from vlsi_sim.spice.diagnosis import checked_parameters
 from vlsi_sim.spice.process import program, side_by_side
 from vlsi_sim.support.outputs import remembering_inputs
 from vlsi_sim.support.progress import Progress, silent
@@ -34,11 +37,6 @@ class Characterisation(SurfaceFit):
 
     def _provenance(self) -> tuple[str, ...]:
         return ("bench", *super()._provenance())
-
-
-class _MeasuredBatch(NamedTuple):
-    grid: Grid
-    doubts: list[str]
 
 
 @remembering_inputs
@@ -81,43 +79,63 @@ def characterise(
     loaded = load_bench(bench, own)
     checked({"chip.synapse.surface.mean": [[0, 0], [0, 1]], "chip.synapse.range": 1}, extra)
     program()
+    expected = {name: checked_parameters(loaded, name) for name in loaded.corners}
     count = math.ceil(loaded.cell.samples / BATCH)
     # Batch by batch over the corners, so that a fault in the last corner shows early.
-    jobs = [partial(_run, loaded, name, k) for k in range(count) for name in loaded.corners]
+    jobs = [
+        partial(measure_batch, loaded, name, expected[name], k)
+        for k in range(count)
+        for name in loaded.corners
+    ]
     workers = Resources(threads).most_threads
     done = side_by_side(jobs, workers, lambda n: progress(_ACTIVITY, n / len(jobs)))
     batches = {name: done[k :: len(loaded.corners)] for k, name in enumerate(loaded.corners)}
     measured = {name: [_joined(each)] for name, each in batches.items()}
     source = f"subcircuit {loaded.cell.subcircuit} in {loaded.cell.netlist.name}"
-    fit = fit_corners(measured, loaded.axes, source, degree, extra, list(_doubts(batches)))
+    fit = fit_corners(measured, loaded.axes, source, degree, extra)
+    for corner in fit.corners if loaded.cell.samples > 1 else ():
+        _check_samples([grid.output for grid in batches[corner.name]], corner)
     announce(findings_of(fit))
     return Characterisation(**vars(fit), bench=loaded)
 
 
-def _run(bench: Bench, corner: str, batch: int, stop: threading.Event) -> _MeasuredBatch:
+def measure_batch(
+    bench: Bench, corner: str, parameters: Mapping[str, float], batch: int, stop: threading.Event
+) -> Grid:
+    """One run of the bench's Monte Carlo, in which the parameters must have these values."""
     lines = [0] * min(BATCH, bench.cell.samples - batch * BATCH)
     seed = ngspice_seed(bench.cell.seed, batch, "samples")
     with circuit(bench, corner, lines, seed, stop) as cells:
-        return _MeasuredBatch(cells.sweep(), [] if batch else cells.idle_parameters())
+        cells.confirm(parameters)
+        return cells.sweep()
 
 
-def _joined(batches: list[_MeasuredBatch]) -> Grid:
-    output = np.vstack([batch.grid.output for batch in batches])
-    return batches[0].grid._replace(samples=range(len(output)), output=output)
+def _joined(batches: list[Grid]) -> Grid:
+    output = np.vstack([batch.output for batch in batches])
+    return batches[0]._replace(samples=range(len(output)), output=output)
 
 
-def _doubts(batches: dict[str, list[_MeasuredBatch]]) -> Iterator[str]:
-    for first, *_ in batches.values():
-        yield from first.doubts
-    outputs = [batch.grid.output for batch in next(iter(batches.values()))]
-    if len(outputs) < 2 or not np.ptp(np.vstack(outputs), axis=0).any():
+def _check_samples(outputs: list[Array], corner: CornerFit) -> None:
+    """Refuse samples that are not so many independent draws of the mismatch."""
+    where = f"at corner '{corner.name}'"
+    if not corner.components:
+        raise InputError(
+            f"all samples are equal {where}, so mismatch is off, and every die would be perfect. "
+            "Most kits switch it on with a parameter or a section of their library. For a cell "
+            "without mismatch, set cell.samples = 1"
+        )
+    if len(outputs) < 2:
         return
-    if np.array_equal(outputs[0][0], outputs[1][0]) and np.ptp(outputs[0], axis=0).any():
-        yield f"the samples repeat after {BATCH}. Remove `.option seed` from the netlist"
-    elif _differ_by_run(outputs):
-        yield (
-            "the samples of one ngspice run share part of their variation, as a kit's global "
-            "variation makes them. It would count as mismatch: switch it off, and use corners"
+    if np.array_equal(outputs[0][: len(outputs[1])], outputs[1]):
+        raise InputError(
+            f"the samples repeat after {BATCH} {where}. Remove what sets ngspice's seed from the "
+            "netlist, the library or the .spiceinit"
+        )
+    if _differ_by_run(outputs):
+        raise InputError(
+            f"the samples of one ngspice run share part of their variation {where}, as a kit's "
+            "global variation makes them. As mismatch it would average out over a die. Switch it "
+            "off, and use corners for it"
         )
 
 

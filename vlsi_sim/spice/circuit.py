@@ -1,12 +1,14 @@
 """Some of the user's cells in one ngspice, each with its own mismatch.
 
-ngspice runs in a folder of its own, and sees the user's files through links with plain names. So
-a path may hold spaces or anything else, and none of it is ever read as a card or a command.
+ngspice runs in a folder of its own. It gets the netlist as one plain file, and sees libraries
+through links with plain names. So a path may hold spaces or anything else, and none of it is ever
+read as a card or a command.
 """
 
+import math
 import re
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 
@@ -18,6 +20,7 @@ from vlsi_sim.fabrication.seeds import generator
 from vlsi_sim.fitting.surface.series import Grid
 from vlsi_sim.spice import diagnosis
 from vlsi_sim.spice.bench import Bench
+from vlsi_sim.spice.cards import Reader
 from vlsi_sim.spice.process import EndedError, Ngspice, quoted, remarks
 from vlsi_sim.support.statistics import Array
 
@@ -36,6 +39,8 @@ _FAULT = re.compile(
     re.IGNORECASE,
 )
 _CURRENT = re.compile(r"i\(vo(\d+)\) = (\S+)")
+_PARAMETER = re.compile(r"\s*---> (\w+) = ([-+.\de]+)\s*")
+_THERMOMETER = "btemperature port_t 0 v=temper"
 
 
 def ngspice_seed(seed: int, number: int, purpose: str) -> int:
@@ -53,6 +58,7 @@ class Circuit:
         self._ngspice, self._folder = ngspice, ngspice.folder
         self._bench, self._corner = bench, corner
         self._aliases: dict[str, str] = {}
+        self._links: dict[Path, str] = {}
         self._lines, self._axes = list(lines), bench.axes
         self._timeout = bench.cell.timeout * max(len(lines) / BATCH, 1)
         self._volts: dict[str, float] = {}
@@ -63,8 +69,15 @@ class Circuit:
 
     def load(self, seed: int) -> None:
         """Write the deck and load it. The same seed gives the same mismatch at every corner."""
-        includes, folders = self._link_files()
-        deck = ["cells", *includes, *self._conditions(), _TOLERANCES, *self._cards(), ".end\n"]
+        folders = [self._linked(folder) for folder in self._bench.folders(self._corner)]
+        deck = [
+            "cells",
+            *self._includes(),
+            *self._conditions(),
+            _TOLERANCES,
+            *self._cards(),
+            ".end\n",
+        ]
         (self._folder / "deck.cir").write_text("\n".join(deck), encoding="ascii")
         start = [*_SETTINGS, f"set sourcepath = ( . {' '.join(folders)} )", f"setseed {seed}"]
         self._ngspice.ask(start, self._timeout)
@@ -84,13 +97,16 @@ class Circuit:
         writes = [f"wrdata {f.name} {names}" for f, names in zip(files, self._outputs, strict=True)]
         zeros = self._altered(dict.fromkeys(self._volts, 0.0))
         problem = "did not converge at every point of the grid"
+        writes.append("wrdata temperature v(port_t)")
         said = self._ask([*zeros, f"dc {' '.join(ranges)}", *writes, "destroy all"], problem)
         try:
+            celsius = np.loadtxt(self._folder / "temperature", ndmin=2)[-1, -1]
             output = np.hstack([np.loadtxt(file, ndmin=2)[:, 1:] for file in files]).T
         except (OSError, ValueError):
             raise self._fault(problem, said) from None
         if output.shape != (len(self._lines), len(points) ** 2) or not np.isfinite(output).all():
             raise self._fault(problem, said)
+        self._confirm_temperature(celsius)
         weight, inputs = np.repeat(points, len(points)), np.tile(points, len(points))
         return Grid(range(len(output)), weight, inputs, output)
 
@@ -111,15 +127,24 @@ class Circuit:
             raise self._fault(problem, said)
         return found[first_cell : first_cell + len(weights)]
 
-    def idle_parameters(self) -> list[str]:
-        """Warnings of values that reach nothing, since ngspice takes any in silence."""
-        parameters = self._bench.parameters(self._corner)
-        if not parameters:
-            return []
-        listing = self._ngspice.ask(["listing deck"], self._timeout)
-        ours = [_assignment(name, value) for name, value in parameters.items()]
-        cards = [line.lower() for line in listing if not any(each in line for each in ours)]
-        return list(diagnosis.idle_parameters(cards, parameters, self._corner))
+    def confirm(self, parameters: Mapping[str, float]) -> None:
+        """Refuse to go on unless ngspice has really given the parameters these values."""
+        listing = self._ngspice.ask(["listing param"], self._timeout)
+        for match in filter(None, map(_PARAMETER.fullmatch, listing)):
+            name, used = match[1], float(match[2])
+            if not math.isclose(used, parameters.get(name, used), rel_tol=1e-4):
+                raise self._overridden(f"{name} = {used:g}", f"{parameters[name]:g}")
+
+    def _confirm_temperature(self, celsius: float) -> None:
+        wanted = self._bench.corners[self._corner].temperature
+        if wanted is not None and abs(celsius + ZERO_CELSIUS - wanted) > 0.01:
+            raise self._overridden(f"{celsius:g} °C", f"{wanted - ZERO_CELSIUS:g} °C")
+
+    def _overridden(self, used: str, wanted: str) -> InputError:
+        return InputError(
+            f"corner '{self._corner}' did not take effect: ngspice used {used}, and not {wanted}. "
+            "Remove what sets it from the netlist, the library's .control block or the .spiceinit"
+        )
 
     def _altered(self, volts: dict[str, float]) -> list[str]:
         changed = {name: v for name, v in volts.items() if self._volts.get(name, 0.0) != v}
@@ -149,31 +174,44 @@ class Circuit:
         heading = f"{cell.netlist}: subcircuit '{cell.subcircuit}' {problem}{where}"
         return InputError("\n".join([heading + words, *hints]))
 
-    def _link_files(self) -> tuple[list[str], list[str]]:
-        """The cards that include the user's files, and the folders in which those look for more."""
-        library, netlist = self._bench.corners[self._corner].library, self._bench.cell.netlist
-        cards = [f".lib {self._link(library[0], 'models')} {library[1]}"] if library else []
-        cards.append(f".include {self._link(netlist, 'netlist')}")
-        return cards, ["netlist", "models"][: len(cards)]
+    def _includes(self) -> Iterator[str]:
+        """The cards that bring in the corner's library and the netlist."""
+        if library := self._bench.corners[self._corner].library:
+            yield self._call(*library)
+        reader = Reader(self._bench.folders(self._corner))
+        lines = [
+            self._call(reader.target(card), card.arguments[1])
+            if card.is_section_call
+            else card.written
+            for card in reader.netlist(self._bench.cell.netlist)
+        ]
+        (self._folder / "netlist.file").write_text("\n".join([*lines, ""]), encoding="utf-8")
+        self._aliases["netlist.file"] = self._bench.cell.netlist.name
+        yield ".include netlist.file"
 
-    def _link(self, file: Path, name: str) -> str:
-        (self._folder / name).symlink_to(file.parent)
-        if _PLAIN_FILE.fullmatch(file.name):
-            return f"{name}/{file.name}"
-        (self._folder / f"{name}.file").symlink_to(file)
-        self._aliases[f"{name}.file"] = file.name
-        return f"{name}.file"
+    def _call(self, library: Path, section: str) -> str:
+        if _PLAIN_FILE.fullmatch(library.name):
+            return f".lib {self._linked(library.parent)}/{library.name} {section}"
+        return f".lib {self._linked(library)} {section}"
+
+    def _linked(self, path: Path) -> str:
+        """A plain name for a file or a folder."""
+        if path not in self._links:
+            name = self._links[path] = f"link{len(self._links)}.path"
+            (self._folder / name).symlink_to(path.absolute())
+            self._aliases[name] = path.name
+        return self._links[path]
 
     def _conditions(self) -> Iterator[str]:
         """The corner's cards, which come behind the user's files since the last value holds."""
         for name, value in self._bench.parameters(self._corner).items():
-            yield f".param {_assignment(name, value)}"
+            yield f".param {name}={value:.17e}"
         if (temperature := self._bench.corners[self._corner].temperature) is not None:
             yield f".temp {temperature - ZERO_CELSIUS:.12g}"
 
     def _cards(self) -> Iterator[str]:
         """The cells' cards. Each port's source stands on a common one, which a sweep moves."""
-        yield from ("vw port_w 0 0", "vu port_u 0 0")
+        yield from ("vw port_w 0 0", "vu port_u 0 0", _THERMOMETER, ".save v(port_t)")
         for line in dict.fromkeys(self._lines):
             yield f"vu{line} port_u{line} port_u 0"
         for k, line in enumerate(self._lines):
@@ -181,10 +219,6 @@ class Circuit:
             yield f"vo{k} port_o{k} 0 0"
             yield f"xcell{k} port_w{k} port_u{line} port_o{k} {self._bench.cell.subcircuit}"
             yield f".save i(vo{k})"
-
-
-def _assignment(name: str, value: float) -> str:
-    return f"{name}={value:.17e}"
 
 
 def _has_fault(said: list[str]) -> bool:

@@ -2,14 +2,17 @@
 
 import threading
 from collections.abc import Callable
+from functools import partial
 from typing import Any, NamedTuple, Self
 
 import numpy as np
+from numpy.polynomial.chebyshev import chebvander
 from pydantic import PrivateAttr
 
 from vlsi_sim.devices import ArrayModel
 from vlsi_sim.devices.surface import Surface
 from vlsi_sim.errors import InputError
+from vlsi_sim.fabrication.wafer import Wafer
 from vlsi_sim.fitting.surface import series
 from vlsi_sim.fitting.surface.fit import surface_of
 from vlsi_sim.runs.checkpoints import Steps
@@ -22,6 +25,10 @@ _TOLERANCE = 1e-6
 """Of the components that a die's own surface leaves out."""
 
 
+Products = Callable[[Array, Array], Array]
+"""From the weights and the inputs that a layer's cells see to each cell's output."""
+
+
 class Wiring(NamedTuple):
     """Where one layer's cells and input lines lie in a die's circuit."""
 
@@ -29,6 +36,8 @@ class Wiring(NamedTuple):
     shape: tuple[int, int]
     first_cell: int
     first_line: int
+    line_count: int
+    """One for each input, or for each cell if those see offsets of their own."""
 
     @property
     def cells(self) -> slice:
@@ -37,34 +46,45 @@ class Wiring(NamedTuple):
     @property
     def lines(self) -> list[int]:
         """The input line of each cell."""
-        return list(range(self.first_line, self.first_line + self.shape[1])) * self.shape[0]
+        return [self.first_line + k % self.line_count for k in range(self.shape[0] * self.shape[1])]
 
 
-class NetlistArray(ArrayModel):
-    """One layer of one die in ngspice. Like a surface, it clips both arguments to ±1."""
+class CellArray(ArrayModel):
+    """One layer of one die, with its cells' input offsets. Like a surface, it clips to ±1."""
 
-    _connection: tuple[Circuit, Wiring, float] = PrivateAttr()
+    _cells: tuple[Products, Array] = PrivateAttr()
 
     @classmethod
-    def on(cls, circuit: Circuit, wiring: Wiring, output_scale: float) -> Self:
+    def of(cls, products: Products, offsets: Array) -> Self:
         model = cls()
-        model._connection = (circuit, wiring, output_scale)
+        model._cells = (products, offsets)
         return model
 
     def build(self, shape: tuple[int, int], rng: np.random.Generator) -> Any:
-        return self._connection
+        return self._cells
 
     def multiply(self, state: Any, weights: Array, inputs: Array) -> Array:
-        circuit, wiring, output_scale = state
+        products, offsets = state
         if np.isnan(weights).any() or np.isnan(inputs).any():  # The die has diverged.
             return np.full(len(weights), np.nan)
-        held = np.clip(weights, -1, 1).ravel(), np.clip(inputs, -1, 1)
-        currents = circuit.currents(*held, wiring.first_cell, wiring.first_line)
-        return np.asarray(currents.reshape(weights.shape).sum(axis=1) / output_scale)
+        held = np.clip(weights, -1, 1).ravel(), np.clip(inputs + offsets, -1, 1).ravel()
+        return np.asarray(products(*held).reshape(weights.shape).sum(axis=1))
 
     def copy_state(self, state: Any) -> Any:
         # A process cannot be copied, and need not be: an operating point leaves no trace.
         return state
+
+
+def _in_ngspice(
+    cells: Circuit, wiring: Wiring, scale: float, weights: Array, inputs: Array
+) -> Array:
+    lines = inputs[: wiring.line_count]
+    return cells.currents(weights, lines, wiring.first_cell, wiring.first_line) / scale
+
+
+def _by_series(cells: Array, weights: Array, inputs: Array) -> Array:
+    in_weight, in_input = (chebvander(each, cells.shape[-1] - 1) for each in (weights, inputs))
+    return np.asarray(np.einsum("kij,ki,kj->k", cells, in_weight, in_input))
 
 
 class Pair(NamedTuple):
@@ -85,8 +105,11 @@ def wirings(study: Study) -> list[Wiring]:
     found: list[Wiring] = []
     for index, shape in enumerate(layer.matrix for layer in study.chip.shapes):
         if study.chip.layer(index).synapse.surface:
-            last = found[-1] if found else Wiring(0, (0, 0), 0, 0)
-            found.append(Wiring(index, shape, last.cells.stop, last.first_line + last.shape[1]))
+            last = found[-1] if found else Wiring(0, (0, 0), 0, 0, 0)
+            shares_lines = study.place("synapse.input_offset", index).is_ideal
+            count = shape[1] if shares_lines else shape[0] * shape[1]
+            first_line = last.first_line + last.line_count
+            found.append(Wiring(index, shape, last.cells.stop, first_line, count))
     return found
 
 
@@ -115,13 +138,11 @@ def train_pair(
         as_model: dict[str, Any] = {}
         as_netlist: dict[str, Any] = {}
         for wiring in layers:
-            surface, path = surface_in(study, wiring), f"chip.layers.{wiring.layer}"
-            scale = surface.output_scale or 1.0
-            own.append(_fitted(grid, surface.degree)[wiring.cells] / scale)
-            twin = surface_of(own[-1], 1.0, _TOLERANCE, order="given")
-            as_model[f"{path}.synapse.surface"] = twin
-            as_netlist[f"{path}.synapse.surface"] = None
-            as_netlist[f"{path}.array.model"] = NetlistArray.on(cells, wiring, scale)
+            surface = surface_in(study, wiring)
+            own.append(normalised_cells(grid, surface)[wiring.cells])
+            as_model |= _as_model(study, die, wiring.layer, own[-1])
+            products = partial(_in_ngspice, cells, wiring, surface.output_scale or 1.0)
+            as_netlist |= _as_array(study, die, wiring.layer, products)
         lots = [SteppedLot(study.replace(each), [die]) for each in (as_model, as_netlist)]
         errors, weights, differences = [], [], []
         for step in range(checkpoints[-1] + 1):
@@ -137,9 +158,32 @@ def train_pair(
     return Pair(np.transpose(errors), np.swapaxes(weights, 0, 1), np.array(differences), own)
 
 
-def _fitted(grid: series.Grid, degree: int) -> Array:
+def _as_model(study: Study, die: int, layer: int, cells: Array) -> dict[str, Any]:
+    """The changes that give a layer the fitted series of these very cells."""
+    if study.place("synapse.input_offset", layer).variation.has_noise:
+        # The netlist gets that noise as weight × noise, so the model must get it in the same way.
+        return _as_array(study, die, layer, partial(_by_series, cells))
+    twin = surface_of(cells, 1.0, _TOLERANCE, order="given")
+    return {f"chip.layers.{layer}.synapse.surface": twin}
+
+
+def _as_array(study: Study, die: int, layer: int, products: Products) -> dict[str, Any]:
+    """The changes that put `products` in a surface's place, with the fixed input offsets inside."""
+    path, offsets = (
+        f"chip.layers.{layer}",
+        Wafer(study, [die]).static("synapse.input_offset", layer),
+    )
+    changes: dict[str, Any] = {f"{path}.synapse.surface": None}
+    if offsets.any():
+        changes |= {f"{path}.synapse.input_offset.{part}": 0.0 for part in ("mean", "mismatch")}
+    return changes | {f"{path}.array.model": CellArray.of(products, offsets[0])}
+
+
+def normalised_cells(grid: series.Grid, surface: Surface) -> Array:
+    """The coefficients of measured cells, at the surface's degree and on its scale."""
+    degree = surface.degree
     try:
-        return series.fitted([grid], degree)
+        return series.fitted([grid], degree) / (surface.output_scale or 1.0)
     except series.UndeterminedError:
         problem = f"the bench's cell.points are too few for the surface's degree of {degree}"
         raise InputError(problem) from None

@@ -74,11 +74,12 @@ class Ngspice:
     def __init__(self, settings: Path, stop: threading.Event) -> None:
         """Start ngspice, with the `.spiceinit` at `settings` if there is one, as a kit may need."""
         command, self._stop = [program(), "-p"], stop
-        headless = {name: value for name, value in os.environ.items() if name != "DISPLAY"}
+        environment = {name: value for name, value in os.environ.items() if name != "DISPLAY"}
         self._temporary = tempfile.TemporaryDirectory(prefix="vlsi-sim-")
         self.folder = Path(self._temporary.name)
         if settings.is_file():
             (self.folder / settings.name).symlink_to(settings)
+            environment.pop("SPICE_USERINIT_DIR", None)  # Its settings would be read instead.
         guard = [*_GUARD, self._temporary.name]
         self._guard = subprocess.Popen(guard, stdin=subprocess.PIPE, process_group=0)
         try:
@@ -90,7 +91,7 @@ class Ngspice:
                 stderr=subprocess.STDOUT,
                 bufsize=0,
                 process_group=self._guard.pid,
-                env=headless | {"LC_ALL": "C", "TERM": "dumb"},
+                env=environment | {"LC_ALL": "C", "TERM": "dumb"},
             )
         except OSError as error:
             self._guard.communicate()

@@ -4,29 +4,29 @@ import math
 import sys
 import threading
 import time
-from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from numbers import Integral
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from vlsi_sim.devices import Variation
 from vlsi_sim.devices.placement import path_of
-from vlsi_sim.devices.surface import Surface
 from vlsi_sim.errors import InputError, brief, plural
-from vlsi_sim.findings import Finding, announce
+from vlsi_sim.findings import Decision, Finding, Findings, decision_of, doubt, failure
 from vlsi_sim.runs.checkpoints import BLOCKS, Steps, checkpoints, last_quarter
 from vlsi_sim.runs.result import StudyResult
 from vlsi_sim.search.planning import planned
 from vlsi_sim.spice.bench import Bench, load_bench
+from vlsi_sim.spice.characterising import measure_batch
 from vlsi_sim.spice.circuit import BATCH, circuit
+from vlsi_sim.spice.diagnosis import checked_parameters
 from vlsi_sim.spice.pairs import Pair, surface_in, train_pair, wirings
-from vlsi_sim.spice.populations import RESOLUTION, Comparison, compare
+from vlsi_sim.spice.populations import RESOLUTION, WRONG_RATIO, Comparison, Likeness, MismatchRatio
 from vlsi_sim.spice.process import program, side_by_side
+from vlsi_sim.spice.sampling import likeness
 from vlsi_sim.study import Study
 from vlsi_sim.support.progress import Progress, silent
 from vlsi_sim.support.resources import Resources
@@ -36,7 +36,6 @@ WEIGHT_LIMIT, RESIDUAL_LIMIT, SCORE_LIMIT = 1e-3, 0.01, 4.0
 DIES = 4
 TEST_PATTERNS = 25
 """Each is a pass in ngspice. Both dies of a pair see the same ones, so few are enough."""
-FEW_CELLS = 16
 MOST_CELLS = 2000
 _TIMED_PASSES = 5
 _ACTIVITY = "Training with ngspice in the loop"
@@ -50,9 +49,11 @@ class Verification(StudyResult):
     corner: str
     step: Steps
     pairs: tuple[Pair, ...]
+    cells: int
+    """How many of the netlist's cells were compared with the chip file's samples."""
     mean: Comparison
-    """Of those cells, against the chip file's samples."""
     spread: Comparison
+    mismatch_ratio: MismatchRatio
     passes: int
     """In ngspice, at most, for all dies together."""
 
@@ -60,12 +61,56 @@ class Verification(StudyResult):
     keys = (
         *("agrees", "pairs_match", "cells_match", "weight_difference", "residual"),
         *("netlist_residual", "residual_difference", "die_residuals", "die_netlist_residuals"),
-        *("mean", "spread", "cells", "dies", "steps", "passes", "corner", "bench"),
+        *("mean", "spread", "mismatch_ratio", "cells", "dies", "steps", "passes", "corner"),
+        "bench",
     )
 
     @property
     def agrees(self) -> bool:
-        return self.pairs_match and self.cells_match
+        return self.decision == "pass"
+
+    @property
+    def decision(self) -> Decision:
+        """The verdict on the model, which passes if it is shown to agree with the netlist."""
+        return decision_of(self.grounds)
+
+    @property
+    def meets_spec(self) -> None:
+        """None, since `[spec]` is not judged."""
+        return None
+
+    @cached_property
+    def grounds(self) -> Findings:
+        """Why the two do not agree, with what to do about it."""
+        return tuple(self._grounds())
+
+    def _grounds(self) -> Iterator[Finding]:
+        ratio, path = self.mismatch_ratio, "chip.synapse.surface"
+        if math.isnan(self.weight_difference + self.residual_difference):
+            problem = "A die diverged, so the two cannot be compared. Lower learner.eta"
+            yield doubt("diverged", "learner.eta", problem)
+        elif not self.pairs_match:
+            yield failure(
+                "pairs-differ",
+                path,
+                "The pairs drift apart. Characterise again with a higher --degree. A converter or "
+                "an η near its bound can also magnify a tiny difference",
+            )
+        is_shown_wrong = ratio.low > WRONG_RATIO or ratio.high < 1 / WRONG_RATIO
+        if max(self.mean.score, self.spread.score) > SCORE_LIMIT or is_shown_wrong:
+            yield failure(
+                "cells-differ",
+                path,
+                "The netlist's cells are not like the chip file's samples. Check that the file was "
+                "made from this netlist, with these spans, and at this corner and temperature",
+            )
+        elif not ratio.is_near_one:
+            yield doubt(
+                "mismatch-unknown",
+                path,
+                f"The netlist may have {WRONG_RATIO:g} times the file's mismatch, or the file that "
+                "of the netlist. Characterise again from this bench, or fit more samples",
+            )
 
     @property
     def pairs_match(self) -> bool:
@@ -73,7 +118,8 @@ class Verification(StudyResult):
 
     @property
     def cells_match(self) -> bool:
-        return max(self.mean.score, self.spread.score) <= SCORE_LIMIT
+        are_alike = max(self.mean.score, self.spread.score) <= SCORE_LIMIT
+        return are_alike and self.mismatch_ratio.is_near_one
 
     @property
     def weight_difference(self) -> float:
@@ -113,10 +159,6 @@ class Verification(StudyResult):
     @property
     def steps(self) -> int:
         return int(self.step[-1])
-
-    @property
-    def cells(self) -> int:
-        return sum(len(each) for pair in self.pairs for each in pair.cells)
 
     def _residuals(self, side: int) -> Array:
         return np.array([pair.errors[side, last_quarter(self.step)].mean() for pair in self.pairs])
@@ -184,14 +226,19 @@ def verify(
     count = _die_count(study, dies)
     _check_verifiable(study)
     program()
+    parameters = checked_parameters(loaded, name)
     resources = Resources(threads, progress)
     plan = planned(study, resources)
-    findings = announce(_doubts(study, count), known=plan.findings)
     study = with_counted_calls(_comparable(plan.study, count))
     steps = checkpoints(study.run.steps or 0, BLOCKS)
     workers = 1 if study.users_code else min(resources.most_threads, count)
     passes = count * _passes(study, steps)
     state_cost(_cost(study, loaded, name, passes, workers))
+    first = measure_batch(loaded, name, parameters, 0, threading.Event())
+    surfaces = dict.fromkeys(surface_in(study, wiring) for wiring in wirings(study))
+    found = _least_alike(
+        [likeness(each, first, loaded, name, study.run.seed, resources) for each in surfaces]
+    )
     compiled_engine(progress)
 
     reached = [0] * count
@@ -205,16 +252,17 @@ def verify(
         progress(_ACTIVITY, 1.0 if done == count else share)
 
     pairs = side_by_side(jobs, workers, report)
-    mean, spread = _compare_cells(study, pairs)
     return Verification(
         study=study,
-        noted=findings,
+        noted=plan.findings,
         bench=loaded,
         corner=name,
         step=steps,
         pairs=tuple(pairs),
-        mean=mean,
-        spread=spread,
+        cells=found.cells,
+        mean=found.mean,
+        spread=found.spread,
+        mismatch_ratio=found.ratio,
         passes=passes,
     )
 
@@ -255,29 +303,7 @@ def _comparable(study: Study, dies: int) -> Study:
     changes: dict[str, Any] = {"run.dies": dies}
     if study.source.test is None:
         changes["task.test_patterns"] = min(study.task.test_patterns, TEST_PATTERNS)
-    for layer in _with_input_offsets(study):
-        changes[f"chip.layers.{layer}.synapse.input_offset"] = dict(Variation())
     return study.replace(changes)
-
-
-def _with_input_offsets(study: Study) -> list[int]:
-    layers = (wiring.layer for wiring in wirings(study))
-    return [k for k in layers if not study.place("synapse.input_offset", k).is_ideal]
-
-
-def _doubts(study: Study, dies: int) -> Iterator[Finding]:
-    if _with_input_offsets(study):
-        yield Finding(
-            "left-out",
-            "chip.synapse.input_offset",
-            "synapse.input_offset is left out, since a netlist's cells share their input line",
-        )
-    if (cells := dies * _cell_count(study)) < FEW_CELLS:
-        yield Finding(
-            "few-cells",
-            "run.dies",
-            f"{plural(cells, 'cell')} say little about the mean and the spread. Raise --dies",
-        )
 
 
 def _passes(study: Study, steps: Steps) -> int:
@@ -316,10 +342,11 @@ def _duration(seconds: float) -> str:
     return plural(math.ceil(seconds), "second")
 
 
-def _compare_cells(study: Study, pairs: list[Pair]) -> tuple[Comparison, Comparison]:
-    cells: dict[Surface, list[Array]] = defaultdict(list)
-    for index, wiring in enumerate(wirings(study)):
-        cells[surface_in(study, wiring)] += [pair.cells[index] for pair in pairs]
-    found = [compare(np.vstack(own), surface.coefficients()) for surface, own in cells.items()]
-    mean, spread = (max(each, key=lambda one: one.score) for each in zip(*found, strict=True))
-    return mean, spread
+def _least_alike(found: list[Likeness]) -> Likeness:
+    """The worst of each comparison, over layers that have different surfaces."""
+    return Likeness(
+        cells=max(each.cells for each in found),
+        mean=max((each.mean for each in found), key=lambda one: one.score),
+        spread=max((each.spread for each in found), key=lambda one: one.score),
+        ratio=max((each.ratio for each in found), key=lambda one: max(one.high, 1 / one.low)),
+    )
