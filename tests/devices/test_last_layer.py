@@ -93,3 +93,13 @@ def test_a_sweep_and_a_tolerance_take_last_as_they_do_its_number():
         return [*swept["residual"].values, limit.value]
 
     np.testing.assert_array_equal(answers("last"), answers("1"))
+
+
+def test_a_search_knows_that_a_corner_sets_its_field_under_the_other_name():
+    corners = {"typical": {}, "slow": {"chip.layers.1.neuron.offset.mismatch": 0.1}}
+    path = f"{LAST}.neuron.offset.mismatch"
+    given = network({}, {path: 0.01, "spec.error": 1, "run.dies": 40, "sweep.corners": corners})
+    with pytest.raises(vs.InputError, match="corner 'slow'"):
+        vs.tolerance(given, path)
+    with pytest.raises(vs.InputError, match="corner 'slow'"):
+        vs.size(given.replace({"size": {"vary": {path: [0.001, 0.1]}}}))

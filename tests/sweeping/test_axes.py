@@ -30,7 +30,7 @@ def test_theory_judges_a_short_run_where_it_ends():
         ({"corners": {"typical": {"chip.neuron.offset.noise": 0}}}, {}, False),
         ({NOISE: [0, 0.01]}, {}, False),
         ({"chip.neuron.offset.mean": [0, 0.01]}, OVERRIDE, False),
-        ({"chip.hidden": [[], [2]], NOISE: [0, 0.01]}, OVERRIDE, False),
+        ({"chip.hidden": [[], [2]], NOISE: [0, 0.01]}, OVERRIDE | {"chip.hidden": [2]}, False),
     ],
 )
 def test_a_field_that_every_layer_overrides_is_flagged(sweep, changes, is_idle):

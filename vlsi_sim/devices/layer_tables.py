@@ -32,6 +32,11 @@ def numbered(path: str, depth: int) -> str:
     return ".".join(names)
 
 
+def holds(table: str, path: str, depth: int) -> bool:
+    """Whether a dotted path is this table or lies in it, by either name of the last layer."""
+    return f"{numbered(path, depth)}.".startswith(f"{numbered(table, depth)}.")
+
+
 class LayerTables(NamedTuple):
     """The `layers` of each of a chip's bases, and then its own, which lie over those."""
 

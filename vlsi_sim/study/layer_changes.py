@@ -60,7 +60,8 @@ def _refuse_moved(names: Iterable[str], before: int, after: int) -> None:
         raise InputError(
             f"chip.layers.{name}: is the last layer of {int(name) + 1}, but not of {other}, so "
             "this change of depth would move its settings. Write chip.layers.last for the output "
-            "layer. For a hidden one, give chip.layers anew together with the depth"
+            "layer. For another, write the study at a depth where it is hidden, or give "
+            "chip.layers anew together with the depth"
         )
 
 

@@ -12,6 +12,7 @@ from vlsi_sim.analysis.signoff.die_yield import DieYield
 from vlsi_sim.analysis.signoff.judging import signoff_plan
 from vlsi_sim.analysis.signoff.limit_search import Checked, Limit, LimitSearch, TriedValue
 from vlsi_sim.checks.concerns import corner_findings
+from vlsi_sim.devices.layer_tables import holds
 from vlsi_sim.devices.schema.physics import Direction
 from vlsi_sim.errors import InputError, brief
 from vlsi_sim.findings import CornerName, Finding, Findings, announce, doubt, failure
@@ -213,7 +214,7 @@ def _check_free(study: Study, parameter: Parameter) -> None:
     path = parameter.path
     for name, changes in study.sweep.corners:
         for own in changes:
-            if f"{path}.".startswith(f"{own}.") or own.startswith(f"{path}."):
+            if holds(own, path, study.chip.depth) or holds(path, own, study.chip.depth):
                 raise InputError(
                     f"{path}: corner {brief(name)} sets {own} itself, so no one value holds at all "
                     f"corners. Find that corner's limit with --corner, or `at_corner` in Python"

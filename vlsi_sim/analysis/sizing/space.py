@@ -9,6 +9,7 @@ from typing import Any
 
 from vlsi_sim.analysis.sizing.problem import Design, DesignAxis
 from vlsi_sim.devices.effects import value_at
+from vlsi_sim.devices.layer_tables import holds
 from vlsi_sim.errors import InputError, brief, suggest
 from vlsi_sim.runs.plan import Plan
 from vlsi_sim.search.parameter import Parameter, any_parameter
@@ -95,11 +96,11 @@ def _value(study: Study, path: str) -> float:
 
 def _check_alone(study: Study, fields: list[Varied]) -> None:
     *earlier, path = (each.parameter.path for each in fields)
-    if path in earlier:
+    if any(holds(other, path, study.chip.depth) for other in earlier):
         raise InputError(f"{path} is varied twice")
     for name, changes in study.sweep.corners:
         for other in changes:
-            if f"{path}.".startswith(f"{other}."):
+            if holds(other, path, study.chip.depth):
                 raise InputError(f"corner {brief(name)} sets {other}, which would undo it")
 
 
