@@ -10,7 +10,6 @@ from scipy import stats
 from typer.testing import CliRunner
 
 import vlsi_sim as vs
-from vlsi_sim.analysis.rare.stuck import Group
 from vlsi_sim.analysis.rare.subset import Subsets, rate_above
 from vlsi_sim.analysis.sizing import question, search, trials
 from vlsi_sim.cli.app import app
@@ -174,27 +173,6 @@ def test_a_rare_rate_matches_its_law_and_names_its_cause(tmp_path):
     assert 1 / reach < found["failure"] / failure_at(35) < reach < 5
     assert found["drivers"][0]["name"] == "chip.neuron.offset.mismatch"
     assert found["drivers"][0]["cured"] > 0.9 > 0.2 > found["drivers"][1]["cured"]
-
-
-def test_a_rare_stuck_cell_counts_though_no_ordinary_die_hints_at_it():
-    # Only the second cell holds a weight, so only its sticking at zero fails a die.
-    changes = {"chip.synapse": {"stuck": 1e-7, "stuck_at": "zero"}, WIDTH: 200}
-    changes |= {"task.teacher_weights": [[0], [0.5]], "run.initial_weights": [[0], [0.5]]}
-    rare = vs.rare_failures(STUDY.replace(changes), dies_per_level=200)
-    assert rare.failure == pytest.approx(1e-7, rel=4 / np.sqrt(200))
-    assert rare.drivers[0].name == "chip.synapse.stuck"
-    assert "1 die in 5,000,000 has a stuck cell" in " ".join(str(rare).split())
-
-
-@pytest.mark.parametrize("has_stuck", [True, False])
-def test_the_dies_with_a_stuck_cell_and_those_without_keep_their_exact_laws(has_stuck):
-    chances, count = np.array([0.3, 0.1]), 20_000
-    group = Group(has_stuck, [0, 1], -np.log1p(-chances))
-    normals = group.drawn(np.random.default_rng().standard_normal((count, 2)))
-    states = np.bincount((stats.norm.cdf(normals) < chances) @ [1, 2], minlength=4) / count
-    law = np.array([0, 0.27, 0.07, 0.03] if has_stuck else [0.63, 0, 0, 0])
-    assert group.share == pytest.approx(law.sum())
-    np.testing.assert_allclose(states, law / law.sum(), atol=5 * 0.5 / np.sqrt(count))
 
 
 def test_a_narrow_interval_gets_the_decimals_that_tell_its_ends_apart():

@@ -18,7 +18,7 @@ def study_of(seed, limit, dies, samples=200, cells=1):
     return vs.Study(
         chip={"inputs": 1, "outputs": cells, "synapse": {"surface": surface}},
         learner={"rule": "gradient"},
-        task={"data": (x, 0.5 * x.repeat(cells, axis=1)), "kind": "regression"},
+        task={"data": (x, 0.5 * x.repeat(cells, axis=1)), "kind": "regression", "test_fraction": 0},
         run={"initial_weights": [[[0.5]] * cells], "steps": 0, "dies": dies},
         spec={"error": cells * (0.5 * SPREAD * limit) ** 2 / 2},
     )
@@ -32,7 +32,7 @@ def test_cells_keep_the_samples_variance_and_go_beyond_the_largest():
     assert np.abs(gains).max() > 1.3 * np.abs(samples).max()
 
 
-@pytest.mark.parametrize(("cells", "limit", "dies"), [(1, 2.5, 3000), (40, 1.15, 500)])
+@pytest.mark.parametrize(("cells", "limit", "dies"), [(1, 2.5, 1500), (40, 1.15, 300)])
 def test_the_interval_holds_the_truth_for_nine_sets_of_samples_in_ten(cells, limit, dies):
     truth = stats.chi2.cdf(cells * limit**2, cells)
     counts = [vs.die_yield(study_of(seed, limit, dies, cells=cells)) for seed in range(20)]

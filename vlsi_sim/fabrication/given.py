@@ -42,10 +42,12 @@ class GivenDies(Sequence[int]):
         return replace(self, numbers=self.numbers[rows], normals=self.normals[rows])
 
     def given(self, draw: Draw, shape: tuple[int, ...]) -> NDArray[np.float64] | None:
-        if draw not in self.columns:
+        own = self.columns.get(draw)
+        # At another corner, the chip may have more elements of a draw, or fewer.
+        if own is None or own.stop - own.start != math.prod(shape):
             self.missing[draw] = shape
             return None
-        normals = self.normals[:, self.columns[draw]].reshape(len(self), *shape)
+        normals = self.normals[:, own].reshape(len(self), *shape)
         if draw.method == "standard_normal":
             return normals.copy()
         from scipy.special import ndtr

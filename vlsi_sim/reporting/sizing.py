@@ -60,7 +60,7 @@ def summary(result: Sizing) -> str:
 def _remarks(result: Sizing) -> Iterator[str]:
     if isinstance(fresh := result.fresh, RareFailures):
         yield f"On fresh dies the failure rate is {rare.rate_text(fresh)}."
-        yield from rare.about_stuck_cells(fresh)
+        yield from rare.about_groups(fresh)
     else:
         yield f"{fresh.dies:,} fresh dies gave {die_yield.with_interval(fresh)}."
     if result.binding:

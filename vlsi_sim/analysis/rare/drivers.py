@@ -4,13 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from vlsi_sim.analysis.rare.stuck import STUCK
 from vlsi_sim.analysis.rare.subset import FIRST_NUMBER, LAST_NUMBER
 from vlsi_sim.analysis.rare.tail import Tail
-from vlsi_sim.analysis.signoff.counting import scores_of
-from vlsi_sim.fabrication.given import Draw
 from vlsi_sim.fabrication.seeds import generator
-from vlsi_sim.study import Study
 from vlsi_sim.support.resources import Resources
 
 NOISE = "the die's own noise"
@@ -35,31 +31,25 @@ class Cause:
 
 def drivers_of(tail: Tail, resources: Resources) -> tuple[list[Cause], int]:
     """The strongest first, with the dies that it took to find them."""
-    failing = tail.failing.dies.pick(tail.failing.dies.scores > 0)
+    failing = tail.failures
     if not len(failing.scores):
         return [], 0
-    random, columns = generator(tail.study.run.seed, 0, "drivers"), tail.columns
+    random, population = generator(tail.study.run.seed, 0, "drivers"), tail.population
+    columns = population.columns
     count = min(MOST_PER_DRIVER, MOST_IN_ALL // (len(columns) + 1) or 1, len(failing.scores))
     some = failing.pick(random.choice(len(failing.scores), count, replace=False))
-    lots = [tail.given(some.normals, random.integers(FIRST_NUMBER, LAST_NUMBER, count))]
+    lots = [(some.normals, random.integers(FIRST_NUMBER, LAST_NUMBER, count))]
     for own in columns.values():
         normals = some.normals.copy()
         normals[:, own] = random.standard_normal(normals[:, own].shape)
-        lots.append(tail.given(normals, some.numbers))
-    scores = scores_of([(tail.study, lot) for lot in lots], resources)
+        lots.append((normals, some.numbers))
+    scores = [population.scores(*lot, resources) for lot in lots]
     by_noise, *cured = (float(np.mean(each <= 0)) for each in scores)
     drivers = [Cause(NOISE, by_noise, 0)]
     for (draw, own), share in zip(columns.items(), cured, strict=True):
         drawn = failing.normals[:, own]
         rms, largest = np.sqrt(np.mean(drawn**2)), np.median(np.abs(drawn).max(axis=1))
         sizes = map(float, (rms, drawn.mean(), largest))
-        drivers.append(Cause(_name(tail.study, draw), share, drawn.shape[1], *sizes))
+        drivers.append(Cause(population.name_of(draw), share, drawn.shape[1], *sizes))
     drivers.sort(key=lambda each: (-each.cured, -(each.rms or 0)))
     return drivers, count * len(lots)
-
-
-def _name(study: Study, draw: Draw) -> str:
-    effect, is_shared = draw.effect.removesuffix(" shared"), draw.effect.endswith(" shared")
-    effect = "synapse.stuck" if effect == STUCK else effect
-    layer = f", layer {draw.layer}" if study.chip.depth > 1 and not is_shared else ""
-    return f"{'chip.' * ('.' in effect)}{effect}{layer}"

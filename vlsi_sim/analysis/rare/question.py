@@ -1,13 +1,18 @@
 """How rare is a failure?"""
 
+import math
 from collections.abc import Iterator
 from concurrent.futures import Executor
 from dataclasses import dataclass, replace
 from typing import Any
 
+import numpy as np
+
 from vlsi_sim.analysis.rare.drivers import Cause, drivers_of
+from vlsi_sim.analysis.rare.overlaps import own_shares
 from vlsi_sim.analysis.rare.subset import CHAIN
-from vlsi_sim.analysis.rare.tail import DIES_PER_LEVEL, Tail, tails_of
+from vlsi_sim.analysis.rare.survey import MORE_DIES, Survey, Unseen, survey_of
+from vlsi_sim.analysis.rare.tail import DIES_PER_LEVEL, Tail
 from vlsi_sim.analysis.signoff.die_yield import DieYield, yield_of
 from vlsi_sim.analysis.signoff.judging import signoff_plan
 from vlsi_sim.errors import InputError, brief
@@ -19,25 +24,29 @@ from vlsi_sim.study import Study
 from vlsi_sim.support.progress import Progress, silent
 from vlsi_sim.support.resources import Resources
 from vlsi_sim.support.statistics import CONFIDENCE
-from vlsi_sim.verdicts import binomial
+from vlsi_sim.verdicts import binomial, samples
+from vlsi_sim.verdicts.margin import Margin
 from vlsi_sim.verdicts.rules import DEFAULT_YIELD, on_the_interval, on_the_runs
 
 FEWEST_PER_LEVEL, MOST_PER_LEVEL = 100, 1_000_000
 ORDINARY_DIES = 100
-FEWEST_FAMILIES = 4
+WORTH_NAMING = 0.1
+"""Of the failures that the target allows."""
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class RareFailures(StudyResult):
-    """The share of dies that miss `[spec]`, with its 95% interval, at the worst corner."""
+    """The share of dies that miss `[spec]` at any corner, with its 95% interval."""
 
-    tails: dict[CornerName, list[Tail]]
-    """At each corner, one for all dies, or one for those with a stuck cell and one for the rest."""
+    surveys: dict[CornerName, Survey]
+    own_shares: dict[Tail, float]
+    """How much of each tail's rate counts, since other corners fail some of the same dies."""
     ordinary: DieYield
     """A few dies drawn as usual, which show whether the run settles and η is under its bound."""
     target_yield: float = DEFAULT_YIELD
     drivers: tuple[Cause, ...] = ()
-    driver_dies: int = 0
+    other_dies: int = 0
+    """Trained to compare the corners, and to find the drivers."""
 
     judges = True
     confidence = CONFIDENCE
@@ -48,35 +57,57 @@ class RareFailures(StudyResult):
         *("corner", "corners", "weights", "settled", "unstable", "over_cost", "eta", "steps"),
     )
 
+    @property
+    def tails(self) -> dict[CornerName, list[Tail]]:
+        """At each corner, those of the dies that were counted apart, and last that of the rest."""
+        return {name: survey.tails for name, survey in self.surveys.items()}
+
     def rate_at(self, corner: CornerName) -> tuple[float, float, float]:
         """One corner's rate with its interval. A cost, or an η above its bound, fails dies too."""
-        count = self.ordinary.by_corner.get(corner, self.ordinary)
-        rates = [tail.rate[:3] for tail in self.tails[corner]]
-        value, low, high = (min(sum(each), 1.0) for each in zip(*rates, strict=True))
-        if count.over_cost:
+        return self._rate([corner], dict.fromkeys(self.tails[corner], 1.0))
+
+    def _rate(
+        self, corners: list[CornerName], weights: dict[Tail, float]
+    ) -> tuple[float, float, float]:
+        counts = [self._counts[name] for name in corners]
+        if any(each.over_cost for each in counts):
             return 1.0, 1.0, 1.0
-        if not count.unstable:
-            return value, low, high
-        least, most = binomial.interval(count.unstable, count.dies)
-        return max(value, count.unstable / count.dies), max(low, least), min(high + most, 1.0)
+        rates = sum(weight * np.array(tail.rate[:3]) for tail, weight in weights.items())
+        value, low, high = np.minimum(rates, 1.0).tolist()
+        high += sum(each.share for name in corners for each in self._unseen(name))
+        for count in (each for each in counts if each.unstable):
+            least, most = binomial.interval(count.unstable, count.dies)
+            value, low, high = max(value, count.unstable / count.dies), max(low, least), high + most
+        return value, low, min(high, 1.0)
+
+    def _unseen(self, corner: CornerName) -> list[Unseen]:
+        margin = self.ordinary.count.corners[corner].margin
+        return [*self.surveys[corner].unseen, *_above_their_bound(margin)]
+
+    @property
+    def _at_any(self) -> list[float]:
+        """The rate of the dies that fail at any corner, which is at least each corner's."""
+        rates = [self._rate(list(self.tails), self.own_shares), *map(self.rate_at, self.tails)]
+        return [max(each) for each in zip(*rates, strict=True)]
 
     @property
     def corner(self) -> CornerName:
+        """The worst one."""
         return max(self.tails, key=self.rate_at)
 
     @property
     def failure(self) -> float:
         """0 if none was reached, and then only `failure_high` says anything."""
-        return self.rate_at(self.corner)[0]
+        return self._at_any[0]
 
     @property
     def failure_low(self) -> float:
-        return self.rate_at(self.corner)[1]
+        return self._at_any[1]
 
     @property
     def failure_high(self) -> float:
-        """The sum over the corners, since they may fail different dies."""
-        return min(sum(self.rate_at(name)[2] for name in self.tails), 1.0)
+        """It holds all the dies that could not be tried."""
+        return self._at_any[2]
 
     @property
     def corners(self) -> list[dict[str, Any]]:
@@ -87,8 +118,8 @@ class RareFailures(StudyResult):
     @property
     def trained(self) -> int:
         """All the dies that were trained, at all corners."""
-        in_tails = sum(tail.trained for tails in self.tails.values() for tail in tails)
-        return in_tails + self.ordinary.dies * len(self.tails) + self.driver_dies
+        surveyed = sum(survey.trained for survey in self.surveys.values())
+        return surveyed + self.ordinary.dies * len(self.tails) + self.other_dies
 
     @property
     def main_tail(self) -> Tail:
@@ -144,22 +175,44 @@ class RareFailures(StudyResult):
         return self.ordinary.by_corner or {None: self.ordinary}
 
     def _grounds(self) -> Iterator[Finding]:
-        remedy = "Raise --dies-per-level to decide"
-        yield from on_the_interval(self.low, self.high, self.target_yield, "", remedy)
+        yield from on_the_interval(self.low, self.high, self.target_yield, *self._remedy)
         yield from on_the_runs(self.ordinary.count)
-        yield from over_corners({name: _doubts(tails) for name, tails in self.tails.items()})
+        yield from over_corners({name: self._doubts(name) for name in self.tails})
+
+    @property
+    def _remedy(self) -> tuple[str, str]:
+        """The setting that keeps the interval wide, and what to do about it."""
+        allowed = 1 - self.target_yield
+        tails = [tail for tails in self.tails.values() for tail in tails]
+        by_dies = sum(self.own_shares[tail] * tail.high_by_dies for tail in tails)
+        if sum(each.share for name in self.tails for each in self._unseen(name)) > allowed:
+            return "", "Its upper end holds dies that could not be tried"
+        if any(tail.luck for tail in tails) and (by_dies <= allowed or self.failure > allowed):
+            return samples.PATH, samples.MORE_SAMPLES
+        return "", f"{MORE_DIES} to decide, or run.steps if a die's own noise drives the failures"
+
+    def _doubts(self, corner: CornerName) -> Iterator[Finding]:
+        allowed = 1 - self.target_yield
+        if self.failure_low <= allowed < self.failure_high:
+            large = WORTH_NAMING * allowed
+            yield from (each.doubt for each in self._unseen(corner) if each.share > large)
 
 
-def _doubts(tails: list[Tail]) -> Iterator[Finding]:
-    tail = max(tails, key=lambda each: each.rate.value)
-    level, rate = tail.failing, tail.rate
-    if level.index and rate.value and rate.families < FEWEST_FAMILIES:
-        yield doubt(
-            "rough-rate",
-            "",
-            f"the failures descend from only about {rate.families:.0f} of the first dies, so the "
-            "rate is rough. Raise --dies-per-level, or run.steps if a die's own noise drives them",
-        )
+def _above_their_bound(margin: Margin | None) -> Iterator[Unseen]:
+    """The dies that are unstable, if the bounds on η that theory solved are log-normal.
+
+    A run of finite length can hide them, and only ordinary dies are held to their bounds.
+    """
+    from scipy.special import ndtr
+
+    if margin is None or margin.theory is None or not margin.theory.varies or margin.unstable:
+        return
+    logs = np.log(margin.theory.eta_max_per_die)
+    # Two standard errors above the deviation that was seen.
+    if spread := samples.deviation(logs) * (1 + math.sqrt(2 / len(logs))):
+        share = float(ndtr((math.log(margin.eta) - logs.mean()) / spread))
+        message = f"η may be above the bound of up to {share:.2g} of all dies. Lower learner.eta"
+        yield Unseen(share, doubt("near-bound", "learner.eta", message))
 
 
 def rare_failures(
@@ -194,7 +247,7 @@ def rare_failures(
     Returns
     -------
     RareFailures
-        The worst corner's rate with its interval, and the draws that drive the failures.
+        The rate of the dies that fail at any corner, its interval, and the draws that drive it.
 
     Examples
     --------
@@ -220,7 +273,7 @@ def rare_failures(
         result = rare_of(plan, target, dies_per_level, resources)
         finding = resources.stage("Finding what drives the failures")
         drivers, dies = drivers_of(result.main_tail, finding)
-    return replace(result, drivers=tuple(drivers), driver_dies=dies)
+    return replace(result, drivers=tuple(drivers), other_dies=result.other_dies + dies)
 
 
 def rare_of(
@@ -233,14 +286,17 @@ def rare_of(
 ) -> RareFailures:
     """The failure rate of a resolved plan. Another `lot` has other dies."""
     ordinary = yield_of(plan, DEFAULT_YIELD, resources)
-    tails = {
-        name: tails_of(each, size // CHAIN * CHAIN, resources, depth, lot)
+    surveys = {
+        name: survey_of(each, size // CHAIN * CHAIN, resources, depth, lot)
         for name, each in plan.studies.items()
     }
+    shares, dies = own_shares(surveys, resources.stage("Comparing the corners"))
     return RareFailures(
         study=plan.study,
         noted=plan.findings,
-        tails=tails,
+        surveys=surveys,
+        own_shares=shares,
+        other_dies=dies,
         ordinary=ordinary,
         target_yield=target_yield,
     )

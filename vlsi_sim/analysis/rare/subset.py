@@ -23,6 +23,8 @@ Score = Callable[[Array, Integers], Array]
 CHAIN = 10
 """The dies in a chain. One in so many starts the next level."""
 MOST_LEVELS = 10
+FEWEST_FAMILIES = 4
+"""With fewer, how unevenly they share the dies says too little of the variance."""
 WANTED_ACCEPTANCE = 0.4
 NOISE_MOVES = 1 / 3
 FEWEST_NOISE_MOVES = 0.1
@@ -53,6 +55,8 @@ class Level:
     """That a die belongs to this level at all."""
     variance: float = 0.0
     """The relative variance that `probability` would have if the dies were independent."""
+    bound: float = 1.0
+    """The least upper end of this level's probability, and of the earlier levels'."""
 
     @property
     def size(self) -> int:
@@ -75,8 +79,17 @@ class Rate(NamedTuple):
 class Subsets:
     """The levels for one score, made as they are needed."""
 
-    def __init__(self, score: Score, draws: int, size: int, random: np.random.Generator) -> None:
+    def __init__(
+        self,
+        score: Score,
+        draws: int,
+        size: int,
+        random: np.random.Generator,
+        unordered: NDArray[np.bool_] | None = None,
+    ) -> None:
+        """`unordered` marks the draws that are no more alike for being near."""
         self._score, self._draws, self._size, self._random = score, draws, size, random
+        self._unordered = unordered
         self._stride, self._noise_moves = 0.6, NOISE_MOVES if draws else 1.0
         self.scored = 0
 
@@ -120,6 +133,7 @@ class Subsets:
             index=level.index + 1,
             probability=level.probability * share,
             variance=level.variance + (1 - share) / len(starts),
+            bound=min(_estimate(level, threshold).high, level.bound),
         )
 
     def _moved(self, dies: Draws, threshold: float, step: int, kept_noise: list[bool]) -> Draws:
@@ -127,6 +141,10 @@ class Subsets:
         random, count = self._random, len(dies.scores)
         on_noise = random.random(count) < self._noise_moves
         stride = np.where(on_noise, 0.0, self._stride)[:, None]
+        if self._unordered is not None and self._unordered.any():
+            # Any step would change them all, so a few are drawn anew and the rest are kept.
+            anew = random.random(dies.normals.shape) < stride**2 / 2
+            stride = np.where(self._unordered, anew, stride)
         normals = np.sqrt(1 - stride**2) * dies.normals
         normals += stride * random.standard_normal(normals.shape)
         numbers = np.where(on_noise, self._fresh_numbers(count), dies.numbers)
@@ -147,6 +165,16 @@ class Subsets:
 def rate_above(level: Level, score: float = 0.0) -> Rate:
     """The probability of a higher score.
 
+    If few families got there, or none, all that is known is that it is rarer than the level itself.
+    """
+    rate = _estimate(level, score)
+    is_rough = level.index and rate.families < FEWEST_FAMILIES
+    return rate._replace(high=max(level.bound, rate.value)) if is_rough else rate
+
+
+def _estimate(level: Level, score: float) -> Rate:
+    """The same, from the families that got there however few they are.
+
     Dies of one family are alike, within a level and between levels, but families are nearly
     independent. So the variance comes from how unevenly the families share the failures.
     """
@@ -157,8 +185,7 @@ def rate_above(level: Level, score: float = 0.0) -> Rate:
     if not level.index:
         return Rate(share, *binomial.interval(count, level.size), count)
     if not count:
-        # No die got there, so all that is known is that it is rarer than the level itself.
-        return Rate(0.0, 0.0, rate_above(level, -np.inf).high, 0)
+        return Rate(0.0, 0.0, level.bound, 0)
     concentration = float(np.sum((np.bincount(families) / count) ** 2))
     variance = max(concentration - 1 / level.size, level.variance + (1 - share) / count)
     # The failures' own total stands in for the true one, which hides one family's worth.

@@ -1,103 +1,135 @@
-"""The worst dies of one study, reached by subset simulation."""
+"""The worst dies of one group, reached by subset simulation."""
 
-import math
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from vlsi_sim.analysis.rare.stuck import Group, groups_of
-from vlsi_sim.analysis.rare.subset import CHAIN, Integers, Level, Rate, Subsets, rate_above
-from vlsi_sim.analysis.signoff.counting import scores_of
-from vlsi_sim.fabrication.given import Draw, GivenDies, columns_of
-from vlsi_sim.fabrication.seeds import generator
+from vlsi_sim.analysis.rare.groups import Group
+from vlsi_sim.analysis.rare.scoring import Population
+from vlsi_sim.analysis.rare.subset import (
+    CHAIN,
+    FEWEST_FAMILIES,
+    Draws,
+    Integers,
+    Level,
+    Rate,
+    Subsets,
+    rate_above,
+)
+from vlsi_sim.fabrication.given import GivenDies
 from vlsi_sim.study import Study
-from vlsi_sim.support.memory import require_memory
 from vlsi_sim.support.resources import Resources
 from vlsi_sim.support.statistics import Array
+from vlsi_sim.verdicts import samples
 
 DIES_PER_LEVEL = 4400
 """Seven levels, which reach 10⁻⁷, then take under 30,000 dies."""
 POINTS_PER_LEVEL = 12
-FEWEST_SEEN = 5
 
 
 @dataclass(frozen=True, eq=False)
 class Tail:
     """The worst dies of one group. Its levels' probabilities are within that group."""
 
-    study: Study
-    columns: dict[Draw, slice]
+    population: Population
     group: Group
+    first: Draws
+    """Dies as they come in that group."""
     failing: Level
     """The level from which the rate is taken."""
     deepest: Level
+    rate: Rate
+    """The share of all dies that are in the group and fail."""
+    high_by_dies: float
+    """The upper end of the rate, if a surface's samples are taken as exact."""
+    luck: float
+    """How far the luck of a surface's samples may move a score. The rate's interval counts it."""
     scores: Array
     """Rising. `probabilities` has the share of all dies that are in the group and score higher."""
     probabilities: Array
     trained: int
 
     @property
-    def rate(self) -> Rate:
-        """The share of all dies that are in the group and fail."""
-        share, (value, low, high, families) = self.group.share, rate_above(self.failing)
-        # About share / 2 of these dies have a second stuck cell, which may never have come up.
-        is_unseen = self.group.has_stuck and share / 2 * self.failing.size < FEWEST_SEEN
-        high = min(high + share / 2, 1.0) if is_unseen else high
-        return Rate(share * value, share * low, share * high, families)
+    def study(self) -> Study:
+        return self.population.study
+
+    @property
+    def failures(self) -> Draws:
+        return self.failing.dies.pick(self.failing.dies.scores > 0)
 
     def given(self, normals: Array, numbers: Integers) -> GivenDies:
-        return GivenDies(numbers, normals, self.columns)
+        return self.population.given(normals, numbers)
 
 
-def tails_of(
-    study: Study,
-    size: int,
-    resources: Resources,
-    depth: float | None = None,
-    lot: int = 0,
-) -> list[Tail]:
-    """Down to the failures, or with a `depth`, to that probability whether they come or not."""
-    shapes = _draws(study)
-    columns, draws = columns_of(shapes), sum(map(math.prod, shapes.values()))
-    require_memory(4 * 8 * size * draws, f"Following {size:,} dies of {draws:,} draws")
-    random = generator(study.run.seed, lot, "rare failures")
+@dataclass(frozen=True, eq=False)
+class Descent:
+    """Follows groups of one population from ordinary dies to ever worse ones."""
 
-    def tail_of(group: Group) -> Tail:
-        activity = (
-            "Training dies with a stuck cell" if group.has_stuck else "Training the first dies"
-        )
+    population: Population
+    size: int
+    """The dies in a level."""
+    resources: Resources
+    random: np.random.Generator
+    depth: float | None = None
+    """A probability to go down to, whether the failures come or not."""
+
+    def tail_of(self, group: Group, floor: float = 0.0, luck: float | None = None) -> Tail:
+        """Down to the failures, or to a share of all dies that is too small to matter."""
+        population, whose = self.population, f" with {group.event.name}" if group.event else ""
+        activity = f"Training the first dies{whose}"
 
         def score(normals: Array, numbers: Integers) -> Array:
-            dies = GivenDies(numbers, group.drawn(normals), columns)
-            return scores_of([(study, dies)], resources.stage(activity))[0]
+            return population.scores(group.drawn(normals), numbers, self.resources.stage(activity))
 
-        subsets = Subsets(score, draws, size, random)
+        subsets = Subsets(score, population.draws, self.size, self.random, population.unordered)
         curve: list[tuple[float, float]] = []
-        failing = None
+        enough: dict[float, Level] = {}
+        first = None
         for level in subsets.levels():
-            is_enough, reached = level.share_above(0) >= 1 / CHAIN, group.share * level.probability
-            failing = failing or (level if is_enough else None)
-            is_last = is_enough if depth is None else reached / CHAIN <= depth
+            first = first or level
+            if luck is None:
+                luck = samples.reach(population.study) * samples.deviation(level.dies.scores)
+            limits = (-luck, 0.0, luck)
+            enough = {s: level for s in limits if level.share_above(s) >= 1 / CHAIN} | enough
+            reached = group.share * level.probability
+            if self.depth is None:
+                is_last = luck in enough or reached <= floor
+            else:
+                is_last = reached / CHAIN <= self.depth
             shares = np.geomspace(1, 1 / CHAIN ** (1 + is_last), POINTS_PER_LEVEL, endpoint=False)
             found = np.quantile(level.dies.scores, 1 - shares, method="higher")
             curve += zip(found, reached * shares, strict=True)
             if is_last:
                 break
-            activity = f"Reaching the worst 1 in {CHAIN / reached:,.0f}"
-        failing, level = (_as_drawn(each, group) for each in (failing or level, level))
+            activity = f"Reaching the worst 1 in {CHAIN / reached:,.0f}{whose}"
+        assert first is not None
+        assert luck is not None
+        most, rate, least = (_rate(first, enough.get(each, level), each) for each in limits)
+        share, low, high = group.share, min(least.low, rate.low), max(most.high, rate.high)
+        failing, deepest = (_as_drawn(each, group) for each in (enough.get(0.0, level), level))
         scores, probabilities = np.array(curve).T
-        return Tail(study, columns, group, failing, level, scores, probabilities, subsets.scored)
+        return Tail(
+            population=population,
+            group=group,
+            first=_as_drawn(first, group).dies,
+            failing=failing,
+            deepest=deepest,
+            rate=Rate(share * rate.value, share * low, share * high, rate.families),
+            high_by_dies=share * rate.high,
+            luck=luck,
+            scores=scores,
+            probabilities=probabilities,
+            trained=subsets.scored,
+        )
 
-    return [tail_of(group) for group in groups_of(study, columns)]
+
+def _rate(first: Level, level: Level, score: float) -> Rate:
+    """Where the chains say little, the plain count of the first level may say more."""
+    rate = rate_above(level, score)
+    if rate.families >= FEWEST_FAMILIES:
+        return rate
+    return rate._replace(high=max(min(rate.high, rate_above(first, score).high), rate.value))
 
 
 def _as_drawn(level: Level, group: Group) -> Level:
     return replace(level, dies=level.dies._replace(normals=group.drawn(level.dies.normals)))
-
-
-def _draws(study: Study) -> dict[Draw, tuple[int, ...]]:
-    """What fabrication draws for a die of this study, found by making one here."""
-    probe = GivenDies(np.zeros(1, np.int64), np.empty((1, 0)), {})
-    with Resources(threads=1).with_workers() as here:
-        scores_of([(study, probe)], here)
-    return dict(sorted(probe.missing.items()))

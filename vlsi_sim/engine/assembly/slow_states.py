@@ -3,7 +3,6 @@
 from typing import NamedTuple
 
 from vlsi_sim.engine.machine.blocks import Vector
-from vlsi_sim.fabrication.seeds import generator
 from vlsi_sim.fabrication.wafer import Wafer
 
 
@@ -18,9 +17,9 @@ class SlowState(NamedTuple):
 
     def draw(self, wafer: Wafer, time: str) -> None:
         """Set the state of a named time. It is part of a die's noise, and not of its silicon."""
-        for own, die in zip(self.values, wafer.dies, strict=True):
-            source = generator(wafer.study.run.seed, int(die), f"{self.effect} {time}", self.layer)
-            if self.share_high is None:
-                own[:] = source.standard_normal(len(own))
-            else:
-                own[:] = source.random(len(own)) < self.share_high
+        own = Wafer(wafer.study, wafer.dies)  # So that copies of one die each have their own.
+        key = f"{self.effect} {time}", self.values.shape[1:], self.layer
+        if self.share_high is None:
+            self.values[:] = own.normals(*key)
+        else:
+            self.values[:] = own.uniforms(*key) < self.share_high

@@ -45,20 +45,23 @@ def describe(result: RareFailures) -> str:
 def summary(result: RareFailures) -> str:
     study = result.main_tail.study
     lead = f"At corner {result.corner}, the" if result.corner else "The"
+    lead = f"Over all {len(result.tails)} corners, the" if len(result.tails) > 1 else lead
     sentences = [
         f"{lead} failure rate is {rate_text(result)}. A die passes with {limits(study)}.",
         target_line(result, result.target_yield),
-        *about_stuck_cells(result),
+        *about_groups(result),
         f"That took {plural(result.trained, 'die')}, in {plural(result.levels, 'level')}.",
     ]
     return " ".join(sentences)
 
 
-def about_stuck_cells(result: RareFailures) -> Iterator[str]:
-    for tail in (each for each in result.tails[result.corner] if each.group.has_stuck):
-        share = tail.group.share
-        odds, failing = rounded(1 / share, 2), 100 * tail.rate.value / share
-        yield f"1 die in {odds:,.12g} has a stuck cell, and {failing:.3g}% of those fail."
+def about_groups(result: RareFailures) -> Iterator[str]:
+    """The dies that were counted apart, at the worst corner."""
+    for tail in result.tails[result.corner]:
+        if event := tail.group.event:
+            share = tail.group.share
+            odds, failing = rounded(1 / share, 2), 100 * tail.rate.value / share
+            yield f"1 die in {odds:,.12g} has {event.name}, and {failing:.3g}% of those fail."
 
 
 def rate_text(result: RareFailures) -> str:
@@ -95,13 +98,13 @@ def draw(result: RareFailures, figure: "Figure") -> None:
     colours = cycle((BLUE, ORANGE, GREEN, PURPLE, GREY))
     for (name, tails), colour in zip(result.tails.items(), colours, strict=False):
         for tail in tails:
-            shown, is_stuck = np.isfinite(tail.scores), bool(tail.group.has_stuck)
+            shown, event = np.isfinite(tail.scores), tail.group.event
             axes.plot(
                 np.append(0, np.exp(tail.scores[shown])),
                 np.append(tail.group.share, tail.probabilities[shown]),
-                ":" if is_stuck else "-",
+                ":" if event else "-",
                 color=colour,
-                label=literal((name or "dies") + " with a stuck cell" * is_stuck),
+                label=literal((name or "dies") + (f" with {event.name}" if event else "")),
             )
     axes.axvline(1, color=BLACK, linestyle="--", label="specification")
     if result.failure:
@@ -111,7 +114,7 @@ def draw(result: RareFailures, figure: "Figure") -> None:
     axes.set(
         yscale="log", title=literal(headline(result.study)), xlim=(0, min(axes.get_xlim()[1], 3))
     )
-    axes.legend()
+    axes.legend(loc="upper left", bbox_to_anchor=(0, -0.15))
     if result.drivers:
         _draw_drivers(figure.add_subplot(1, 2, 2), result)
 

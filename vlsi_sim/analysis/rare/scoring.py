@@ -1,0 +1,62 @@
+"""Trains and scores dies of one study whose draws are chosen."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from vlsi_sim.analysis.rare.states import STUCK
+from vlsi_sim.analysis.rare.subset import Integers
+from vlsi_sim.analysis.signoff.counting import counted, scores
+from vlsi_sim.fabrication.given import Draw, GivenDies, columns_of
+from vlsi_sim.fabrication.surfaces import SAMPLE
+from vlsi_sim.runs.plan import Plan
+from vlsi_sim.study import Study
+from vlsi_sim.support.resources import Resources
+from vlsi_sim.support.statistics import Array
+
+
+@dataclass(frozen=True, eq=False)
+class Population:
+    """All the dies of a study, as rows of standard normals."""
+
+    study: Study
+
+    @cached_property
+    def columns(self) -> dict[Draw, slice]:
+        """What is drawn for a die, found by making one here."""
+        probe = GivenDies(np.zeros(1, np.int64), np.empty((1, 0)), {})
+        with Resources(threads=1).with_workers() as here:
+            scores_of(self.study, probe, here)
+        return columns_of(dict(sorted(probe.missing.items())))
+
+    @property
+    def draws(self) -> int:
+        return sum(own.stop - own.start for own in self.columns.values())
+
+    @property
+    def unordered(self) -> NDArray[np.bool_]:
+        """The columns that choose from a list, where a near draw gives no similar die."""
+        found = np.zeros(self.draws, bool)
+        for draw, own in self.columns.items():
+            found[own] = draw.effect == SAMPLE
+        return found
+
+    def given(self, normals: Array, numbers: Integers) -> GivenDies:
+        return GivenDies(numbers, normals, self.columns)
+
+    def scores(self, normals: Array, numbers: Integers, resources: Resources) -> Array:
+        return scores_of(self.study, self.given(normals, numbers), resources)
+
+    def name_of(self, draw: Draw) -> str:
+        """A draw by the path of its setting, where it has one."""
+        effect, is_shared = draw.effect.replace(" shared", ""), " shared" in draw.effect
+        effect = "synapse.stuck" if effect == STUCK else effect
+        layer = f", layer {draw.layer}" if self.study.chip.depth > 1 and not is_shared else ""
+        return f"{'chip.' * ('.' in effect)}{effect}{layer}"
+
+
+def scores_of(study: Study, dies: GivenDies, resources: Resources) -> Array:
+    """Above 0 for a die that a count would fail, but for its costs and its bound on η."""
+    return scores(counted([Plan(study)], dies, resources)[0].results)
