@@ -48,7 +48,8 @@ def _what_sets_sizes(study: Study) -> object:
     """Weak references, so that no data set is kept alive."""
     learner = vars(study.learner) | {"eta": None, "sigma": None}
     run = study.run.steps, study.run.record, study.run.hold, study.run.initial_weights is None
-    return ref(study.chip), ref(study.task), type(study.learner), repr(learner), run
+    task = ref(study.task), study.source.nbytes  # The file that it names may have changed.
+    return ref(study.chip), task, type(study.learner), repr(learner), run
 
 
 def _count(study: Study, is_driven: bool) -> float:
