@@ -1,7 +1,8 @@
 """Matches named tensors to a chip's layers, and names a chip's weights in turn."""
 
+from collections import deque
 from collections.abc import Sequence
-from itertools import combinations, pairwise
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -9,7 +10,7 @@ import numpy as np
 from vlsi_sim.devices.shape import LayerShape, NetworkShape
 from vlsi_sim.errors import brief, plural
 from vlsi_sim.support.statistics import Array
-from vlsi_sim.weights.names import LayerKeys, bias_name, is_pytorchs, is_series, layer_keys
+from vlsi_sim.weights.names import LayerKeys, bias_name, is_pytorchs, layer_keys, series_of
 from vlsi_sim.weights.scaling import InputScale
 from vlsi_sim.weights.state_dict import StateDict, Tensors
 
@@ -105,24 +106,19 @@ def _fitted(
     tensors: Tensors, keys: list[LayerKeys], shapes: NetworkShape, is_transposed: bool
 ) -> Arrangement | None:
     """Gives each layer the first tensors that fit it and that no lower number comes before."""
-    left, order = list(keys), []
+    places = {own: place for place, own in enumerate(keys)}
+    waiting: dict[str, deque[LayerKeys]] = {}
+    for own in keys:
+        waiting.setdefault(series_of(own.weight), deque()).append(own)
+    order = []
     for shape in shapes:
-        fitting = (
-            own for own in _next_of_each_series(left) if _fits(tensors, own, shape, is_transposed)
-        )
-        if (own := next(fitting, None)) is None:
+        heads = (queue[0] for queue in waiting.values() if queue)
+        fitting = [own for own in heads if _fits(tensors, own, shape, is_transposed)]
+        if not fitting:
             return None
-        left.remove(own)
-        order.append(own)
+        first = min(fitting, key=places.__getitem__)
+        order.append(waiting[series_of(first.weight)].popleft())
     return Arrangement(tensors, order, is_transposed)
-
-
-def _next_of_each_series(keys: list[LayerKeys]) -> list[LayerKeys]:
-    return [
-        own
-        for place, own in enumerate(keys)
-        if not any(is_series([own.weight, earlier.weight]) for earlier in keys[:place])
-    ]
 
 
 def _fits(tensors: Tensors, keys: LayerKeys, shape: LayerShape, is_transposed: bool) -> bool:
@@ -141,9 +137,10 @@ def _check_order_is_known(state: StateDict, found: Arrangement) -> None:
     if state.ordered and found.keys == layer_keys(state.tensors):
         return
     cause = "they are not in the layers' order" if state.ordered else "safetensors keeps no order"
-    for (first, _), (second, _) in combinations(found.keys, 2):
-        is_alike = state.tensors[first].shape == state.tensors[second].shape
-        if is_alike and not is_series([first, second]):
+    first_of_shape: dict[tuple[int, ...], str] = {}
+    for second, _ in found.keys:
+        first = first_of_shape.setdefault(state.tensors[second].shape, second)
+        if series_of(first) != series_of(second):
             raise ValueError(
                 f"nothing says which of {brief(first)} and {brief(second)} comes first, since "
                 f"they have one shape and {cause}. {_RENAME}"

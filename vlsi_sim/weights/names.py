@@ -35,7 +35,7 @@ def layer_keys(tensors: Tensors) -> list[LayerKeys]:
     keys = [LayerKeys(name, by_stem.get(_stem(name))) for name in weights]
     if sorted(bias for _, bias in keys if bias) == sorted(biases):
         return keys
-    if len(biases) == len(weights) and is_series(weights) and is_series(biases):
+    if len(biases) == len(weights) and _is_series(weights) and _is_series(biases):
         return list(map(LayerKeys, weights, biases))
     raise ValueError(
         f"the names do not show which of {brief(weights)} the biases {brief(biases)} belong "
@@ -48,13 +48,13 @@ def in_order(given: Iterable[str]) -> list[str]:
     names = list(given)
     members: dict[str, list[str]] = {}
     for name in sorted(names, key=lambda name: list(map(int, _NUMBER.findall(name)))):
-        members.setdefault(_series(name), []).append(name)
-    return [members[_series(name)].pop(0) for name in names]
+        members.setdefault(series_of(name), []).append(name)
+    return [members[series_of(name)].pop(0) for name in names]
 
 
-def is_series(names: Iterable[str]) -> bool:
+def _is_series(names: Iterable[str]) -> bool:
     """Whether names differ only in a number."""
-    return len(set(map(_series, names))) <= 1
+    return len(set(map(series_of, names))) <= 1
 
 
 def is_pytorchs(name: str) -> bool:
@@ -68,7 +68,8 @@ def bias_name(weight: str) -> str:
     return f"{weight[: role.start()]}bias{weight[role.end() :]}" if role else f"{weight}.bias"
 
 
-def _series(name: str) -> str:
+def series_of(name: str) -> str:
+    """What names that differ only in a number have in common."""
     return _NUMBER.sub("0", name)
 
 
@@ -83,7 +84,7 @@ def _is_bias(name: str, tensors: Tensors) -> bool:
         return bool(role["bias"]) and (array.ndim == 1 or (array.ndim == 2 and 1 in array.shape))
     # A vector that is numbered in with the matrices, as `numpy.savez` does with "arr_1".
     matrices = (other for other, each in tensors.items() if each.ndim == 2)
-    return array.ndim == 1 and any(is_series([name, other]) for other in matrices)
+    return array.ndim == 1 and any(_is_series([name, other]) for other in matrices)
 
 
 def _stem(name: str) -> str:
