@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import vlsi_sim as vs
-from tests.signoff.chips import residual, study, warned
+from tests.signoff.chips import found, residual, study
 from vlsi_sim.analysis.signoff.imperfections import ideal, imperfections, without
 from vlsi_sim.devices.catalogue import catalogue_files
 from vlsi_sim.devices.converter import level_spacing
@@ -123,7 +123,7 @@ def test_the_source_of_divergence_ranks_first():
     )
     assert result.sources[0].path == "chip.eligibility.perturbation.noise"
     assert result.sources[0].rescued == result.diverged == result.dies
-    assert warned(result, "diverged")
+    assert found(result, "shares-of-survivors")
 
 
 def test_an_accuracy_spec_ranks_by_misclassification(classes):
@@ -133,7 +133,29 @@ def test_an_accuracy_spec_ranks_by_misclassification(classes):
 
 
 def test_an_unsettled_run_is_flagged():
-    assert warned(shares_of(study(run__steps=200)), "not settled")
+    assert found(shares_of(study(run__steps=200)), "shares-not-settled")
+
+
+def test_removing_a_comparator_chooses_eta_anew():
+    # Steps of the right size need an η far too small to learn from ΔE itself.
+    learner = {"rule": "weight", "baseline": "two-sided", "sigma": 0.02, "eta": 8e-5}
+    chip = study(chip__readout={"bits": 1, "range": 1}, learner=learner, run__dies=8, spec={})
+    result = shares_of(chip)
+    (comparator,) = result.sources
+    assert (comparator.eta > 20 * 8e-5, result.eta) == (True, 8e-5)
+    assert 0.9 < comparator.share <= 1
+    assert 0 <= result.rule.share < 0.1
+    assert (result.largest_gain, result.warnings) == (comparator, ())
+
+
+def test_a_share_within_its_noise_is_no_headline():
+    chips = (study(chip__readout__offset__noise=1e-5, run__dies=4, run__seed=k) for k in range(8))
+    results = [shares_of(each) for each in chips]
+    assert any(each.sources[0].share > 0 for each in results)
+    assert not any(each.largest_gain or "costs most" in str(each) for each in results)
+    loud = study(chip__readout__offset__noise=0.02)
+    assert shares_of(loud).largest_gain.path == "chip.readout.offset.noise"
+    assert shares_of(loud.replace({"run.dies": 1})).largest_gain is None
 
 
 def test_a_layer_with_its_own_device_is_a_source_of_its_own():

@@ -8,7 +8,7 @@ from vlsi_sim.support.statistics import Array
 
 ROUNDING_LEVEL = 1e-20
 """An error below this share of the initial one is floating-point rounding, and counts as 0."""
-CERTAIN, LIKELY = 14.0, 7.0
+CERTAIN, LIKELY = 14.0, 10.0
 """Scatters by which a curve rises. Standard errors would not do, since slow noise has few samples.
 
 The slowest noise, flicker that a slow learner has smoothed, reaches the first on 1 die in 100,000.

@@ -30,7 +30,7 @@ FORESEEN = 2
 """The run lengths over which a change that does not slow is taken to go on."""
 FALSE_RISE = 3e-4
 """The chance that one test finds a rise in level dies."""
-FEW_DIES_RISE = 5.0
+FEW_DIES_RISE = 7.0
 """The same for the mean curve of a few dies, in its own scatters."""
 SLOWER_ERRORS = 2.0
 """Standard errors by which the norm's rise must have slowed to count as slower."""

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from vlsi_sim.analysis.signoff.imperfections import Imperfection, ideal, imperfections, without
-from vlsi_sim.analysis.signoff.remedies import Remedy, remedies_for, two_sided
+from vlsi_sim.analysis.signoff.remedies import SEARCH_DIES, Remedy, remedies_for, two_sided
 from vlsi_sim.analysis.signoff.variants import ACTIVITY, Metric, Variant, Variants
 from vlsi_sim.devices.effects import block_of
 from vlsi_sim.errors import plural
@@ -22,11 +22,13 @@ from vlsi_sim.study import Study
 from vlsi_sim.study.fields import field_at
 from vlsi_sim.support.progress import Progress, silent
 from vlsi_sim.support.resources import Resources
-from vlsi_sim.support.statistics import Array, mean_of
+from vlsi_sim.support.statistics import CONFIDENCE, Array, mean_of
 
 MOSTLY = 0.5
 """Where the rule's own share is above this, the budget tries what would lower it."""
 RETUNING_DIES = 4
+NOTICEABLE = 0.005
+"""A smaller share is worth no remark, however well it is known."""
 ROUNDING = 1e-12
 """A die's gain below this share of its total is floating-point rounding."""
 
@@ -52,6 +54,8 @@ class Removal(Share):
     eta: float
     sigma: float | None
     """The η and σ of the run without it."""
+    retuned: bool
+    """Whether those were chosen anew."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -120,6 +124,20 @@ class Budget(StudyResult):
     def steps(self) -> int:
         return self.measured.steps
 
+    def is_significant(self, part: Share) -> bool:
+        """Whether it differs from 0, allowing for how many sources had the chance to seem to."""
+        from scipy.special import stdtrit
+
+        tail = (1 - CONFIDENCE) / 2 / max(len(self.sources), 1)
+        by_chance = stdtrit(self.dies - self.diverged - 1, 1 - tail) * part.amount_sem
+        return bool(abs(part.amount) > by_chance and abs(part.share) > NOTICEABLE)
+
+    @property
+    def largest_gain(self) -> ErrorSource | None:
+        """The source whose removal gains most, of those whose gain is significant."""
+        gains = (each for each in self.sources if each.share > 0 and self.is_significant(each))
+        return next(gains, None)
+
     def _grounds(self) -> Findings:
         return self.measured.grounds
 
@@ -179,7 +197,11 @@ def budget_of(
     variants = Variants(measured, count, resources)
 
     def run(changed: Study) -> Variant:
-        return variants.retuned(changed, RETUNING_DIES) if retune else variants.held(changed)
+        if retune:
+            return variants.retuned(changed, RETUNING_DIES)
+        if _loses_comparator(held, changed):
+            return variants.retuned(changed, SEARCH_DIES)
+        return variants.held(changed)
 
     whole = run(measured.study)
     pairs = [(each, run(changed)) for each, changed in zip(removable, less, strict=True)]
@@ -196,7 +218,7 @@ def budget_of(
     resources.progress(ACTIVITY, 1.0)
     return Budget(
         study=held,
-        noted=tuple(_doubts(measured, whole, sources, run(bare), retune)),
+        noted=tuple(_notes(measured, whole, sources, run(bare))),
         metric=variants.metric,
         sources=tuple(sources),
         blocks=tuple(by_block),
@@ -208,6 +230,11 @@ def budget_of(
         whole=whole,
         retuned=retune,
     )
+
+
+def _loses_comparator(study: Study, changed: Study) -> bool:
+    """With one, η is the size of a step. Without, it multiplies ΔE, so its value means nothing."""
+    return study.chip.readout.bits == 1 and changed.chip.readout.bits != 1
 
 
 def _without_blocks(study: Study, found: list[Imperfection]) -> dict[str, Study]:
@@ -235,6 +262,7 @@ def _removal(path: str, run: Variant, whole: Variant) -> Removal:
         settled=run.settled,
         eta=run.eta,
         sigma=run.sigma,
+        retuned=run.retuned,
     )
 
 
@@ -270,44 +298,37 @@ def _finite(values: Array) -> Array:
     return values[np.isfinite(values)]
 
 
-def _doubts(
-    measured: Simulation, whole: Variant, sources: list[ErrorSource], bare: Variant, retuned: bool
+def _notes(
+    measured: Simulation, whole: Variant, sources: list[ErrorSource], bare: Variant
 ) -> Iterator[Finding]:
+    """These bear on the shares alone. The verdict is that of the study's own run."""
     if diverged := int(np.isnan(whole.losses).sum()):
         yield Finding(
-            "diverged",
+            "shares-of-survivors",
             "learner.eta",
             f"{diverged:,} of {measured.dies:,} dies diverged. Sources are ranked first "
             "by the dies that their removal saves, and shares are of the survivors' error",
-        )
-    # The best η for a run of this length uses all of it, so a retuned run need not settle.
-    moving = [each.path for each in sources if not each.settled and each.rescued >= 0]
-    if not (retuned or whole.settled):
-        yield Finding(
-            "shares-not-settled",
-            "run.steps",
-            f"the run has not settled: {measured.still_moving} after "
-            f"{plural(measured.steps, 'step')}, so the shares include what only slows learning. "
-            "Raise run.steps",
-        )
-    elif moving and not retuned:
-        yield Finding(
-            "removal-not-settled",
-            "run.steps",
-            f"the run has not settled without {', '.join(moving)}. Raise run.steps",
         )
     if lost := int(np.isnan(bare.losses).sum()):
         yield Finding(
             "rule-diverges",
             "learner.eta",
-            f"{lost:,} of {measured.dies:,} dies diverge with every imperfection removed, so this "
-            "η is too large for the rule itself. Lower learner.eta to see the rule's own residual",
+            f"{lost:,} of {measured.dies:,} dies diverge with every imperfection removed. Lower "
+            "learner.eta to see the rule's own residual",
         )
-    elif whole.settled and not (retuned or bare.settled):
+    moving = [f"without {e.path}" for e in sources if _is_moving(e) and e.rescued >= 0]
+    moving += ["on the ideal chip"] * (_is_moving(bare) and not lost)
+    if _is_moving(whole) or moving:
+        where = f"after {plural(measured.steps, 'step')}" if _is_moving(whole) else ", ".join(moving)
         yield Finding(
-            "ideal-not-settled",
+            "shares-not-settled",
             "run.steps",
-            "the run has not settled on the ideal chip, so the rule's own residual is not final",
+            f"the run has not settled {where}, so the shares include what only slows learning. "
+            "Raise run.steps",
         )
     if measured.dies < 2:
         yield Finding("one-die", "run.dies", "one die gives no error bars. Raise run.dies")
+
+
+def _is_moving(run: Variant | Removal) -> bool:
+    return not (run.settled or run.retuned)

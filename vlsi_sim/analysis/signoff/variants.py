@@ -30,6 +30,8 @@ class Variant(NamedTuple):
     settled: bool
     eta: float
     sigma: float | None
+    retuned: bool = False
+    """The best η for a run of this length uses all of it, so such a run need not settle."""
 
     @property
     def loss(self) -> float:
@@ -65,7 +67,7 @@ class Variants:
         if study not in self._retuned:
             found = retuned(study, search_dies, self._resources)
             best = min(study, found, key=lambda each: _badness(self.held(for_choosing(each))))
-            self._retuned[study] = self.held(best)
+            self._retuned[study] = self.held(best)._replace(retuned=True)
         return self._retuned[study]
 
     def _summary(self, run: Simulation) -> Variant:

@@ -38,7 +38,7 @@ if TYPE_CHECKING:
 INTERACTIONS = "interactions"
 PALE_BLUE = f"{BLUE}66"
 CLEAR = 2.0
-"""Standard errors by which a gain must exceed 0 to be called one."""
+"""Standard errors of the total by which a remedy must lower it to lead the summary."""
 WORTH_TUNING, WORTH_CHANGING = 0.8, 0.5
 """The share of the error that new η and σ, or a change of the design, may leave to be advised."""
 WIDEST = 150
@@ -77,12 +77,14 @@ def summary(result: Budget) -> str:
             f"take away {gain} of the {total}, and leave {_amount(result, culprit.left)}."
         )
         return " ".join([lead, *_remarks(result)])
-    if not first.share > CLEAR * np.nan_to_num(first.share_sem):
+    if (source := result.largest_gain) is None:
         lead = f"No single removal clearly lowers the {total}."
     else:
+        rank = "costs most" if source is first else "has the largest cost that is certain"
+        how = f", with {_tuned(result, source)}," * (source.retuned and not result.retuned)
         lead = (
-            f"{first.path} costs most: removing it would take away "
-            f"{percent(first.share, first.share_sem)} of the {total}."
+            f"{source.path} {rank}: removing it{how} would take away "
+            f"{percent(source.share, source.share_sem)} of the {total}."
         )
     return " ".join([lead, *_remarks(result)])
 
@@ -112,21 +114,25 @@ def hidden_culprit(result: Budget) -> Remedy | None:
     tuned, removed = _best(result, "retune"), _best(result, "remove")
     if tuned is None or removed is None or tuned.left < WORTH_TUNING * result.total:
         return None
-    return removed if removed.left < WORTH_TUNING * tuned.left else None
+    is_clear = result.total - removed.left > CLEAR * result.total_sem
+    return removed if is_clear and removed.left < WORTH_TUNING * tuned.left else None
 
 
 def _about_the_rule(result: Budget) -> Iterator[str]:
     levers = "η and σ" if result.study.learner.perturbs else "η"
     tuned, removed = _best(result, "retune"), _best(result, "remove")
     own = f"{percent(result.rule.share)} is the rule's own"
+    is_mostly_own = result.rule.share > MOSTLY and result.is_significant(result.rule)
+    if result.rule.share > 1:
+        own = "All of it is the rule's own"
     if result.retuned:
         yield (
             f"That is with {levers} chosen anew for each removal, and "
             f"{_tuned(result, result.whole)} for the whole chip."
         )
-        if result.rule.share > MOSTLY:
+        if is_mostly_own:
             yield f"{own} even so, which takes more steps or another rule to lower."
-    elif not result.rule.share > MOSTLY:
+    elif not is_mostly_own:
         if tuned and tuned.left < WORTH_TUNING * result.total:
             yield f"With {_tuned(result, tuned)}, only {_amount(result, tuned.left)} would be left."
     elif tuned and tuned.left < WORTH_TUNING * result.total:
@@ -138,7 +144,7 @@ def _about_the_rule(result: Budget) -> Iterator[str]:
             yield f"Then {removed.path} costs most: without it, {_amount(result, removed.left)}."
     elif hidden_culprit(result):
         yield (
-            f"At the present {levers}, {own}, but new values alone gain little. The tables hold "
+            f"{own} at the present {levers}, but new values alone gain little. The tables hold "
             f"{levers}; `--retune` ranks every part with {levers} following it."
         )
     elif tuned:
@@ -159,9 +165,10 @@ def _remarks(result: Budget) -> Iterator[str]:
             f"With learner.baseline = 'two-sided', {_tuned(result, sided)}, the same chip would "
             f"leave {_amount(result, sided.left)}, which is {times} less{again}{passes}."
         )
-    if result.interactions.share > 0.25:
+    overlap = result.interactions.share * result.is_significant(result.interactions)
+    if overlap > 0.25:
         yield "Much of it goes only when several imperfections are removed together."
-    elif result.interactions.share < -0.25:
+    elif overlap < -0.25:
         yield "The imperfections amplify each other, so their gains overlap."
     if not (result.diverged or result.settled or result.retuned):
         yield f"When the run ends, {result.measured.still_moving}."
@@ -207,13 +214,13 @@ def _notes(source: ErrorSource, result: Budget) -> Iterator[str]:
 
 
 def _outcomes(source: Removal, result: Budget) -> Iterator[str]:
-    if result.retuned and (source.eta, source.sigma) != (result.whole.eta, result.whole.sigma):
+    if source.retuned and (source.eta, source.sigma) != (result.whole.eta, result.whole.sigma):
         yield f"at {_tuned(result, source)}"
     if source.rescued:
         yield f"{abs(source.rescued):,} {'fewer' if source.rescued > 0 else 'more'} dies diverge"
-    elif result.settled and not (source.settled or result.retuned):
+    elif result.settled and not (source.settled or source.retuned):
         yield "not settled"
-    elif source.amount < -CLEAR * source.amount_sem and source.share < -0.005:
+    elif source.share < 0 and result.is_significant(source):
         yield "it helps"
 
 
@@ -244,4 +251,6 @@ def draw(result: Budget, figure: "Figure") -> None:
     axes.set_xlabel(f"% of the {_NAMES[result.metric]}, {_amount(result, result.total)}")
     levers = "η and σ" if result.study.learner.perturbs else "η"
     how = f"with {levers} {'chosen anew' if result.retuned else 'held'}"
+    if not result.retuned and any(each.retuned for each in result.sources):
+        how += ",\nbut chosen anew without the comparator"
     axes.set_title(f"{headline(result.study)}\nwhat removing each would gain, {how}")

@@ -71,7 +71,7 @@ def key_figures(review: Review) -> Iterator[tuple[str, str, str]]:
     if culprit := budget.hidden_culprit(review.budget):
         gain = percent(1 - culprit.left / review.budget.total)
         yield "largest gain", gain, f"from an ideal {culprit.path}, retuned"
-    elif review.budget.sources and (first := review.budget.sources[0]).share > 0:
+    elif first := review.budget.largest_gain:
         yield "largest gain", percent(first.share), f"from removing {first.path}"
 
 
