@@ -145,7 +145,7 @@ def test_removing_a_comparator_chooses_eta_anew():
     assert (comparator.eta > 20 * 8e-5, result.eta) == (True, 8e-5)
     assert 0.9 < comparator.share <= 1
     assert 0 <= result.rule.share < 0.1
-    assert (result.largest_gain, result.warnings) == (comparator, ())
+    assert result.largest_gain == comparator
 
 
 def test_a_share_within_its_noise_is_no_headline():

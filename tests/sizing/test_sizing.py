@@ -11,11 +11,12 @@ from typer.testing import CliRunner
 
 import vlsi_sim as vs
 from vlsi_sim.analysis.rare.subset import Subsets, rate_above
+from vlsi_sim.analysis.signoff import counting
 from vlsi_sim.analysis.sizing import question, search, trials
 from vlsi_sim.cli.app import app
 from vlsi_sim.reporting.signoff.die_yield import with_interval
 from vlsi_sim.study.costs import chip_area, gate_area
-from vlsi_sim.verdicts import binomial, counting
+from vlsi_sim.verdicts import binomial
 
 WIDTH = "chip.neuron.offset.mismatch.width"
 NOISE = "chip.neuron.offset.noise"
@@ -83,15 +84,16 @@ def test_a_cost_limit_is_kept_and_it_is_the_yield_that_gives_way():
     assert sized.specifications[0].relation == "set to"
 
 
-@pytest.mark.parametrize(("leakage", "relation"), [("0A", "at least"), ("1nA", "set to")])
-def test_a_slower_clock_is_allowed_only_if_the_weights_do_not_leak(leakage, relation):
+@pytest.mark.parametrize(("leakage", "is_free"), [("0A", True), ("1nA", False)])
+def test_a_slower_clock_is_allowed_only_if_the_weights_do_not_leak(leakage, is_free):
     capacitor = {"capacitance": "1pF", "swing": "1V", "leakage": leakage}
     changes = {"chip.synapse": {"range": 1, "capacitor": capacitor}, "spec.error": 1e-3}
     changes |= {"chip.neuron": {"settling": "100ns"}, "run.steps": 16, "learner.eta": 0.01}
     changes |= {"chip.cost": {"read_time": "0.5us", "write_time": 0}, "run.dies": 4}
+    changes |= {"spec.weights": "frozen"}
     study = STUDY.replace(changes | {"size.vary": {"chip.cost.read_time": ["0.1us", "1ms"]}})
     lines = {each.path: each for each in vs.size(study, "time", 0.3).specifications}
-    assert lines["chip.cost.read_time"].relation == relation
+    assert (lines["chip.cost.read_time"].relation == "at least") == is_free
     assert lines["chip.neuron.settling"].shown == "100 ns"
     assert "chip.synapse.update.offset.noise" not in lines, "kT/C is no budget of its own"
 
@@ -133,6 +135,8 @@ def test_a_yield_too_high_to_count_is_sized_by_subset_simulation(monkeypatch):
         ({"size.minimise": "energy"}, "needs chip.cost.read_energy.*can minimise 'gate_area'"),
         ({"size.target_yield": 95}, "below 1"),
         ({"sweep.corners": {"slow": {WIDTH: 3}}}, "would undo it"),
+        ({"sweep.corners": {"slow": {"chip.layers.0.neuron.offset.mismatch": 0.1}}}, "no die"),
+        ({"size.vary": {WIDTH: [1, 9], NOISE: [1e-5, 1]}}, f"nothing is paid for {NOISE},"),
     ],
 )
 def test_bad_input_is_refused_before_any_work(monkeypatch, changes, words):
@@ -144,6 +148,7 @@ def test_bad_input_is_refused_before_any_work(monkeypatch, changes, words):
 def test_exact_theory_stands_in_for_runs_though_the_study_has_a_size_table(monkeypatch):
     monkeypatch.setattr(trials, "WORK_OF_A_CLOSED_FORM", 0)
     changes = {"chip.neuron": {"offset": {"noise": 0.003}}, "run.steps": 100, "learner.eta": 0.1}
+    changes |= {"spec.weights": "learning"}
     study = STUDY.replace(changes | {"size.vary": {"chip.neuron.offset.noise": [1e-4, 0.1]}})
     sized = vs.size(study, lambda each: 1 / each.chip.neuron.offset.noise, 0.5)
     assert (sized.confirmed, sized.runs, sized.fresh.eta_max > 0.1) == (True, 0, True)
@@ -154,6 +159,8 @@ def test_exact_theory_stands_in_for_long_runs_of_mismatched_dies():
     changes = {"chip.driver.gain.mismatch": 0.1, "learner.eta": 0.01, "run.dies": 100}
     study = STUDY.replace(changes | {"task.teacher_weights": None, "run.initial_weights": None})
     study = study.replace({"chip.inputs": 8, "chip.outputs": 4, "task.shared_teacher": True})
+    assert not trials.is_quicker_by_theory(study.replace({"run.steps": 1_000_000}))
+    study = study.replace({"spec.weights": "learning"})
     assert not trials.is_quicker_by_theory(study.replace({"run.steps": 100}))
     assert trials.is_quicker_by_theory(study.replace({"run.steps": 1_000_000}))
 

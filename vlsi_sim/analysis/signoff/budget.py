@@ -129,8 +129,11 @@ class Budget(StudyResult):
         from scipy.special import stdtrit
 
         tail = (1 - CONFIDENCE) / 2 / max(len(self.sources), 1)
-        by_chance = stdtrit(self.dies - self.diverged - 1, 1 - tail) * part.amount_sem
-        return bool(abs(part.amount) > by_chance and abs(part.share) > NOTICEABLE)
+        errors = stdtrit(self.dies - self.diverged - 1, 1 - tail)
+        # Dies that differ widely blur the amount, though each may lose most of its own error.
+        is_most = part.share - errors * part.share_sem > MOSTLY
+        is_clear = is_most or abs(part.amount) > errors * part.amount_sem
+        return bool(is_clear and abs(part.share) > NOTICEABLE)
 
     @property
     def largest_gain(self) -> ErrorSource | None:
@@ -319,7 +322,9 @@ def _notes(
     moving = [f"without {e.path}" for e in sources if _is_moving(e) and e.rescued >= 0]
     moving += ["on the ideal chip"] * (_is_moving(bare) and not lost)
     if _is_moving(whole) or moving:
-        where = f"after {plural(measured.steps, 'step')}" if _is_moving(whole) else ", ".join(moving)
+        where = (
+            f"after {plural(measured.steps, 'step')}" if _is_moving(whole) else ", ".join(moving)
+        )
         yield Finding(
             "shares-not-settled",
             "run.steps",

@@ -12,8 +12,10 @@ from vlsi_sim.runs.trend import ROUNDING_LEVEL
 from vlsi_sim.search.retuning import retuned
 from vlsi_sim.search.trials import UNRECORDED, for_choosing
 from vlsi_sim.study import Study
+from vlsi_sim.study.spec import Weights
 from vlsi_sim.support.resources import Resources
-from vlsi_sim.support.statistics import Array, mean_of
+from vlsi_sim.support.statistics import STANDARD_ERRORS, Array, mean_of
+from vlsi_sim.verdicts.dies import states_of
 
 Metric = Literal["error", "misclassified"]
 
@@ -44,8 +46,9 @@ class Variants:
 
     def __init__(self, measured: Simulation, count: int, resources: Resources) -> None:
         self.metric = metric_of(measured)
+        self._weights = weights_of(measured, self.metric)
         self._count, self._resources = count, resources
-        losses = losses_of(measured, self.metric)
+        losses = losses_of(measured, self.metric, self._weights)
         self._total = mean_of(losses[np.isfinite(losses)]).value
         self._held = {measured.study: self._summary(measured)}
         self._retuned: dict[Study, Variant] = {}
@@ -71,7 +74,7 @@ class Variants:
         return self._retuned[study]
 
     def _summary(self, run: Simulation) -> Variant:
-        losses, learner = losses_of(run, self.metric), run.study.learner
+        losses, learner = losses_of(run, self.metric, self._weights), run.study.learner
         left = mean_of(losses[np.isfinite(losses)]).value
         is_spent = run.diverged == run.dies or left < NEGLIGIBLE * self._total
         sigma = learner.sigma if learner.perturbs else None
@@ -88,8 +91,18 @@ def metric_of(measured: Simulation) -> Metric:
     return "misclassified" if by_accuracy and measured.accuracy is not None else "error"
 
 
-def losses_of(run: Simulation, metric: Metric) -> Array:
-    errors, accuracies = run.judged()
+def weights_of(measured: Simulation, metric: Metric) -> Weights:
+    """One state for all runs. Frozen weights are the noisier, so they must be clearly the worse."""
+    first, *others = states_of(measured.study)
+    if not others:
+        return first
+    excess = losses_of(measured, metric, "frozen") - losses_of(measured, metric, "learning")
+    worse = mean_of(excess[np.isfinite(excess)])
+    return "frozen" if worse.value > STANDARD_ERRORS * worse.sem else "learning"
+
+
+def losses_of(run: Simulation, metric: Metric, weights: Weights) -> Array:
+    errors, accuracies = run.judged(weights)
     losses = errors if metric == "error" else 1 - accuracies
     # Shares of floating-point rounding would mean nothing.
     losses = np.where(losses <= ROUNDING_LEVEL * run.initial_error, 0.0, losses)

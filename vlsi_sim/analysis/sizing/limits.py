@@ -8,25 +8,29 @@ import numpy as np
 
 from vlsi_sim.analysis.signoff.imperfections import imperfections
 from vlsi_sim.analysis.sizing.problem import WALL, Design, changed, is_priced
-from vlsi_sim.analysis.sizing.space import Varied
+from vlsi_sim.analysis.sizing.sides import NOTICEABLE, Sides
+from vlsi_sim.analysis.sizing.space import Varied, reaches_a_die
 from vlsi_sim.analysis.sizing.trials import DesignTrials, Sample
 from vlsi_sim.devices import Transistors
 from vlsi_sim.devices.effects import is_per_layer
 from vlsi_sim.devices.units.quantities import ZERO_CELSIUS
 from vlsi_sim.errors import InputError
+from vlsi_sim.runs.plan import Plan
 from vlsi_sim.search.parameter import Parameter, any_parameter
 from vlsi_sim.study import Study
-from vlsi_sim.study.costs import transistor_pairs
+from vlsi_sim.study.costs import Pairs, transistor_pairs
 from vlsi_sim.study.physical import as_written, physical_form
 
 STEP = math.log(1.25)
-NOTICEABLE = 0.003
+FAR_LESS = 1e-3
+"""The share of an imperfection that stands for none of it. It keeps the dies' draws in place."""
+FAR_WIDER = 100
 TIGHT = 0.02
 """A limit binds if the design is within this ratio of it."""
 
 AT_THE_KIT, AT_LOW, AT_HIGH = "the kit's least size", "the lower bound", "the upper bound"
 BY_YIELD = "the yield"
-AT_LEAST, AT_MOST, SET_TO = "at least", "at most", "set to"
+AT_LEAST, AT_MOST, BETWEEN, SET_TO = "at least", "at most", "between", "set to"
 
 
 @dataclass(frozen=True)
@@ -44,69 +48,90 @@ class Specification:
 
 
 def specifications(
-    trials: DesignTrials, samples: list[Sample], design: Design, study: Study
+    trials: DesignTrials, design: Design, study: Study, sides: Sides | None
 ) -> list[Specification]:
-    fields = trials.space.fields
+    """Without `sides`, for a design that does not pass, each line only states its value."""
     lines = [
         Specification(
             _block(each.parameter.path),
             each.parameter.path,
-            _relation(trials, samples, design, index),
-            _shown(each.parameter, design[index]),
+            *_limit(each.parameter, design[index], _far_end(each, design[index]), sides),
             True,
             _binds(trials, design, index, each),
         )
-        for index, each in enumerate(fields)
+        for index, each in enumerate(trials.space.fields)
     ]
-    varied = {line.path for line in lines}
-    lines += (each for each in _held(study) if each.path not in varied)
+    lines += _held(study, {line.path for line in lines}, sides)
     return sorted(lines, key=lambda each: each.block)
 
 
-def _relation(trials: DesignTrials, samples: list[Sample], design: Design, index: int) -> str:
-    """A limit has one side only if the field may go all the way to its other bound."""
-    axis, own = trials.axes[index], trials.space.fields[index].parameter
-    if axis.best is None:
-        return SET_TO
-    generous = changed(design, index, axis.best)
-    if np.any(trials.overruns(generous) > np.maximum(trials.overruns(design), 0)):
-        return SET_TO
-    # A longer read lets the neurons settle, but it also lets the weights leak.
-    if own.worse != own.physics.worse:
-        trials.measure([design, generous], samples)
-        if any(s.shortfall(generous) > max(s.shortfall(design), 0) for s in samples):
-            return SET_TO
-    return AT_LEAST if axis.better > 0 else AT_MOST
+def _far_end(varied: Varied, setting: float) -> float | None:
+    """The bound on its better side, or a step beyond if it is there. None if no side is better."""
+    if varied.axis.best != setting:
+        return varied.axis.best
+    return next(varied.parameter.outward(setting, "up" if varied.axis.better > 0 else "down"), None)
 
 
-def _held(study: Study) -> Iterator[Specification]:
+def _limit(
+    own: Parameter, setting: float, far: float | None, sides: Sides | None
+) -> tuple[str, str]:
+    """A relation and its value. A limit has one side only where `far` was tried, and passes."""
+    end = sides.furthest(own, setting, far, is_paid=True) if sides and far else setting
+    if end == setting:
+        return SET_TO, _shown(own, setting)
+    if end == far:
+        return AT_LEAST if end > setting else AT_MOST, _shown(own, setting)
+    return BETWEEN, f"{own.show(min(end, setting))} and {_shown(own, max(end, setting))}"
+
+
+def _held(study: Study, varied: set[str], sides: Sides | None) -> Iterator[Specification]:
     """The spreads that the sizes lead to, and the imperfections that the answer took as given."""
     for each in imperfections(study):
-        if not each.path.startswith("chip.") or _is_set_by_every_corner(study, each.path):
+        if not each.path.startswith("chip.") or each.path in varied:
             continue
         if isinstance(each.value, Transistors):
-            relation, shown = AT_MOST, _spread(study, each.path, each.value)
+            limit = _limit_of_a_spread(study, each.path, each.value, sides)
         else:
-            try:
-                own = any_parameter(study, each.path)
-            except InputError:
-                continue  # A table, such as a pulse, has no one limit.
-            if not (own.worse and own.present):
-                continue
-            relation, shown = AT_MOST if own.worse == "up" else AT_LEAST, _shown(own, own.present)
-        yield Specification(_block(each.path), each.path, relation, shown, False)
+            limit = _limit_of_a_number(study, each.path, sides)
+        if limit:
+            yield Specification(_block(each.path), each.path, *limit, False)
 
 
-def _is_set_by_every_corner(study: Study, path: str) -> bool:
-    """No die was then judged with the study's own value, so that is no limit."""
-    corners = study.sweep.corners
-    return bool(corners) and all(path in corner.changes for corner in corners)
+def _limit_of_a_number(study: Study, path: str, sides: Sides | None) -> tuple[str, str] | None:
+    try:
+        own = any_parameter(study, path)
+    except InputError:
+        return None  # A table, such as a pulse, has no one limit.
+    if not (own.worse and own.present):
+        return None
+    far = own.snap(FAR_LESS * own.present) if own.ideal == 0 else own.ideal
+    far = far or next(own.outward(own.present, "down" if own.worse == "up" else "up"), None)
+    if far and not reaches_a_die(path, study, own.at(far)):
+        return None
+    return _limit(own, own.present, far, sides)
+
+
+def _limit_of_a_spread(
+    study: Study, path: str, sizes: Transistors, sides: Sides | None
+) -> tuple[str, str] | None:
+    """None unless some corner has these very transistors. Wider ones stand for a smaller spread."""
+    width = any_parameter(study, f"{path}.width")
+    setting = width.start
+    studies = Plan.at_corners(study).studies.values()
+    if all(pair.transistors != sizes for each in studies for pair in _pairs(each, path)):
+        return None
+    far = FAR_WIDER * setting
+    is_free = sides and sides.furthest(width, setting, far, is_paid=False) == far
+    return AT_MOST if is_free else SET_TO, _spread(study, path, sizes)
+
+
+def _pairs(study: Study, path: str) -> Iterator[Pairs]:
+    return (e for e in transistor_pairs(study) if path.endswith(f".{e.placed.name}.mismatch"))
 
 
 def _spread(study: Study, path: str, sizes: Transistors) -> str:
     """In volts or amperes where the block has a scale."""
-    pairs = (each for each in transistor_pairs(study) if each.transistors == sizes)
-    placed = next(each.placed for each in pairs if path.endswith(f".{each.placed.name}.mismatch"))
+    placed = next(each.placed for each in _pairs(study, path) if each.transistors == sizes)
     spread = float(np.max(placed.variation.mismatch))
     layer = f"layers.{placed.layer}." * is_per_layer(placed.name)
     physical = physical_form(study, f"chip.{layer}{placed.name}.mismatch", spread)

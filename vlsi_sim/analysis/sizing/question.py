@@ -11,8 +11,9 @@ from vlsi_sim.analysis.rare.question import RareFailures
 from vlsi_sim.analysis.signoff.die_yield import DieYield
 from vlsi_sim.analysis.signoff.judging import signoff_plan
 from vlsi_sim.analysis.sizing.limits import Specification, binding_limits, specifications
-from vlsi_sim.analysis.sizing.problem import Design, standing
+from vlsi_sim.analysis.sizing.problem import Design, is_priced, standing
 from vlsi_sim.analysis.sizing.search import CheckedDesign, Search
+from vlsi_sim.analysis.sizing.sides import Sides
 from vlsi_sim.analysis.sizing.space import (
     Objective,
     Space,
@@ -24,7 +25,7 @@ from vlsi_sim.analysis.sizing.space import (
 from vlsi_sim.analysis.sizing.trials import DesignTrials
 from vlsi_sim.checks.concerns import corner_findings
 from vlsi_sim.errors import InputError
-from vlsi_sim.findings import Finding, Findings, announce
+from vlsi_sim.findings import Finding, announce, doubt
 from vlsi_sim.runs.plan import GIVEN, Plan
 from vlsi_sim.runs.result import StudyResult
 from vlsi_sim.search.planning import resolve
@@ -55,7 +56,6 @@ class Sizing(StudyResult):
     and in SI units where the lower bound was written as text.
     """
 
-    status: Status
     minimise: str
     fields: tuple[Varied, ...]
     design: Design
@@ -63,6 +63,8 @@ class Sizing(StudyResult):
     start_objective: float
     fresh: DieYield | RareFailures
     """The yield on dies that had no part in choosing the design."""
+    is_shown: bool
+    """Whether that demonstrates the target, allowing for the number of lots."""
     specifications: tuple[Specification, ...]
     binding: tuple[str, ...]
     trials: tuple[Tried, ...]
@@ -81,6 +83,12 @@ class Sizing(StudyResult):
         *("target_yield", "confirmed", "confirmation", "corner", "corners", "gate_area", "costs"),
         *("specifications", "binding", "eta", "steps", "runs", "solved", "lots", "trials"),
     )
+
+    @property
+    def status(self) -> Status:
+        if self.decision == "undecided":
+            return "not confirmed"
+        return "sized" if self.confirmed else "no design"
 
     @property
     def values(self) -> dict[str, float]:
@@ -139,8 +147,15 @@ class Sizing(StudyResult):
     def steps(self) -> int | None:
         return self.study.run.steps
 
-    def _grounds(self) -> Findings:
-        return self.fresh.grounds
+    def _grounds(self) -> Iterator[Finding]:
+        if self.fresh.demonstrated and not self.is_shown:
+            yield doubt(
+                "yield-not-shown",
+                "run.dies",
+                "the fresh dies reach the target too narrowly for a search that may try several "
+                "lots of them. Raise run.dies",
+            )
+        yield from self.fresh.grounds
 
 
 def _values(fields: Sequence[Varied], design: Design) -> dict[str, float]:
@@ -207,27 +222,46 @@ def size(
     resources = Resources(threads, progress, executor, scheduler)
     if out is not None:
         check_output(Path(out), force, study._input_files())
-    plan = resolve(plan, resources)
     limits = (each.spec.cost_limits for each in plan.studies.values())
     limited = list(dict.fromkeys(name for each in limits for name in each))
+    with_steps = plan.of(first.replace({"run.steps": first.run.steps or 1}))
+    _check_priced(DesignTrials(Space(with_steps, fields), objective, limited, resources), start)
+    plan = resolve(plan, resources)
     with resources.with_workers() as resources:
         trials = DesignTrials(Space(plan, fields), objective, limited, resources)
         search = Search(plan, trials, study.size.target_yield, resources)
         name = OWN if callable(minimise) else study.size.minimise
-        result = _result(search, search.run(start), start, plan, name)
-    findings = announce(_doubts(search, result), known=plan.findings)
+        result = _result(search, search.run(start), start, plan, name, resources)
+    findings = announce(_findings(search, result), known=plan.findings)
     result = dataclasses.replace(result, noted=findings)
     if out is not None and result.confirmed:
         result.study.save(out)
     return result
 
 
-def _result(search: Search, found: CheckedDesign, start: Design, plan: Plan, name: str) -> Sizing:
-    trials, (design, fresh) = search.trials, found
+def _check_priced(trials: DesignTrials, start: Design) -> None:
+    """A field that only helps and is free would go to its bound, and seem to be needed there."""
+    free = [
+        each.key
+        for index, each in enumerate(trials.space.fields)
+        if each.only_helps and not is_priced(trials, start, index)
+    ]
+    if free:
+        raise InputError(
+            f"size.vary: nothing is paid for {', '.join(free)}, under size.minimise or a limit "
+            "in [spec], so the best value is simply the bound. Leave out what is free, and size "
+            "it apart: with `tolerance`, or for bits with minimise = 'bits'"
+        )
+
+
+def _result(
+    search: Search, found: CheckedDesign, start: Design, plan: Plan, name: str, resources: Resources
+) -> Sizing:
+    trials, (design, fresh, is_shown) = search.trials, found
     fields, study = trials.space.fields, placed(plan.study, trials.space.fields, design)
-    lines = specifications(trials, search.samples, design, study)
+    sides = Sides(search, design, resources) if is_shown else None
+    lines = specifications(trials, design, study, sides)
     binding = binding_limits(trials, search.samples, design)
-    is_short = fresh.high < study.size.target_yield
     tried = (
         Tried(_values(fields, each), trials.cost(each), max(known))
         for each in trials.tried
@@ -237,13 +271,13 @@ def _result(search: Search, found: CheckedDesign, start: Design, plan: Plan, nam
     sources = {"eta_source": "learner.eta", "steps_source": "run.steps"}
     return Sizing(
         study=study,
-        status="sized" if fresh.demonstrated else "no design" if is_short else "not confirmed",
         minimise=name,
         fields=tuple(fields),
         design=design,
         objective=trials.cost(design),
         start_objective=trials.cost(start),
         fresh=fresh,
+        is_shown=is_shown,
         specifications=tuple(lines),
         binding=tuple(binding),
         trials=tuple(tried),
@@ -257,7 +291,7 @@ def _result(search: Search, found: CheckedDesign, start: Design, plan: Plan, nam
     )
 
 
-def _doubts(search: Search, result: Sizing) -> Iterator[Finding]:
+def _findings(search: Search, result: Sizing) -> Iterator[Finding]:
     for index in search.ignored:
         yield Finding(
             "no-effect",
@@ -274,7 +308,8 @@ def _doubts(search: Search, result: Sizing) -> Iterator[Finding]:
             "a design that passes. Check size.minimise",
         )
     is_fooled = (
-        result.status == "no design" and not standing(search.trials, result.design).violation
+        result.fresh.high < result.target_yield
+        and not standing(search.trials, result.design).violation
     )
     if is_fooled and not search.is_rare:
         yield Finding(
@@ -290,4 +325,6 @@ def _doubts(search: Search, result: Sizing) -> Iterator[Finding]:
             f"the search stopped at its limit of {len(result.trials):,} designs, so a cheaper one "
             "may exist. Run it again from the sized study",
         )
-    yield from corner_findings(result.plan.of(result.study))
+    # What sign-off would refuse in the sized study is no pass, but need not lose the search.
+    for each in corner_findings(result.plan.of(result.study)):
+        yield each._replace(bearing="doubt") if each.bearing in ("ambiguity", "obstacle") else each

@@ -3,6 +3,7 @@
 Each lot of fresh dies also shows how far the paired dies were off, which the next round mends.
 """
 
+import bisect
 import math
 from functools import partial
 from typing import NamedTuple
@@ -19,7 +20,7 @@ from vlsi_sim.analysis.sizing.problem import WALL, Design, changed, is_priced, s
 from vlsi_sim.analysis.sizing.trials import DesignTrials, Sample, is_quicker_by_theory
 from vlsi_sim.runs.plan import Plan, with_run
 from vlsi_sim.support.resources import Resources
-from vlsi_sim.verdicts import binomial
+from vlsi_sim.support.statistics import CONFIDENCE
 
 FRESH_FACTOR = 5
 FEWEST_FAILURES = 60
@@ -39,6 +40,8 @@ WORTH_ANOTHER_LOT = 0.01
 class CheckedDesign(NamedTuple):
     design: Design
     fresh: DieYield | RareFailures
+    is_shown: bool
+    """Whether it demonstrates the target, allowing for the other lots that had the chance to."""
 
 
 class Search:
@@ -59,6 +62,7 @@ class Search:
         ]
         self.checked: list[CheckedDesign] = []
         self.ignored: list[int] = []
+        self._is_blurred = False
         self._free = list(range(len(trials.axes)))
 
     def run(self, start: Design) -> CheckedDesign:
@@ -69,22 +73,26 @@ class Search:
             design = changed(design, index, start[index])
             self._free.remove(index)
         for lot in range(1, 1 + (MOST_RARE_LOTS if self.is_rare else MOST_LOTS)):
-            fresh = self._check(design, lot)
-            self.checked.append(CheckedDesign(design, fresh))
-            if fresh.demonstrated and lot > 1 and 1 - fresh.fraction > (1 - self.aim) / 2.5:
+            self.checked.append(self._checked(design, lot))
+            _, fresh, is_shown = self.checked[-1]
+            if is_shown and lot > 1 and 1 - fresh.fraction > (1 - self.aim) / 2.5:
                 break
             self._learn(design, fresh)
             following = self._optimised(design, is_near=True)
             old, new = standing(self.trials, design), standing(self.trials, following)
             is_cheaper = new.cost < old.cost - WORTH_ANOTHER_LOT * abs(old.cost)
-            if fresh.demonstrated and (new.violation or not is_cheaper):
+            if is_shown and (new.violation or not is_cheaper):
                 break
             is_stuck = following == design or new.violation > max(old.violation - 0.02, 0)
-            if not fresh.demonstrated and is_stuck:
+            if not is_shown and is_stuck:
                 break
             design = following
-        shown = [each for each in self.checked if each.fresh.demonstrated]
-        return min(shown, key=lambda e: self.trials.cost(e.design), default=self.checked[-1])
+        shown = [each for each in self.checked if each.is_shown]
+        best = min(shown, key=lambda e: self.trials.cost(e.design), default=self.checked[-1])
+        if self.is_rare and best.is_shown and best is not self.checked[0]:
+            # Such an interval has no exact wider form. So only the first and this last one count.
+            self.checked.append(best := self._checked(best.design, len(self.checked) + 1))
+        return best
 
     def _optimised(self, design: Design, is_near: bool) -> Design:
         """Corners join the search one by one, as the design so far turns out to miss them."""
@@ -116,9 +124,15 @@ class Search:
                 found.append(index)
         return found
 
-    def _check(self, design: Design, lot: int) -> DieYield | RareFailures:
+    def _checked(self, design: Design, lot: int) -> CheckedDesign:
         plan = self.trials.space.at(design)
         assert plan is not None, "the start is valid, and no invalid design is ever better"
+        fresh = self.check(plan, lot)
+        is_enough = self.is_rare or fresh.fraction >= share_needed(self._target, self.fresh_dies)
+        return CheckedDesign(design, fresh, fresh.demonstrated and is_enough)
+
+    def check(self, plan: Plan, lot: int) -> DieYield | RareFailures:
+        """The yield of one lot of fresh dies. They count from 1."""
         if self.is_rare:
             few = plan.changed(partial(with_run, dies=min(self._dies, ORDINARY_DIES)))
             return rare_of(few, self._target, DIES_PER_LEVEL, self._resources, 1 - self.aim, lot)
@@ -135,7 +149,8 @@ class Search:
         if isinstance(fresh, RareFailures):
             truths = self._add_tails(fresh)
         else:
-            truths, apart = {}, _lost_to_other_corners(fresh)
+            self._is_blurred |= any(each.code == "blurred" for each in fresh.grounds)
+            truths, apart = {}, _lost_beyond_the_worst_corner(fresh, self._is_blurred)
             for sample in self.samples:
                 results = fresh.count.corners[sample.corner]
                 own = scores(results)
@@ -156,8 +171,10 @@ class Search:
     def _add_tails(self, fresh: RareFailures) -> dict[Sample, float]:
         """The worst dies of one design bound the worst of any other, so each lot is kept."""
         truths = {}
+        at_worst = max(fresh.rate_at(name)[2] for name in fresh.tails)
+        apart = max(fresh.failure_high / at_worst, 1) if at_worst else 1
         for name, tails in fresh.tails.items():
-            for tail, allowed in _allowances(tails, 1 - self._target):
+            for tail, allowed in _allowances(tails, (1 - self._target) / apart):
                 dies = tail.deepest.dies
                 truth = score_at(tail.deepest, allowed / RARE_MARGIN / tail.group.share)
                 rows = np.flatnonzero(dies.scores >= truth)
@@ -167,10 +184,14 @@ class Search:
         return truths
 
 
-def _lost_to_other_corners(fresh: DieYield) -> float:
-    """How many times as many dies fail at some corner as at the worst one."""
+def _lost_beyond_the_worst_corner(fresh: DieYield, is_blurred: bool) -> float:
+    """How many times as many dies count against the yield as fail at the worst corner.
+
+    Other corners fail other dies, and in a blurred count those that noise may have passed add.
+    """
     at_worst = fresh.dies - fresh.count.at(fresh.corner).passed
-    return (fresh.dies - fresh.passed) / at_worst if at_worst else 1.0
+    lost = fresh.dies - fresh.passed + is_blurred * fresh.misjudged
+    return lost / at_worst if at_worst else 1.0
 
 
 def _allowances(tails: list[Tail], allowed: float) -> list[tuple[Tail, float]]:
@@ -183,8 +204,18 @@ def _allowances(tails: list[Tail], allowed: float) -> list[tuple[Tail, float]]:
     return [(each, allowed / 2) for each in (tails if is_turn_of_stuck else tails[-1:])]
 
 
+def share_needed(target: float, dies: int) -> float:
+    """What one lot must show, so that all lots together pass a poor design at most once in 20."""
+    from scipy.special import bdtrc
+
+    def is_rare_luck(passed: int) -> bool:
+        return bool(bdtrc(passed - 1, dies, target) <= (1 - CONFIDENCE) / MOST_LOTS)
+
+    return bisect.bisect_left(range(dies), True, key=is_rare_luck) / dies
+
+
 def _aim(target: float, dies: int) -> float:
     """The true yield at which a lot of so many dies will most likely demonstrate the target."""
-    needed = (binomial.count_demonstrating(target, dies) or dies) / dies
+    needed = share_needed(target, dies)
     # Twice the variance, since the design itself is set by one such lot.
     return needed + ASSURANCE * math.sqrt(2 * needed * (1 - needed) / dies)

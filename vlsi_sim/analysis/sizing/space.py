@@ -15,6 +15,7 @@ from vlsi_sim.runs.plan import Plan
 from vlsi_sim.search.parameter import Parameter, any_parameter
 from vlsi_sim.study import Study
 from vlsi_sim.study.costs import gate_area, run_costs
+from vlsi_sim.study.overrides import is_overridden
 from vlsi_sim.study.physical import as_written
 
 Objective = Callable[[Study], float]
@@ -40,6 +41,11 @@ class Varied:
     least: float
     """The kit's least size at any corner, or 0."""
 
+    @property
+    def only_helps(self) -> bool:
+        """A longer read lets the neurons settle, but it also lets the weights leak."""
+        return bool(self.axis.better) and self.parameter.physics.worse is not None
+
 
 def varied_fields(study: Study) -> list[Varied]:
     """Refuses, before any work, whatever `size.vary` cannot mean."""
@@ -51,6 +57,7 @@ def varied_fields(study: Study) -> list[Varied]:
         try:
             fields.append(_varied(study, key, *bounds))
             _check_alone(study, fields)
+            _check_reach(study, fields[-1])
         except InputError as error:
             raise InputError(f"size.vary.{key} = {brief(list(bounds))}: {error}") from None
     return fields
@@ -102,6 +109,18 @@ def _check_alone(study: Study, fields: list[Varied]) -> None:
         for other in changes:
             if holds(other, path, study.chip.depth):
                 raise InputError(f"corner {brief(name)} sets {other}, which would undo it")
+
+
+def _check_reach(study: Study, varied: Varied) -> None:
+    ends = (placed(study, [varied], (end,)) for end in (varied.axis.low, varied.axis.high))
+    if not reaches_a_die(varied.parameter.path, *ends):
+        raise InputError("every layer overrides it, at every corner, so no die would have it")
+
+
+def reaches_a_die(path: str, one: Study, other: Study) -> bool:
+    """Whether two studies that differ at this path still do at some corner, in some layer."""
+    pairs = zip(*(Plan.at_corners(each).studies.values() for each in (one, other)), strict=True)
+    return any(a != b and not is_overridden(path, (a.chip, b.chip)) for a, b in pairs)
 
 
 def objective_of(name: str | Objective, study: Study, fields: list[Varied]) -> Objective:

@@ -17,6 +17,7 @@ from vlsi_sim.study.costs import cost_excess
 from vlsi_sim.support.resources import Resources
 from vlsi_sim.support.statistics import Array
 from vlsi_sim.theory import attempt
+from vlsi_sim.verdicts.dies import states_of
 from vlsi_sim.verdicts.margin import Margin, margin_of
 
 DESIGNS_PER_AXIS = 200
@@ -127,7 +128,8 @@ class DesignTrials:
 def is_quicker_by_theory(study: Study) -> bool:
     """Whether theory costs less than training. It goes by sizes, so that results repeat."""
     spec, work = study.spec, study.run.dies * (study.run.steps or 0) * step_cost(study)
-    if spec.accuracy is not None or spec.weights == "frozen" or study.run.hold:
+    # Theory knows only the mean error of a chip that keeps learning.
+    if spec.accuracy is not None or "frozen" in states_of(study) or study.run.hold:
         return False
     if work <= WORK_OF_A_CLOSED_FORM:
         return False
