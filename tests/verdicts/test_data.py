@@ -34,8 +34,11 @@ def test_random_labels_that_are_learnt_by_heart_do_not_pass(limit):
     data = (np.random.default_rng(1).normal(size=(30, 40)), CHANCE[:30])
     described = study({"data": data}, {"chip.inputs": 40, "run.steps": 4000, "spec": limit})
     for question in (vs.die_yield, vs.simulate, vs.evaluate, vs.tune):
-        with pytest.raises(vs.InputError, match=r"task\.test_fraction"):
-            question(described)
+        if "accuracy" in limit:
+            with pytest.raises(vs.InputError, match=r"task\.test_fraction"):
+                question(described)
+        elif question is not vs.tune:
+            assert question(described).decision == "undecided"
     assert vs.die_yield(described.replace({"task.test_fraction": 0.4})).decision == "fail"
     assert vs.die_yield(described.replace({"task.test_fraction": 0})).decision == "pass"
 

@@ -18,20 +18,32 @@ Where each die has its own test set, the luck of one is not that of the others.
 """
 FEWEST_FOR_AN_ERROR = 10
 """The mean of so many squares still scatters by 45%."""
+VALUES_PER_WEIGHT = 40
+"""Fitting p weights to n values flatters the error by about 2p/n, which is then 5%."""
 
 
 def missing_test_set(study: Study) -> Iterator[Finding]:
     """A chip can learn any labels or values by heart, if it has the weights for them."""
     task = study.task
     is_settled = task.has_test_set or task.test_fraction == 0 or task.data in (None, *EXHAUSTIVE)
-    if study.spec.limits_dies and not is_settled:
-        name = next(k for k in ("accuracy", "error", "rms") if getattr(study.spec, k) is not None)
-        message = (
-            f"spec.{name} cannot be judged without a test set, since a chip can learn its training "
-            "set by heart. Give task.test_fraction, such as 0.25, or task.test_data. If the chip "
-            "will meet no other patterns, state task.test_fraction = 0"
-        )
-        yield Finding("no-test-set", f"spec.{name}", message, bearing="obstacle")
+    if is_settled:
+        return
+    reason = (
+        "without a test set, since a chip can learn its training set by heart. Give "
+        "task.test_fraction, such as 0.25, or task.test_data. If the chip will meet no other "
+        "patterns, state task.test_fraction = 0"
+    )
+    if study.spec.accuracy is not None:
+        message = f"spec.accuracy cannot be judged {reason}"
+        yield Finding("no-test-set", "spec.accuracy", message, bearing="obstacle")
+    elif study.error_limit is not None and _could_learn_by_heart(study):
+        yield doubt("no-test-set", "task.test_fraction", f"the error may be too low {reason}")
+
+
+def _could_learn_by_heart(study: Study) -> bool:
+    assert study.source.training is not None
+    values = study.source.training.y.size
+    return study.run.trains and values < VALUES_PER_WEIGHT * study.chip.shapes.cells
 
 
 def pattern_concerns(study: Study) -> Iterator[Finding]:

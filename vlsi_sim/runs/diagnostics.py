@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from vlsi_sim.devices import Chip
+from vlsi_sim.findings import Finding, doubt
 from vlsi_sim.runs.training import Trained
 from vlsi_sim.support.statistics import Array
 
@@ -76,12 +77,7 @@ def remedies(chip: Chip, diagnostics: Diagnostics) -> Iterator[str]:
             )
         elif share > OFTEN_CLIPPED:
             yield f"The {name} clipped {share:.0%} of its conversions: widen chip.{name}.range."
-    for name, share in diagnostics.outside_span.items():
-        if share > OFTEN_CLIPPED:
-            yield (
-                f"{share:.0%} of the {name} left the span of chip.synapse.surface, and stopped at "
-                "its ends: make them smaller, or measure the cell over a wider span."
-            )
+    yield from (f"{each.message}." for each in beyond_the_span(diagnostics))
     if (diagnostics.at_rail or 0) > OFTEN_AT_RAIL:
         yield (
             f"{diagnostics.at_rail:.0%} of the weights end at a rail: either chip.synapse.range is "
@@ -109,3 +105,14 @@ def remedies(chip: Chip, diagnostics: Diagnostics) -> Iterator[str]:
             f"{diagnostics.lost_updates['storage']:.0%} of the updates were rounded away: raise "
             "chip.synapse.storage_bits, or round stochastically."
         )
+
+
+def beyond_the_span(diagnostics: Diagnostics) -> Iterator[Finding]:
+    """Nobody has measured what the cell does there, so the run cannot show it."""
+    for name, share in diagnostics.outside_span.items():
+        if share > OFTEN_CLIPPED:
+            message = (
+                f"{share:.0%} of the {name} left the span of chip.synapse.surface, and stopped at "
+                "its ends: make them smaller, or measure the cell over a wider span"
+            )
+            yield doubt("left-the-span", "chip.synapse.surface", message)

@@ -16,7 +16,7 @@ from vlsi_sim.runs.cost import CostToTarget, cost_of
 from vlsi_sim.runs.course import Course, Status
 from vlsi_sim.runs.dataset import labelled
 from vlsi_sim.runs.decay import time_constant
-from vlsi_sim.runs.diagnostics import Diagnostics, diagnose
+from vlsi_sim.runs.diagnostics import Diagnostics, beyond_the_span, diagnose
 from vlsi_sim.runs.own_noise import Frozen, own_noise
 from vlsi_sim.runs.records import each_dies_steps, state_dict_of, steps_to_spec
 from vlsi_sim.runs.result import StudyResult, provenance
@@ -235,13 +235,14 @@ class Simulation(StudyResult):
     @cached_property
     def results(self) -> DieResults:
         """What a verdict needs of each die, but for its bound on η."""
+        doubts = [*self.course.doubts()] if "learning" in states_of(self.study) else []
         return DieResults(
             self.study,
             np.array([self.die_residuals, self.die_accuracies]),
             np.array([each.mean(axis=1) for each in self.frozen]),
             self.trained.survived,
             self.course.runs_away,
-            doubts=tuple(self.course.doubts()) if "learning" in states_of(self.study) else (),
+            doubts=(*doubts, *beyond_the_span(self.diagnostics)),
             noise=own_noise(self.step, self.trained, self.frozen, self.study.spec.accuracy or 0),
         )
 
