@@ -94,7 +94,7 @@ def judge_fit(bench, cell):
 def judge_training(bench, cell, dies):
     cell.save(bench.with_name("cell.toml"))
     own = {"chip.base": str(bench.with_name("cell.toml")), "sweep": {}, "learner.sigma": 0.005}
-    study = vs.load(EXAMPLE / "study.toml", own)
+    study = vs.load(EXAMPLE / "study.toml", own | {"task.teacher_std": 0.3})
     right = vs.verify(study, bench, dies=dies, state_cost=lambda text: None)
     print(
         f"  {dies} dies over {right.steps:,} steps: agrees {right.agrees}, weights within "
