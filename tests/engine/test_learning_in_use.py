@@ -80,7 +80,7 @@ def test_more_steps_are_not_advised_once_every_class_is_right():
     result = vs.simulate(study(2, 2, eta=0.5, task=task, run={"steps": 200, "dies": 2}))
     assert result.status == "still falling"
     assert "weight_decay" in str(result)
-    assert "Try run.steps" not in str(result)
+    assert "more run.steps" not in str(result)
 
 
 def test_a_users_own_field_named_anneal_is_refused_by_name():

@@ -96,6 +96,22 @@ def test_a_curve_within_a_hundredth_of_its_floor_has_settled(tail, excess, expec
     assert trend(STEPS, noisy(curve, 1000, 0.001)) == expected
 
 
+@pytest.mark.parametrize(("steps", "status"), [(8000, "still falling"), (14_000, "settled")])
+def test_a_filter_has_settled_within_a_hundredth_of_its_least_squares_floor(steps, status):
+    random = np.random.default_rng(0)
+    x = random.normal(size=(400, 8)) * np.geomspace(1, 0.3, 8)
+    y = 0.3 * (x @ random.normal(size=(8, 1)) + random.normal(size=(400, 1)))
+    floor = np.mean((y - x @ np.linalg.lstsq(x, y, rcond=None)[0]) ** 2) / 2
+    study = vs.Study(
+        chip={"inputs": 8, "outputs": 1},
+        learner={"rule": "gradient", "eta": 0.002},
+        task={"data": {"x": x, "y": y}, "test_fraction": 0},
+        run={"steps": steps, "dies": 40},
+    )
+    run = vs.simulate(study)
+    assert (run.status, run.residual < 1.01 * floor) == (status, status == "settled")
+
+
 @pytest.mark.parametrize("periods", [4.6, 5.3, 9.1, 20.7])
 def test_the_phase_of_an_oscillation_is_no_trend_but_its_growth_is(periods):
     for phase in range(6):

@@ -66,12 +66,13 @@ def _remarks(result: Sizing) -> Iterator[str]:
     if result.binding:
         verb = "It is limited by" if result.confirmed else "What it misses or only just meets is"
         yield f"{verb} {' and '.join(result.binding)}."
-    if not result.confirmed:
+    if result.status == "no design":
         ends = [each.path for each in result.specifications if each.binds in (AT_LOW, AT_HIGH)]
         if ends:
             yield f"Widen the bounds of {', '.join(ends)}, or see `budget` for what else limits it."
         else:
             yield "`budget` shows what else limits it."
+    if not result.confirmed:
         yield "No study is written for it."
     by_theory = ", by exact theory" if result.solved > result.runs else ""
     yield f"The search tried {plural(len(result.trials), 'design')}{by_theory}."

@@ -14,7 +14,7 @@ from vlsi_sim.reporting.common.settings import headline, settings
 from vlsi_sim.reporting.common.style import BLACK, BLUE, GREY, RED, WIDE, literal, show_message
 from vlsi_sim.reporting.common.verdict import spec_limits, target_line
 from vlsi_sim.reporting.common.volts import add_rms_axis, error_text, rms_form
-from vlsi_sim.runs.plan import GIVEN
+from vlsi_sim.runs.plan import GIVEN, with_run
 from vlsi_sim.runs.result import StudyResult
 from vlsi_sim.study import Study
 from vlsi_sim.study.spec import Weights
@@ -35,7 +35,7 @@ def describe(result: DieYield) -> str:
         section("The same dies at each corner", corner_rows(result)),
         section(f"{dies}{at_corner(result.corner, ' at ')}", rows(result)),
         worst_dies(result),
-        settings(result.measured.study, run.eta_source, run.steps_source),
+        settings(with_run(run.study, dies=result.dies), run.eta_source, run.steps_source),
     )
 
 
