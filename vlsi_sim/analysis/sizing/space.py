@@ -44,7 +44,7 @@ class Varied:
     @property
     def only_helps(self) -> bool:
         """A longer read lets the neurons settle, but it also lets the weights leak."""
-        return bool(self.axis.better) and self.parameter.physics.worse is not None
+        return bool(self.axis.better) and self.parameter.worse == self.parameter.physics.worse
 
 
 def varied_fields(study: Study) -> list[Varied]:
