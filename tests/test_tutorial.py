@@ -12,7 +12,8 @@ import pytest
 
 import vlsi_sim as vs
 from tests.quoting import NUMBER, assert_quotes, on_one_line, run_command
-from vlsi_sim.verdicts import binomial, review
+from vlsi_sim.analysis.signoff import review
+from vlsi_sim.verdicts import binomial
 
 ROOT = Path(__file__).parent.parent
 EXAMPLES = ROOT / "examples" / "tutorial"
