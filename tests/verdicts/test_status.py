@@ -76,6 +76,17 @@ def test_an_error_that_rises_to_a_plateau_under_the_limit_passes():
     assert vs.die_yield(RUNNING_AWAY.replace({"learner.eta": 0.01})).decision == "pass"
 
 
+def test_an_error_that_falls_to_rounding_blurs_no_count():
+    study = vs.Study(
+        chip={"inputs": 4, "outputs": 3},
+        learner={"rule": "gradient", "eta": 0.1},
+        run={"steps": 1600, "dies": 40},
+        spec={"error": 0.01},
+    )
+    counted = vs.die_yield(study)
+    assert (counted.misjudged, counted.decision) == (0, "pass")
+
+
 def test_a_small_gain_is_learning_if_noise_cannot_explain_it():
     fine_tuning = 0.321 + 0.076 * np.exp(-30 * T)
     assert all(has_learned(STEPS, noisy(fine_tuning, dies, 0.02)) for dies in (1, 40))

@@ -101,7 +101,8 @@ def die_noise(steps: Steps, errors: Array) -> float:
     """The relative standard deviation that its own noise gives one die's residual."""
     if steps[-1] < BLOCKS:
         return math.nan
-    blocks = part_means(steps, errors, BLOCKS)
+    # Rounding jumps by many powers of ten, and would drown the noise of the dies that have any.
+    blocks = np.maximum(part_means(steps, errors, BLOCKS), ROUNDING_LEVEL * errors[:, :1])
     if len(errors) < ENOUGH_DIES:
         return _block_noise(blocks) / math.sqrt(QUARTER)
     return float(_log_ratios(blocks, QUARTER).std(ddof=1)) / math.sqrt(2)
