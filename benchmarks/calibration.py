@@ -142,7 +142,7 @@ def surface_far_out() -> Case:
     return _surface(1, 100, 1 - 1e-5, ("rare",))
 
 
-def _ways(synapse_gain: float, target: float) -> Case:
+def _ways(synapse_gain: float) -> Case:
     """From 0, the weight closes in by 1 − η·g·h a step, for the gains g of a write and h of a read.
 
     A die fails if its offset is large, or if a gain is near 0, of which ordinary dies show nothing.
@@ -157,15 +157,16 @@ def _ways(synapse_gain: float, target: float) -> Case:
     def failures(offset: float) -> float:
         return chances @ (2 * stats.norm.sf(np.append(0, edges[2:]) / offset))
 
-    return Case(lambda _: study, OFFSET, failures, (1e-3, 0.1), target, ("rare",))
+    # The gains alone use up the target, so the offset, which ordinary dies show, adds only 2%.
+    return Case(lambda _: study, OFFSET, failures, (1e-3, 0.1), 1 - failures(1e-3), ("rare",))
 
 
 def two_ways() -> Case:
-    return _ways(0, 1 - 8e-6)
+    return _ways(0)
 
 
 def three_ways() -> Case:
-    return _ways(0.2, 1 - 4e-5)
+    return _ways(0.2)
 
 
 def by_yield(case: Case, study: vs.Study) -> tuple[bool, bool | None]:
