@@ -2,10 +2,12 @@
 
 import math
 from collections.abc import Iterator
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from vlsi_sim.devices.effects import is_per_layer
 from vlsi_sim.devices.placement import Placement
+from vlsi_sim.devices.shape import LayerShape
 from vlsi_sim.devices.transistors import Transistors
 from vlsi_sim.devices.units.quantities import rounded, spelled
 from vlsi_sim.study.study import Study
@@ -22,13 +24,54 @@ def write_interval(study: Study) -> float | None:
 
 
 def step_energy(study: Study) -> float | None:
-    """The energy of one step in J: each cell in each use, and the cells that it writes."""
-    chip, cost = study.chip, study.chip.cost
-    if cost.read_energy is None or cost.write_energy is None:
+    """The energy of one step in J: that of its passes, and of the cells that it writes."""
+    inference, cost = inference_energy(study), study.chip.cost
+    if inference is None or cost.write_energy is None:
         return None
-    reads = study.learner.passes * chip.shapes.reads
     writes = study.learner.writes * cells_written(study)
-    return reads * cost.read_energy + writes * cost.write_energy
+    return study.learner.passes * inference + writes * cost.write_energy
+
+
+@dataclass(frozen=True)
+class LayerCost:
+    """What one layer takes in one pass. A time or an energy is None without its rate."""
+
+    cells: int
+    """Those that a mask leaves."""
+    uses: int
+    time: float | None
+    """In s. The layers work at once, so a pass takes the longest of these."""
+    energy: float | None
+    """In J."""
+
+
+def layer_costs(study: Study) -> list[LayerCost]:
+    def total(rate: float | None, count: int) -> float | None:
+        return None if rate is None else rate * count
+
+    time, energy = study.chip.cost.read_time, study.chip.cost.read_energy
+    return [
+        LayerCost(
+            each.synapses,
+            each.uses,
+            total(time, each.uses),
+            total(energy, each.synapses * each.uses),
+        )
+        for each in study.chip.shapes
+    ]
+
+
+def inference_time(study: Study) -> float | None:
+    """The time of one pass in s."""
+    time = study.chip.cost.read_time
+    return None if time is None else time * study.chip.shapes.uses
+
+
+def inference_energy(study: Study) -> float | None:
+    """The energy of one pass in J: each cell in each use."""
+    energy = study.chip.cost.read_energy
+    reads = sum(each.synapses * each.uses for each in study.chip.shapes)
+    return None if energy is None else energy * reads
 
 
 def run_costs(study: Study) -> dict[str, float | None]:
@@ -64,7 +107,7 @@ def cost_text(name: str, amount: float, digits: int = 3) -> str:
 
 def cells_written(study: Study) -> float:
     """How many cells one write reaches on average: all of them, or one site's."""
-    cells, learner = study.chip.shapes.cells, study.learner
+    cells, learner = study.chip.shapes.synapses, study.learner
     return cells if learner.schedule == "parallel" else cells / learner.site_count(study.chip)
 
 
@@ -78,7 +121,7 @@ def chip_area(study: Study) -> float | None:
         if capacitor is None and cost.cell_area is None and not (gates and cost.layout_factor):
             return None
         cell = (cost.cell_area or 0.0) + (capacitor.area if capacitor else 0.0)
-        total += shape.cells * cell
+        total += shape.synapses * cell
     return total
 
 
@@ -112,11 +155,11 @@ def transistor_pairs(study: Study) -> Iterator[Pairs]:
             continue
         if sharing == "die":
             of_the_die.add(placed.name)
-        yield Pairs(placed, holder, _draws(placed))
+        yield Pairs(placed, holder, _draws(placed, study.chip.shapes[placed.layer]))
 
 
-def _draws(placed: Placement) -> int:
+def _draws(placed: Placement, layer: LayerShape) -> int:
     sharing, shape = placed.variation.shared_mismatch, placed.shape
     if sharing is None:
-        return math.prod(shape)
+        return layer.synapses if placed.extent == "weight" else math.prod(shape)
     return 1 if sharing == "die" else shape[sharing == "column"]
