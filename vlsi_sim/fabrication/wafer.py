@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from vlsi_sim.devices.variation import Sharing
 from vlsi_sim.fabrication.given import Draw, GivenDies
-from vlsi_sim.fabrication.seeds import generator
+from vlsi_sim.fabrication.seeds import generators
 from vlsi_sim.study import Study
 from vlsi_sim.support.memory import require_memory
 from vlsi_sim.tasks.splitting import Split
@@ -127,9 +127,10 @@ class Wafer:
             if given is not None:
                 return given
         draws = np.empty((len(self.dies), *shape))
-        for index, die in enumerate(self.dies):
-            source = generator(self.study.run.seed, int(die), effect, layer)
-            draws[index] = getattr(source, method)(shape)
+        sources = generators(self.study.run.seed, self.dies, effect, layer)
+        fill = getattr(np.random.Generator, method)
+        for row, source in zip(draws.reshape(len(draws), math.prod(shape)), sources, strict=True):
+            fill(source, out=row)
         return draws
 
 
