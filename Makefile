@@ -32,7 +32,8 @@ reference: $(VENV)/installed
 	$(BIN)/python -m manual.reference
 
 benchmarks: $(VENV)/installed-dev
-	missed=0; for name in engine dies batches wires startup theory sweep sizing calibration stability tables transistors false_alarms digits; do $(BIN)/python -m benchmarks.$$name || missed=1; done; exit $$missed
+	$(BIN)/python -m pip install --quiet --editable '.[benchmarks]'
+	missed=0; for name in speed peer engine dies batches wires startup theory sweep sizing calibration stability tables transistors false_alarms digits; do $(BIN)/python -m benchmarks.$$name || missed=1; done; exit $$missed
 
 $(VENV)/installed: pyproject.toml
 	$(PYTHON) -m venv $(VENV)

@@ -4,6 +4,7 @@ from functools import cache
 
 import numpy as np
 
+import vlsi_sim.engine.entry  # noqa: F401  Its loader gives the uniform draws their code.
 from vlsi_sim.engine.assembly.builder import Builder
 from vlsi_sim.engine.kernels.arithmetic.streams import NORMAL, UNIFORM, Stream, take
 from vlsi_sim.engine.machine.blocks import Packed

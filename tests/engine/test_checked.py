@@ -14,7 +14,12 @@ from vlsi_sim.engine.lot import Lot
 from vlsi_sim.engine.machine.blocks import Packed
 from vlsi_sim.engine.machine.options import CHECKED
 
-PART = ("engine/test_checked.py", "engine/test_transcription.py", "extending/test_steps.py")
+PART = (
+    "engine/test_checked.py",
+    "engine/test_transcription.py",
+    "engine/test_lanes.py",
+    "extending/test_steps.py",
+)
 
 
 @pytest.mark.skipif(CHECKED, reason="this is that process")

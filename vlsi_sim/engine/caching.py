@@ -7,6 +7,7 @@ import hashlib
 import logging
 import pickle
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -20,10 +21,13 @@ from vlsi_sim.support.outputs import write_output
 _log = logging.getLogger("vlsi_sim")
 
 
-def compile_cached(dispatcher: Any, signature: str) -> None:
-    """Compile a Numba function for this one signature, or load it from the cache."""
+def compile_cached(dispatcher: Any, signature: object, sources: str = "") -> None:
+    """Compile a Numba function for this one signature, or load it from the cache.
+
+    `sources` is a digest of all that it calls, since Numba would miss an edit in another file.
+    """
     try:
-        dispatcher._cache = _CheckedCache(dispatcher.py_func)
+        dispatcher._cache = _CheckedCache(dispatcher.py_func, sources)
     except (RuntimeError, OSError):
         _say_uncached("no folder for it can be written")
     dispatcher.compile(signature)
@@ -33,10 +37,11 @@ def compile_cached(dispatcher: Any, signature: str) -> None:
 class _CheckedCache(FunctionCache):  # type: ignore[misc]
     """Numba's cache, in the folder that it chooses, with checksums."""
 
-    def __init__(self, function: Any) -> None:
+    def __init__(self, function: Any, sources: str) -> None:
         super().__init__(function)
         stamp = (numba.__version__, self._impl.locator.get_source_stamp())
-        self._cache_file = _CheckedFiles(Path(self.cache_path), self._impl.filename_base, stamp)
+        name = f"{self._impl.filename_base}.{sources}"
+        self._cache_file = _CheckedFiles(Path(self.cache_path), name, stamp)
 
     def save_overload(self, signature: Any, compiled: Any) -> None:
         try:
@@ -71,6 +76,7 @@ class _CheckedFiles:
         return hashlib.sha256(self._stamp + content).hexdigest().encode()
 
 
+@cache  # Once, and not for each part.
 def _say_uncached(reason: str) -> None:
     _log.warning(
         "The compiled engine cannot be kept (%s), so every run compiles it again. "

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from contextlib import nullcontext
 from dataclasses import replace
 from functools import cached_property
-from typing import ClassVar, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -15,8 +15,10 @@ from vlsi_sim.engine.divergence import DIVERGENCE_FACTOR
 from vlsi_sim.engine.drops import recorded_drops, require_solved, with_drop_records
 from vlsi_sim.engine.entry import compiled_engine
 from vlsi_sim.engine.kernels.operations import TRAIN
-from vlsi_sim.engine.machine.blocks import Integers, Packed, Vector
+from vlsi_sim.engine.kernels.training import ALIVE
+from vlsi_sim.engine.machine.blocks import OFF, Integers, Packed, Vector
 from vlsi_sim.engine.models import Callbacks, with_models
+from vlsi_sim.engine.widths import dies_abreast
 from vlsi_sim.fabrication import Cells, Hold, Wafer
 from vlsi_sim.study import Study
 from vlsi_sim.support.blas import one_blas_thread
@@ -34,7 +36,7 @@ class Measurements(NamedTuple):
 class Lot:
     """Dies in memory, which train in as many instalments as wanted with the same result as in one.
 
-    `study.learner.eta` must be given. `weights` are the very arrays that the kernels use, so
+    `study.learner.eta` must be given. `weights` are what the kernels go on from, so
     they may be changed between instalments. Setting `stop[0]` from another thread abandons
     the one that is running.
     """
@@ -45,44 +47,57 @@ class Lot:
         wafer = self.wafer = Wafer(study, dies)
         self._owns_stop = stop is None
         self.stop = np.zeros(1, np.int64) if stop is None else stop
-        self._builder = Builder(wafer, wires_all=self.wires_all)
+        abreast = 1 if self.wires_all else dies_abreast(study, len(dies))
+        builder = self._builder = Builder(wafer, wires_all=self.wires_all, abreast=abreast)
         self._cells = [Cells(wafer, layer) for layer in range(study.chip.depth)]
-        self._callbacks = Callbacks(self._builder, self.stop)
-        self._die = with_models(
-            assemble(self._builder, self._cells), self._builder, self._callbacks
-        )
-        self._engine = compiled_engine()
-        self._packed = Packed(self._die, len(dies))
+        self._callbacks = Callbacks(builder, self.stop)
+        die = with_models(assemble(builder, self._cells), builder, self._callbacks)
         self.weights: list[Vector] = [
-            layer.weights.reshape(len(dies), *cells.shape)
-            for layer, cells in zip(self._die.layers, self._cells, strict=True)
+            builder.by_die(layer.weights).reshape(len(dies), *cells.shape)
+            for layer, cells in zip(die.layers, self._cells, strict=True)
         ]
         self._ages = {
-            index: layer.storage.ages.reshape(self.weights[index].shape)
-            for index, layer in enumerate(self._die.layers)
+            index: builder.by_die(layer.storage.ages).reshape(self.weights[index].shape)
+            for index, layer in enumerate(die.layers)
             if self._cells[index].synapse.decays
         }
+        self._outputs = OFF if die.meter.outputs is OFF else builder.by_die(die.meter.outputs)
+        self._die = replace(die, exchanges=builder.exchanges or OFF)
+        self._engine = compiled_engine()
+        self._packed = Packed(self._die, builder.groups)
         self._slow_states = self._builder.slow_states.values()
         self._has_wires = any(layer.wires for layer in self._die.network.layers)
-        self.steps: Integers = self._die.step[:, 0]
-        self.diverged_at: Integers = self._die.diverged_at[:, 0]
+        self.diverged_at: Integers = self._one_for_each(self._die.diverged_at)
+
+    def _one_for_each(self, buffer: NDArray[Any]) -> NDArray[Any]:
+        """A view of a buffer of one value for each die."""
+        return buffer.reshape(-1)[: len(self.wafer.dies)]
+
+    @property
+    def steps(self) -> Integers:
+        """How far each die has come. Of dies that run alone, these are the kernels' own counts."""
+        reached, abreast = self._die.step[:, 0], self._builder.abreast
+        if abreast == 1:
+            return reached
+        reached = reached.repeat(abreast)[: len(self.diverged_at)]
+        return np.where(self.diverged_at == ALIVE, reached, self.diverged_at)
 
     def train_to(self, checkpoints: ArrayLike) -> Measurements:
         """Train up to each of these rising step counts in turn, and measure there."""
         steps = np.array(checkpoints, np.int64, ndmin=1)
-        reached = self.steps.max()
-        if np.any(np.diff(steps, prepend=reached) < 0):
+        reached, dies = self._die.step.max(), len(self.diverged_at)
+        if (steps[:1] < reached).any() or (steps[1:] < steps[:-1]).any():
             raise ValueError(f"checkpoints {steps} must rise from step {reached}, which is reached")
-        errors, accuracies = np.full((2, len(self.steps), len(steps)), np.nan)
-        self._train(steps, errors, accuracies)
-        return Measurements(errors, accuracies)
+        measured = np.full((2, self._builder.groups, self._builder.abreast * len(steps)), np.nan)
+        self._train(steps, *measured)
+        return Measurements(*measured.reshape(2, self._die.diverged_at.size, len(steps))[:, :dies])
 
     def advance(self, step: int) -> None:
         """Train up to this step count, and measure nothing."""
-        self._train(np.array([step], np.int64), *np.empty((2, len(self.steps), 0)))
+        self._train(np.array([step], np.int64), *np.empty((2, self._builder.groups, 0)))
 
     def _train(self, steps: Integers, errors: Vector, accuracies: Vector) -> None:
-        uses_blas = self._die.network.blas or self._die.meter.network.blas
+        uses_blas = self._die.network.blas.dgemm or self._die.meter.network.blas.dgemm
         with one_blas_thread() if uses_blas else nullcontext():
             self._run(TRAIN, self._packed, steps, errors, accuracies)
 
@@ -147,7 +162,8 @@ class Lot:
 
     def watch_for_divergence(self, initial_errors: Vector) -> None:
         """From now on a die stops once its error exceeds 10⁶ × max(its initial error, 1)."""
-        self._die.error_limit[:, 0] = DIVERGENCE_FACTOR * np.maximum(initial_errors, 1)
+        limits = self._one_for_each(self._die.error_limit)
+        limits[:] = DIVERGENCE_FACTOR * np.maximum(initial_errors, 1)
 
     def drops(self) -> dict[int, Vector]:
         """The IR drop at each cell in one more measurement, as `recorded_drops` gives it."""
@@ -161,7 +177,7 @@ class Lot:
     def test_outputs(self) -> Vector:
         """The last measurement's outputs by die, pattern and output, if `run.record` asks."""
         shape = (len(self.steps), -1, self.wafer.study.chip.shapes[-1].output_size)
-        outputs = self._die.meter.outputs.reshape(shape)
+        outputs = self._outputs.reshape(shape)
         return np.where((self.diverged_at < 0)[:, None, None], outputs, np.nan)
 
     def tallies(self) -> dict[str, Integers]:

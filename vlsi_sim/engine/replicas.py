@@ -8,7 +8,8 @@ from vlsi_sim.engine.assembly.builder import Builder
 from vlsi_sim.engine.assembly.dies import assemble
 from vlsi_sim.engine.entry import compiled_engine
 from vlsi_sim.engine.kernels.operations import TRAIN
-from vlsi_sim.engine.machine.blocks import Integers, Packed, Vector
+from vlsi_sim.engine.machine.blocks import OFF, Integers, Packed, Vector
+from vlsi_sim.engine.widths import dies_abreast
 from vlsi_sim.fabrication import Cells, Wafer
 from vlsi_sim.study import Study
 
@@ -32,14 +33,16 @@ class Replicas:
 
     def __init__(self, study: Study, die: int, streams: range, stop: Integers) -> None:
         wafer = _Copies(study, streams, die)
-        assembled = assemble(Builder(wafer), [Cells(wafer, 0)])
+        builder = Builder(wafer, abreast=dies_abreast(study, len(streams)))
+        assembled = assemble(builder, [Cells(wafer, 0)])
+        self.weights: Vector = builder.by_die(assembled.layers[0].weights)
         # The kernel measures whenever it pauses. Nobody reads that here, so it is kept short.
-        self._die = replace(assembled, meter=replace(assembled.meter, patterns=1))
-        self._packed = Packed(self._die, len(streams))
-        self._unread = np.empty((2, len(streams), 1))
+        meter = replace(assembled.meter, patterns=1)
+        die = replace(assembled, meter=meter, exchanges=builder.exchanges or OFF)
+        self._packed = Packed(die, builder.groups)
+        self._unread = np.empty((2, builder.groups, builder.abreast))
         self._engine, self._stop = compiled_engine(), stop
         self._step = np.zeros(1, np.int64)
-        self.weights: Vector = self._die.layers[0].weights
 
     def advance(self, eta: float, steps: int) -> None:
         self._packed.set_float("eta", eta)

@@ -55,7 +55,10 @@ def generators(
 
 def _hashed_seeds(seed: int, dies: Sequence[int], effect: str, layer: int) -> NDArray[np.uint64]:
     """What each die's `SeedSequence` would give to `PCG64`."""
-    pool, hashes = np.random.SeedSequence(seed).pool, _POOL * max(_POOL, -(-seed.bit_length() // 32))
+    pool, hashes = (
+        np.random.SeedSequence(seed).pool,
+        _POOL * max(_POOL, -(-seed.bit_length() // 32)),
+    )
     for key in (dies, *_effect_key(effect, layer)):
         hashed = _hash(np.array(key, np.uint32).reshape(-1, 1), _INTO_POOL, hashes, _POOL)
         pool, hashes = _folded(_MIX_LEFT * pool - _MIX_RIGHT * hashed), hashes + _POOL

@@ -73,8 +73,8 @@ class Wafer:
 
     def split_seeds(self) -> list[int]:
         """The `task.split_seed` that would give each die's own split to all."""
-        seed = self.study.run.seed
-        return [int(generator(seed, int(die), "split", 0).integers(2**31)) for die in self.dies]
+        sources = generators(self.study.run.seed, self.dies, "split")
+        return [int(source.integers(2**31)) for source in sources]
 
     @cached_property
     def splits(self) -> list[Split]:

@@ -39,7 +39,7 @@ class SteppedLot(ControlledLot):
         """Write the changes. By hand that ends a step, since nothing else tells where one ends."""
         super().write(changes)
         if not self._is_training:
-            self.steps += self.diverged_at == ALIVE
+            self.steps[:] += self.diverged_at == ALIVE
 
     def take_steps(self, steps: int) -> None:
         if self._is_training:
@@ -77,7 +77,7 @@ class SteppedLot(ControlledLot):
                         f"{type(self.study.learner).__name__}.step returned {brief(returned)}, "
                         "which nothing reads. It must hand its changes to `dies.write`"
                     )
-                self.steps += alive
+                self.steps[:] += alive
 
 
 def with_counted_calls(study: Study) -> Study:

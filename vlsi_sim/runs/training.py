@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from vlsi_sim.engine.error_method import error_method
 from vlsi_sim.engine.memory import driven_bytes, working_bytes
+from vlsi_sim.engine.widths import whole_lanes
 from vlsi_sim.fabrication.levels import worst_nonlinearity
 from vlsi_sim.runs.checkpoints import Steps, norm_indices
 from vlsi_sim.runs.work import step_cost
@@ -101,7 +102,8 @@ def _share_out(study: Study, checkpoints: int, threads: int) -> tuple[int, int]:
     threads = 1 if study.users_code else threads
     each = min(math.ceil(_lots_worth(study, checkpoints) / threads), LOTS_PER_THREAD)
     lots = threads * each if threads > 1 else 1
-    return max(int(min(math.ceil(dies / lots), LOT_BYTES / working_bytes(study))), 1), threads
+    size = max(int(min(math.ceil(dies / lots), LOT_BYTES / working_bytes(study))), 1)
+    return min(whole_lanes(study, size), dies), threads
 
 
 def _lots_worth(study: Study, checkpoints: int) -> int:

@@ -2,17 +2,22 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from functools import cached_property
 
 import numpy as np
 
 from vlsi_sim.support.blas import one_blas_thread
 from vlsi_sim.theory.affine.forward import ForwardPath
 from vlsi_sim.theory.affine.step import AffineRecursion
+from vlsi_sim.theory.alike import StandIns, are_alike, stand_ins
 from vlsi_sim.theory.die import Array, LinearDie, Outcome, Steps, WeightMoments, fill
 from vlsi_sim.theory.recursion import Recursion
 from vlsi_sim.theory.subspace import Subspace
-from vlsi_sim.theory.transient import ProjectedCurve, learning_curve
+from vlsi_sim.theory.transient import ProjectedCurve, errors_along, learning_curve
 from vlsi_sim.theory.uniform.node import NodeRecursion, uniform_error
+
+KEPT_BYTES = 8e6
+"""Of the subspaces that a solver keeps."""
 
 
 def recursion_of(die: LinearDie) -> Recursion:
@@ -26,41 +31,67 @@ def _unreported(fraction: float) -> None:
 class GeneralSolver:
     """The solver of the moment recursion.
 
-    Every answer starts from a fresh subspace, so none depends on what was asked before.
+    A subspace that grows starts afresh for every answer, so none depends on what was asked before.
     """
 
     @one_blas_thread()
     def __init__(
         self, dies: Sequence[LinearDie], report: Callable[[float], None] = _unreported
     ) -> None:
-        self.dies, bounds = dies, []
-        for index, die in enumerate(dies):
-            report(index / len(dies))
-            bounds.append(Subspace(recursion_of(die)).eta_max())
-        self.eta_max_per_die = np.array(bounds)
+        self.dies, self._are_alike = dies, are_alike(dies)
+        self._spaces: dict[int, Subspace] = {}
+        """By the `id` of their dies, which they keep alive."""
+        distinct, bounds = dies[:1] if self._are_alike else dies, []
+        for index, die in enumerate(distinct):
+            report(index / len(distinct))
+            bounds.append(self._space(die).eta_max())
+        self.eta_max_per_die = np.resize(bounds, len(dies))
         self.single_exponential = False
         self._outcomes: dict[float, Outcome] = {}
         self._curves: tuple[float, WeightMoments, list[ProjectedCurve]] | None = None
 
-    @one_blas_thread()
+    @cached_property
+    def _stand_ins(self) -> StandIns:
+        return stand_ins(self.dies) if self._are_alike else StandIns(self.dies)
+
+    def _space(self, die: LinearDie) -> Subspace:
+        """A small whole space never changes, and making it is most of the work. So it is kept."""
+        space = self._spaces.get(id(die)) or Subspace(recursion_of(die))
+        if space.is_whole and (len(self._spaces) + 1) * space.nbytes <= KEPT_BYTES:
+            self._spaces[id(die)] = space
+        return space
+
     def eta_fastest(self) -> float:
+        return self._eta_fastest
+
+    @cached_property
+    @one_blas_thread()
+    def _eta_fastest(self) -> float:
         """The fastest η of the dies known to be slowest, once no other die proves slower."""
         bound = float(self.eta_max_per_die.min())
         if bound == 0:
             return 0.0
         candidates, slowest = {}, int(self.eta_max_per_die.argmin())
         while slowest not in candidates:
-            candidates[slowest] = Subspace(recursion_of(self.dies[slowest]))
+            candidates[slowest] = self._space(self.dies[slowest])
             eta = _peak(lambda eta: eta * min(die.decay(eta) for die in candidates.values()), bound)
-            if len(self.dies) > 1:
-                slowest = int(self.at(eta).rate.argmin())
+            if not self._are_alike:
+                slowest = int(self._rates(eta).argmin())
         return eta
+
+    def _rates(self, eta: float) -> Array:
+        """Each die's rate. In a grown subspace, the residual that is soon wanted adds little."""
+        if len(self._spaces) < len(self.dies):
+            return self.at(eta).rate
+        return np.array([eta * self._space(die).decay(eta) for die in self.dies])
 
     @one_blas_thread()
     def at(self, eta: float) -> Outcome:
         outcome = self._outcomes.get(eta)
         if outcome is None:
-            columns = np.array([_settle(recursion_of(die), eta) for die in self.dies]).T
+            solved = np.array([_settle(self._space(die), eta) for die in self._stand_ins.dies])
+            errors = self._stand_ins.errors_of_all(solved[:, 1:])
+            columns = np.vstack([np.resize(solved[:, 0], len(errors)), errors.T])
             columns.flags.writeable = False
             outcome = self._outcomes[eta] = Outcome(*columns)
         return outcome
@@ -70,15 +101,15 @@ class GeneralSolver:
         """Each die's errors. The last η's curves are kept, since a result asks several times."""
         kept = self._curves
         if kept is None or kept[0] != eta or kept[1] is not start:
-            curves = [learning_curve(recursion_of(die), start, eta) for die in self.dies]
+            curves = [learning_curve(self._space(die), start, eta) for die in self._stand_ins.dies]
             kept = self._curves = eta, start, curves
-        return np.array([curve.at(steps) for curve in kept[2]])
+        return self._stand_ins.errors_of_all(errors_along(kept[2], steps))
 
     def settled(self, eta: float) -> Iterator[WeightMoments]:
         for die, residual in zip(self.dies, self.at(eta).residual, strict=True):
             with one_blas_thread():
                 recursion = AffineRecursion(replace(die, hold=0.0))
-                before = sum(_settle(recursion, eta)[1:]) if die.hold else residual
+                before = sum(_settle(Subspace(recursion), eta)[1:]) if die.hold else residual
                 weights = _settled(recursion, eta, before)
             yield weights
 
@@ -88,14 +119,14 @@ class GeneralSolver:
             uniform_error(die, mean, start.variance)
             if die.is_separable
             else ForwardPath(die).error(mean, start.variance)
-            for die in self.dies
+            for die in self._stand_ins.dies
         ]
-        return float(np.mean(errors))
+        return float(np.mean(self._stand_ins.errors_of_all(np.array(errors))))
 
 
-def _settle(recursion: Recursion, eta: float) -> tuple[float, float, float]:
+def _settle(space: Subspace, eta: float) -> tuple[float, float, float]:
     """The rate, bias and fluctuation of one die."""
-    space, update = Subspace(recursion), recursion.at(eta)
+    recursion, update = space.recursion, space.recursion.at(eta)
     rate = eta * space.decay(eta)
     if rate <= 0 or (recursion.leaked is None and recursion.slowest <= 0):
         return min(rate, 0.0), np.inf, np.inf

@@ -126,6 +126,9 @@ def solved(
         _remembered.move_to_end(key)
         if len(_remembered) > REMEMBERED:
             _remembered.popitem(last=False)
+    # The fastest η takes every die's rate, so it is sought here only if the study has no other.
+    if isinstance(found, Solved) and study.learner.eta is None:
+        return ILL_CONDITIONED if math.isnan(found.theory.eta_fastest) else found
     return found
 
 
@@ -144,25 +147,19 @@ def _solve(
         return TOO_SLOW
     try:
         with strictly():
-            solver, eta_fastest = _solver(problem, progress)
+            solver = _solver(problem, progress)
     except FAILURES:
         return ILL_CONDITIONED
     method: Method = "closed form" if problem.is_closed else "moment recursion"
     dies, start = np.arange(len(problem.dies)), cache(partial(start_of, study, coverage))
-    theory = Theory(
-        method, None, dies, problem.varies, eta_fastest / problem.gain, solver, start, problem.gain
-    )
+    theory = Theory(method, None, dies, problem.varies, solver, start, problem.gain)
     return Solved(theory, solver, problem)
 
 
-def _solver(problem: MomentProblem, progress: Progress) -> tuple[Solver, float]:
-    """The solver of these dies, and its fastest η."""
+def _solver(problem: MomentProblem, progress: Progress) -> Solver:
     if problem.is_closed:
-        closed = ClosedForm(problem.dies)
-        return closed, closed.eta_fastest()
+        return ClosedForm(problem.dies)
     try:
-        general = GeneralSolver(problem.dies, lambda done: progress(ACTIVITY, done / 2))
-        progress(ACTIVITY, 0.5)
-        return general, general.eta_fastest()
+        return GeneralSolver(problem.dies, partial(progress, ACTIVITY))
     finally:
         progress(ACTIVITY, 1.0)

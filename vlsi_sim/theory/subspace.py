@@ -25,6 +25,7 @@ WORST_CONDITION = 1e9
 """The condition past which rounding reaches the seventh digit of the slowest mode."""
 MOST_VECTORS = 300
 MOST_BYTES = 650e6
+RECURSION_BYTES = 20_000
 RESTART_AT, RESTART_WITH = 48, 20
 MOST_ITERATIONS = 1000
 STALLED_AFTER, HOPELESS_AFTER = 8, 100
@@ -68,6 +69,11 @@ class Subspace:
     @property
     def basis(self) -> Array:
         return self._forms[0, : self.count]
+
+    @property
+    def nbytes(self) -> int:
+        """About what it holds, with its recursion."""
+        return RECURSION_BYTES + self._forms.nbytes + self._projected.nbytes
 
     @property
     def _parts(self) -> Array:

@@ -45,8 +45,6 @@ class Theory:
     """The dies solved: the first few of the study's, or just die 0 when all are alike."""
     varies: bool
     """Whether mismatch, or a teacher that matters, makes the dies differ."""
-    eta_fastest: float
-    """The one η that makes the slowest die fastest. It is 0 when no η is stable."""
     _solver: Solver | None = field(default=None, repr=False)
     _start: Callable[[], WeightMoments] | None = field(default=None, repr=False)
     _gain: float = field(default=1.0, repr=False)
@@ -56,7 +54,7 @@ class Theory:
 
     @classmethod
     def unavailable(cls, reason: str) -> "Theory":
-        return cls("none", reason, np.arange(1), False, np.nan)
+        return cls("none", reason, np.arange(1), False)
 
     @property
     def exact(self) -> bool:
@@ -74,6 +72,14 @@ class Theory:
     def eta_max(self) -> float:
         """The η below which the mean error stays bounded on every die solved."""
         return float(self.eta_max_per_die.min())
+
+    @cached_property
+    def eta_fastest(self) -> float:
+        """The one η that makes the slowest die fastest. It is 0 when no η is stable."""
+        if self._solver is not None:
+            with suppress(*FAILURES), strictly():
+                return self._solver.eta_fastest() / self._gain
+        return np.nan
 
     @property
     def single_exponential(self) -> bool:

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from vlsi_sim.theory.accuracy import UnsolvedError, advance, norm, overflow_as_infinity, slope_of
-from vlsi_sim.theory.die import Array, Steps, WeightMoments, fill
+from vlsi_sim.theory.die import Array, Numbers, Steps, WeightMoments, fill
 from vlsi_sim.theory.recursion import MomentStep, Recursion
 from vlsi_sim.theory.subspace import MOST_VECTORS, ROUNDING, Subspace
 
@@ -23,21 +23,35 @@ GOLDEN = (5**0.5 - 1) / 2
 
 
 class ProjectedCurve(NamedTuple):
-    """The projected recursion: the error after t steps is error·(I + change)ᵗ·state."""
+    """The projected recursion: the error after t steps is error·(I + change)ᵗ·state.
+
+    A leading axis holds several.
+    """
 
     change: Array
     state: Array
     error: Array
-    rate: float
+    rate: Numbers
 
     def at(self, steps: Steps) -> Array:
         with np.errstate(over="ignore", invalid="ignore"):
             states = advance(self.change, self.state, steps, self.rate)
-            return overflow_as_infinity(self.error @ states)
+            return overflow_as_infinity((self.error[..., None, :] @ states)[..., 0, :])
 
 
-def learning_curve(recursion: Recursion, start: WeightMoments, eta: float) -> ProjectedCurve:
-    space, transient = Subspace(recursion), _Transient(recursion, start, eta)
+def errors_along(curves: list[ProjectedCurve], steps: Steps) -> Array:
+    """Each curve's errors. Those of one size are raised to their powers together."""
+    errors, sizes = np.empty((len(curves), len(steps))), np.array([len(e.state) for e in curves])
+    for size in np.unique(sizes):
+        (alike,) = np.nonzero(sizes == size)
+        stacked = zip(*(curves[index] for index in alike), strict=True)
+        errors[alike] = ProjectedCurve(*map(np.array, stacked)).at(steps)
+    return errors
+
+
+def learning_curve(space: Subspace, start: WeightMoments, eta: float) -> ProjectedCurve:
+    recursion = space.recursion
+    transient = _Transient(recursion, start, eta)
     decay = space.decay(eta)
     if not space.is_whole:
         space.add(recursion.error_form)

@@ -7,6 +7,7 @@ import numpy as np
 from tests.engine.plain.silicon import quantise
 from vlsi_sim.devices import Curve
 from vlsi_sim.engine.kernels.arithmetic.streams import UNIFORM
+from vlsi_sim.engine.kernels.chip.pulses import ROUNDS
 from vlsi_sim.fabrication import Cells
 
 
@@ -49,19 +50,32 @@ class PlainCells:
         longest = pulse.max_pulses or math.ceil(4 * (high - low) / pulse.step)
         lift = self.draws.scattered("pulse rounding", written, self.layer, UNIFORM)
         counts = np.clip(np.floor(change / pulse.step + lift), -longest, longest)
+        line = _lined_up(np.arange(counts.size), np.abs(counts).ravel())
         if pulse.scatter:
-            normals = self.draws.scattered("pulse scatter", counts != 0, self.layer)
+            normals = self._dealt("pulse scatter", line, counts != 0)
             self.scatter = np.where(counts, pulse.scatter * pulse.step * normals, self.scatter)
         w, steps = self.weights, self.made.pulse_steps()[0]
         for fired in range(int(np.abs(counts).max())):
+            if fired % ROUNDS == 0:
+                line = _lined_up(line, np.abs(counts).ravel() - fired)
             firing = np.abs(counts) > fired
             up, down = _response(pulse.up, w, self.high), _response(pulse.down, w, self.low)
             move = steps * np.where(counts > 0, up, -down)
             if pulse.cycle_spread:
-                normals = self.draws.scattered("pulse cycles", firing, self.layer)
+                normals = self._dealt("pulse cycles", line, firing)
                 move = move * (1 + pulse.cycle_spread * normals)
             w = np.where(firing, np.clip(w + move, self.low, self.high), w)
         return w
+
+    def _dealt(self, effect, line, where):
+        normals, count = np.zeros(where.shape), where.sum()
+        normals.flat[line[:count]] = self.draws.take(effect, count, self.layer)
+        return normals
+
+
+def _lined_up(line, due):
+    """Cells take their draws with the longest trains first."""
+    return line[np.argsort(-np.minimum(due[line], ROUNDS), kind="stable")]
 
 
 def _response(response, w, bound):

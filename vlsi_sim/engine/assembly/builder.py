@@ -1,10 +1,11 @@
 """Builds what every stage is made of: buffers, streams, variations and converters."""
 
+import ctypes
 import math
 from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from functools import cached_property, lru_cache
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -21,9 +22,10 @@ from vlsi_sim.engine.kernels.arithmetic.streams import GENERATORS, NORMAL, ROUND
 from vlsi_sim.engine.kernels.chip.converters import Amplifier, Quantiser
 from vlsi_sim.engine.kernels.chip.slow_noise import SlowNoise
 from vlsi_sim.engine.kernels.chip.variations import Varying
-from vlsi_sim.engine.machine.blocks import OFF, Integers, Vector, Words
+from vlsi_sim.engine.kernels.exchanges import Exchange
+from vlsi_sim.engine.machine.blocks import OFF, Integers, Vector
 from vlsi_sim.fabrication.levels import Dacs
-from vlsi_sim.fabrication.seeds import SEEDS_KEPT, seed_sequence
+from vlsi_sim.fabrication.seeds import noise_words
 from vlsi_sim.fabrication.wafer import Wafer, draw_shape, draw_source
 from vlsi_sim.tasks.source import Source
 
@@ -35,11 +37,11 @@ GUIDE_CELLS_PER_POINT = 16
 
 def aligned(rows: int, size: int, dtype: DTypeLike = np.float64) -> NDArray[Any]:
     """Zeros, with each row at the start of a cache line, where vector loads are fastest."""
-    used = size * np.dtype(dtype).itemsize
-    stride = _round_up(used, CACHE_LINE)
+    item = np.dtype(dtype).itemsize
+    stride = _round_up(size * item, CACHE_LINE)
     memory = np.zeros(rows * stride + CACHE_LINE, np.uint8)
-    start = -memory.ctypes.data % CACHE_LINE
-    return memory[start : start + rows * stride].reshape(rows, stride)[:, :used].view(dtype)
+    start = -ctypes.addressof(ctypes.c_char.from_buffer(memory)) % CACHE_LINE
+    return np.ndarray((rows, size), dtype, memory, start, (stride, item))
 
 
 def _flat_copy(values: ArrayLike) -> Vector:
@@ -48,14 +50,6 @@ def _flat_copy(values: ArrayLike) -> Vector:
     copy = aligned(len(array), array[0].size)
     copy.reshape(array.shape)[:] = array
     return copy
-
-
-@lru_cache(SEEDS_KEPT // 2)
-def stream_state(seed: int, die: int, effect: str, layer: int) -> Words:
-    source = np.random.PCG64(seed_sequence(seed, die, effect, layer))
-    state = np.asarray(source.random_raw(2 * GENERATORS)).view(np.uint32)
-    state.flags.writeable = False
-    return state
 
 
 def table(curve: Curve, *others: Curve) -> LookupTable:
@@ -92,6 +86,9 @@ class Builder:
 
     Whatever grows with the chip must be made here, with its values behind a function. A wafer with
     no dies then tells what a die would take, and nothing is allocated or worked out.
+
+    Sizes are those of one die. Where dies lie side by side, an array has a row for each group of
+    them, in which each element is there once for each die.
     """
 
     wafer: Wafer
@@ -99,6 +96,9 @@ class Builder:
     """Prefixes the name of every stream, so that measuring has streams of its own."""
     wires_all: bool = False
     """Whether to build even what the study's rule leaves unused, for dies driven from Python."""
+    abreast: int = 1
+    """How many dies lie side by side."""
+    exchanges: list[Exchange] = field(default_factory=list)
     tallies: dict[str, list[Integers]] = field(default_factory=lambda: defaultdict(list))
     memories: dict[tuple[str, int], Vector] = field(default_factory=dict)
     """What the die carries from one pass to the next, by effect and layer."""
@@ -111,61 +111,94 @@ class Builder:
     def source(self) -> Source:
         return self.wafer.study.source
 
+    @cached_property
+    def groups(self) -> int:
+        return -(-len(self.wafer.dies) // self.abreast)
+
     def for_measuring(self) -> "Builder":
         """A builder with streams, tallies and memories of its own."""
-        return Builder(self.wafer, "measuring ", taken=self.taken)
+        return Builder(self.wafer, "measuring ", abreast=self.abreast, taken=self.taken)
 
     def buffer(self, size: int, dtype: DTypeLike = np.float64) -> NDArray[Any]:
         """Zeros, for each die."""
         self.taken.append(_round_up(size * np.dtype(dtype).itemsize, CACHE_LINE))
-        dies = len(self.wafer.dies)
-        return aligned(dies, size, dtype) if dies else np.empty((0, size), dtype)
+        groups = self.groups
+        return aligned(groups, size * self.abreast, dtype) if groups else np.empty((0, size), dtype)
 
     def rows(self, count: int, width: int, bias: bool = False) -> SignalRows:
         """A signal. A bias input is a 1 behind each row, which no pass overwrites."""
-        values = self.buffer(count * (width + bias))
+        values, dies = self.buffer(count * (width + bias)), self.abreast
         if bias:
-            values[:, width :: width + 1] = 1.0
-        return SignalRows(values, width, width + bias)
+            values.reshape(len(values), count, width + 1, dies)[:, :, width] = 1.0
+        return SignalRows(values, width * dies, (width + bias) * dies, dies)
+
+    def _side_by_side(self, values: ArrayLike) -> NDArray[Any]:
+        """Values with the dies or one entry along their first axis, by group, element and die."""
+        array = np.asarray(values)
+        flat = array.reshape(len(array), -1)
+        if len(flat) == 1 or self.abreast == 1:
+            return np.broadcast_to(flat[:, :, None], (*flat.shape, self.abreast))
+        if spare := -len(flat) % self.abreast:
+            flat = np.concatenate([flat, flat[-1:].repeat(spare, axis=0)])
+        return flat.reshape(self.groups, self.abreast, -1).transpose(0, 2, 1)
 
     def constant(self, size: int, values: Callable[[], ArrayLike]) -> Vector:
         """A flat copy of values with the dies, or one entry for all, along their first axis."""
         self.taken.append(2 * 8 * size)  # They are there twice while they are copied.
-        return _flat_copy(values()) if len(self.wafer.dies) else np.empty((0, size))
+        return _flat_copy(self._side_by_side(values())) if self.groups else np.empty((0, size))
 
     def shared(self, values: Callable[[], NDArray[Any]]) -> Vector:
         """A flat copy of values that belong to the task, and so count for no die."""
-        return _flat_copy(values()[None]) if len(self.wafer.dies) else np.empty((0, 0))
+        return _flat_copy(self._side_by_side(values()[None])) if self.groups else np.empty((0, 0))
 
-    def loaded(self, size: int, values: Callable[[], Vector]) -> Vector:
+    def table_of(self, rows: Callable[[], NDArray[Any]]) -> Vector:
+        """The same for rows that each die picks from, which are there only once."""
+        return _flat_copy(rows()[None]) if self.groups else np.empty((0, 0))
+
+    def loaded(
+        self, size: int, values: Callable[[], ArrayLike], dtype: DTypeLike = np.float64
+    ) -> NDArray[Any]:
         """A buffer for each die, which starts from such values as `constant` takes."""
-        buffer = self.buffer(size)
-        if len(buffer):
-            buffer[:] = values().reshape(-1, size)
+        buffer = self.buffer(size, dtype)
+        if self.groups:
+            buffer.reshape(self.groups, size, self.abreast)[:] = self._side_by_side(values())
         return buffer
 
-    def filled(self, size: int, values: ArrayLike, dtype: DTypeLike = np.float64) -> NDArray[Any]:
+    def filled(self, size: int, value: float, dtype: DTypeLike = np.float64) -> NDArray[Any]:
         buffer = self.buffer(size, dtype)
-        buffer[:] = values
+        buffer.fill(value)
         return buffer
+
+    def by_die(self, buffer: NDArray[Any]) -> NDArray[Any]:
+        """A buffer with a row for each die, for Python to read and set between calls."""
+        if self.abreast == 1:
+            return buffer
+        own = buffer.reshape(self.groups, -1, self.abreast).transpose(0, 2, 1).copy()
+        orders = buffer, own.reshape(self.groups, -1)
+        self.exchanges.append(Exchange(*(each.view(np.int64) for each in orders)))
+        return own.reshape(self.groups * self.abreast, -1)[: len(self.wafer.dies)]
 
     def tally(self, name: str) -> Integers:
         counts = self.buffer(2, np.int64)
-        self.tallies[name].append(counts)
+        self.tallies[name].append(self.by_die(counts))
         return counts
 
     def memory(self, effect: str, layer: int, size: int) -> Vector:
         return self.memories.setdefault((effect, layer), self.buffer(size))
 
     def stream(self, effect: str, layer: int, most: int, distribution: int = NORMAL) -> Stream:
-        """A stream that gives up to `most` values at a time."""
-        headroom = _round_up(most, CACHE_LINE)
-        size = headroom + max(_round_up(most, ROUND), REFILL)
-        state, seed = self.buffer(4 * GENERATORS, np.uint32), self.wafer.study.run.seed
-        for row, die in zip(state, self.wafer.dies, strict=True):
-            row[:] = stream_state(seed, int(die), self.purpose + effect, layer)
-        cursor = self.filled(1, size, np.int64)
-        return Stream(distribution, state, headroom, self.buffer(size, np.float32), cursor)
+        """A stream that gives each die up to `most` values at a time."""
+        dies, wafer = self.abreast, self.wafer
+        headroom = _round_up(most, max(CACHE_LINE // 4 // dies, 2))
+        size = headroom + _round_up(max(most, REFILL // dies), ROUND)
+        state = self.buffer(4 * GENERATORS, np.uint32)
+        if self.groups:
+            key = self.purpose + effect, layer
+            words = noise_words(wafer.study.run.seed, wafer.dies, *key, 4 * GENERATORS)
+            blocks = self._side_by_side(words).reshape(self.groups, 4, dies, GENERATORS)
+            state.reshape(self.groups, dies, 4, GENERATORS)[:] = blocks.transpose(0, 2, 1, 3)
+        buffer, cursor = self.buffer(size, np.float32), self.filled(1, size * dies, np.int64)
+        return Stream(distribution, dies, state, headroom * dies, buffer, cursor)
 
     def wires(self, name: str, layer: int = 0) -> bool:
         """Whether to build a variation. An unused one may be shaped for another rule's sites."""
@@ -234,10 +267,11 @@ class Builder:
         self, effect: str, placed: Placement, size: int, share_high: float | None = None
     ) -> Vector:
         origin = draw_source(effect, placed.layer, placed.variation.shared_noise)
-        state = SlowState(self.memory(effect, placed.layer, size), *origin, share_high)
+        states = self.memory(effect, placed.layer, size)
+        state = SlowState(self.by_die(states), *origin, share_high)
         state.draw(self.wafer, "start")
         self.slow_states[effect, placed.layer] = state
-        return state.values
+        return states
 
     def quantiser(
         self, name: str, bits: int | None, limits: tuple[float, float] | None

@@ -38,6 +38,9 @@ def assemble(builder: Builder, cells: list[Cells]) -> DieState:
         layers.append(_plasticity(builder, each, layer, activity, capacity, sites))
         activity, sites = layer.passes[-1].outputs, sites + layers[-1].sites
 
+    # A lane that no die needs counts as diverged from the start.
+    diverged_at = builder.buffer(1, np.int64)
+    diverged_at.flat[: len(builder.wafer.dies)] = ALIVE
     serial = learner.schedule == "serial"
     return DieState(
         network=network,
@@ -53,8 +56,9 @@ def assemble(builder: Builder, cells: list[Cells]) -> DieState:
         serial_sites=sites if serial else 0,
         site_stream=builder.stream("sites", 0, 2, UNIFORM) if serial else OFF,
         step=builder.buffer(1, np.int64),
+        scales=builder.buffer(1),
         error_limit=builder.filled(1, sys.float_info.max),
-        diverged_at=builder.filled(1, ALIVE, np.int64),
+        diverged_at=diverged_at,
     )
 
 
@@ -86,7 +90,7 @@ def _plasticity(
         weights=layer.weights,
         storage=storage(builder, cells, layer.reading.scatter),
         first_site=first_site,
-        sites=shape.cells // weights_per_site,
+        sites=shape.cells // weights_per_site * builder.abreast,
         weights_per_site=weights_per_site,
         activity=activity,
         input_error=input_error,
@@ -107,8 +111,9 @@ def perturber(builder: Builder, network: Network) -> Perturber:
     dithers = []
     for index, layer in enumerate(network.layers):
         zeta = (layer.at_neurons or layer.at_weights).zeta
-        stream = builder.stream("perturbation", index, zeta.width, distribution)
+        stream = builder.stream("perturbation", index, zeta.width // zeta.dies, distribution)
         dithers.append(Dither(zeta, stream, builder.varying("eligibility.perturbation", index)))
+    readout, differences = builder.amplifier("readout", study.chip.readout), builder.buffer(1)
     return Perturber(
         on=True,
         at_neurons=learner.site == "neuron",
@@ -121,8 +126,11 @@ def perturber(builder: Builder, network: Network) -> Perturber:
         baseline=BASELINES.index(learner.baseline),
         baseline_rate=learner.baseline_rate,
         running_error=builder.filled(1, np.nan),
-        readout=builder.amplifier("readout", study.chip.readout),
-        difference=builder.buffer(1),
+        readout=readout,
+        perturbed_errors=builder.buffer(1),
+        baseline_errors=builder.buffer(1),
+        differences=differences,
+        readings=builder.buffer(1) if readout.on else differences,
         dead_zone=builder.tally("dead zone") if (study.chip.readout.bits or 0) > 1 else OFF,
     )
 

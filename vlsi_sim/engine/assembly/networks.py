@@ -188,7 +188,7 @@ def zeta_rows(builder: Builder, site: str, layer: int, capacity: int) -> SignalR
     shape = builder.wafer.study.chip.shapes[layer]
     if site == "neuron":
         return builder.rows(capacity, shape.neurons)
-    return SignalRows(builder.buffer(shape.cells), shape.cells, stride=0)
+    return replace(builder.rows(1, shape.cells), stride=0)
 
 
 def injection(builder: Builder, layer: int, capacity: int) -> Injection:

@@ -3,7 +3,9 @@
 That goes by the study's sizes alone, so that results repeat.
 """
 
+from ctypes import CFUNCTYPE, byref, c_double, c_int64, c_void_p
 from dataclasses import replace
+from functools import cache
 
 import numpy as np
 from numba.extending import get_cython_function_address
@@ -15,7 +17,6 @@ from vlsi_sim.engine.assembly.builder import Builder
 from vlsi_sim.engine.kernels.arithmetic.rows import Blas, SignalRows
 from vlsi_sim.engine.kernels.chip.activations import LINEAR
 from vlsi_sim.engine.kernels.chip.forward import LayerCircuit, LayerPass, Network
-from vlsi_sim.engine.machine.blocks import OFF
 from vlsi_sim.study import Study
 
 FEWEST_WEIGHTS, FEWEST_PATTERNS = 1500, 8
@@ -31,7 +32,7 @@ _READ_INTO_THE_WEIGHTS = frozenset(
 def patterns_at_a_time(study: Study, patterns: int) -> int:
     """The rows that each signal gets, for showing the chip this many patterns."""
     is_large = study.chip.shapes.cells >= FEWEST_WEIGHTS and patterns >= FEWEST_PATTERNS
-    return min(patterns, MOST_PATTERNS) if is_large and not study.users_code else 1
+    return min(patterns, MOST_PATTERNS) if is_large and not study.users_code and _dgemm() else 1
 
 
 def training_patterns(study: Study) -> int:
@@ -59,7 +60,7 @@ def layers_row_by_row(study: Study, perturbs_weights: bool) -> set[int]:
 
 def with_bias(rows: SignalRows) -> SignalRows:
     """The rows as an array takes them: with the 1 behind each, if they have one."""
-    return SignalRows(rows.values, rows.stride, rows.stride)
+    return SignalRows(rows.values, rows.stride, rows.stride, rows.dies)
 
 
 def connected(
@@ -82,7 +83,7 @@ def connected(
             passes.append(LayerPass(with_bias(given) if shape.bias else given, sums, outputs))
         wired.append(replace(layer, passes=passes))
         inputs = [each.outputs for each in passes]
-    return Network(wired, np.array([signs]), _blas(builder) if capacity > 1 else OFF)
+    return Network(wired, np.array([signs]), _blas(builder, capacity))
 
 
 def last_pass(network: Network) -> Network:
@@ -92,6 +93,22 @@ def last_pass(network: Network) -> Network:
     return replace(network, layers=layers, signs=network.signs[:, -1:], stimuli=stimuli)
 
 
-def _blas(builder: Builder) -> Blas:
-    dgemm = get_cython_function_address("scipy.linalg.cython_blas", "dgemm")
-    return Blas(dgemm, builder.buffer(8, np.uint32), builder.buffer(2))
+def _blas(builder: Builder, capacity: int) -> Blas:
+    ones = builder.filled(1, 1.0)
+    if capacity == 1:
+        return Blas(ones)
+    return Blas(ones, _dgemm(), builder.buffer(8, np.uint32), builder.buffer(2))
+
+
+@cache
+def _dgemm() -> int:
+    """The address of SciPy's `dgemm`, or 0 unless it takes the 32-bit integers that it is given.
+
+    `dscal` tells: it gets a length that is 1 in its low half, and as a whole is below 0.
+    """
+    dscal, dgemm = (
+        get_cython_function_address("scipy.linalg.cython_blas", name) for name in ("dscal", "dgemm")
+    )
+    length, factor, value, step = c_int64(1 - 2**32), c_double(2), c_double(1), c_int64(1)
+    CFUNCTYPE(None, *[c_void_p] * 4)(dscal)(*map(byref, (length, factor, value, step)))
+    return int(dgemm) if value.value == factor.value else 0

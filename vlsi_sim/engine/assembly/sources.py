@@ -112,6 +112,9 @@ def error_meter(training: Builder, network: Network, shown: Presentation) -> Err
         network=measured,
         presentation=clean,
         patterns=patterns,
+        errors=builder.buffer(1),
+        accuracies=builder.filled(1, np.nan),
+        losses=builder.buffer(1),
         classifies=offered.coding is not None,
         threshold=0.0 if offered.loss.takes_logits else sum(offered.coding or ()) / 2,
         outputs=builder.buffer(patterns * study.chip.shapes[-1].output_size)
@@ -133,9 +136,11 @@ def _test_source(builder: Builder, method: ErrorMethod, training: PatternSource)
     require_memory(
         AXES_MATRICES * 8 * gaussian.size**2, f"Measuring along {gaussian.size:,} inputs"
     )
-    axes = builder.shared(lambda: _principal_inputs(gaussian.covariance))
-    place = builder.buffer(1, np.int64)
-    return PatternSource(listed=2 * gaussian.size, cyclic=True, place=place, inputs=axes)
+    axes = builder.table_of(lambda: _principal_inputs(gaussian.covariance))
+    place, numbers = builder.buffer(1, np.int64), builder.buffer(1, np.int64)
+    return PatternSource(
+        listed=2 * gaussian.size, cyclic=True, place=place, numbers=numbers, inputs=axes
+    )
 
 
 def _gaussian_source(builder: Builder, gaussian: Gaussian) -> PatternSource:
@@ -154,8 +159,11 @@ def _listed_source(builder: Builder, patterns: Patterns, order: str) -> PatternS
         stream=OFF if order == "cyclic" else builder.stream("rows", 0, 2, UNIFORM),
         listed=count,
         cyclic=order != "random",
-        shuffled=builder.filled(count, np.arange(count), np.uint32) if order == "shuffled" else OFF,
+        shuffled=builder.loaded(count, lambda: [np.arange(count)], np.uint32)
+        if order == "shuffled"
+        else OFF,
         place=builder.buffer(1, np.int64),
+        numbers=builder.buffer(1, np.int64),
         inputs=patterns.x[None],
         targets=patterns.y[None],
     )
@@ -168,13 +176,15 @@ def _own_split(
     pool = builder.source.pool
     if pool is None:
         return source
-    rows = builder.buffer(source.listed, np.uint32)
-    builder.taken.append(rows.itemsize * source.listed)  # The wafer keeps them too.
-    centre, width = (builder.buffer(pool.x.shape[1]) if pool.scale else OFF for _ in range(2))
-    for die, split in enumerate(builder.wafer.splits):
-        rows[die] = part(split)
-        if pool.scale:
-            centre[die], width[die] = split.centre, split.width
+    wafer, inputs = builder.wafer, pool.x.shape[1]
+    rows = builder.loaded(source.listed, lambda: [part(each) for each in wafer.splits], np.uint32)
+    # The wafer keeps them too, and they are stacked on the way.
+    builder.taken.append(3 * rows.itemsize * source.listed)
+    centre = width = OFF
+    if pool.scale:
+        ones = np.ones(inputs)
+        centre = builder.loaded(inputs, lambda: [ones * each.centre for each in wafer.splits])
+        width = builder.loaded(inputs, lambda: [ones * each.width for each in wafer.splits])
     return replace(
         source, inputs=pool.x[None], targets=pool.y[None], rows=rows, centre=centre, width=width
     )

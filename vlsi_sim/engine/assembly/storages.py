@@ -7,7 +7,7 @@ import numpy as np
 from vlsi_sim.devices import Curve, Pulse, SoftBounds
 from vlsi_sim.engine.assembly.builder import Builder, table
 from vlsi_sim.engine.kernels.arithmetic.streams import UNIFORM
-from vlsi_sim.engine.kernels.chip.pulses import Pulsing
+from vlsi_sim.engine.kernels.chip.pulses import ROUNDS, Line, Pulsing
 from vlsi_sim.engine.kernels.chip.storage import Storage
 from vlsi_sim.engine.machine.blocks import OFF, Vector
 from vlsi_sim.fabrication import Cells
@@ -69,7 +69,7 @@ def _pulsing(
         softness=builder.constant(2 * size, lambda: _softness(cells, down, up)),
         tabulated=bool(measured),
         curves=[table(curve, *curves) for curve in curves],
-        responses=builder.filled(size, 1.0),
+        line=_line(builder, size),
         rounding=builder.stream("pulse rounding", layer, size, UNIFORM),
         cycle_spread=pulse.cycle_spread,
         cycles=builder.stream("pulse cycles", layer, size) if pulse.cycle_spread else OFF,
@@ -77,10 +77,26 @@ def _pulsing(
         scatters=builder.stream("pulse scatter", layer, size) if pulse.scatter else OFF,
         scatter=scatter,
         counts=builder.buffer(size),
+        rounds=builder.buffer(size, np.uint32),
+        singles=builder.buffer(size, np.uint32),
         queue=builder.buffer(size, np.uint32),
         ages=ages,
         tally=builder.tally("pulses"),
         cap_tally=builder.tally("pulse cap"),
+    )
+
+
+def _line(builder: Builder, size: int) -> Line:
+    return Line(
+        cells=builder.buffer(size, np.uint32),
+        weights=builder.buffer(size),
+        sizes=builder.buffer(size),
+        softness=builder.buffer(size),
+        lows=builder.buffer(size),
+        highs=builder.buffer(size),
+        responses=builder.filled(size, 1.0),
+        ahead=builder.buffer(ROUNDS + 1, np.int64),
+        ranks=builder.buffer(size, np.uint32),
     )
 
 

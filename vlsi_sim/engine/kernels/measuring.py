@@ -2,7 +2,8 @@
 
 import math
 
-from vlsi_sim.engine.kernels.arithmetic.algebra import copy, half_squared_distance
+from vlsi_sim.engine.kernels.arithmetic.abreast import half_squared_distance
+from vlsi_sim.engine.kernels.arithmetic.algebra import add_scaled, clear, copy
 from vlsi_sim.engine.kernels.arithmetic.rows import FIRST, row
 from vlsi_sim.engine.kernels.chip.forward import Network
 from vlsi_sim.engine.kernels.presentation import (
@@ -12,9 +13,10 @@ from vlsi_sim.engine.kernels.presentation import (
     present_next,
     targets_of,
 )
+from vlsi_sim.engine.machine.apart import apart
 from vlsi_sim.engine.machine.blocks import OFF, Vector, block
 from vlsi_sim.engine.machine.options import inlined, kernel
-from vlsi_sim.engine.machine.references import part
+from vlsi_sim.engine.machine.references import of_die, part
 
 
 @block
@@ -33,6 +35,12 @@ class ErrorMeter:
     presentation: Presentation
     patterns: int
     """Per measurement; 0 where the error has a formula."""
+    errors: Vector
+    """Each die's, in the latest measurement."""
+    accuracies: Vector
+    """NaN without classes."""
+    losses: Vector
+    """Room for each die's E of one pattern."""
     classifies: bool = OFF
     threshold: float = OFF
     outputs: Vector = OFF
@@ -40,21 +48,32 @@ class ErrorMeter:
     memories: list[Memory] = OFF
 
 
-@kernel
-def _error_by_formula(weights: Vector, shown: Presentation) -> float:
+@apart
+def _errors_on_coloured_inputs(errors: Vector, all_weights: Vector, shown: Presentation) -> None:
+    source, dies = shown.source, len(errors)
+    inputs = shown.x.width // dies
+    for die in range(dies):
+        weights = of_die(all_weights, die, dies)
+        teacher = of_die(shown.teacher.layers[0].weights, die, dies)
+        scales, mixing = of_die(source.scales, die, dies), of_die(source.mixing, die, dies)
+        squares = 0.0
+        for first in range(0, len(weights), inputs):
+            for j in range(inputs):
+                at = first + j
+                response = (weights[at] - teacher[at]) * scales[j] if len(scales) else 0.0
+                for k in range(j, inputs if len(mixing) else j):
+                    response += (weights[first + k] - teacher[first + k]) * mixing[k * inputs + j]
+                squares += response * response
+        errors[die] = 0.5 * squares
+
+
+@inlined
+def _errors_by_formula(errors: Vector, weights: Vector, shown: Presentation) -> None:
     """½·tr(WΣWᵀ), for one ideal linear layer."""
-    source, teacher = shown.source, shown.teacher.layers[0].weights
-    inputs, squares = shown.x.width, 0.0
-    if not len(source.scales) and not len(source.mixing):
-        return half_squared_distance(weights, teacher)
-    for first in range(0, len(weights), inputs):
-        row, ideal = part(weights, first, inputs), part(teacher, first, inputs)
-        for j in range(inputs):
-            response = (row[j] - ideal[j]) * source.scales[j] if len(source.scales) else 0.0
-            for k in range(j, inputs if len(source.mixing) else j):
-                response += (row[k] - ideal[k]) * source.mixing[k * inputs + j]
-            squares += response * response
-    return 0.5 * squares
+    if len(shown.source.scales) or len(shown.source.mixing):
+        _errors_on_coloured_inputs(errors, weights, shown)
+    else:
+        half_squared_distance(errors, weights, shown.teacher.layers[0].weights)
 
 
 @inlined
@@ -71,30 +90,42 @@ def _is_right_class(outputs: Vector, target: Vector, threshold: float) -> bool:
     return right > best_other
 
 
+@apart
+def _count_right_classes(meter: ErrorMeter, outputs: Vector, targets: Vector) -> None:
+    dies = len(meter.accuracies)
+    for die in range(dies):
+        own, target = of_die(outputs, die, dies), of_die(targets, die, dies)
+        meter.accuracies[die] += _is_right_class(own, target, meter.threshold)
+
+
 @kernel
-def _mean_over_patterns(meter: ErrorMeter) -> tuple[float, float]:
+def _mean_over_patterns(meter: ErrorMeter) -> None:
     network, shown = meter.network, meter.presentation
     for index in range(len(meter.memories)):
         copy(meter.memories[index].own, meter.memories[index].in_training)
-    error, right = 0.0, 0
+    clear(meter.errors)
+    clear(meter.accuracies)
     for done in range(0, meter.patterns, shown.capacity):
         rows = min(meter.patterns - done, shown.capacity)
         present_next(shown, network, rows)
         for index in range(rows):
-            error += pass_loss(shown, network, FIRST, index)
+            pass_loss(meter.losses, shown, network, FIRST, index)
+            add_scaled(meter.errors, 1.0, meter.losses)
             outputs = row(outputs_of(network, FIRST), index)
             if len(meter.outputs):
                 copy(part(meter.outputs, (done + index) * len(outputs), len(outputs)), outputs)
             if meter.classifies:
-                right += _is_right_class(
-                    outputs, row(targets_of(shown, FIRST), index), meter.threshold
-                )
-    return error / meter.patterns, right / meter.patterns if meter.classifies else math.nan
+                _count_right_classes(meter, outputs, row(targets_of(shown, FIRST), index))
+    for die in range(len(meter.errors)):
+        meter.errors[die] /= meter.patterns
+        right = meter.accuracies[die]
+        meter.accuracies[die] = right / meter.patterns if meter.classifies else math.nan
 
 
 @inlined
-def measure(meter: ErrorMeter) -> tuple[float, float]:
-    """The error, and the accuracy (NaN without classes)."""
+def measure(meter: ErrorMeter) -> None:
+    """Fill in the meter's errors and accuracies."""
     if meter.patterns:
-        return _mean_over_patterns(meter)
-    return _error_by_formula(meter.network.layers[0].weights, meter.presentation), math.nan
+        _mean_over_patterns(meter)
+    else:
+        _errors_by_formula(meter.errors, meter.network.layers[0].weights, meter.presentation)

@@ -25,6 +25,7 @@ from vlsi_sim.engine.kernels.presentation import (
     stimulate,
 )
 from vlsi_sim.engine.kernels.training import ALIVE, DieState, next_site
+from vlsi_sim.engine.machine.apart import apart
 from vlsi_sim.engine.machine.blocks import OFF, Integers, Vector, block
 from vlsi_sim.engine.machine.options import inlined, kernel
 from vlsi_sim.engine.machine.references import part
@@ -103,7 +104,7 @@ def _run_pass(controls: Controls, x: Vector, perturbed: int, is_baseline: bool) 
 @kernel
 def _write(controls: Controls, changes: Vector, index: int) -> None:
     """Write one layer's changes. Those of the last layer end the step."""
-    update(controls.layers[index], changes, _site(controls), 1.0, 0.0)
+    update(controls.layers[index], changes, _site(controls), controls.die.network.blas.ones, 0.0)
     controls.die.network.layers[index].reading.is_current[0] = False
     if index == len(controls.layers) - 1:
         controls.site[0] = UNCHOSEN
@@ -116,7 +117,7 @@ def _fill_from(stream: Stream, values: Vector) -> None:
         copy_scaled(part(values, first, count), 1.0, take(stream, count))
 
 
-@kernel
+@apart
 def operate(controls: Controls, operation: int, argument: int, values: Vector) -> None:
     """Do one operation on `values`, which Python gives or reads. A diverged die is left alone."""
     die, perturber, layers = controls.die, controls.perturber, controls.layers
@@ -128,7 +129,7 @@ def operate(controls: Controls, operation: int, argument: int, values: Vector) -
         present_next(shown, controls.no_network, ONE_ROW)
     elif operation in (FORWARD, BASELINE):
         _run_pass(controls, values, argument, operation == BASELINE)
-        controls.loss[0] = pass_loss(shown, network, FIRST, FIRST)
+        pass_loss(controls.loss, shown, network, FIRST, FIRST)
     elif operation == LOSS_GRADIENT:
         pass_loss_gradient(values, shown, network, FIRST)
     elif operation == BACKWARD:
@@ -146,7 +147,9 @@ def operate(controls: Controls, operation: int, argument: int, values: Vector) -
             if layers[depth].input_error.on:
                 copy_inputs(layers[depth], ONE_ROW)
     elif operation == READ_OUT:
-        values[0] = read_out(perturber, values[0])
+        perturber.differences[0] = values[0]
+        read_out(perturber)
+        values[0] = perturber.readings[0]
     elif operation == SITE:
         values[0] = _site(controls)
     elif operation == WRITE:

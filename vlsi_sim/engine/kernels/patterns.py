@@ -2,8 +2,10 @@
 
 import numpy as np
 
-from vlsi_sim.engine.kernels.arithmetic.algebra import copy, copy_scaled, multiply, product
-from vlsi_sim.engine.kernels.arithmetic.streams import Stream, choose, take
+from vlsi_sim.engine.kernels.arithmetic.abreast import product
+from vlsi_sim.engine.kernels.arithmetic.algebra import copy, copy_scaled, multiply
+from vlsi_sim.engine.kernels.arithmetic.streams import Stream, chosen, take
+from vlsi_sim.engine.machine.apart import apart
 from vlsi_sim.engine.machine.blocks import OFF, Integers, Vector, Words, block
 from vlsi_sim.engine.machine.options import inlined, kernel
 from vlsi_sim.engine.machine.references import part
@@ -22,6 +24,8 @@ class PatternSource:
     """The order of the patterns, where each round through them has a new one."""
     place: Integers = OFF
     """Of the next pattern in its round."""
+    numbers: Integers = OFF
+    """Of the pattern that each die is to get."""
     inputs: Vector = OFF
     targets: Vector = OFF
     rows: Words = OFF
@@ -37,27 +41,53 @@ class PatternSource:
     white: Vector = OFF
 
 
-@kernel
-def _deal(source: PatternSource, place: int) -> int:
+@inlined
+def _deal(source: PatternSource, place: int) -> None:
     """A pattern that this round has not had, by a step of the Fisher–Yates shuffle."""
-    order, other = source.shuffled, place + choose(source.stream, source.listed - place)
-    order[place], order[other] = order[other], order[place]
-    return int(order[place])
+    order, dies = source.shuffled, len(source.numbers)
+    draws = take(source.stream, 2 * dies)
+    for die in range(dies):
+        own = place * dies + die
+        other = own + chosen(draws, die, source.listed - place) * dies
+        order[own], order[other] = order[other], order[own]
+        source.numbers[die] = order[own]
+
+
+@inlined
+def _choose_patterns(source: PatternSource) -> None:
+    numbers, place = source.numbers, source.place[0]
+    source.place[0] = place + 1 if place + 1 < source.listed else 0
+    if len(source.shuffled):
+        _deal(source, place)
+    elif source.cyclic:
+        for die in range(len(numbers)):
+            numbers[die] = place
+    else:
+        draws = take(source.stream, 2 * len(numbers))
+        for die in range(len(numbers)):
+            numbers[die] = chosen(draws, die, source.listed)
+    for die in range(len(numbers) if len(source.rows) else 0):
+        numbers[die] = source.rows[numbers[die] * len(numbers) + die]
 
 
 @kernel
+def _gather(values: Vector, table: Vector, numbers: Integers) -> None:
+    """Give each die the row of the table that has its number."""
+    if len(numbers) == 1:
+        copy(values, part(table, numbers[0] * len(values), len(values)))
+        return
+    size = len(values) // len(numbers)
+    for k in range(size):
+        element = part(values, k * len(numbers), len(numbers))
+        for die in range(len(numbers)):
+            element[die] = table[np.uint64(numbers[die] * size + k)]
+
+
+@apart
 def _fetch(source: PatternSource, x: Vector, target: Vector) -> None:
-    if source.cyclic:
-        number = source.place[0]
-        source.place[0] = number + 1 if number + 1 < source.listed else 0
-        if len(source.shuffled):
-            number = _deal(source, number)
-    else:
-        number = choose(source.stream, source.listed)
-    if len(source.rows):
-        number = np.int64(source.rows[number])
-    copy(x, part(source.inputs, number * len(x), len(x)))
-    copy(target, part(source.targets, number * len(target), len(target)))
+    _choose_patterns(source)
+    _gather(x, source.inputs, source.numbers)
+    _gather(target, source.targets, source.numbers)
     centre, width = source.centre, source.width
     for k in range(len(centre)):
         x[k] = (x[k] - centre[k]) / width[k]
@@ -72,6 +102,6 @@ def next_pattern(source: PatternSource, x: Vector, target: Vector) -> None:
     correlated = len(source.mixing) > 0
     copy_scaled(source.white if correlated else x, 1.0, take(source.stream, len(x)))
     if correlated:
-        product(x, source.mixing, source.white)
+        product(x, source.mixing, source.white, source.stream.dies)
     elif len(source.scales):
-        multiply(x, source.scales)
+        multiply(x, x, source.scales)

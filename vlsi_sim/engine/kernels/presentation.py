@@ -6,8 +6,9 @@ from vlsi_sim.engine.kernels.chip.forward import Network, forward
 from vlsi_sim.engine.kernels.chip.variations import Varying, add_offset, draw
 from vlsi_sim.engine.kernels.losses import LossFunction, loss, loss_gradient
 from vlsi_sim.engine.kernels.patterns import PatternSource, next_pattern
+from vlsi_sim.engine.machine.apart import apart
 from vlsi_sim.engine.machine.blocks import OFF, Integers, Vector, block
-from vlsi_sim.engine.machine.options import inlined, kernel
+from vlsi_sim.engine.machine.options import inlined
 
 
 @block
@@ -55,7 +56,7 @@ class Presentation:
     repetition: Repetition = OFF
 
 
-@kernel
+@apart
 def _repeat(repetition: Repetition, source: PatternSource, x: Vector, target: Vector) -> None:
     if not repetition.shown[0]:
         next_pattern(source, repetition.x, repetition.listed_target)
@@ -64,7 +65,7 @@ def _repeat(repetition: Repetition, source: PatternSource, x: Vector, target: Ve
     repetition.shown[0] = (repetition.shown[0] + 1) % repetition.times
 
 
-@kernel
+@apart
 def stimulate(shown: Presentation, turn: int, error: Varying, index: int) -> None:
     """stimulus = x + error, in one row of one pass."""
     if shown.error.on or shown.has_own_baseline:
@@ -89,7 +90,7 @@ def _fill_row(shown: Presentation, index: int) -> None:
             stimulate(shown, turn, shown.baseline_error if turn else shown.error, index)
 
 
-@kernel
+@apart
 def _add_label_noise(shown: Presentation, rows: int) -> None:
     for turn in range(len(shown.showings)):
         showing = shown.showings[turn]
@@ -125,14 +126,14 @@ def targets_of(shown: Presentation, turn: int) -> SignalRows:
 
 
 @inlined
-def pass_loss(shown: Presentation, network: Network, turn: int, index: int) -> float:
-    """E of one pass on one pattern."""
+def pass_loss(errors: Vector, shown: Presentation, network: Network, turn: int, index: int) -> None:
+    """Each die's E of one pass on one pattern."""
     outputs, target = row(outputs_of(network, turn), index), row(targets_of(shown, turn), index)
-    return loss(shown.loss, outputs, target)
+    loss(shown.loss, errors, outputs, target)
 
 
 @inlined
 def pass_loss_gradient(slopes: Vector, shown: Presentation, network: Network, index: int) -> None:
     """∂E/∂y of the first pass on one pattern."""
     outputs, target = row(outputs_of(network, FIRST), index), row(targets_of(shown, FIRST), index)
-    loss_gradient(shown.loss, slopes, outputs, target)
+    loss_gradient(shown.loss, slopes, outputs, target, shown.x.dies)

@@ -1,8 +1,9 @@
-"""One die, from step to step and from checkpoint to checkpoint."""
+"""One die, or several side by side, from step to step and from checkpoint to checkpoint."""
 
-from vlsi_sim.engine.kernels.arithmetic.rows import ONE_ROW
-from vlsi_sim.engine.kernels.arithmetic.streams import Stream, choose
+from vlsi_sim.engine.kernels.arithmetic.rows import FIRST, ONE_ROW
+from vlsi_sim.engine.kernels.arithmetic.streams import Stream, chosen, take
 from vlsi_sim.engine.kernels.chip.forward import Network, forget_readings
+from vlsi_sim.engine.kernels.exchanges import INWARD, OUTWARD, Exchange, exchange
 from vlsi_sim.engine.kernels.learning.annealing import Annealing, annealed
 from vlsi_sim.engine.kernels.learning.direct import find_deltas
 from vlsi_sim.engine.kernels.learning.perturbing import (
@@ -14,7 +15,8 @@ from vlsi_sim.engine.kernels.learning.perturbing import (
 from vlsi_sim.engine.kernels.learning.plasticity import ALL_SITES, Plasticity, correlate, update
 from vlsi_sim.engine.kernels.measuring import ErrorMeter, measure
 from vlsi_sim.engine.kernels.presentation import Presentation, present_next
-from vlsi_sim.engine.machine.blocks import Integers, Vector, block
+from vlsi_sim.engine.machine.apart import apart
+from vlsi_sim.engine.machine.blocks import OFF, Integers, Vector, block
 from vlsi_sim.engine.machine.options import inlined, kernel
 
 ALIVE = -1
@@ -41,79 +43,107 @@ class DieState:
     site_stream: Stream
 
     step: Integers
+    scales: Vector
+    """The factor on the eligibility. This and the next two have one value for each die."""
     error_limit: Vector
     diverged_at: Integers
+    exchanges: list[Exchange] = OFF
+    """Only where dies lie side by side. One that diverges runs on there, and is no longer read."""
 
 
 @inlined
 def next_site(die: DieState) -> int:
-    return choose(die.site_stream, die.serial_sites) if die.serial_sites else ALL_SITES
+    return (
+        chosen(take(die.site_stream, 2), FIRST, die.serial_sites) if die.serial_sites else ALL_SITES
+    )
 
 
 @inlined
-def _learn_from(die: DieState, site: int, sigma: float, rows: int, is_first: bool) -> float:
-    """Show the next rows of a batch, add them to the eligibility, and give any Σ ΔE."""
+def _learn_from(die: DieState, site: int, sigma: float, rows: int, is_first: bool) -> None:
+    """Show the next rows of a batch, and add them to the eligibility."""
     network, layers, shown, perturber = die.network, die.layers, die.presentation, die.perturber
-    total = 0.0
     if perturber.on:
         perturb_rows(perturber, layers, site, sigma, rows, is_first)
     present_next(shown, network, rows)
     if perturber.on:
-        total = compare_passes(perturber, network, layers, shown, site, rows, is_first)
+        compare_passes(perturber, network, layers, shown, site, rows, is_first)
     else:
         find_deltas(die.direct_rule, network, layers, shown, rows)
     if perturber.at_neurons or not perturber.on:
         correlate(layers, network.blas, rows, is_first)
-    return total
 
 
-@kernel
-def _learn_from_one(die: DieState, site: int, sigma: float) -> float:
-    """Learn from one pattern. Here and row by row, constants spare loops, as in `forward`."""
-    return _learn_from(die, site, sigma, ONE_ROW, is_first=True)
-
-
-@kernel
-def _learn_row_by_row(die: DieState, site: int, sigma: float) -> float:
-    total = 0.0
-    for done in range(die.batch):
-        total += _learn_from(die, site, sigma, ONE_ROW, done == 0)
-    return total
-
-
-@kernel
-def _learn_in_groups(die: DieState, site: int, sigma: float) -> float:
-    total, capacity = 0.0, die.presentation.capacity
+@apart
+def _learn_in_groups(die: DieState, site: int, sigma: float) -> None:
+    capacity = die.presentation.capacity
     for done in range(0, die.batch, capacity):
-        total += _learn_from(die, site, sigma, min(die.batch - done, capacity), done == 0)
-    return total
+        _learn_from(die, site, sigma, min(die.batch - done, capacity), done == 0)
 
 
 @inlined
-def _gather_eligibility(die: DieState, site: int) -> float:
-    """Run the step's passes, and give the factor that turns its eligibility into a gradient."""
-    perturber = die.perturber
-    sigma = annealed(perturber.sigma, perturber.annealing, die.step[0])
-    if die.batch == 1:
-        total = _learn_from_one(die, site, sigma)
-    elif die.presentation.capacity == 1:
-        total = _learn_row_by_row(die, site, sigma)
+def _gather_eligibility(die: DieState, site: int, sigma: float) -> None:
+    """Run the step's passes. Row by row, a constant spares loops, as in `forward`."""
+    if die.presentation.capacity == 1:
+        for done in range(die.batch):
+            _learn_from(die, site, sigma, ONE_ROW, done == 0)
     else:
-        total = _learn_in_groups(die, site, sigma)
-    if not perturber.on:
-        return 1 / die.batch
-    return finish_batch(perturber, die.layers, site, total, die.batch) * (1 / sigma**2)
+        _learn_in_groups(die, site, sigma)
+    if die.perturber.on:
+        finish_batch(die.perturber, die.layers, site, die.batch)
 
 
 @inlined
+def _set_scales(die: DieState, eta: float, sigma: float) -> None:
+    """−η·R/σ² where the batch has one reading, and otherwise the factor of its mean."""
+    perturber = die.perturber
+    factor = -eta / sigma**2 if perturber.on else -eta
+    has_one_reading = perturber.on and not perturber.reads_each_pattern
+    for k in range(len(die.scales)):
+        die.scales[k] = factor * (perturber.readings[k] if has_one_reading else 1 / die.batch)
+
+
+@kernel
 def _step(die: DieState) -> None:
     site = next_site(die)
-    signal = _gather_eligibility(die, site)
     eta = annealed(die.eta, die.annealing, die.step[0])
+    sigma = annealed(die.perturber.sigma, die.perturber.annealing, die.step[0])
+    _gather_eligibility(die, site, sigma)
+    _set_scales(die, eta, sigma)
     for index in range(len(die.layers)):
         layer = die.layers[index]
-        update(layer, layer.eligibility, site, -eta * signal, eta * die.decay)
+        update(layer, layer.eligibility, site, die.scales, eta * die.decay)
     forget_readings(die.network)
+
+
+@kernel
+def _exchange_living(die: DieState, inward: bool) -> int:
+    """Gives how many dies have not diverged."""
+    living = 0
+    for k in range(len(die.diverged_at)):
+        if die.diverged_at[k] == ALIVE:
+            living += 1
+            if len(die.exchanges):
+                exchange(die.exchanges, k, len(die.diverged_at), inward)
+    return living
+
+
+@inlined
+def _record(die: DieState, errors: Vector, accuracies: Vector, index: int, count: int) -> int:
+    """Measure at checkpoint `index` of `count`. Gives how many dies have newly diverged."""
+    meter, dies, diverged = die.meter, len(die.diverged_at), 0
+    measure(meter)
+    forget_readings(die.network)
+    for k in range(dies):
+        if die.diverged_at[k] != ALIVE:
+            continue
+        if meter.errors[k] <= die.error_limit[k]:
+            place = k * count + index
+            errors[place], accuracies[place] = meter.errors[k], meter.accuracies[k]
+        else:
+            die.diverged_at[k], diverged = die.step[0], diverged + 1
+            if len(die.exchanges):
+                exchange(die.exchanges, k, dies, OUTWARD)
+    return diverged
 
 
 @inlined
@@ -125,17 +155,14 @@ def train(
     With no room in `errors`, train to the first checkpoint and measure nothing.
     """
     forget_readings(die.network)
+    living = _exchange_living(die, INWARD)
     for index in range(len(checkpoints)):
-        if stop[0] or die.diverged_at[0] != ALIVE:
-            return
+        if stop[0] or not living:
+            break
         while die.step[0] < checkpoints[index] and not stop[0]:
             _step(die)
             die.step[0] += 1
         if die.step[0] < checkpoints[index] or not len(errors):
-            return
-        error, accuracy = measure(die.meter)
-        forget_readings(die.network)
-        if error <= die.error_limit[0]:
-            errors[index], accuracies[index] = error, accuracy
-        else:
-            die.diverged_at[0] = die.step[0]
+            break
+        living -= _record(die, errors, accuracies, index, len(checkpoints))
+    _exchange_living(die, OUTWARD)

@@ -5,9 +5,11 @@ be copied into every call, or every kernel would have to be inlined everywhere. 
 a row of 64-bit words that Python fills in once, and a kernel holds only its address.
 
 In Python, a block's arrays have the dies along their first axis (of length 1 if all dies share
-them). A kernel sees one die's part, flattened. A field left `OFF` reads as false, zero or empty.
+them). A kernel sees one die's part, flattened. Dies that lie side by side count as one here.
+A field left `OFF` reads as false, zero or empty.
 """
 
+import struct
 from dataclasses import dataclass
 from functools import cache
 from typing import Any, TypeVar, dataclass_transform, get_origin
@@ -54,43 +56,58 @@ class Packed:
     """A block laid out for `dies` dies. It keeps alive everything that its words point to."""
 
     def __init__(self, root: Any, dies: int) -> None:
-        self._dies = np.arange(dies, dtype=np.int64)
-        self._kept = [root]
-        self._root = self._table([root])
+        self._kept = root
         self._fields = layout(root.__class__)[0]
-        self.addresses = self._addresses(self._root)
+        self._firsts: list[int] = []
+        """The first die's words."""
+        self._strides: list[int] = []
+        """What each word grows by from die to die."""
+        self._lists: list[int] = []
+        """The words that point to other words."""
+        self._add([root])
+        self._table = table = np.empty((dies, len(self._firsts)), np.int64)
+        self.addresses = table.ctypes.data + table.strides[0] * np.arange(dies, dtype=np.int64)
+        np.multiply.outer(np.arange(dies), np.array(self._strides, np.int64), out=table)
+        table += np.array(self._firsts, np.int64)
+        table[:, self._lists] += self.addresses[:, None]
 
     def set_float(self, name: str, value: float) -> None:
         """Change a float of the root block in all dies. Packing anew costs a thousand steps."""
         word, kind = self._fields[name]
         if kind is not float:
             raise TypeError(f"{name} must be a float field")
-        self._root[:, 0, word] = np.float64(value).view(np.int64)
+        self._table[:, word] = _bits(value)
 
-    def _table(self, blocks: list[Any]) -> Integers:
-        table = np.zeros((len(self._dies), len(blocks), layout(blocks[0].__class__)[1]), np.int64)
+    def _add(self, blocks: list[Any]) -> int:
+        """Lay blocks out one after another, and give the place of the first."""
+        place, size = len(self._firsts), layout(blocks[0].__class__)[1]
+        self._firsts += [0] * (size * len(blocks))
+        self._strides += [0] * (size * len(blocks))
         for index, each in enumerate(blocks):
-            self._fill(table[:, index], each)
-        self._kept.append(table)
-        return table
+            self._fill(place + index * size, each)
+        return place
 
-    def _fill(self, words: Integers, source: Any) -> None:
-        for name, (first, kind) in layout(source.__class__)[0].items():
-            value = getattr(source, name)
+    def _fill(self, place: int, source: Any) -> None:
+        words, fields = self._firsts, layout(source.__class__)[0]
+        for name, value in vars(source).items():
             if value is OFF:
                 continue
+            first, kind = fields[name]
+            first += place
             if kind in SCALARS:
-                words[:, first] = np.float64(value).view(np.int64) if kind is float else value
-            elif kind in ELEMENTS:
-                if value.dtype != ELEMENTS[kind] or not value[0].flags.c_contiguous:
+                words[first] = _bits(value) if kind is float else int(value)
+            elif isinstance(value, np.ndarray):
+                own = value[0]
+                if value.dtype != ELEMENTS[kind] or not own.flags.c_contiguous:
                     raise TypeError(f"{name} must be contiguous {ELEMENTS[kind].__name__}")
-                words[:, first], words[:, first + 1] = self._addresses(value), value[0].size
-            elif _is_list(kind):
-                words[:, first] = self._addresses(self._table(value))
-                words[:, first + 1] = len(value)
+                words[first : first + 2] = value.ctypes.data, own.size
+                self._strides[first] = value.strides[0] if len(value) > 1 else 0
+            elif isinstance(value, list):
+                words[first : first + 2] = WORD * self._add(value), len(value)
+                self._lists.append(first)
             else:
-                self._fill(words[:, first:], value)
+                self._fill(first, value)
 
-    def _addresses(self, array: NDArray[Any]) -> Integers:
-        stride = array.strides[0] if len(array) > 1 else 0
-        return self._dies * stride + array.ctypes.data
+
+def _bits(value: float) -> int:
+    return int.from_bytes(struct.pack(">d", value), signed=True)

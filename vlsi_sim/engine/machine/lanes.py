@@ -1,59 +1,105 @@
 """Explicit SIMD, for the short rows that LLVM's own vectoriser would mostly do one by one."""
 
+import operator
 from typing import Any
 
 from llvmlite import ir
 from numba import types
 from numba.core.cgutils import get_or_insert_function, unpack_tuple
-from numba.extending import models, register_model
+from numba.extending import lower_builtin, models, register_model, type_callable
 
 from vlsi_sim.engine.machine.options import check_bounds, primitive
 
 LANES = 4
+"""The elements of one die that an instruction takes."""
+DIE_LANES = 8
+"""The dies that an instruction takes, where they lie side by side."""
 
 _DOUBLE, _INDEX, _LONG = ir.DoubleType(), ir.IntType(32), ir.IntType(64)
-_VECTOR = ir.VectorType(_DOUBLE, LANES)
-_ALL_LANES = _LONG(LANES)
 _ALIGNMENT = 8
 
 
 class _Lanes(types.Type):  # type: ignore[misc]
-    """Four float64 values, in as many registers as the processor needs for them."""
+    """Some float64 values, in as many registers as the processor needs. They have +, − and ·."""
+
+    def __init__(self, count: int) -> None:
+        self.count = count
+        super().__init__(f"Lanes({count})")
 
 
-_lanes = _Lanes("Lanes")
-register_model(_Lanes)(lambda manager, kind: models.PrimitiveModel(manager, kind, _VECTOR))
+_lanes = _Lanes(LANES)
+_VECTOR = ir.VectorType(_DOUBLE, LANES)
+
+
+@register_model(_Lanes)  # type: ignore[untyped-decorator]
+def _model(manager: Any, kind: _Lanes) -> Any:
+    return models.PrimitiveModel(manager, kind, ir.VectorType(_DOUBLE, kind.count))
+
+
+def _define(operation: Any, instruction: str) -> None:
+    type_callable(operation)(lambda _: lambda a, b: a if isinstance(a, _Lanes) else None)
+    lower_builtin(operation, _Lanes, _Lanes)(
+        lambda context, builder, signature, arguments: getattr(builder, instruction)(*arguments)
+    )
+
+
+_define(operator.add, "fadd")
+_define(operator.sub, "fsub")
+_define(operator.mul, "fmul")
 
 
 def _call(builder: Any, name: str, *arguments: Any) -> Any:
-    signature = ir.FunctionType(_VECTOR, [argument.type for argument in arguments])
+    """Call one of LLVM's functions, whose result is of the kind of its last argument."""
+    signature = ir.FunctionType(arguments[-1].type, [argument.type for argument in arguments])
     return builder.call(get_or_insert_function(builder.module, signature, name), arguments)
 
 
+def _multiply_add(builder: Any, factor: Any, other: Any, addend: Any) -> Any:
+    kind = addend.type
+    name = f"v{kind.count}f64" if isinstance(kind, ir.VectorType) else kind.intrinsic_name
+    return _call(builder, f"llvm.fmuladd.{name}", factor, other, addend)
+
+
 def _shuffle(builder: Any, first: Any, second: Any, picks: list[int]) -> Any:
-    return builder.shuffle_vector(first, second, ir.VectorType(_INDEX, LANES)(picks))
+    return builder.shuffle_vector(first, second, ir.VectorType(_INDEX, len(picks))(picks))
 
 
-def _repeat(builder: Any, value: Any) -> Any:
-    single = builder.insert_element(ir.VectorType(value.type, LANES)(None), value, _INDEX(0))
-    return _shuffle(builder, single, single, [0] * LANES)
+def _repeat(builder: Any, value: Any, count: int) -> Any:
+    single = builder.insert_element(ir.VectorType(value.type, count)(None), value, _INDEX(0))
+    return _shuffle(builder, single, single, [0] * count)
 
 
-def _address(
-    context: Any, builder: Any, signature: Any, arguments: Any, count: Any = _ALL_LANES
-) -> Any:
+def _address(context: Any, builder: Any, signature: Any, arguments: Any, count: Any) -> Any:
     """Of `count` values from `array[first]` on."""
+    if signature.args[0].layout != "C":
+        raise TypeError("lanes need values that lie next to each other")
     array = context.make_array(signature.args[0])(context, builder, arguments[0])
     check_bounds(context, builder, arguments[1], count, array.nitems)
-    return builder.bitcast(builder.gep(array.data, [arguments[1]]), _VECTOR.as_pointer())
+    return builder.gep(array.data, [arguments[1]])
 
 
-@primitive
-def load(typing: Any, array: Any, first: Any) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return builder.load(_address(context, builder, signature, arguments), align=_ALIGNMENT)
+def _load_and_repeat(count: int) -> tuple[Any, Any]:
+    """The two ways to fill so many lanes: from an array, and with one value."""
 
-    return _lanes(array, types.int64), generate
+    def load(typing: Any, array: Any, first: Any) -> Any:
+        def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+            address = _address(context, builder, signature, arguments, _LONG(count))
+            pointer = builder.bitcast(address, ir.VectorType(_DOUBLE, count).as_pointer())
+            return builder.load(pointer, align=_ALIGNMENT)
+
+        return _Lanes(count)(array, types.int64), generate
+
+    def repeat(typing: Any, value: Any) -> Any:
+        def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+            return _repeat(builder, arguments[0], count)
+
+        return _Lanes(count)(types.float64), generate
+
+    return primitive(load), primitive(repeat)
+
+
+load, repeat = _load_and_repeat(LANES)
+load_dies, repeat_dies = _load_and_repeat(DIE_LANES)
 
 
 @primitive
@@ -65,7 +111,7 @@ def load_some(typing: Any, array: Any, first: Any, count: Any) -> Any:
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         positions = ir.VectorType(_LONG, LANES)(list(range(LANES)))
-        mask = builder.icmp_signed("<", positions, _repeat(builder, arguments[2]))
+        mask = builder.icmp_signed("<", positions, _repeat(builder, arguments[2], LANES))
         address = _address(context, builder, signature, arguments, arguments[2])
         name = "llvm.masked.load.v4f64.p0"
         return _call(builder, name, address, _INDEX(_ALIGNMENT), mask, _VECTOR(None))
@@ -76,26 +122,21 @@ def load_some(typing: Any, array: Any, first: Any, count: Any) -> Any:
 @primitive
 def store(typing: Any, array: Any, first: Any, values: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        address = _address(context, builder, signature, arguments)
-        builder.store(arguments[2], address, align=_ALIGNMENT)
+        address = _address(context, builder, signature, arguments, _LONG(values.count))
+        pointer = builder.bitcast(address, arguments[2].type.as_pointer())
+        builder.store(arguments[2], pointer, align=_ALIGNMENT)
 
-    return types.void(array, types.int64, _lanes), generate
-
-
-@primitive
-def repeat(typing: Any, value: Any) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return _repeat(builder, arguments[0])
-
-    return _lanes(types.float64), generate
+    return types.void(array, types.int64, values), generate
 
 
 @primitive
 def multiply_add(typing: Any, factor: Any, other: Any, addend: Any) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return _call(builder, "llvm.fmuladd.v4f64", *arguments)
+    """factor·other + addend, of numbers or of lanes. Both round it in the same way."""
 
-    return _lanes(_lanes, _lanes, _lanes), generate
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return _multiply_add(builder, *arguments)
+
+    return addend(addend, addend, addend), generate
 
 
 def _fold(builder: Any, first: Any, second: Any, one: list[int], other: list[int]) -> Any:
@@ -105,7 +146,7 @@ def _fold(builder: Any, first: Any, second: Any, one: list[int], other: list[int
 
 @primitive
 def totals(typing: Any, first: Any, second: Any, third: Any, fourth: Any) -> Any:
-    """The sum of each argument's lanes, all four in three additions."""
+    """The `total` of each argument, all four in three additions."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         front = _fold(builder, arguments[0], arguments[1], [0, 4, 2, 6], [1, 5, 3, 7])
@@ -117,16 +158,13 @@ def totals(typing: Any, first: Any, second: Any, third: Any, fourth: Any) -> Any
 
 @primitive
 def total(typing: Any, values: Any) -> Any:
+    """(a + b) + (c + d), of four lanes."""
+
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        pairs = _fold(builder, arguments[0], arguments[0], [0, 1, 0, 1], [2, 3, 2, 3])
+        pairs = _fold(builder, arguments[0], arguments[0], [0, 2], [1, 3])
         return builder.fadd(*(builder.extract_element(pairs, _INDEX(lane)) for lane in (0, 1)))
 
     return types.float64(_lanes), generate
-
-
-def _scale_and_add(builder: Any, value: Any, scale: Any, addend: Any) -> Any:
-    scaled = builder.fmul(value, scale, flags=("contract",))
-    return builder.fadd(scaled, addend, flags=("contract",))
 
 
 @primitive
@@ -136,7 +174,7 @@ def polynomial(typing: Any, coefficients: Any, x: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         value, *others = unpack_tuple(builder, arguments[0])
         for coefficient in others:
-            value = _scale_and_add(builder, value, arguments[1], coefficient)
+            value = _multiply_add(builder, value, arguments[1], coefficient)
         return value
 
     return coefficients.dtype(coefficients, coefficients.dtype), generate
@@ -151,7 +189,7 @@ def shallow_polynomial(typing: Any, coefficients: Any, x: Any) -> Any:
         while len(terms) > 1:
             pairs = zip(terms[::2], terms[1::2], strict=False)
             unpaired = terms[-1:] if len(terms) % 2 else []
-            terms = [_scale_and_add(builder, high, power, low) for low, high in pairs] + unpaired
+            terms = [_multiply_add(builder, high, power, low) for low, high in pairs] + unpaired
             power = builder.fmul(power, power)
         return terms[0]
 
@@ -165,5 +203,15 @@ def use_wide_vectors(typing: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         # llvmlite's own `add` knows only the attributes that have no value.
         set.add(builder.function.attributes, '"prefer-vector-width"="512"')
+
+    return types.void(), generate
+
+
+@primitive
+def stay_a_call(typing: Any) -> Any:
+    """Keep LLVM from pasting the calling kernel into its callers."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        builder.function.attributes.add("noinline")
 
     return types.void(), generate

@@ -20,8 +20,8 @@ _OPTIONS: dict[str, Any] = {
     "_nrt": False,
     # Checks for division by zero would stop loops from vectorising.
     "error_model": "numpy",
-    # Not the blanket flag, which assumes that nothing is NaN and so hides divergence.
-    "fastmath": {"contract", "reassoc"},
+    # Every operation rounds as it is written, so a die gets the same bits in a lane as alone.
+    "fastmath": False,
     "no_cfunc_wrapper": True,
     "boundscheck": CHECKED,
 }
@@ -38,6 +38,13 @@ def kernel(function: Function) -> Function:
     """Compile a function that only other kernels call."""
     # Unless told otherwise, it would inherit `forceinline` from the first caller that has it.
     return cast(Function, numba.njit(**_INNER, forceinline=False)(function))
+
+
+def reordering(function: Function) -> Function:
+    """Compile a kernel whose sums LLVM may reorder. No study that uses it can run in lanes."""
+    # Not the blanket flag, which assumes that nothing is NaN and so hides divergence.
+    options = _INNER | {"fastmath": {"contract", "reassoc"}}
+    return cast(Function, numba.njit(**options, forceinline=False)(function))
 
 
 def inlined(function: Function) -> Function:

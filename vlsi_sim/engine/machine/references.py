@@ -23,6 +23,7 @@ from vlsi_sim.engine.machine.blocks import ELEMENTS, WORD, layout
 from vlsi_sim.engine.machine.options import check_bounds, primitive
 
 _SCALARS = {bool: types.boolean, int: types.int64, float: types.float64}
+_ONE = ir.IntType(64)(1)
 
 
 class _Reference(types.Type):  # type: ignore[misc]
@@ -45,7 +46,7 @@ register_model(_Reference)(models.OpaqueModel)
 register_model(_List)(models.OpaqueModel)
 
 
-def _numba_type(kind: Any) -> Any:
+def numba_type(kind: Any) -> Any:
     if kind in _SCALARS:
         return _SCALARS[kind]
     if kind in ELEMENTS:
@@ -59,7 +60,7 @@ class _FieldTypes(AttributeTemplate):  # type: ignore[misc]
 
     def generic_resolve(self, reference: _Reference, name: str) -> Any:
         fields = layout(reference.cls)[0]
-        return _numba_type(fields[name][1]) if name in fields else None
+        return numba_type(fields[name][1]) if name in fields else None
 
 
 def _word_address(builder: Any, address: Any, word: int) -> Any:
@@ -75,18 +76,20 @@ def _load(builder: Any, address: Any, word: int, as_type: Any) -> Any:
     return value
 
 
-def _array_at(context: Any, builder: Any, array_type: Any, data: Any, size: Any) -> Any:
+def _array_at(
+    context: Any, builder: Any, array_type: Any, data: Any, size: Any, step: Any = _ONE
+) -> Any:
     """Generate a flat array over memory that something else owns."""
     array = context.make_array(array_type)(context, builder)
     itemsize = context.get_constant(types.intp, array_type.dtype.bitwidth // 8)
-    populate_array(array, data, [size], [itemsize], itemsize, meminfo=None)
+    populate_array(array, data, [size], [builder.mul(step, itemsize)], itemsize, meminfo=None)
     return array._getvalue()
 
 
 @lower_getattr_generic(_Reference)  # type: ignore[untyped-decorator]
 def _field(context: Any, builder: Any, reference: _Reference, address: Any, name: str) -> Any:
     first, kind = layout(reference.cls)[0][name]
-    field_type, integer = _numba_type(kind), ir.IntType(64)
+    field_type, integer = numba_type(kind), ir.IntType(64)
     if kind is bool:
         return builder.icmp_signed("!=", _load(builder, address, first, integer), integer(0))
     if kind in _SCALARS:
@@ -146,6 +149,22 @@ def part(typing: Any, array: Any, first: Any, count: Any) -> Any:
         return _array_at(context, builder, array, data, arguments[2])
 
     return array(array, types.int64, types.int64), generate
+
+
+@primitive
+def of_die(typing: Any, array: Any, die: Any, dies: Any) -> Any:
+    """`array[die::dies]`: one die's values, of those that lie side by side."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        whole = context.make_array(array)(context, builder, arguments[0])
+        check_bounds(context, builder, arguments[1], _ONE, arguments[2])
+        data, size = (
+            builder.gep(whole.data, [arguments[1]]),
+            builder.udiv(whole.nitems, arguments[2]),
+        )
+        return _array_at(context, builder, signature.return_type, data, size, arguments[2])
+
+    return array.copy(layout="A")(array, types.int64, types.int64), generate
 
 
 @primitive

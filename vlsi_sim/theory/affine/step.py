@@ -75,9 +75,10 @@ class AffineRecursion:
         self._update: AffineUpdate | None = None
 
     def at(self, eta: float) -> "AffineUpdate":
-        if self._update is None or self._update.eta != eta:
-            self._update = AffineUpdate(self, eta)
-        return self._update
+        update = self._update  # Read once, since threads may share a recursion.
+        if update is None or update.eta != eta:
+            update = self._update = AffineUpdate(self, eta)
+        return update
 
     @cached_property
     def modes(self) -> Modes:

@@ -1,10 +1,12 @@
 """Flat passes and matrix products. Matrices are flat too, one row after another.
 
-Each loop takes whole groups of lanes, and then the few elements that are left.
+Each loop takes whole groups of lanes, and then the few elements that are left. Products and sums
+are of one die, and `abreast` has the same ones for dies that lie side by side.
 """
 
 from typing import Any
 
+from vlsi_sim.engine.machine.apart import apart
 from vlsi_sim.engine.machine.blocks import Singles, Vector
 from vlsi_sim.engine.machine.lanes import (
     LANES,
@@ -52,10 +54,23 @@ def rescale(values: Vector, factor: float) -> None:
 
 
 @kernel
-def multiply(values: Vector, factors: Vector) -> None:
+def multiply(target: Vector, values: Vector, factors: Vector) -> None:
+    """target = values·factors"""
+    whole = len(factors) & -LANES
+    for k in range(0, whole, LANES):
+        store(target, k, load(values, k) * load(factors, k))
+    for k in range(whole, len(factors)):
+        target[k] = values[k] * factors[k]
+
+
+@kernel
+def multiply_sum(
+    target: Vector, base: Vector, scale: float, source: Vector, factors: Vector
+) -> None:
+    """target = (base + scale·source)·factors, in one pass."""
     use_wide_vectors()
     for k in range(len(factors)):
-        values[k] *= factors[k]
+        target[k] = multiply_add(scale, source[k], base[k]) * factors[k]
 
 
 @inlined
@@ -64,7 +79,7 @@ def _combine(target: Vector, base: Vector, scale: float, source: Vector) -> None
     for k in range(0, whole, LANES):
         store(target, k, multiply_add(factor, load(source, k), load(base, k)))
     for k in range(whole, len(source)):
-        target[k] = base[k] + scale * source[k]
+        target[k] = multiply_add(scale, source[k], base[k])
 
 
 @kernel
@@ -98,10 +113,10 @@ def add_outer(matrix: Vector, scale: float, left: Vector, right: Vector) -> None
             _add_to(block, k + 2 * columns, repeat(c), values)
             _add_to(block, k + 3 * columns, repeat(d), values)
         for k in range(whole, columns):
-            block[k] += a * right[k]
-            block[k + columns] += b * right[k]
-            block[k + 2 * columns] += c * right[k]
-            block[k + 3 * columns] += d * right[k]
+            block[k] = multiply_add(a, right[k], block[k])
+            block[k + columns] = multiply_add(b, right[k], block[k + columns])
+            block[k + 2 * columns] = multiply_add(c, right[k], block[k + 2 * columns])
+            block[k + 3 * columns] = multiply_add(d, right[k], block[k + 3 * columns])
     for row in range(rows & -LANES, rows):
         target = part(matrix, row * columns, columns)
         _combine(target, target, scale * left[row], right)
@@ -158,12 +173,13 @@ def _add_four_rows(result: Vector, block: Vector, factors: Vector) -> None:
         sums = multiply_add(repeat(factors[3]), load(block, k + 3 * columns), sums)
         store(result, k, sums)
     for k in range(whole, len(result)):
-        front = factors[0] * block[k] + factors[1] * block[k + columns]
-        back = factors[2] * block[k + 2 * columns] + factors[3] * block[k + 3 * columns]
-        result[k] += front + back
+        last = multiply_add(factors[0], block[k], result[k])
+        last = multiply_add(factors[1], block[k + columns], last)
+        last = multiply_add(factors[2], block[k + 2 * columns], last)
+        result[k] = multiply_add(factors[3], block[k + 3 * columns], last)
 
 
-@kernel
+@apart
 def transposed_product(result: Vector, matrix: Vector, vector: Vector) -> None:
     """result = matrixᵀ·vector, leaving out a bias column if `result` has no place for it."""
     rows, columns = len(vector), len(matrix) // len(vector)
@@ -178,11 +194,11 @@ def transposed_product(result: Vector, matrix: Vector, vector: Vector) -> None:
 @kernel
 def half_squared_distance(values: Vector, targets: Vector) -> float:
     whole = len(values) & -LANES
-    minus, squares = repeat(-1.0), repeat(0.0)
+    squares = repeat(0.0)
     for k in range(0, whole, LANES):
-        misses = multiply_add(minus, load(targets, k), load(values, k))
+        misses = load(values, k) - load(targets, k)
         squares = multiply_add(misses, misses, squares)
     last = 0.0
     for k in range(whole, len(values)):
-        last += (values[k] - targets[k]) * (values[k] - targets[k])
+        last = multiply_add(values[k] - targets[k], values[k] - targets[k], last)
     return 0.5 * (float(total(squares)) + last)

@@ -3,6 +3,7 @@
 import numpy as np
 
 from vlsi_sim.engine.machine.blocks import Vector, Words, block
+from vlsi_sim.engine.machine.lanes import multiply_add
 from vlsi_sim.engine.machine.options import inlined
 
 
@@ -38,7 +39,7 @@ def segment_at(table: LookupTable, x: float) -> np.uint64:
 
 @inlined
 def value_on(table: LookupTable, segment: np.uint64, x: float) -> float:
-    return float(table.intercepts[segment] + table.slopes[segment] * x)
+    return float(multiply_add(table.slopes[segment], x, table.intercepts[segment]))
 
 
 @inlined

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.polynomial import Chebyshev, Polynomial
 
-from vlsi_sim.engine.machine.lanes import polynomial, shallow_polynomial
+from vlsi_sim.engine.machine.lanes import multiply_add, polynomial, shallow_polynomial
 from vlsi_sim.engine.machine.options import inlined
 
 _LN2 = math.log(2)
@@ -36,7 +36,7 @@ def log32(x: np.float32) -> np.floating:
     bits = np.float32(x).view(np.int32)
     exponent = np.int32(np.int32(bits - _ROOT_HALF_BITS) >> 23)
     f = np.int32(bits - (exponent << 23)).view(np.float32) - np.float32(1)
-    return np.float32(f * polynomial(_LOG, f) + np.float32(exponent) * np.float32(_LN2))
+    return np.float32(multiply_add(f, polynomial(_LOG, f), np.float32(exponent) * np.float32(_LN2)))
 
 
 @inlined
@@ -49,9 +49,8 @@ def sine_cosine32(angle: np.float32) -> tuple[np.floating, np.floating]:
 @inlined
 def expm1(x: float) -> float:
     """eˣ − 1 to double precision, for |x| up to 700."""
-    doublings = np.floor(x * (1 / _LN2) + 0.5)
-    rest = x - doublings * _LN2
+    doublings = np.floor(multiply_add(x, 1 / _LN2, 0.5))
+    rest = multiply_add(doublings, -_LN2, x)
     power = np.int64((np.int64(np.int32(doublings)) + 1023) << 52).view(np.float64)
     small = rest * shallow_polynomial(_EXPM1, rest)
-    # Kept apart so that no reordering of the sum can round a tiny result away.
-    return float(small if doublings == 0 else power * small + (power - 1.0))
+    return float(multiply_add(power, small, power - 1.0))

@@ -1,6 +1,6 @@
 """Signals as rows, and the three products of an array with them.
 
-A row is what an array takes or gives in one use. One row goes through the loops of `algebra`, and
+A row is what an array takes or gives in one use. One row goes through the loops of `abreast`, and
 several at once through SciPy's `dgemm`, which differs only in its rounding.
 """
 
@@ -8,14 +8,10 @@ from typing import cast
 
 import numpy as np
 
-from vlsi_sim.engine.kernels.arithmetic.algebra import (
-    add_outer,
-    clear,
-    copy,
-    product,
-    transposed_product,
-)
-from vlsi_sim.engine.machine.blocks import Vector, Words, block
+from vlsi_sim.engine.kernels.arithmetic.abreast import add_outer, product, transposed_product
+from vlsi_sim.engine.kernels.arithmetic.algebra import clear, copy
+from vlsi_sim.engine.machine.apart import apart
+from vlsi_sim.engine.machine.blocks import OFF, Vector, Words, block
 from vlsi_sim.engine.machine.options import inlined, kernel, view
 from vlsi_sim.engine.machine.references import address_of, call, part
 
@@ -32,6 +28,8 @@ class SignalRows:
     width: int
     stride: int
     """From one row to the next: more than the width before a bias, and 0 if all rows are one."""
+    dies: int
+    """How many lie side by side. The width and the stride count the values of them all."""
 
     @property
     def first(self) -> Vector:
@@ -41,11 +39,14 @@ class SignalRows:
 
 @block
 class Blas:
-    """The address of `dgemm`, and room for its arguments, which Fortran takes by address."""
+    """What products need beside their factors."""
 
-    dgemm: int
-    integers: Words
-    factors: Vector
+    ones: Vector
+    """For each die."""
+    dgemm: int = OFF
+    """Its address. Fortran takes its arguments by address too, and the rest is room for those."""
+    integers: Words = OFF
+    factors: Vector = OFF
 
 
 @view
@@ -94,7 +95,7 @@ def _dgemm(
     )
 
 
-@kernel
+@apart
 def _many_products(
     blas: Blas, sums: SignalRows, weights: Vector, inputs: SignalRows, first: int, count: int
 ) -> None:
@@ -109,9 +110,19 @@ def products(
 ) -> None:
     """sums = weights·inputs, in `count` rows from `first` on."""
     if count == 1:
-        product(row(sums, first), weights, row(inputs, first))
+        product(row(sums, first), weights, row(inputs, first), sums.dies)
     else:
         _many_products(blas, sums, weights, inputs, first, count)
+
+
+@apart
+def _many_transposed_products(
+    blas: Blas, errors: SignalRows, weights: Vector, deltas: SignalRows, count: int
+) -> None:
+    sizes = count, errors.width, deltas.width
+    matrix = address_of(weights), len(weights) // deltas.width
+    result, given = _matrix_of(errors, FIRST, count), _matrix_of(deltas, FIRST, count)
+    _dgemm(blas, sizes, (AS_IT_IS, AS_IT_IS), result, given, matrix, 0.0)
 
 
 @inlined
@@ -120,12 +131,18 @@ def transposed_products(
 ) -> None:
     """errors = weightsᵀ·deltas in each row, leaving out a bias column."""
     if count == 1:
-        transposed_product(row(errors, 0), weights, row(deltas, 0))
-        return
-    sizes = count, errors.width, deltas.width
-    matrix = address_of(weights), len(weights) // deltas.width
-    result, given = _matrix_of(errors, FIRST, count), _matrix_of(deltas, FIRST, count)
-    _dgemm(blas, sizes, (AS_IT_IS, AS_IT_IS), result, given, matrix, 0.0)
+        transposed_product(row(errors, 0), weights, row(deltas, 0), errors.dies)
+    else:
+        _many_transposed_products(blas, errors, weights, deltas, count)
+
+
+@apart
+def _add_many_outers(
+    blas: Blas, total: Vector, post: SignalRows, pre: SignalRows, count: int, from_zero: bool
+) -> None:
+    sizes, result = (post.width, pre.width, count), (address_of(total), pre.width)
+    left, right = _matrix_of(post, FIRST, count), _matrix_of(pre, FIRST, count)
+    _dgemm(blas, sizes, (TRANSPOSED, AS_IT_IS), result, left, right, 0.0 if from_zero else 1.0)
 
 
 @inlined
@@ -136,8 +153,6 @@ def add_outers(
     if count == 1:
         if from_zero:
             clear(total)
-        add_outer(total, 1.0, row(post, 0), row(pre, 0))
-        return
-    sizes, result = (post.width, pre.width, count), (address_of(total), pre.width)
-    left, right = _matrix_of(post, FIRST, count), _matrix_of(pre, FIRST, count)
-    _dgemm(blas, sizes, (TRANSPOSED, AS_IT_IS), result, left, right, 0.0 if from_zero else 1.0)
+        add_outer(total, blas.ones, row(post, 0), row(pre, 0))
+    else:
+        _add_many_outers(blas, total, post, pre, count, from_zero)

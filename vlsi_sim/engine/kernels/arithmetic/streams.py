@@ -1,4 +1,4 @@
-"""Random numbers: 128 interleaved xoshiro128++ generators, which LLVM runs side by side.
+"""Random numbers: 32 interleaved xoshiro128++ generators to a die, which LLVM runs side by side.
 
 The algorithm is Blackman and Vigna's. Normals come from it by Box–Muller in single precision,
 and reach to 6.6 standard deviations.
@@ -9,23 +9,29 @@ import math
 import numpy as np
 
 from vlsi_sim.engine.kernels.arithmetic.elementary import log32, sine_cosine32
+from vlsi_sim.engine.machine.apart import apart
 from vlsi_sim.engine.machine.blocks import Integers, Singles, Words, block
-from vlsi_sim.engine.machine.lanes import use_wide_vectors
+from vlsi_sim.engine.machine.lanes import stay_a_call, use_wide_vectors
 from vlsi_sim.engine.machine.options import inlined, kernel, view
 from vlsi_sim.engine.machine.references import part
 
 NORMAL, UNIFORM, SIGN = range(3)
-GENERATORS = 128
+GENERATORS = 32
 ROUND = 2 * GENERATORS
-"""The values that one turn of all generators gives."""
+"""The values that one turn of a die's generators gives."""
 
 
 @block
 class Stream:
-    """A fixed sequence of values, whatever the portions in which it is taken."""
+    """A fixed sequence of values, whatever the portions in which it is taken.
+
+    Of dies that lie side by side, each gives the values that it would give alone.
+    """
 
     distribution: int
+    dies: int
     state: Words
+    """By block, word and generator. The blocks take the dies in turn, as the buffer does."""
     headroom: int
     """The front of the buffer, where what is left over moves before the rest is refilled."""
     buffer: Singles
@@ -56,29 +62,67 @@ def _centred_fraction(word: np.uint32, bits: int) -> np.float32:
 
 
 @kernel
-def _fill_normal(values: Singles, state: Words) -> None:
-    """Draw normals in three short loops, whose constants fit in registers and turns overlap."""
+def _draw_pairs(distances: Singles, angles: Singles, state: Words) -> None:
+    """Two words of each generator in a block."""
     use_wide_vectors()
+    # Within a loop over blocks, LLVM would take the halves for overlapping, and not vectorise.
+    stay_a_call()
     for lane in range(GENERATORS):
-        values[lane] = _centred_fraction(_next_word(state, lane), 31)
-        values[GENERATORS + lane] = np.uint32(_next_word(state, lane)).view(np.float32)
-    for lane in range(GENERATORS):
-        values[lane] = np.float32(-2) * log32(values[lane])
-    for lane in range(GENERATORS):
-        radius, word = np.sqrt(values[lane]), np.float32(values[GENERATORS + lane]).view(np.int32)
-        sine, cosine = sine_cosine32(np.float32(np.int32(word)) * np.float32(math.pi / 2**32))
-        # The angle covers half the circle, and the lowest bit chooses which half.
-        values[lane] = -radius * cosine if word & 1 else radius * cosine
-        values[GENERATORS + lane] = radius * sine
+        distance, angle = _next_word(state, lane), _next_word(state, lane)
+        distances[lane] = _centred_fraction(distance, 31)
+        angles[lane] = np.uint32(angle).view(np.float32)
 
 
 @kernel
-def _fill_uniform(values: Singles, state: Words, as_signs: bool) -> None:
+def _square_radii(distances: Singles) -> None:
     use_wide_vectors()
-    for lane in range(GENERATORS):
-        fraction = _centred_fraction(_next_word(state, lane), 23)
-        sign = np.float32(1) if fraction > np.float32(0.5) else np.float32(-1)
-        values[lane] = sign if as_signs else fraction
+    for k in range(len(distances)):
+        distances[k] = np.float32(-2) * log32(distances[k])
+
+
+@kernel
+def _turn_pairs(front: Singles, back: Singles) -> None:
+    """From each squared radius and its angle to two normals."""
+    use_wide_vectors()
+    stay_a_call()
+    for k in range(len(front)):
+        radius, word = np.sqrt(front[k]), np.float32(back[k]).view(np.int32)
+        sine, cosine = sine_cosine32(np.float32(np.int32(word)) * np.float32(math.pi / 2**32))
+        # The angle covers half the circle, and the lowest bit chooses which half.
+        front[k] = -radius * cosine if word & 1 else radius * cosine
+        back[k] = radius * sine
+
+
+@kernel
+def _fill_normal(stream: Stream) -> None:
+    """Draw normals in three passes, whose constants fit in registers and whose turns overlap."""
+    values, half = stream.buffer, GENERATORS * stream.dies
+    turns = range(stream.headroom, len(values), 2 * half)
+    for turn in turns:
+        for first in range(0, half, GENERATORS):
+            front, back = (
+                part(values, turn + first, GENERATORS),
+                part(values, turn + half + first, GENERATORS),
+            )
+            _draw_pairs(front, back, part(stream.state, 4 * first, 4 * GENERATORS))
+    for turn in turns:
+        _square_radii(part(values, turn, half))
+    for turn in turns:
+        _turn_pairs(part(values, turn, half), part(values, turn + half, half))
+
+
+@apart
+def _fill_uniform(stream: Stream) -> None:
+    use_wide_vectors()
+    span, as_signs = GENERATORS * stream.dies, stream.distribution == SIGN
+    for turn in range(stream.headroom, len(stream.buffer), span):
+        for first in range(0, span, GENERATORS):
+            state = part(stream.state, 4 * first, 4 * GENERATORS)
+            values = part(stream.buffer, turn + first, GENERATORS)
+            for lane in range(GENERATORS):
+                fraction = _centred_fraction(_next_word(state, lane), 23)
+                sign = np.float32(1) if fraction > np.float32(0.5) else np.float32(-1)
+                values[lane] = sign if as_signs else fraction
 
 
 @kernel
@@ -90,13 +134,9 @@ def _refill(stream: Stream) -> None:
         front[k] = leftover[k]
     stream.cursor[0] = stream.headroom - left
     if stream.distribution == NORMAL:
-        for first in range(stream.headroom, len(buffer), ROUND):
-            _fill_normal(part(buffer, first, ROUND), stream.state)
+        _fill_normal(stream)
     else:
-        for first in range(stream.headroom, len(buffer), GENERATORS):
-            _fill_uniform(
-                part(buffer, first, GENERATORS), stream.state, stream.distribution == SIGN
-            )
+        _fill_uniform(stream)
 
 
 @inlined
@@ -121,8 +161,7 @@ def fine_uniform(coarse: np.float32, fine: np.float32) -> float:
     return float(np.float64(coarse) + (np.float64(fine) - 0.5) * 2.0**-23)
 
 
-@kernel
-def choose(stream: Stream, options: int) -> int:
-    """A uniform index, from so many bits that no option is favoured."""
-    draws = take(stream, 2)
-    return int(fine_uniform(draws[0], draws[1]) * options)
+@inlined
+def chosen(draws: Singles, die: int, options: int) -> int:
+    """A uniform index from two draws for each die: so many bits that no option is favoured."""
+    return int(fine_uniform(draws[die], draws[(len(draws) >> 1) + die]) * options)

@@ -5,6 +5,7 @@ import math
 from vlsi_sim.engine.kernels.arithmetic.curves import LookupTable, look_up, segment_at
 from vlsi_sim.engine.kernels.arithmetic.elementary import expm1
 from vlsi_sim.engine.kernels.chip.converters import clip
+from vlsi_sim.engine.machine.apart import apart
 from vlsi_sim.engine.machine.blocks import OFF, Vector, block
 from vlsi_sim.engine.machine.lanes import use_wide_vectors
 from vlsi_sim.engine.machine.options import inlined, kernel
@@ -35,7 +36,7 @@ def sigmoid(z: float) -> float:
     return 1 / (expm1(clip(-z, -SATURATED, SATURATED)) + 2)
 
 
-@kernel
+@apart
 def activate(outputs: Vector, activation: Activation, sums: Vector) -> None:
     """outputs = φ(sums), with one loop for each kind, so that each vectorises."""
     use_wide_vectors()

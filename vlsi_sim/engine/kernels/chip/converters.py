@@ -3,6 +3,7 @@
 import numpy as np
 
 from vlsi_sim.engine.kernels.chip.variations import Varying, add_offset, apply_gain
+from vlsi_sim.engine.machine.apart import apart
 from vlsi_sim.engine.machine.blocks import OFF, Integers, Vector, block
 from vlsi_sim.engine.machine.lanes import use_wide_vectors
 from vlsi_sim.engine.machine.options import inlined, kernel
@@ -66,16 +67,36 @@ def _add_bit_errors(levels: Vector, quantiser: Quantiser) -> None:
         levels[k] += -error if steps < 0 else error
 
 
-@kernel
+@inlined
+def _is_clipped(value: float, quantiser: Quantiser) -> bool:
+    return clip(value, quantiser.low, quantiser.high) != value
+
+
+@inlined
+def _count_clipped(values: Vector, quantiser: Quantiser) -> None:
+    tally, dies = quantiser.tally, len(quantiser.tally) >> 1
+    if dies == 1:
+        clipped = 0
+        for k in range(len(values)):
+            clipped += _is_clipped(values[k], quantiser)
+        tally[EVENTS] += len(values)
+        tally[LOSSES] += clipped
+        return
+    events, losses = part(tally, EVENTS * dies, dies), part(tally, LOSSES * dies, dies)
+    for first in range(0, len(values), dies):
+        element = part(values, first, dies)
+        for die in range(dies):
+            events[die] += 1
+            losses[die] += _is_clipped(element[die], quantiser)
+
+
+@apart
 def convert(values: Vector, quantiser: Quantiser) -> None:
     use_wide_vectors()
-    clipped, rounds = 0, quantiser.spacing > 0
+    _count_clipped(values, quantiser)
     for k in range(len(values)):
         within = clip(values[k], quantiser.low, quantiser.high)
-        clipped += within != values[k]
-        values[k] = level(within, quantiser, 0.5) if rounds else within
-    quantiser.tally[EVENTS] += len(values)
-    quantiser.tally[LOSSES] += clipped
+        values[k] = level(within, quantiser, 0.5) if quantiser.spacing > 0 else within
     if len(quantiser.bit_errors):
         _add_bit_errors(values, quantiser)
 

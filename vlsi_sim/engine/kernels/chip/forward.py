@@ -11,7 +11,14 @@ then those on the next. Each stream and memory belongs to one stage of one layer
 the same draws however many rows go with it.
 """
 
-from vlsi_sim.engine.kernels.arithmetic.algebra import add_scaled, combine, copy, product
+from vlsi_sim.engine.kernels.arithmetic.algebra import (
+    add_scaled,
+    combine,
+    copy,
+    multiply,
+    multiply_sum,
+    product,
+)
 from vlsi_sim.engine.kernels.arithmetic.rows import (
     FIRST,
     ONE_ROW,
@@ -28,6 +35,7 @@ from vlsi_sim.engine.kernels.chip.multipliers import Offsets, add_input_offsets,
 from vlsi_sim.engine.kernels.chip.surfaces import Surfaces, sum_surfaces
 from vlsi_sim.engine.kernels.chip.variations import Varying, add_offset, apply_gain, draw
 from vlsi_sim.engine.kernels.chip.wires import Wires, wired_product
+from vlsi_sim.engine.machine.apart import apart
 from vlsi_sim.engine.machine.blocks import OFF, Integers, Vector, block
 from vlsi_sim.engine.machine.options import inlined, kernel
 from vlsi_sim.engine.machine.references import part
@@ -140,9 +148,9 @@ def _inject(target: Vector, values: Vector, injection: Injection, sign: float, i
     add_offset(target, injection.leak if sign == UNPERTURBED else injection.error, 0)
 
 
-@kernel
-def _read_weights(layer: LayerCircuit, sign: float, perturbed: bool) -> None:
-    """ŵ = gain·Q(w + ζ + b) + offset"""
+@inlined
+def _read_stage_by_stage(layer: LayerCircuit, sign: float, perturbed: bool) -> None:
+    """gain·Q(w + ζ + b + scatter)"""
     reading = layer.reading
     if perturbed:
         _inject(reading.weights, layer.weights, layer.at_weights, sign, FIRST)
@@ -153,11 +161,26 @@ def _read_weights(layer: LayerCircuit, sign: float, perturbed: bool) -> None:
     if reading.quantiser.on:
         convert(reading.weights, reading.quantiser)
     apply_gain(reading.weights, reading.gain, 0)
+
+
+@kernel
+def _read_weights(layer: LayerCircuit, sign: float, perturbed: bool) -> None:
+    """ŵ = gain·Q(w + ζ + b) + offset. With only a gain ahead of the offset, that is one pass."""
+    reading, injection = layer.reading, layer.at_weights
+    has_errors = injection.error.on or injection.leak.on
+    if not reading.gain.on or has_errors or len(reading.scatter) or reading.quantiser.on:
+        _read_stage_by_stage(layer, sign, perturbed)
+    else:
+        gains = draw(reading.gain, 0, len(layer.weights))
+        if perturbed:
+            multiply_sum(reading.weights, layer.weights, sign, row(injection.zeta, FIRST), gains)
+        else:
+            multiply(reading.weights, layer.weights, gains)
     add_offset(reading.weights, reading.offset, 0)
     reading.is_current[0] = reading.repeatable and not perturbed
 
 
-@kernel
+@apart
 def _sum_cells(layer: LayerCircuit, sums: Vector, inputs: Vector) -> None:
     """One row's sums, where they are more than the product ŵ·u."""
     weights, at_input = layer.reading.weights, layer.offsets.at_input
@@ -210,7 +233,7 @@ def _offset_and_gain(sums: Vector, neuron: Amplifier) -> None:
     apply_gain(sums, neuron.gain, 0)
 
 
-@kernel
+@apart
 def _settle(sums: Vector, settling: Settling) -> None:
     """z ← z + ρ·(z′ − z)"""
     for k in range(len(sums)):
@@ -286,7 +309,7 @@ def _forward_one(network: Network, teacher: Network) -> None:
     _forward(network, teacher, ONE_ROW)
 
 
-@kernel
+@apart
 def _forward_many(network: Network, teacher: Network, rows: int) -> None:
     _forward(network, teacher, rows)
 

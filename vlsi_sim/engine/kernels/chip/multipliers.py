@@ -3,7 +3,7 @@
 from vlsi_sim.engine.kernels.chip.variations import Varying, draw
 from vlsi_sim.engine.machine.blocks import Vector, block
 from vlsi_sim.engine.machine.lanes import use_wide_vectors
-from vlsi_sim.engine.machine.options import kernel
+from vlsi_sim.engine.machine.options import reordering
 from vlsi_sim.engine.machine.references import part
 
 
@@ -15,7 +15,7 @@ class Offsets:
     at_output: Varying
 
 
-@kernel
+@reordering
 def add_input_offsets(sums: Vector, weights: Vector, values: Vector) -> None:
     """sums += Σ ŵ·input_offset"""
     use_wide_vectors()
@@ -28,7 +28,7 @@ def add_input_offsets(sums: Vector, weights: Vector, values: Vector) -> None:
         sums[i] += total
 
 
-@kernel
+@reordering
 def add_output_offsets(sums: Vector, offset: Varying) -> None:
     """sums += Σ output_offset"""
     use_wide_vectors()

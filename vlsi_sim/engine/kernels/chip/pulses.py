@@ -5,12 +5,36 @@ import numpy as np
 from vlsi_sim.engine.kernels.arithmetic.curves import LookupTable, segment_at, value_on
 from vlsi_sim.engine.kernels.arithmetic.streams import Stream, take
 from vlsi_sim.engine.kernels.chip.converters import EVENTS, LOSSES, clip
+from vlsi_sim.engine.machine.apart import apart
 from vlsi_sim.engine.machine.blocks import OFF, Integers, Vector, Words, block
-from vlsi_sim.engine.machine.lanes import use_wide_vectors
-from vlsi_sim.engine.machine.options import kernel
+from vlsi_sim.engine.machine.lanes import multiply_add, use_wide_vectors
+from vlsi_sim.engine.machine.options import inlined, kernel
 from vlsi_sim.engine.machine.references import part
 
 DOWN, UP = range(2)
+ROUNDS = 32
+"""The most pulses that a cell gets before the cells are lined up again."""
+
+
+@block
+class Line:
+    """The cells that are due pulses, the longest trains first, with all that a pulse needs.
+
+    Those that fire in a round are then the front of the line, and take one vectorised loop.
+    """
+
+    cells: Words
+    weights: Vector
+    sizes: Vector
+    softness: Vector
+    lows: Vector
+    highs: Vector
+    responses: Vector
+    """From the curves if there are any, and otherwise 1."""
+    ahead: Integers
+    """By round, from 0 on: the cells that get a pulse in it, and so are ahead of the others."""
+    ranks: Words
+    """Of each queued cell, among those with a train of its length."""
 
 
 @block
@@ -28,8 +52,7 @@ class Pulsing:
     tabulated: bool
     curves: list[LookupTable]
     """Down and up, on the same points, so that finding a segment need not wait for a direction."""
-    responses: Vector
-    """Of each queued cell: from the curves if `tabulated`, and otherwise 1."""
+    line: Line
     rounding: Stream
     cycle_spread: float
     cycles: Stream
@@ -38,7 +61,11 @@ class Pulsing:
     scatter: Vector
     counts: Vector
     """The pulses still due to each cell, negative for down."""
+    rounds: Words
+    """How many of those it gets before the cells are lined up again."""
     queue: Words
+    singles: Words
+    """The cells that are due just one, which are often most, and need no sorting."""
     ages: Vector
     """The storage's. A cell that gets no pulse is not written."""
     tally: Integers = OFF
@@ -46,15 +73,24 @@ class Pulsing:
     """Of the trains fired, and those among them that `max_pulses` cut short."""
 
 
+@inlined
+def _rounds_for(count: float) -> np.int32:
+    """Those that a cell fires in before the next line-up. A count of NaN has none."""
+    due = abs(count) if abs(count) > 0 else 0.0
+    return np.int32(due if due < ROUNDS else ROUNDS)
+
+
 @kernel
 def _count_pulses(pulsing: Pulsing, changes: Vector, first: int) -> None:
     """Round Δw/step stochastically."""
     use_wide_vectors()
     counts, lifts = part(pulsing.counts, first, len(changes)), take(pulsing.rounding, len(changes))
+    rounds = part(pulsing.rounds, first, len(changes))
     wanted, lost, capped, per_step = 0, 0, 0, 1 / pulsing.step
     for k in range(len(changes)):
-        count = np.floor(changes[k] * per_step + lifts[k])
-        counts[k] = clip(count, -pulsing.max_pulses, pulsing.max_pulses)
+        count = np.floor(multiply_add(changes[k], per_step, np.float64(lifts[k])))
+        due = clip(count, -pulsing.max_pulses, pulsing.max_pulses)
+        counts[k], rounds[k] = due, _rounds_for(due)
         wanted += changes[k] != 0
         lost += (changes[k] != 0) & (count == 0)
         capped += abs(count) > pulsing.max_pulses
@@ -65,65 +101,117 @@ def _count_pulses(pulsing: Pulsing, changes: Vector, first: int) -> None:
 
 
 @kernel
-def _queue_cells(pulsing: Pulsing, first: int, count: int) -> int:
-    waiting = np.uint64(0)
+def _queue_cells(pulsing: Pulsing, first: int, count: int) -> tuple[int, int]:
+    """Gives how many cells are due several pulses, and how many a single one."""
+    trains = singles = np.uint64(0)
     for cell in range(np.uint64(first), np.uint64(first + count)):
-        pulsing.queue[waiting] = cell
-        waiting += np.uint64(abs(pulsing.counts[cell]) > 0)
-    return int(waiting)
+        rounds = pulsing.rounds[cell]
+        pulsing.queue[trains], pulsing.singles[singles] = cell, cell
+        trains += np.uint64(rounds > 1)
+        singles += np.uint64(rounds == 1)
+    return np.int64(trains), np.int64(singles)  # type: ignore[return-value]
 
 
 @kernel
-def _look_up_responses(pulsing: Pulsing, weights: Vector, queued: int) -> None:
+def _line_up(pulsing: Pulsing, trains: int, singles: int) -> None:
+    """Sort the queued cells by counting the trains of each length. The singles come last."""
+    line, ahead = pulsing.line, 0
+    for rounds in range(ROUNDS + 1):
+        line.ahead[rounds] = 0
+    for k in range(trains):
+        rounds = np.uint64(pulsing.rounds[np.uint64(pulsing.queue[k])])
+        rank = line.ahead[rounds]
+        line.ranks[k], line.ahead[rounds] = rank, rank + 1
+    for rounds in range(ROUNDS, -1, -1):
+        line.ahead[rounds], ahead = ahead, ahead + line.ahead[rounds]
+    for k in range(trains):
+        cell = np.uint64(pulsing.queue[k])
+        place = np.uint64(line.ahead[np.uint64(pulsing.rounds[cell])]) + np.uint64(line.ranks[k])
+        line.cells[place] = cell
+    last = part(line.cells, trains, singles)
+    for k in range(singles):
+        last[k] = pulsing.singles[k]
+    line.ahead[0] += singles
+
+
+@kernel
+def _gather(pulsing: Pulsing, weights: Vector, lows: Vector, highs: Vector) -> None:
+    line = pulsing.line
+    for place in range(line.ahead[0]):
+        cell = np.uint64(line.cells[place])
+        pulse = cell + cell + np.uint64(pulsing.counts[cell] > 0)
+        line.sizes[place], line.softness[place] = pulsing.sizes[pulse], pulsing.softness[pulse]
+        line.weights[place] = weights[cell]
+        line.lows[place], line.highs[place] = lows[cell], highs[cell]
+
+
+@kernel
+def _look_up_responses(pulsing: Pulsing, firing: int) -> None:
     """Look up the responses in a short loop of its own, where the processor overlaps them."""
-    for k in range(queued):
-        cell = np.uint64(pulsing.queue[k])
-        segment = segment_at(pulsing.curves[UP], weights[cell])
-        curve = pulsing.curves[UP if pulsing.counts[cell] > 0 else DOWN]
-        pulsing.responses[k] = value_on(curve, segment, weights[cell])
+    line = pulsing.line
+    for k in range(firing):
+        segment = segment_at(pulsing.curves[UP], line.weights[k])
+        curve = pulsing.curves[UP if pulsing.counts[np.uint64(line.cells[k])] > 0 else DOWN]
+        line.responses[k] = value_on(curve, segment, line.weights[k])
 
 
 @kernel
-def _fire_round(pulsing: Pulsing, weights: Vector, lows: Vector, highs: Vector, queued: int) -> int:
-    """One pulse for each queued cell. Those with more to come stay in the queue.
+def _fire_round(pulsing: Pulsing, firing: int) -> None:
+    """One pulse for each cell at the front of the line."""
+    use_wide_vectors()
+    line, spread = pulsing.line, pulsing.cycle_spread
+    normals = take(pulsing.cycles, firing) if spread else pulsing.cycles.buffer
+    for k in range(firing):
+        weight, size = line.weights[k], line.sizes[k]
+        if spread:
+            size *= multiply_add(spread, np.float64(normals[k]), 1.0)
+        response = multiply_add(-line.softness[k], weight, line.responses[k])
+        line.weights[k] = clip(multiply_add(size, response, weight), line.lows[k], line.highs[k])
 
-    Going round by round, not cell by cell, leaves no branch that depends on a random count.
-    """
-    normals = take(pulsing.cycles, queued) if pulsing.cycle_spread else pulsing.cycles.buffer
-    waiting = np.uint64(0)
-    for k in range(queued):
-        cell = np.uint64(pulsing.queue[k])
-        count, weight = pulsing.counts[cell], weights[cell]
-        pulse = np.uint64(2) * cell + np.uint64(count > 0)
-        move = pulsing.sizes[pulse] * (pulsing.responses[k] - pulsing.softness[pulse] * weight)
-        if pulsing.cycle_spread:
-            move *= 1 + pulsing.cycle_spread * normals[k]
-        weights[cell] = clip(weight + move, lows[cell], highs[cell])
-        pulsing.counts[cell] = count - np.copysign(1.0, count)
-        pulsing.queue[waiting] = cell
-        waiting += np.uint64(abs(count) > 1)
-    return int(waiting)
+
+@kernel
+def _leave_line(pulsing: Pulsing, weights: Vector) -> int:
+    """Put the weights back. Gives how many cells are queued again, with pulses still to come."""
+    line, waiting = pulsing.line, 0
+    for k in range(line.ahead[0]):
+        weights[np.uint64(line.cells[k])] = line.weights[k]
+    for k in range(line.ahead[ROUNDS - 1]):
+        cell = np.uint64(line.cells[k])
+        pulsing.counts[cell] -= np.copysign(ROUNDS, pulsing.counts[cell])
+        pulsing.queue[waiting], pulsing.rounds[cell] = cell, _rounds_for(pulsing.counts[cell])
+        waiting += pulsing.counts[cell] != 0
+    return waiting
 
 
 @kernel
 def _scatter_readings(pulsing: Pulsing, queued: int) -> None:
     normals = take(pulsing.scatters, queued)
     for k in range(queued):
-        pulsing.scatter[pulsing.queue[k]] = pulsing.scatter_spread * normals[k]
+        pulsing.scatter[pulsing.line.cells[k]] = pulsing.scatter_spread * normals[k]
 
 
-@kernel
+@apart
 def pulse_cells(
     pulsing: Pulsing, weights: Vector, lows: Vector, highs: Vector, changes: Vector, first: int
 ) -> None:
     """Make `changes` to the weights from `first` on."""
     _count_pulses(pulsing, changes, first)
-    queued = _queue_cells(pulsing, first, len(changes))
+    trains, singles = _queue_cells(pulsing, first, len(changes))
+    _line_up(pulsing, trains, singles)
+    line = pulsing.line
     if pulsing.scatter_spread:
-        _scatter_readings(pulsing, queued)
-    for k in range(queued if len(pulsing.ages) else 0):
-        pulsing.ages[pulsing.queue[k]] = 0.0
-    while queued:
-        if pulsing.tabulated:
-            _look_up_responses(pulsing, weights, queued)
-        queued = _fire_round(pulsing, weights, lows, highs, queued)
+        _scatter_readings(pulsing, line.ahead[0])
+    for k in range(line.ahead[0] if len(pulsing.ages) else 0):
+        pulsing.ages[line.cells[k]] = 0.0
+    while line.ahead[0]:
+        _gather(pulsing, weights, lows, highs)
+        for turn in range(ROUNDS):
+            if not line.ahead[turn]:
+                break
+            if pulsing.tabulated:
+                _look_up_responses(pulsing, line.ahead[turn])
+            _fire_round(pulsing, line.ahead[turn])
+        trains = _leave_line(pulsing, weights)
+        if not trains:
+            break
+        _line_up(pulsing, trains, np.int64(0))  # type: ignore[arg-type]

@@ -8,6 +8,7 @@ from vlsi_sim.engine.kernels.chip.callbacks import Callback, call_back
 from vlsi_sim.engine.kernels.chip.converters import EVENTS, LOSSES, Quantiser, clip, level
 from vlsi_sim.engine.kernels.chip.pulses import Pulsing, pulse_cells
 from vlsi_sim.engine.kernels.chip.variations import Varying, add_offset, apply_gain, draw
+from vlsi_sim.engine.machine.apart import apart
 from vlsi_sim.engine.machine.blocks import Vector, block
 from vlsi_sim.engine.machine.lanes import use_wide_vectors
 from vlsi_sim.engine.machine.options import kernel
@@ -75,7 +76,7 @@ def _round_to_levels(weights: Vector, storage: Storage) -> None:
 
 
 @kernel
-def write(storage: Storage, all_weights: Vector, first: int, count: int) -> None:
+def _write(storage: Storage, all_weights: Vector, first: int, count: int) -> None:
     """Apply the wanted change to the `count` cells from `first` on."""
     weights, changes = part(all_weights, first, count), part(storage.changes, first, count)
     # A user's write may move any cell, and not only those of a serial step's site.
@@ -123,7 +124,7 @@ def _steady_stuck(scatter: Vector, stuck: Vector) -> None:
 
 
 @kernel
-def hold(storage: Storage, weights: Vector) -> None:
+def _hold(storage: Storage, weights: Vector) -> None:
     """What one step's time does to every cell, written or not."""
     if storage.leak.on:
         _leak(weights, draw(storage.leak, 0, len(weights)))
@@ -133,3 +134,10 @@ def hold(storage: Storage, weights: Vector) -> None:
     if len(storage.stuck):
         _restore_stuck(weights, storage.stuck)
         _steady_stuck(storage.pulsing.scatter, storage.stuck)
+
+
+@apart
+def write_and_hold(storage: Storage, weights: Vector, first: int, count: int) -> None:
+    """One step. Even with no cell to write, so that noise shared by the layers stays in step."""
+    _write(storage, weights, first, count)
+    _hold(storage, weights)

@@ -6,9 +6,10 @@ latter, which are kept for as long as the inputs stay the same, as in both passe
 
 from vlsi_sim.engine.kernels.arithmetic.algebra import add_scaled, copy
 from vlsi_sim.engine.kernels.chip.converters import EVENTS, LOSSES, clip
+from vlsi_sim.engine.machine.apart import apart
 from vlsi_sim.engine.machine.blocks import Integers, Vector, block
 from vlsi_sim.engine.machine.lanes import LANES, load, multiply_add, store, use_wide_vectors
-from vlsi_sim.engine.machine.options import inlined, kernel
+from vlsi_sim.engine.machine.options import inlined, kernel, reordering
 from vlsi_sim.engine.machine.references import part
 
 GROUP = 4 * LANES
@@ -90,7 +91,16 @@ def _fix_inputs(surfaces: Surfaces, inputs: Vector, offsets: Vector, count: int)
     copy(surfaces.held_inputs, inputs)
 
 
-@kernel
+@reordering
+def _sum_rows(sums: Vector, cells: Vector, columns: int) -> None:
+    for i in range(len(sums)):
+        row, total = part(cells, i * columns, columns), 0.0
+        for j in range(columns):
+            total += row[j]
+        sums[i] = total
+
+
+@apart
 def sum_surfaces(
     sums: Vector, surfaces: Surfaces, weights: Vector, inputs: Vector, offsets: Vector
 ) -> None:
@@ -105,8 +115,4 @@ def sum_surfaces(
     for first in range(0, len(cells), GROUP):
         group = part(cells, first, GROUP)
         _horner(group, part(surfaces.curves, first * surfaces.terms, size), group)
-    for i in range(len(sums)):
-        row, total = part(cells, i * len(inputs), len(inputs)), 0.0
-        for j in range(len(row)):
-            total += row[j]
-        sums[i] = total
+    _sum_rows(sums, cells, len(inputs))

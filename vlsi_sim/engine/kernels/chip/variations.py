@@ -3,8 +3,9 @@
 from vlsi_sim.engine.kernels.arithmetic.algebra import add_scaled, copy, multiply
 from vlsi_sim.engine.kernels.arithmetic.streams import Stream, take
 from vlsi_sim.engine.kernels.chip.slow_noise import SlowNoise, advance_flicker, advance_telegraph
+from vlsi_sim.engine.machine.apart import apart
 from vlsi_sim.engine.machine.blocks import OFF, Vector, block
-from vlsi_sim.engine.machine.lanes import use_wide_vectors
+from vlsi_sim.engine.machine.lanes import multiply_add, use_wide_vectors
 from vlsi_sim.engine.machine.options import inlined, kernel, view
 from vlsi_sim.engine.machine.references import part
 
@@ -34,10 +35,10 @@ def _draw_independent(varying: Varying, first: int, count: int) -> None:
     static, noise = part(varying.static, first, count), part(varying.noise, first, count)
     drawn, normals = part(varying.drawn, first, count), take(varying.stream, count)
     for k in range(count):
-        drawn[k] = static[k] + noise[k] * normals[k]
+        drawn[k] = multiply_add(noise[k], normals[k], static[k])
 
 
-@kernel
+@apart
 def _draw_shared(varying: Varying, first: int, count: int) -> None:
     normals, run = take(varying.stream, varying.shared_draws), varying.shared_run
     source, position = first // run % len(normals), first % run
@@ -61,6 +62,17 @@ def _add_slow(varying: Varying, noise: SlowNoise, first: int, count: int) -> Non
             drawn[k] += sizes[k] * values[k]
 
 
+@apart
+def _add_slow_noises(varying: Varying, first: int, count: int) -> None:
+    source, sources = (0, varying.shared_draws) if varying.shared_draws else (first, count)
+    if varying.flicker.on:
+        advance_flicker(varying.flicker, source, sources)
+        _add_slow(varying, varying.flicker, first, count)
+    if varying.telegraph.on:
+        advance_telegraph(varying.telegraph, source, sources)
+        _add_slow(varying, varying.telegraph, first, count)
+
+
 @kernel
 def _renew(varying: Varying, first: int, count: int) -> None:
     use_wide_vectors()
@@ -70,13 +82,8 @@ def _renew(varying: Varying, first: int, count: int) -> None:
         _draw_shared(varying, first, count)
     else:
         _draw_independent(varying, first, count)
-    source, sources = (0, varying.shared_draws) if varying.shared_draws else (first, count)
-    if varying.flicker.on:
-        advance_flicker(varying.flicker, source, sources)
-        _add_slow(varying, varying.flicker, first, count)
-    if varying.telegraph.on:
-        advance_telegraph(varying.telegraph, source, sources)
-        _add_slow(varying, varying.telegraph, first, count)
+    if varying.flicker.on or varying.telegraph.on:
+        _add_slow_noises(varying, first, count)
 
 
 @view
@@ -97,4 +104,4 @@ def add_offset(values: Vector, offset: Varying, first: int) -> None:
 @inlined
 def apply_gain(values: Vector, gain: Varying, first: int) -> None:
     if gain.on:
-        multiply(values, draw(gain, first, len(values)))
+        multiply(values, values, draw(gain, first, len(values)))

@@ -10,9 +10,10 @@ import math
 import numpy as np
 
 from vlsi_sim.engine.kernels.arithmetic.algebra import add_scaled, clear, combine, copy
+from vlsi_sim.engine.machine.apart import apart
 from vlsi_sim.engine.machine.blocks import OFF, Integers, Vector, block
-from vlsi_sim.engine.machine.lanes import LANES
-from vlsi_sim.engine.machine.options import inlined, kernel
+from vlsi_sim.engine.machine.lanes import LANES, multiply_add
+from vlsi_sim.engine.machine.options import inlined, kernel, reordering
 from vlsi_sim.engine.machine.references import part
 
 MOST_ITERATIONS = 2000
@@ -75,8 +76,8 @@ def _pass_cell(
 ) -> tuple[float, float]:
     """Along an output line. `total` adds up the currents in the segments so far."""
     voltage = wires.direction[cell]
-    wires.response[cell] = voltage - wires.output_lines.segment * total
-    current += wires.conductances[cell] * voltage
+    wires.response[cell] = multiply_add(-wires.output_lines.segment, total, voltage)
+    current = multiply_add(wires.conductances[cell], voltage, current)
     return current, total + current
 
 
@@ -88,7 +89,7 @@ def _end_line(lines: WireLine, index: int, current: float, total: float) -> floa
     return float(current * lines.far_drops[index])
 
 
-@kernel
+@reordering
 def _walk_output_lines(wires: Wires, rows: int, columns: int) -> float:
     """Walk four output lines at a time, since each cell has to wait for the one before it."""
     lines, inner = wires.output_lines, 0.0
@@ -105,7 +106,7 @@ def _walk_output_lines(wires: Wires, rows: int, columns: int) -> float:
     return inner
 
 
-@kernel
+@reordering
 def _walk_input_lines(wires: Wires, rows: int, columns: int) -> float:
     """Walk all input lines side by side, from the last neuron back to the drivers."""
     lines, inner = wires.input_lines, 0.0
@@ -136,7 +137,7 @@ def _respond(wires: Wires, rows: int, columns: int) -> float:
     return _walk_output_lines(wires, rows, columns) + _walk_input_lines(wires, rows, columns)
 
 
-@kernel
+@reordering
 def _reduce_residual(wires: Wires, step: float, rows: int, columns: int) -> float:
     """Gives the square of what is left."""
     square, input_drops = 0.0, wires.input_lines.far_drops
@@ -152,7 +153,7 @@ def _reduce_residual(wires: Wires, step: float, rows: int, columns: int) -> floa
     return square
 
 
-@kernel
+@reordering
 def _add_residual(wires: Wires, sums: Vector, columns: int, sign: float) -> None:
     """Add the residual's wire-free current, which with good wires saves nearly an iteration."""
     for i in range(len(sums)):
@@ -187,7 +188,7 @@ def _solve(wires: Wires, sums: Vector, columns: int, sign: float, square: float)
     sums[0] = math.nan
 
 
-@kernel
+@reordering
 def _load_row(
     wires: Wires, first: int, weights: Vector, inputs: Vector, offsets: Vector, sign: float
 ) -> float:
@@ -202,7 +203,7 @@ def _load_row(
     return square
 
 
-@kernel
+@reordering
 def _take_away_zero(wires: Wires, sums: Vector, columns: int) -> None:
     """The wire-free current of w = 0. The two arrays of a pair cancel their own."""
     for i in range(len(sums)):
@@ -247,7 +248,7 @@ def _add_tile(
             _note_drops(record, array * len(weights) + first, stride, rows, columns)
 
 
-@kernel
+@apart
 def wired_product(
     wires: Wires, sums: Vector, weights: Vector, inputs: Vector, offsets: Vector
 ) -> None:

@@ -1,8 +1,9 @@
 """Perturbations that are not random: each site has its own sinusoid or Walsh code."""
 
+from vlsi_sim.engine.machine.apart import apart
 from vlsi_sim.engine.machine.blocks import Integers, Vector, block
 from vlsi_sim.engine.machine.lanes import use_wide_vectors
-from vlsi_sim.engine.machine.options import inlined, kernel
+from vlsi_sim.engine.machine.options import inlined
 
 
 @block
@@ -26,7 +27,7 @@ def _parity(bits: int) -> int:
     return (bits ^ (bits >> 1)) & 1
 
 
-@kernel
+@apart
 def fill_code(zeta: Vector, code: Code, first_site: int, sigma: float) -> None:
     """σ·√2·sin(2π·number·time/period), or ±σ by the parity of the bits that those two share."""
     use_wide_vectors()

@@ -14,6 +14,7 @@ from vlsi_sim.engine.kernels.presentation import (
     pass_loss_gradient,
     targets_of,
 )
+from vlsi_sim.engine.machine.apart import apart
 from vlsi_sim.engine.machine.options import inlined, kernel
 
 KERNELS = ("gradient", "delta", "perceptron", "hebbian")
@@ -66,7 +67,7 @@ def _threshold_deltas(deltas: SignalRows, sums: SignalRows, targets: SignalRows,
             delta[k] = v[k] + 0.5 - target[k]
 
 
-@inlined
+@apart
 def find_deltas(
     rule: int, network: Network, layers: list[Plasticity], shown: Presentation, rows: int
 ) -> None:

@@ -2,7 +2,8 @@
 
 import math
 
-from vlsi_sim.engine.kernels.arithmetic.algebra import add_scaled, clear, copy_scaled, rescale
+from vlsi_sim.engine.kernels.arithmetic.abreast import add_scaled
+from vlsi_sim.engine.kernels.arithmetic.algebra import clear, copy, copy_scaled, multiply, rescale
 from vlsi_sim.engine.kernels.arithmetic.rows import FIRST, SignalRows, row
 from vlsi_sim.engine.kernels.arithmetic.streams import Stream, take
 from vlsi_sim.engine.kernels.chip.converters import EVENTS, LOSSES, Amplifier, amplify
@@ -16,8 +17,9 @@ from vlsi_sim.engine.kernels.learning.plasticity import (
     active_sites,
 )
 from vlsi_sim.engine.kernels.presentation import Presentation, pass_loss
+from vlsi_sim.engine.machine.apart import apart
 from vlsi_sim.engine.machine.blocks import OFF, Integers, Vector, block
-from vlsi_sim.engine.machine.options import inlined, kernel
+from vlsi_sim.engine.machine.options import inlined
 from vlsi_sim.engine.machine.references import part
 
 BASELINES = ("clean", "two-sided", "running", "none")
@@ -56,7 +58,14 @@ class Perturber:
     running_error: Vector
     """NaN until the first step."""
     readout: Amplifier
-    difference: Vector
+    perturbed_errors: Vector
+    """E of the first pass. This and the next three have one value for each die."""
+    baseline_errors: Vector
+    """E of the second pass, and 0 where there is none."""
+    differences: Vector
+    """Σ ΔE over the patterns of one reading."""
+    readings: Vector
+    """R"""
     dead_zone: Integers = OFF
     """Tallies the differences that the readout's ADC gives as 0."""
 
@@ -82,45 +91,57 @@ def perturb(
 
 
 @inlined
-def _error_difference(
-    perturber: Perturber, network: Network, shown: Presentation, index: int
-) -> float:
-    """ΔE of the pattern in one row, or E itself where there is no second pass."""
-    perturbed = pass_loss(shown, network, FIRST, index)
-    if len(network.signs) == 1:
-        return perturbed
-    difference = perturbed - pass_loss(shown, network, FIRST + 1, index)
-    return 0.5 * difference if perturber.baseline == TWO_SIDED else difference
+def _add_difference(
+    perturber: Perturber, network: Network, shown: Presentation, index: int, from_zero: bool
+) -> None:
+    """Add ΔE of the pattern in one row, or E itself where there is no second pass."""
+    perturbed, baseline = perturber.perturbed_errors, perturber.baseline_errors
+    pass_loss(perturbed, shown, network, FIRST, index)
+    if len(network.signs) > 1:
+        pass_loss(baseline, shown, network, FIRST + 1, index)
+    share = 0.5 if perturber.baseline == TWO_SIDED else 1.0
+    for die in range(len(perturbed)):
+        difference = share * (perturbed[die] - baseline[die])
+        perturber.differences[die] = (
+            difference if from_zero else perturber.differences[die] + difference
+        )
 
 
-@inlined
-def _above_running_mean(perturber: Perturber, error: float) -> float:
+@apart
+def _take_away_running_mean(perturber: Perturber) -> None:
     """E less the mean of earlier readings, which says nothing about this one's ζ."""
-    mean = error if math.isnan(perturber.running_error[0]) else perturber.running_error[0]
-    perturber.running_error[0] = mean + perturber.baseline_rate * (error - mean)
-    return error - mean
+    errors, means = perturber.differences, perturber.running_error
+    for die in range(len(errors)):
+        mean = errors[die] if math.isnan(means[die]) else means[die]
+        errors[die] -= mean
+        means[die] = mean + perturber.baseline_rate * errors[die]
+
+
+@apart
+def _count_dead_zone(perturber: Perturber) -> None:
+    dies = len(perturber.readings)
+    for die in range(dies):
+        is_event = perturber.differences[die] != 0
+        perturber.dead_zone[EVENTS * dies + die] += is_event
+        perturber.dead_zone[LOSSES * dies + die] += is_event & (perturber.readings[die] == 0)
 
 
 @inlined
-def read_out(perturber: Perturber, difference: float) -> float:
-    """ADC(gain·ΔE + d)"""
-    if not perturber.readout.on:
-        return difference
-    perturber.difference[0] = difference
-    amplify(perturber.difference, perturber.readout)
-    reading = float(perturber.difference[0])
-    if len(perturber.dead_zone) and difference != 0:
-        perturber.dead_zone[EVENTS] += 1
-        perturber.dead_zone[LOSSES] += reading == 0
-    return reading
+def read_out(perturber: Perturber) -> None:
+    """R = ADC(gain·ΔE + d). With an ideal readout, the two are the same memory."""
+    if perturber.readout.on:
+        copy(perturber.readings, perturber.differences)
+        amplify(perturber.readings, perturber.readout)
+        if len(perturber.dead_zone):
+            _count_dead_zone(perturber)
 
 
 @inlined
-def _reading(perturber: Perturber, difference: float) -> float:
+def _take_reading(perturber: Perturber) -> None:
     """R: the difference as read out, less a running baseline."""
     if perturber.baseline == RUNNING:
-        difference = _above_running_mean(perturber, difference)
-    return read_out(perturber, difference)
+        _take_away_running_mean(perturber)
+    read_out(perturber)
 
 
 @inlined
@@ -135,27 +156,25 @@ def copy_perturbation(
             add_offset(part(row(dither.zeta, index), first, count), dither.copy_error, first)
 
 
-@kernel
+@apart
 def _weigh_by_reading(
-    perturber: Perturber,
-    layers: list[Plasticity],
-    site: int,
-    index: int,
-    difference: float,
-    is_first: bool,
+    perturber: Perturber, layers: list[Plasticity], site: int, index: int, is_first: bool
 ) -> None:
     """Scale one row's ζ + g by its own R. At the weights, that adds to the eligibility at once."""
-    signal = _reading(perturber, difference)
+    _take_reading(perturber)
+    readings = perturber.readings
     for depth in range(len(layers)):
         first, count = active_sites(layers[depth], site)
         zeta = part(row(perturber.dithers[depth].zeta, index), first, count)
         if perturber.at_neurons:
-            rescale(zeta, signal)
+            for place in range(0, count, len(readings)):
+                neuron = part(zeta, place, len(readings))
+                multiply(neuron, neuron, readings)
         else:
             eligibility = part(layers[depth].eligibility, first, count)
             if is_first:
                 clear(eligibility)
-            add_scaled(eligibility, signal, zeta)
+            add_scaled(eligibility, readings, zeta)
 
 
 @inlined
@@ -181,24 +200,23 @@ def compare_passes(
     site: int,
     rows: int,
     is_first: bool,
-) -> float:
-    """Σ ΔE over the rows. Each row's own ζ becomes its factor of the eligibility."""
-    total = 0.0
+) -> None:
+    """Add up ΔE over the rows. Each row's own ζ becomes its factor of the eligibility."""
     for index in range(rows):
-        difference = _error_difference(perturber, network, shown, index)
-        total += difference
+        from_zero = perturber.reads_each_pattern or (is_first and index == 0)
+        _add_difference(perturber, network, shown, index, from_zero)
         if not perturber.keeps_zeta:
             copy_perturbation(perturber, layers, site, index)
         if perturber.reads_each_pattern:
-            _weigh_by_reading(perturber, layers, site, index, difference, is_first)
-    return total
+            _weigh_by_reading(perturber, layers, site, index, is_first)
 
 
 @inlined
-def finish_batch(
-    perturber: Perturber, layers: list[Plasticity], site: int, total: float, batch: int
-) -> float:
-    """Complete the eligibility, and give its factor times σ², from the batch's Σ ΔE."""
+def finish_batch(perturber: Perturber, layers: list[Plasticity], site: int, batch: int) -> None:
+    """Complete the eligibility, and take the batch's one reading if it has only one."""
     if perturber.keeps_zeta:
         copy_perturbation(perturber, layers, site, FIRST)
-    return 1 / batch if perturber.reads_each_pattern else _reading(perturber, total * (1 / batch))
+    if not perturber.reads_each_pattern:
+        if batch > 1:
+            rescale(perturber.differences, 1 / batch)
+        _take_reading(perturber)

@@ -1,11 +1,13 @@
 """What all rules share: a step changes each layer by a scale times its eligibility."""
 
-from vlsi_sim.engine.kernels.arithmetic.algebra import add_outer, add_scaled, clear, copy, rescale
+from vlsi_sim.engine.kernels.arithmetic import abreast
+from vlsi_sim.engine.kernels.arithmetic.algebra import add_scaled, clear, copy, rescale
 from vlsi_sim.engine.kernels.arithmetic.rows import Blas, SignalRows, add_outers, row
-from vlsi_sim.engine.kernels.chip.storage import Storage, hold, write
+from vlsi_sim.engine.kernels.chip.storage import Storage, write_and_hold
 from vlsi_sim.engine.kernels.chip.variations import Varying, add_offset
+from vlsi_sim.engine.machine.apart import apart
 from vlsi_sim.engine.machine.blocks import OFF, Vector, block
-from vlsi_sim.engine.machine.options import inlined, kernel
+from vlsi_sim.engine.machine.options import inlined
 from vlsi_sim.engine.machine.references import part
 
 ALL_SITES = -1
@@ -21,6 +23,7 @@ class Plasticity:
     first_site: int
     """The number of sites in the layers before this one."""
     sites: int
+    """Of all the dies that lie side by side, which a serial schedule's never do."""
     weights_per_site: int
     activity: SignalRows
     """The layer's inputs in the last pass: for the first layer, x from before the driver."""
@@ -44,7 +47,7 @@ def active_sites(plasticity: Plasticity, site: int) -> tuple[int, int]:
     return (local, 1) if 0 <= local < plasticity.sites else (0, 0)
 
 
-@kernel
+@apart
 def copy_inputs(plasticity: Plasticity, rows: int) -> None:
     """presynaptic = x + f, in each row of a layer that has an f."""
     for index in range(rows):
@@ -68,11 +71,11 @@ def correlate(layers: list[Plasticity], blas: Blas, rows: int, from_zero: bool) 
 
 @inlined
 def update(
-    plasticity: Plasticity, eligibility: Vector, site: int, scale: float, decay: float
+    plasticity: Plasticity, eligibility: Vector, site: int, scales: Vector, decay: float
 ) -> None:
     """Δw = scale·eligibility − decay·w, and with momentum m ← β·m + Δw is written instead.
 
-    Ideal storage takes the change with no buffer in between.
+    Each die has its own scale. Ideal storage takes the change with no buffer in between.
     """
     first, count = active_sites(plasticity, site)
     first, count = first * plasticity.weights_per_site, count * plasticity.weights_per_site
@@ -86,12 +89,11 @@ def update(
     if decay:
         add_scaled(target, -decay, part(weights, first, count))
     if len(eligibility):
-        add_scaled(target, scale, part(eligibility, first, count))
+        abreast.add_scaled(target, scales, part(eligibility, first, count))
     else:
-        add_outer(target, scale, row(plasticity.postsynaptic, 0), row(plasticity.presynaptic, 0))
+        post, pre = row(plasticity.postsynaptic, 0), row(plasticity.presynaptic, 0)
+        abreast.add_outer(target, scales, post, pre)
     if plasticity.momentum:
         add_scaled(written, 1.0, target)
     if storage.imperfect:
-        # Even with no cell to write, so that noise shared by the layers stays in step.
-        write(storage, weights, first, count)
-        hold(storage, weights)
+        write_and_hold(storage, weights, first, count)

@@ -1,0 +1,106 @@
+"""A die gets the same bits beside others, in any lane, as it does alone."""
+
+import numpy as np
+import pytest
+
+from tests.engine.bench import SEED, flat, study
+from tests.engine.random_studies import RULES, modern_study, random_study
+from vlsi_sim.devices.effects import EFFECTS
+from vlsi_sim.engine import widths
+from vlsi_sim.engine.lot import Lot
+from vlsi_sim.engine.replicas import Replicas
+
+CHECKPOINTS = np.array([1, 7, 7, 40, 90])
+
+
+def fitted_to_lanes(described):
+    """The study without whatever would have each die run alone."""
+    changes = {"learner.schedule": "parallel"}
+    if described.learner.distribution not in ("gaussian", "binary"):
+        changes["learner.distribution"] = "gaussian"
+    for path in ("surface", "input_offset", "output_offset", "bit_mismatch", "storage_bits"):
+        changes[f"chip.synapse.{path}"] = EFFECTS[f"synapse.{path}"].default
+    changes |= {"chip.synapse.update.pulse": None, "chip.array": {}, "chip.driver.bit_mismatch": 0}
+    plain = described.replace(changes | {"chip.layers": []})
+    shared = [each.path for each in plain.effects() if getattr(each.value, "shared_noise", None)]
+    return plain.replace({f"{path}.shared_noise": None for path in shared})
+
+
+def history(described, dies):
+    lot = Lot(described, dies)
+    lot.watch_for_divergence(lot.train_to(0).errors[:, 0])
+    parts = [np.hstack(lot.train_and_hold(each)) for each in np.split(CHECKPOINTS, [2])]
+    return np.column_stack(
+        [lot.diverged_at, lot.steps, *parts, flat(lot.weights), *lot.tallies().values()]
+    )
+
+
+def assert_as_alone(described, dies):
+    assert widths.dies_abreast(described, len(dies)) > 1
+    together = history(described, dies)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(widths, "MOST_CELLS", 0)
+        np.testing.assert_array_equal(together, history(described, dies))
+    np.testing.assert_array_equal(together[-1], history(described, dies[-1:])[0])
+    return together
+
+
+@pytest.mark.parametrize("number", range(60))
+def test_random_chips(number, monkeypatch):
+    monkeypatch.setattr(widths, "MOST_CELLS", 1499)
+    seed, chance = 1000 * SEED + number, (0.15, 0.5, 0.9)[number % 3]
+    if number % 2:
+        described = modern_study(seed, chance)
+    else:
+        described = random_study(seed, chance, data=number % 4 == 0)
+    assert_as_alone(fitted_to_lanes(described), range(3, 8 + number))
+
+
+@pytest.mark.parametrize("inputs", range(1, 10))
+@pytest.mark.parametrize("rule", RULES[:3])
+def test_sums_of_every_length(rule, inputs):
+    chip = {"hidden": [10 - inputs], "bias": inputs % 2 == 1, "neuron": {"activation": "tanh"}}
+    assert_as_alone(study(inputs, inputs, rule, **chip), [9, 2, 3, 4, 30])
+
+
+@pytest.mark.parametrize(
+    "task", [{}, {"input_std": [1, 2, 0.5]}, {"input_covariance": np.eye(3) + 0.5}], ids=str
+)
+def test_errors_by_formula(task):
+    assert_as_alone(study(3, 2, task=task), range(5))
+
+
+@pytest.mark.parametrize("rule", RULES[:3])
+def test_beside_dies_that_diverge(rule):
+    chip = {"synapse": {"gain": {"mismatch": 0.6, "shared_mismatch": "die"}}}
+    chip |= {"driver": {"range": 2}, "readout": {"gain": {"mismatch": 1.5, "lognormal": True}}}
+    eta = 0.3 if rule == "gradient" else 0.05
+    diverged_at = assert_as_alone(study(3, 2, rule, eta=eta, **chip), range(100))[:, 0]
+    assert -1 in diverged_at
+    assert len(set(diverged_at)) > 2
+
+
+def test_weights_that_are_set_between_instalments_and_replicas_go_by_die():
+    described, stop = study(3, 2, "node"), np.zeros(1, np.int64)
+    together, alone = (Replicas(described, 1, dies, stop) for dies in (range(9), range(8, 9)))
+    for replicas in (together, alone):
+        replicas.advance(0.01, 5)
+        replicas.weights[-1] = np.arange(6)
+        replicas.advance(0.02, 5)
+    np.testing.assert_array_equal(together.weights[-1], alone.weights[0])
+
+
+@pytest.mark.parametrize(
+    "changes",
+    [
+        {"learner.schedule": "serial"},
+        {"learner.distribution": "walsh"},
+        {"chip.neuron.offset": {"noise": 0.1, "shared_noise": "die"}},
+        {"chip.synapse": {"range": 1, "storage_bits": 4}},
+        {"chip.synapse": {"range": 1, "update": {"pulse": {"step": 0.01}}}},
+    ],
+    ids=str,
+)
+def test_what_does_not_suit_lanes_runs_alone(changes):
+    described = study(3, 2, "node").replace(changes)
+    np.testing.assert_array_equal(history(described, range(9))[8], history(described, [8])[0])

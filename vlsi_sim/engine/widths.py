@@ -1,0 +1,66 @@
+"""Decides how many dies lie side by side. Any number gives each die the same bits."""
+
+import math
+
+from vlsi_sim.devices import Variation
+from vlsi_sim.devices.effects import Active
+from vlsi_sim.study import Study
+
+MULTIPLE = 8
+"""The dies that one instruction takes: `DIE_LANES`, whose module would load Numba."""
+FEWEST_DIES = 4
+"""Fewer are quicker one after another."""
+MOST_DIES = 32
+MOST_CELLS = 256
+"""On a larger chip, one die's own rows fill the lanes."""
+CACHED_CELLS = 1024
+"""Of all dies together. Beyond that their arrays leave the fastest cache."""
+
+_SUITED = frozenset(
+    [
+        *(f"chip.stimulus.{name}" for name in ("error", "baseline_error")),
+        *(f"chip.driver.{name}" for name in ("gain", "offset", "bits", "range")),
+        *(f"chip.synapse.{name}" for name in ("gain", "offset", "bits", "range")),
+        *(f"chip.synapse.{name}" for name in ("leak", "drift", "stuck", "retention.exponent")),
+        *(f"chip.synapse.update.{name}" for name in ("gain", "offset", "asymmetry")),
+        *(f"chip.synapse.capacitor.{name}" for name in ("leakage", "leakage_spread")),
+        *(f"chip.synapse.capacitor.{name}" for name in ("injected_charge", "temperature")),
+        *(f"chip.neuron.{name}" for name in ("gain", "offset", "bits", "range", "activation")),
+        *(f"chip.neuron.{name}" for name in ("output_gain", "output_offset", "settling")),
+        *(f"chip.perturbation.{name}" for name in ("error", "leak")),
+        *(f"chip.readout.{name}" for name in ("gain", "offset", "bits", "range")),
+        *(f"chip.eligibility.{name}" for name in ("input", "perturbation")),
+        *("task.label_noise", "task.loss", "run.hold"),
+    ]
+)
+"""The effects whose kernels take dies side by side. With any other, each die runs alone."""
+
+
+def suits_lanes(study: Study) -> bool:
+    learner = study.learner
+    if study.chip.shapes.cells > MOST_CELLS or study.users_code:
+        return False
+    if learner.schedule != "parallel" or learner.distribution not in ("gaussian", "binary"):
+        return False
+    return all(map(_is_suited, study.effects()))
+
+
+def _is_suited(effect: Active) -> bool:
+    shares_noise = isinstance(effect.value, Variation) and effect.value.shared_noise is not None
+    return effect.path in _SUITED and not shares_noise
+
+
+def dies_abreast(study: Study, dies: int) -> int:
+    """How many of so many dies lie side by side, with as few lanes to spare as may be."""
+    if dies < FEWEST_DIES or not suits_lanes(study):
+        return 1
+    widest = max(min(MOST_DIES, CACHED_CELLS // study.chip.shapes.cells), MULTIPLE)
+    widths = range(MULTIPLE, widest + 1, MULTIPLE)
+    # A group's calls cost about as much as the arithmetic of a few more dies.
+    return min(widths, key=lambda width: math.ceil(dies / width) * (width + MULTIPLE))
+
+
+def whole_lanes(study: Study, dies: int) -> int:
+    """So many dies, and those that would fill their spare lanes."""
+    abreast = dies_abreast(study, dies)
+    return math.ceil(dies / abreast) * abreast
