@@ -12,15 +12,12 @@ import warnings
 from functools import partial
 from itertools import pairwise
 
+import jax
+import jax.numpy as jnp
 import numpy as np
 
 import vlsi_sim as vs
 from benchmarks.workloads import GAIN_MISMATCH, OFFSET_MISMATCH, RULES, SHAPES, SIGMA, study_of
-
-os.environ["XLA_FLAGS"] = "--xla_cpu_multi_thread_eigen=false intra_op_parallelism_threads=1"
-os.environ["JAX_PLATFORMS"], os.environ["JAX_ENABLE_X64"] = "cpu", "1"
-import jax
-import jax.numpy as jnp
 
 GOAL, ROUNDS = 4, 3
 BLOCK_NUMBERS = 200_000
@@ -78,7 +75,9 @@ def step(shape, rule, die, weights, draws):
         moved = weights if rule == "weight" else offsets
         moved = [each + SIGMA * zeta for each, zeta in zip(moved, zetas, strict=True)]
         chip = (moved, die) if rule == "weight" else (weights, (teacher, gains, moved))
-        scale = (error(as_read(shape, *chip, x)[0][-1], target) - error(signals[-1], target)) / SIGMA
+        scale = (
+            error(as_read(shape, *chip, x)[0][-1], target) - error(signals[-1], target)
+        ) / SIGMA
         if rule == "node":
             zetas = [outer(zeta, pre) for zeta, pre in zip(zetas, signals, strict=False)]
         changes = [scale * zeta for zeta in zetas]
@@ -89,7 +88,9 @@ def trainer(shape, rule, steps):
     """A compiled function that trains all dies, and the steps that it takes."""
     sizes = [(shape.batch, shape.widths[0])]
     if rule != "gradient":
-        sizes += [(m, n) if rule == "weight" else (shape.batch, m) for n, m in pairwise(shape.widths)]
+        sizes += [
+            (m, n) if rule == "weight" else (shape.batch, m) for n, m in pairwise(shape.widths)
+        ]
     block = min(max(BLOCK_NUMBERS // (shape.dies * sum(map(np.prod, sizes))), 1), steps)
 
     def one_die(weights, die, key):
@@ -136,6 +137,9 @@ def compare(name, shape, rule):
 
 
 if __name__ == "__main__":
+    os.environ["XLA_FLAGS"] = "--xla_cpu_multi_thread_eigen=false intra_op_parallelism_threads=1"
+    jax.config.update("jax_platforms", "cpu")
+    jax.config.update("jax_enable_x64", True)
     warnings.simplefilter("ignore")
     print(f"{'':32}{'JAX':>12}{'engine':>10}{'ratio':>8}")
     met = [compare(name, shape, rule) for name, shape in SHAPES.items() for rule in RULES]

@@ -98,7 +98,9 @@ if __name__ == "__main__":
     for line in sys.stdin:
         name, _, seed = line.rpartition(" ")
         question, study = known[name]
-        study = study.replace({"run.seed": int(seed)})  # Nothing that a round keeps serves the next.
+        study = study.replace(
+            {"run.seed": int(seed)}
+        )  # Nothing that a round keeps serves the next.
         start = time.process_time()
         question(study, threads=1)
         print(time.process_time() - start, flush=True)

@@ -53,6 +53,16 @@ def test_measuring_changes_neither_weights_nor_tallies(described):
     assert_same_dies(often.weights, often.tallies(), once)
 
 
+@STUDIES
+def test_dies_that_a_search_keeps_run_as_new_ones_do(described):
+    keeping = Resources(1).keeping_dies()
+    rates = {"learner.eta": described.learner.eta / 3, "learner.sigma": 0.02}
+    for changes in ({"learner.eta": 1e3}, rates, {}, {"run.seed": SEED + 1}, {"learner.batch": 4}):
+        each = described.replace(changes)
+        kept, new = (train(each, CHECKPOINTS, given, frozen=2) for given in (keeping, Resources(1)))
+        np.testing.assert_equal(vars(kept), vars(new))
+
+
 def test_dies_and_seeds_differ():
     described = study(3, 2, task=TAUGHT["task"], run={"initial_std": 0})
     other = described.replace({"run.seed": SEED + 1})

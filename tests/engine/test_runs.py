@@ -190,14 +190,14 @@ BLOCKS = [
 @pytest.mark.parametrize("blocks", BLOCKS)
 def test_the_memory_estimate_covers_what_a_die_takes_and_not_much_more(blocks):
     described = study(300, 200, "weight", task={"test_patterns": 2}, **blocks)
-    trained(described, 0)  # Which loads all that is loaded late.
+    trained(described, 1)  # Which loads all that is loaded late.
     peak = peak_bytes(lambda: trained(described, 1).tallies())
     assert peak < working_bytes(described) < 2.5 * peak
 
 
 def test_the_memory_estimate_covers_the_rows_of_a_batch_and_a_die_that_python_drives():
     described = study(1000, 2, "node", hidden=[2], learner={"batch": 128}, driver={"gain": NOISE})
-    trained(described, 0)
+    trained(described, 1)
     assert peak_bytes(lambda: trained(described, 1)) < working_bytes(described)
     assert peak_bytes(lambda: ControlledLot(described, [0]).advance(1)) < driven_bytes(described)
 

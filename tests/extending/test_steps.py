@@ -40,8 +40,9 @@ def assert_step_equals_kernel(study):
     compiled, stepped, state = vs.fabricate(study, [0, 4]), vs.fabricate(study, [0, 4]), {}
     start = flat(compiled.weights)
     compiled.train(STEPS)
-    for _ in range(STEPS):
-        study.learner.step(PublicCalls(stepped), state)
+    with np.errstate(over="ignore", invalid="ignore"):  # A random chip may diverge.
+        for _ in range(STEPS):
+            study.learner.step(PublicCalls(stepped), state)
     np.testing.assert_allclose(flat(stepped.weights), flat(compiled.weights), rtol=0, atol=1e-10)
     return np.abs(flat(compiled.weights) - start).max()
 

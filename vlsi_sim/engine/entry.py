@@ -105,7 +105,7 @@ def _loaded(function: Callable[..., None], signature: object, waiting: Callable[
     return loaded.result()
 
 
-@ctypes.CFUNCTYPE(None, ctypes.c_void_p)
+@ctypes.CFUNCTYPE(None, ctypes.c_void_p)  # type: ignore[untyped-decorator]
 def _load_part(key: int) -> None:
     """What a kernel calls for a part that has no code yet. ctypes would swallow an exception."""
     try:

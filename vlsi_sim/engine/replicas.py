@@ -38,8 +38,8 @@ class Replicas:
         self.weights: Vector = builder.by_die(assembled.layers[0].weights)
         # The kernel measures whenever it pauses. Nobody reads that here, so it is kept short.
         meter = replace(assembled.meter, patterns=1)
-        die = replace(assembled, meter=meter, exchanges=builder.exchanges or OFF)
-        self._packed = Packed(die, builder.groups)
+        copies = replace(assembled, meter=meter, exchanges=builder.exchanges or OFF)
+        self._packed = Packed(copies, builder.groups)
         self._unread = np.empty((2, builder.groups, builder.abreast))
         self._engine, self._stop = compiled_engine(), stop
         self._step = np.zeros(1, np.int64)

@@ -4,14 +4,14 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import partial
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from vlsi_sim.engine.error_method import error_method
 from vlsi_sim.engine.memory import driven_bytes, working_bytes
-from vlsi_sim.engine.widths import whole_lanes
+from vlsi_sim.engine.widths import suits_lanes, whole_lanes
 from vlsi_sim.fabrication.levels import worst_nonlinearity
 from vlsi_sim.runs.checkpoints import Steps, norm_indices
 from vlsi_sim.runs.work import step_cost
@@ -34,6 +34,8 @@ LOTS_PER_THREAD = 3
 """Several, so that a thread that finishes early finds more to do."""
 LOT_WORK = 3e7
 """Less than this is not worth a lot of its own, which takes a fifth as long just to build."""
+LANES_GAIN = 4
+"""About how much less the work of dies takes where they lie side by side."""
 
 
 @dataclass(frozen=True)
@@ -75,13 +77,24 @@ def _recorded_outputs(study: Study) -> tuple[int, ...] | None:
 
 def require_room(study: Study, checkpoints: int, threads: int) -> None:
     """Refuse at once a study whose results and working memory would pass the limit."""
+    _require_room(study, checkpoints, _share_out(study, checkpoints, threads))
+
+
+class _Shares(NamedTuple):
+    """How the dies are shared out."""
+
+    size: int
+    """The dies in a lot."""
+    threads: int
+    die_bytes: float
+
+
+def _require_room(study: Study, checkpoints: int, shares: _Shares) -> None:
     dies, weights = study.run.dies, study.chip.shapes.cells
     has_wires = any(study.chip.layer(index).array.has_wires for index in range(study.chip.depth))
     results = 8 * dies * (weights * (1 + 6 * has_wires) + 4 * checkpoints)
     results += 3 * 8 * dies * math.prod(_recorded_outputs(study) or [0])
-    size, threads = _share_out(study, checkpoints, threads)
-    each = working_bytes(study) if study.learner.is_compiled else driven_bytes(study)
-    working = min(threads, dies) * max(size * each, LOT_BYTES)
+    working = min(shares.threads, dies) * max(shares.size * shares.die_bytes, LOT_BYTES)
     purpose = f"Simulating {dies:,} dies of {weights:,} weights"
     source = study.source
     working += 2 * source.nbytes  # Both as they were read and as they are split and scaled.
@@ -90,26 +103,27 @@ def require_room(study: Study, checkpoints: int, threads: int) -> None:
     require_memory(results + working, purpose)
 
 
-def _share_out(study: Study, checkpoints: int, threads: int) -> tuple[int, int]:
-    """The dies in a lot, and the threads.
+def _share_out(study: Study, checkpoints: int, threads: int) -> _Shares:
+    """Users' code gets one thread, since it holds the GIL and need not be safe on more.
 
-    Users' code gets one thread, since it holds the GIL and need not be safe on more. Its lots
-    then do not depend on the threads either.
+    Its lots then do not depend on the threads either.
     """
     dies = study.run.dies
     if not study.learner.is_compiled:
-        return max(int(min(dies, STEPPED_LOT_BYTES / driven_bytes(study))), 1), 1
-    threads = 1 if study.users_code else threads
-    each = min(math.ceil(_lots_worth(study, checkpoints) / threads), LOTS_PER_THREAD)
-    lots = threads * each if threads > 1 else 1
-    size = max(int(min(math.ceil(dies / lots), LOT_BYTES / working_bytes(study))), 1)
-    return min(whole_lanes(study, size), dies), threads
+        each = driven_bytes(study)
+        return _Shares(max(int(min(dies, STEPPED_LOT_BYTES / each)), 1), 1, each)
+    threads, lots, each = 1 if study.users_code else threads, 1, working_bytes(study)
+    if threads > 1:
+        lots = threads * min(math.ceil(_lots_worth(study, checkpoints) / threads), LOTS_PER_THREAD)
+    size = max(int(min(math.ceil(dies / lots), LOT_BYTES / each)), 1)
+    return _Shares(min(whole_lanes(study, size), dies) if size < dies else dies, threads, each)
 
 
 def _lots_worth(study: Study, checkpoints: int) -> int:
     """How many lots the work of training and measuring can fill."""
     measuring = checkpoints * max(error_method(study)[1], 1) / study.learner.batch
     work = study.run.dies * ((study.run.steps or 0) + measuring) * step_cost(study)
+    work /= LANES_GAIN if suits_lanes(study) else 1
     return max(math.ceil(work / LOT_WORK), 1)
 
 
@@ -133,11 +147,12 @@ def train(
     measurements = len(checkpoints) + max(frozen - 1, 0)
     if resources.threads is None:
         threads = min(threads, _lots_worth(study, measurements))
-    require_room(study, measurements, threads)
+    size, threads, die_bytes = shares = _share_out(study, measurements, threads)
+    _require_room(study, measurements, shares)
     compiled_engine(resources.progress)
-    numbers = range(dies) if numbers is None else numbers
-    run = _Training(with_counted_calls(study), checkpoints, numbers, frozen)
-    size, threads = _share_out(study, measurements, threads)
+    is_kept = numbers is None and study.learner.is_compiled and dies * die_bytes <= LOT_BYTES
+    numbers, kept = range(dies) if numbers is None else numbers, resources.kept if is_kept else None
+    run = _Training(with_counted_calls(study), checkpoints, numbers, frozen, kept)
     lots = [range(first, min(first + size, dies)) for first in range(0, dies, size)]
 
     def report(done: int) -> None:
@@ -153,10 +168,15 @@ class _Training:
     """What the threads share. Each writes only to the rows of its own dies."""
 
     def __init__(
-        self, study: Study, checkpoints: Steps, numbers: Sequence[int], frozen: int
+        self,
+        study: Study,
+        checkpoints: Steps,
+        numbers: Sequence[int],
+        frozen: int,
+        kept: dict[range, Any] | None,
     ) -> None:
         dies = study.run.dies
-        self.study, self.numbers = study, numbers
+        self.study, self.numbers, self._kept = study, numbers, kept
         ends = norm_indices(checkpoints)
         self._instalments = np.split(checkpoints, ends[:-1] + 1)
         self.stop, outputs = np.zeros(1, np.int64), _recorded_outputs(study)
@@ -175,14 +195,27 @@ class _Training:
         self._running: dict[int, Lot] = {}
         self._finished: list[int] = []
 
-    def train_lot(self, dies: range) -> None:
+    def _lot_of(self, dies: range) -> "Lot":
         from vlsi_sim.engine.lot import Lot
+        from vlsi_sim.engine.rerun import RerunLot
+        from vlsi_sim.runs.stepping import SteppedLot
+
+        if self._kept is None:
+            kind = Lot if self.study.learner.is_compiled else SteppedLot
+            return kind(self.study, self.numbers[dies.start : dies.stop], self.stop)
+        lot: RerunLot | None = self._kept.get(dies)
+        if lot is not None and lot.serves(self.study):
+            lot.restart(self.study, self.stop)
+        else:
+            lot = self._kept[dies] = RerunLot(self.study, dies, self.stop)
+        return lot
+
+    def train_lot(self, dies: range) -> None:
         from vlsi_sim.runs.angles import AngleProbe
         from vlsi_sim.runs.stepping import SteppedLot
 
         trained, rows = self.trained, slice(dies.start, dies.stop)
-        kind = Lot if self.study.learner.is_compiled else SteppedLot
-        lot = self._running[dies.start] = kind(self.study, self.numbers[rows], self.stop)
+        lot = self._running[dies.start] = self._lot_of(dies)
         probe = None if trained.angles is None else AngleProbe(lot)
         parts = []
         for index, checkpoints in enumerate(self._instalments):

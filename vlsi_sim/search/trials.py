@@ -117,7 +117,7 @@ class Trials:
         self._runs: dict[tuple[int | None, int | None], _Curves] = {}
         self.outcomes: dict[tuple[int | None, int | None], TrialResult] = {}
         self.log: list[Trial] = []
-        self._resources = resources
+        self._resources = resources.keeping_dies()
 
     def __call__(self, eta: int | None, sigma: int | None) -> TrialResult:
         if (eta, sigma) not in self.outcomes:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import FIRST_EXCEPTION, Executor, Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
-from typing import Self, TypeVar
+from typing import Any, Self, TypeVar
 
 from vlsi_sim.errors import InputError
 from vlsi_sim.support.progress import Progress, silent
@@ -32,6 +32,8 @@ class Resources:
     """The address of a Dask cluster."""
     workers: Workers | None = None
     """Those that `with_workers` has opened."""
+    kept: dict[range, Any] | None = field(default=None, repr=False, compare=False)
+    """The dies of the latest run, by their numbers, if `keeping_dies` has asked for that."""
 
     def __post_init__(self) -> None:
         if self.threads is not None and self.threads < 1:
@@ -76,6 +78,10 @@ class Resources:
     def stage(self, activity: str, index: int = 0, count: int = 1) -> Self:
         """Reports training as run `index` of the `count` that make up an activity."""
         return self.reporting(activity, lambda fraction: (index + fraction) / count)
+
+    def keeping_dies(self) -> Self:
+        """For one search, whose runs follow each other and differ only in η and σ."""
+        return replace(self, kept={})
 
     def quiet(self) -> Self:
         """The same threads, with no reports."""

@@ -8,7 +8,7 @@ fix that quadratic, and with it the error of any number of dies.
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import combinations
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -37,23 +37,29 @@ class StandIns(NamedTuple):
 
 
 def are_alike(dies: Sequence[LinearDie]) -> bool:
-    first = _multiplying(dies[0])
-    return all(all(map(_are_equal, first, _multiplying(die))) for die in dies[1:])
+    first = vars(dies[0])
+    return all(
+        value is first[name] or _multiply_alike(name, value, first[name])
+        for die in dies[1:]
+        for name, value in vars(die).items()
+    )
 
 
-def _multiplying(die: LinearDie) -> list[object]:
-    """All of a die but what is added."""
-    parts: list[object] = []
-    for name, value in vars(die).items():
-        if isinstance(value, Tensor):
-            parts += [value.variance] if name in _ADDED else [value.variance, value.mean]
-        elif name not in _ADDED:
-            parts.append(value)
-    return parts
+def _multiply_alike(name: str, one: Numbers | Tensor, other: Numbers | Tensor) -> bool:
+    """Whether a field of two dies differs in nothing but what is added."""
+    if isinstance(one, Tensor) and isinstance(other, Tensor):
+        return _are_equal(one.variance, other.variance) and (
+            name in _ADDED or _are_equal(one.mean, other.mean)
+        )
+    return name in _ADDED or _are_equal(one, other)
 
 
-def _are_equal(one: object, other: object) -> bool:
-    return one is other or np.array_equal(one, other)  # type: ignore[arg-type]
+def _are_equal(one: Any, other: Any) -> bool:
+    return (
+        bool(one == other)
+        if np.isscalar(one) and np.isscalar(other)
+        else np.array_equal(one, other)
+    )
 
 
 def stand_ins(dies: Sequence[LinearDie]) -> StandIns:
@@ -75,7 +81,7 @@ def stand_ins(dies: Sequence[LinearDie]) -> StandIns:
     anchors = np.array([np.zeros(rank), *unit, *-unit, *map(sum, combinations(unit, 2))])
     chosen = centre + anchors * (sizes[:rank] / scale) @ axes[:rank] * units
     weights = np.linalg.solve(_monomials(anchors).T, _monomials(scale * places[:, :rank]).T).T
-    return StandIns([_with_settings(dies[0], columns, each) for each in chosen], weights)
+    return StandIns([_with_settings(dies[0], columns, each) for each in chosen], np.asarray(weights, float))
 
 
 def _added(die: LinearDie, name: str) -> Numbers:

@@ -49,7 +49,7 @@ class Recorder(Dies):
     def take_step(self) -> None:
         self._probed.take_step(self)
         self._note_layers("w", self.weights)
-        self._lot.steps += 1
+        self._lot.steps[:] += 1
 
     def signals(self) -> dict[Signal, Array]:
         """The recorded signals by step, use within the step, and own axes. NaN where not used."""

@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from vlsi_sim.devices import Curve
 from vlsi_sim.devices.converter import Converter, level_origin, level_spacing
+from vlsi_sim.devices.effects import active_effects
 from vlsi_sim.devices.placement import Placement
 from vlsi_sim.devices.variation import AMPLITUDE
 from vlsi_sim.engine.assembly.slow_states import SlowState
@@ -40,7 +41,7 @@ def aligned(rows: int, size: int, dtype: DTypeLike = np.float64) -> NDArray[Any]
     item = np.dtype(dtype).itemsize
     stride = _round_up(size * item, CACHE_LINE)
     memory = np.zeros(rows * stride + CACHE_LINE, np.uint8)
-    start = -ctypes.addressof(ctypes.c_char.from_buffer(memory)) % CACHE_LINE
+    start = -ctypes.addressof(ctypes.c_char.from_buffer(memory.data)) % CACHE_LINE
     return np.ndarray((rows, size), dtype, memory, start, (stride, item))
 
 
@@ -104,6 +105,10 @@ class Builder:
     """What the die carries from one pass to the next, by effect and layer."""
     slow_states: dict[tuple[str, int], SlowState] = field(default_factory=dict)
     """Those of the memories that belong to flicker and telegraph noise."""
+    statics: dict[tuple[str, int], Vector] = field(default_factory=dict)
+    """Mean plus mismatch of each variation and layer, which training and measuring share."""
+    buffers: list[NDArray[Any]] = field(default_factory=list)
+    """All the memory that training and measuring may change."""
     taken: list[int] = field(default_factory=list)
     """The bytes of each array that has been made, for one die."""
 
@@ -112,18 +117,32 @@ class Builder:
         return self.wafer.study.source
 
     @cached_property
+    def _effects(self) -> set[str]:
+        """The names of those that are on in any layer. Most are off, and need no closer look."""
+        return {each.field.name for each in active_effects("chip", self.wafer.study.chip)}
+
+    @cached_property
     def groups(self) -> int:
         return -(-len(self.wafer.dies) // self.abreast)
 
     def for_measuring(self) -> "Builder":
         """A builder with streams, tallies and memories of its own."""
-        return Builder(self.wafer, "measuring ", abreast=self.abreast, taken=self.taken)
+        return Builder(
+            self.wafer,
+            "measuring ",
+            abreast=self.abreast,
+            statics=self.statics,
+            buffers=self.buffers,
+            taken=self.taken,
+        )
 
     def buffer(self, size: int, dtype: DTypeLike = np.float64) -> NDArray[Any]:
         """Zeros, for each die."""
         self.taken.append(_round_up(size * np.dtype(dtype).itemsize, CACHE_LINE))
-        groups = self.groups
-        return aligned(groups, size * self.abreast, dtype) if groups else np.empty((0, size), dtype)
+        if not self.groups:
+            return np.empty((0, size), dtype)
+        self.buffers.append(aligned(self.groups, size * self.abreast, dtype))
+        return self.buffers[-1]
 
     def rows(self, count: int, width: int, bias: bool = False) -> SignalRows:
         """A signal. A bias input is a 1 behind each row, which no pass overwrites."""
@@ -174,6 +193,7 @@ class Builder:
         if self.abreast == 1:
             return buffer
         own = buffer.reshape(self.groups, -1, self.abreast).transpose(0, 2, 1).copy()
+        self.buffers.append(own)
         orders = buffer, own.reshape(self.groups, -1)
         self.exchanges.append(Exchange(*(each.view(np.int64) for each in orders)))
         return own.reshape(self.groups * self.abreast, -1)[: len(self.wafer.dies)]
@@ -208,11 +228,15 @@ class Builder:
         )
 
     def varying(self, name: str, layer: int = 0) -> Varying:
+        if name not in self._effects:
+            return OFF  # type: ignore[no-any-return]
         placed = self.wafer.study.place(name, layer)
         if placed.is_ideal or not self.wires(name, layer):
             return OFF  # type: ignore[no-any-return]
         variation, size = placed.variation, math.prod(placed.shape)
-        static = self.constant(size, lambda: self.wafer.static(name, layer))
+        if (name, layer) not in self.statics:
+            self.statics[name, layer] = self.constant(size, lambda: self.wafer.static(name, layer))
+        static = self.statics[name, layer]
         if not variation.has_noise:
             return Varying(on=True, static=static, drawn=static)
         sharing = variation.shared_noise

@@ -110,5 +110,5 @@ def _dgemm() -> int:
         get_cython_function_address("scipy.linalg.cython_blas", name) for name in ("dscal", "dgemm")
     )
     length, factor, value, step = c_int64(1 - 2**32), c_double(2), c_double(1), c_int64(1)
-    CFUNCTYPE(None, *[c_void_p] * 4)(dscal)(*map(byref, (length, factor, value, step)))
+    CFUNCTYPE(None, *[c_void_p] * 4)(dscal)(byref(length), byref(factor), byref(value), byref(step))
     return int(dgemm) if value.value == factor.value else 0

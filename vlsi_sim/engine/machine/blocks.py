@@ -56,39 +56,49 @@ class Packed:
     """A block laid out for `dies` dies. It keeps alive everything that its words point to."""
 
     def __init__(self, root: Any, dies: int) -> None:
-        self._kept = root
-        self._fields = layout(root.__class__)[0]
-        self._firsts: list[int] = []
-        """The first die's words."""
-        self._strides: list[int] = []
-        """What each word grows by from die to die."""
-        self._lists: list[int] = []
-        """The words that point to other words."""
-        self._add([root])
-        self._table = table = np.empty((dies, len(self._firsts)), np.int64)
-        self.addresses = table.ctypes.data + table.strides[0] * np.arange(dies, dtype=np.int64)
-        np.multiply.outer(np.arange(dies), np.array(self._strides, np.int64), out=table)
-        table += np.array(self._firsts, np.int64)
-        table[:, self._lists] += self.addresses[:, None]
+        self._kept, words, numbers = root, _Words(), np.arange(dies, dtype=np.int64)
+        words.add([root])
+        self._table = table = np.zeros((dies, words.count), np.int64)
+        self.addresses = table.ctypes.data + table.strides[0] * numbers
+        table[:, list(words.values)] = list(words.values.values())
+        table[:, list(words.strides)] += np.outer(
+            numbers, np.fromiter(words.strides.values(), np.int64)
+        )
+        table[:, words.lists] += self.addresses[:, None]
 
-    def set_float(self, name: str, value: float) -> None:
-        """Change a float of the root block in all dies. Packing anew costs a thousand steps."""
-        word, kind = self._fields[name]
+    def set_float(self, path: str, value: float) -> None:
+        """Change a float at a dotted path in all dies. Packing anew costs a thousand steps."""
+        word, kind = 0, self._kept.__class__
+        for name in path.split("."):
+            first, kind = layout(kind)[0][name]
+            word += first
         if kind is not float:
-            raise TypeError(f"{name} must be a float field")
+            raise TypeError(f"{path} must be a float field")
         self._table[:, word] = _bits(value)
 
-    def _add(self, blocks: list[Any]) -> int:
+
+class _Words:
+    """The words of a block that are not 0, by their places."""
+
+    def __init__(self) -> None:
+        self.count = 0
+        self.values: dict[int, int] = {}
+        """The first die's."""
+        self.strides: dict[int, int] = {}
+        """What an array's address grows by from die to die."""
+        self.lists: list[int] = []
+        """The words that point to other words, counting from the first."""
+
+    def add(self, blocks: list[Any]) -> int:
         """Lay blocks out one after another, and give the place of the first."""
-        place, size = len(self._firsts), layout(blocks[0].__class__)[1]
-        self._firsts += [0] * (size * len(blocks))
-        self._strides += [0] * (size * len(blocks))
+        place, size = self.count, layout(blocks[0].__class__)[1]
+        self.count += size * len(blocks)
         for index, each in enumerate(blocks):
             self._fill(place + index * size, each)
         return place
 
     def _fill(self, place: int, source: Any) -> None:
-        words, fields = self._firsts, layout(source.__class__)[0]
+        words, fields = self.values, layout(source.__class__)[0]
         for name, value in vars(source).items():
             if value is OFF:
                 continue
@@ -100,11 +110,11 @@ class Packed:
                 own = value[0]
                 if value.dtype != ELEMENTS[kind] or not own.flags.c_contiguous:
                     raise TypeError(f"{name} must be contiguous {ELEMENTS[kind].__name__}")
-                words[first : first + 2] = value.ctypes.data, own.size
-                self._strides[first] = value.strides[0] if len(value) > 1 else 0
+                words[first], words[first + 1] = value.ctypes.data, own.size
+                self.strides[first] = value.strides[0] if len(value) > 1 else 0
             elif isinstance(value, list):
-                words[first : first + 2] = WORD * self._add(value), len(value)
-                self._lists.append(first)
+                words[first], words[first + 1] = WORD * self.add(value), len(value)
+                self.lists.append(first)
             else:
                 self._fill(first, value)
 

@@ -119,9 +119,9 @@ def _line_up(pulsing: Pulsing, trains: int, singles: int) -> None:
     for rounds in range(ROUNDS + 1):
         line.ahead[rounds] = 0
     for k in range(trains):
-        rounds = np.uint64(pulsing.rounds[np.uint64(pulsing.queue[k])])
-        rank = line.ahead[rounds]
-        line.ranks[k], line.ahead[rounds] = rank, rank + 1
+        length = np.uint64(pulsing.rounds[np.uint64(pulsing.queue[k])])
+        rank = line.ahead[length]
+        line.ranks[k], line.ahead[length] = rank, rank + 1
     for rounds in range(ROUNDS, -1, -1):
         line.ahead[rounds], ahead = ahead, ahead + line.ahead[rounds]
     for k in range(trains):
