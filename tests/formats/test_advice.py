@@ -11,6 +11,7 @@ import pytest
 import vlsi_sim as vs
 from tests.fitting.support import answer, refusal, run, saved
 from tests.formats.test_cases import CASES, RESAVED
+from vlsi_sim.analysis.catalogue import remarks_in
 from vlsi_sim.errors import InputError
 
 FLAG = re.compile(r'--[a-z-]+(?: "[^"]*")?')
@@ -228,3 +229,57 @@ def test_a_fit_that_is_no_variation_cannot_be_applied(tmp_path):
     out = tmp_path / "a.toml"
     assert run("samples", "viva_runs.csv", "--at", "2ns", "--out", out).exit_code == 2
     assert not out.exists()
+
+
+def scattered(settings, by):
+    return (settings + np.random.default_rng(1).normal(0, by, len(settings))).round(4)
+
+
+LAST_THIRD = np.arange(90) >= 60
+
+
+@pytest.mark.parametrize(
+    ("labels", "is_worst"),
+    [
+        (scattered(np.repeat([-40, 40, 125], 30), 0.1), LAST_THIRD),
+        (scattered(np.repeat([125, 40, -40], 30), 0.1), LAST_THIRD),
+        (scattered(np.tile([1.62, 1.8, 1.98], 30), 1e-3), np.arange(90) % 3 == 0),
+        (["tt", *[""] * 29, "ff", *[""] * 29, "ss", *[""] * 29], LAST_THIRD),
+        (np.tile(np.arange(20) * 8, 10)[:-1], np.arange(199) % 20 == 3),
+    ],
+    ids=["read back", "read back below 0", "interleaved", "named once", "many, less a run"],
+)
+def test_a_condition_is_asked_about_however_it_was_logged(labels, is_worst, tmp_path):
+    values = np.random.default_rng(0).normal(size=len(labels)) * np.where(is_worst, 9, 1)
+    rows = "".join(f"{label},{value}\n" for label, value in zip(labels, values, strict=True))
+    path = saved(tmp_path, f"setting,vos\n{rows}")
+    fit = followed("any --column vos", [0], path)
+    assert fit.values == pytest.approx(values[is_worst])
+    assert followed("any --column vos", [1], path).count == len(values)
+
+
+@pytest.mark.parametrize("count", [10, 30, 300])
+def test_other_measurements_are_no_condition(count, tmp_path):
+    random = np.random.default_rng(count)
+    columns = [*random.normal(size=(20, count)), *random.lognormal(size=(20, count))]
+    np.savetxt(tmp_path / "runs.csv", np.column_stack(columns), delimiter=",")
+    assert vs.fit_samples(tmp_path / "runs.csv", 1).count == count
+
+
+def test_failed_runs_that_were_written_as_0_do_not_narrow_the_spread():
+    values = np.random.default_rng(0).normal(size=200)
+    assert vs.fit_samples(values.round(1)).count == 200
+    values[::4] = 0
+    with pytest.raises(InputError, match="50 of 200"):
+        vs.fit_samples(values)
+    right = values[values != 0].std(ddof=1)
+    assert vs.fit_samples(values, drop_missing=True).std == pytest.approx(right)
+
+
+def test_a_spread_that_was_not_measured_is_marked_as_assumed(tmp_path):
+    spread = "chip.synapse.update.pulse.device_spread"
+    trace = 1e-5 * (2 - np.exp(-np.arange(60) / 20))
+    for source in (trace, "dG_square_increasing.txt"):
+        for changes, marked in (({}, {spread}), ({spread: 0.3}, set())):
+            vs.fit_pulses(source, changes=changes).save(tmp_path / "cell.toml", force=True)
+            assert remarks_in(tmp_path / "cell.toml").keys() & {spread} == marked

@@ -2,7 +2,7 @@
 
 import json
 import textwrap
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Container, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -26,8 +26,10 @@ _WIDTH = 92
 class Fit(Result):
     """A fit's settings for a chip, as `Study.replace` takes them and as TOML."""
 
-    changes: dict[str, Any]
-    """Values by dotted path, as `Study.replace` takes them."""
+    fitted: dict[str, Any]
+    """The settings by dotted path, which are none if the measurements make no component."""
+    assumed: tuple[str, ...] = ()
+    """The paths of the settings that the measurements do not show."""
     remarks: tuple[str, ...]
     """The comments at the top of the TOML."""
     warnings: tuple[str, ...]
@@ -35,12 +37,19 @@ class Fit(Result):
     """Known where the function that fits is `remembering_inputs`."""
 
     @property
+    def changes(self) -> dict[str, Any]:
+        """Values by dotted path, as `Study.replace` takes them."""
+        if not self.fitted:  # A study would else run without the component.
+            raise InputError(" ".join(self.remarks))
+        return self.fitted
+
+    @property
     def toml(self) -> str:
-        return chip_toml(self.changes, self.remarks) if self.changes else ""
+        return chip_toml(self.fitted, self.remarks, self.assumed) if self.fitted else ""
 
     def save(self, path: str | Path, *, force: bool = False) -> None:
         """Write the TOML as a chip file."""
-        if not self.changes:
+        if not self.fitted:
             raise InputError(f"{path}: there is nothing to write. {' '.join(self.remarks)}")
         check_ending(Path(path))
         write_output(path, self.toml, force, self._files_read)
@@ -49,7 +58,8 @@ class Fit(Result):
         return self._files_read
 
     def _provenance(self) -> tuple[str, ...]:
-        return ("changes", "toml", "warnings", "version")
+        keys = ("toml", "warnings", "version")
+        return ("changes", *keys) if self.fitted else keys
 
 
 def findings_of(fit: Fit) -> Findings:
@@ -87,19 +97,23 @@ def chip_of(changes: Mapping[str, Any]) -> Chip:
         raise InputError(explain(error, "chip")) from None
 
 
-def chip_toml(changes: Mapping[str, Any], remarks: Iterable[str]) -> str:
+def chip_toml(
+    changes: Mapping[str, Any], remarks: Iterable[str], assumed: Container[str] = ()
+) -> str:
     comments = [f"# {line}\n" for remark in remarks for line in textwrap.wrap(remark, _WIDTH - 2)]
-    return "".join(comments) + "\n".join(_tables(with_changes({}, changes), ""))
+    return "".join(comments) + "\n".join(_tables(with_changes({}, changes), "", assumed))
 
 
-def _tables(table: Mapping[str, Any], path: str) -> Iterator[str]:
+def _tables(table: Mapping[str, Any], path: str, assumed: Container[str]) -> Iterator[str]:
     # Laid out here, since tomli_w would give each point of a curve a line.
     own = {name: value for name, value in table.items() if not isinstance(value, Mapping)}
     if own:
-        yield f"[{path}]\n" + "".join(f"{name} = {_value(value)}\n" for name, value in own.items())
+        marks = {name: "  # assumed" if f"{path}.{name}" in assumed else "" for name in own}
+        lines = (f"{name} = {_value(value)}{marks[name]}\n" for name, value in own.items())
+        yield f"[{path}]\n" + "".join(lines)
     for name, value in table.items():
         if name not in own:
-            yield from _tables(value, f"{path}.{name}".lstrip("."))
+            yield from _tables(value, f"{path}.{name}".lstrip("."), assumed)
 
 
 def _value(value: Any) -> str:

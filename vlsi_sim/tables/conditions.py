@@ -7,6 +7,7 @@ import numpy as np
 
 from vlsi_sim.errors import InputError
 from vlsi_sim.tables.cells import is_failure
+from vlsi_sim.tables.levels import as_settings, filled_down, values_of
 from vlsi_sim.tables.messages import choices
 from vlsi_sim.tables.runs import ALL, level_of, run_starts, where_option
 from vlsi_sim.tables.table import Column, Table
@@ -29,6 +30,7 @@ def refuse_mixed_conditions(table: Table, samples: Column | None = None) -> None
     if samples:
         size = len(samples.cells)
         columns = [c for c in columns if c.number != samples.number and len(c.cells) == size]
+        columns = [as_settings(filled_down(c)) if c.role == "data" else c for c in columns]
     if mixed := [column for column in columns if _is_condition(column)]:
         # A counter of runs repeats too, once for each corner.
         column = min(mixed, key=lambda c: (not is_named_as_a_corner(c), len(set(c.cells))))
@@ -55,26 +57,20 @@ def _is_condition(column: Column) -> bool:
     is_shared = 2 * len(shares) <= shares.total()
     if column.role == "setting":
         return is_shared or is_named_as_a_corner(column) or _is_swept(column)
-    is_few = len(shares) <= FEW or len(set(shares.values())) == 1
+    is_few = len(shares) <= FEW or max(shares.values()) <= 2 * min(shares.values())
     return is_shared and is_few and not all(map(_VERDICT.fullmatch, shares)) and _moves(column)
 
 
-def _values(column: Column) -> np.ndarray:
-    """A column's numbers, or none if it holds names."""
-    try:
-        return column.numbers().valid if column.is_numeric else np.empty(0)
-    except InputError:
-        return np.empty(0)
-
-
 def _moves(column: Column) -> bool:
-    values = _values(column)
+    values = values_of(column)
+    values = values[np.isfinite(values)]
     return not len(values) or bool(np.ptp(values) > STEADY * np.abs(values).max())
 
 
 def _is_swept(setting: Column) -> bool:
     """Whether a setting that is new in each run is neither a random draw nor a counter."""
-    moves = np.diff(_values(setting))
+    values = values_of(setting)
+    moves = np.diff(values[np.isfinite(values)])
     is_drawn = (moves > 0).any() and (moves < 0).any()
     is_whole = len(moves) > 0 and (moves >= 1).all() and (moves % 1 == 0).all()
     return not is_drawn and not (is_whole and np.median(moves) == 1)

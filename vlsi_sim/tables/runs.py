@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from vlsi_sim.errors import InputError, brief
 from vlsi_sim.tables.cells import NumberCells
 from vlsi_sim.tables.headings import matching_key, named
+from vlsi_sim.tables.levels import ABOUT, as_settings, filled_down
 from vlsi_sim.tables.messages import about, choices
 from vlsi_sim.tables.options import TableOptions
 from vlsi_sim.tables.quantity import parse_quantity
@@ -35,7 +36,8 @@ def chosen_rows(table: Table, options: TableOptions) -> Table:
 
 def rows_where(table: Table, column: Column, value: str) -> Table:
     """The rows with this value. `all`, or a range such as 1:40, pools several values."""
-    levels = {cell: level_of(cell, column.options) for cell in set(column.cells)}
+    cells = (as_settings(column) if value.startswith(ABOUT) else filled_down(column)).cells
+    levels = {cell: level_of(cell, column.options) for cell in set(cells)}
     wanted = level_of(value, column.options)
     found = {cell for cell, level in levels.items() if level == wanted}
     if not found and wanted == ALL:
@@ -45,9 +47,9 @@ def rows_where(table: Table, column: Column, value: str) -> Table:
         found = {c for c, level in levels.items() if level.isdecimal() and int(level) in counts}
         table = _pooled(table, column)
     if not found:
-        problem = f"is never {brief(value)}. It is {choices(column.cells)}"
+        problem = f"is never {brief(value)}. It is {choices(cells)}"
         raise InputError(f"{table.source}: {column.label} {problem}")
-    return table.rows(np.flatnonzero([cell in found for cell in column.cells]))
+    return table.rows(np.flatnonzero([cell in found for cell in cells]))
 
 
 def _pooled(table: Table, column: Column) -> Table:

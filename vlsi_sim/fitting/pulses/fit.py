@@ -17,7 +17,13 @@ from vlsi_sim.fitting.pulses.columns import MOST_PULSES, ReadingLog, even_warnin
 from vlsi_sim.fitting.pulses.direction import Curves, DirectionFit, Form
 from vlsi_sim.fitting.pulses.step_tables import StepTableFit, fit_step_tables
 from vlsi_sim.fitting.pulses.stimulus import is_even
-from vlsi_sim.fitting.pulses.synapses import SynapseFit, synapse_remarks, synapse_settings
+from vlsi_sim.fitting.pulses.synapses import (
+    SynapseFit,
+    assumed_paths,
+    synapse_remarks,
+    synapse_settings,
+    unmeasured,
+)
 from vlsi_sim.fitting.pulses.traces import (
     FEWEST_READINGS,
     PulseTrace,
@@ -177,7 +183,8 @@ def _fit_ramps(
         window=extent,
         failed=sum(int((~piece.readings.present).sum()) for piece in pieces),
         notes=(*log.notes, *inversion),
-        changes=checked(settings, changes),
+        fitted=checked(settings, changes),
+        assumed=assumed_paths(unmeasured(fits), changes),
         remarks=(*inversion, *synapse_remarks(fits, settings, spread)),
         warnings=(*warnings, *_concerns(fits, options)),
     )

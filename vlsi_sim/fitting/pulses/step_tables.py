@@ -10,7 +10,7 @@ import numpy as np
 from vlsi_sim.errors import InputError
 from vlsi_sim.fitting.chip_file import checked, written
 from vlsi_sim.fitting.pulses.direction import Form
-from vlsi_sim.fitting.pulses.synapses import PULSE, SynapseFit, window_settings
+from vlsi_sim.fitting.pulses.synapses import PULSE, SynapseFit, assumed_paths, window_settings
 from vlsi_sim.fitting.pulses.window import Window
 from vlsi_sim.fitting.readings import Readings
 from vlsi_sim.support.statistics import Array
@@ -117,7 +117,8 @@ def fit_step_tables(
         form=form,
         unit=bins[0].unit,
         window=window,
-        changes=checked(settings, changes),
+        fitted=checked(settings, changes),
+        assumed=assumed_paths(["device_spread"], changes),
         remarks=(
             f"From step tables. Weights -1 and 1 are {window.low:.6g} and {window.high:.6g}.",
         ),

@@ -1,7 +1,7 @@
 """Turns the fits of the two directions into the settings of a pulsed synapse."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
@@ -114,6 +114,16 @@ def synapse_remarks(
         yield "cycle_spread rests on few traces, in which slow read noise can pass for it."
     if settings[f"{PULSE}.scatter"]:
         yield "scatter is the read noise, the instrument's included."
-    for name in ("device_spread", "cycle_spread"):
-        if all(math.isnan(getattr(fit, name).value) for fit in fits):
-            yield f"{name} needs more traces, and is left at 0. Set it before you sign off."
+    for name in unmeasured(fits):
+        yield f"{name} needs more traces, and is left at 0. Set it before you sign off."
+
+
+def unmeasured(fits: Sequence[DirectionFit]) -> list[str]:
+    """The spreads that there are too few traces for."""
+    names = ("device_spread", "cycle_spread")
+    return [name for name in names if all(math.isnan(getattr(fit, name).value) for fit in fits)]
+
+
+def assumed_paths(names: Iterable[str], own: Mapping[str, Any] | None) -> tuple[str, ...]:
+    """The paths of these fields of the pulse, unless the user's `own` settings give them."""
+    return tuple(f"{PULSE}.{name}" for name in names if f"{PULSE}.{name}" not in (own or {}))

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Any
 
 from numpy.typing import ArrayLike
 
@@ -54,22 +54,6 @@ class SampleFit(Fit):
     log_normality: Normality | None
     into: str | None
     """The variation's path, or None if it was not given and the unit does not show it."""
-    fitted: dict[str, Any]
-    changes: ClassVar[dict[str, Any]]  # type: ignore[misc]
-
-    @property  # type: ignore[no-redef]
-    def changes(self) -> dict[str, Any]:
-        """Refused if there is no variation, since a study would else run without it."""
-        if not self.fitted:
-            raise InputError(" ".join(self.remarks))
-        return self.fitted
-
-    @property
-    def toml(self) -> str:
-        return super().toml if self.fitted else ""
-
-    def _provenance(self) -> tuple[str, ...]:
-        return tuple(key for key in super()._provenance() if self.fitted or key != "changes")
 
     confidence = CONFIDENCE
     reporter = "fitting.samples"
@@ -184,7 +168,7 @@ def fit_samples(
         raise InputError(f"{readings.label}: {variation.remarks[0]}")
     warnings += [*_sample_concerns(kept, distribution), *variation.warnings]
     logarithms = distribution.logarithms
-    fit = SampleFit(  # type: ignore[call-arg]
+    fit = SampleFit(
         source=readings.source,
         column=readings.name,
         unit=readings.unit,

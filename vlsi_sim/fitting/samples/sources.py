@@ -18,7 +18,7 @@ FEWEST_IN_A_ROW = 3
 FEWEST_IN_A_WAVEFORM = 8
 MOST_LOST = 0.01
 PILED = 3
-"""An extreme that comes so many times as often as any other value is a limit that was hit."""
+"""An extreme, or 0, that comes so many times as often as any other value was not measured."""
 FEWEST_DISTINCT = 10
 
 
@@ -86,11 +86,12 @@ def _is_axis(column: Column) -> bool:
 
 
 def without_limited(readings: Readings) -> Readings:
-    """The readings, with those that pile up at a rail or at a source's limit marked as failed."""
+    """The readings, with those that pile up at a rail, a source's limit or 0 marked as failed."""
     levels, counts = np.unique(readings.values[readings.present], return_counts=True)
     if len(levels) < FEWEST_DISTINCT:
         return readings
-    limits = levels[[0, -1]][counts[[0, -1]] > PILED * counts[1:-1].max()]
+    is_suspect = np.isin(levels, [levels[0], levels[-1], 0])
+    limits = levels[is_suspect & (counts > PILED * counts[~is_suspect].max())]
     is_limited = np.isin(readings.values, limits)
     return replace(readings, values=np.where(is_limited, np.nan, readings.values))
 

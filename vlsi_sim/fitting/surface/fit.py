@@ -119,7 +119,7 @@ def fit_corners(
     nominal = next(iter(surfaces.values()))
     zeros = about_the_zeros(np.array(nominal.mean), axes)
     return SurfaceFit(
-        changes=checked(_scales(axes, scale) | _settings(nominal), extra),
+        fitted=checked(_scales(axes, scale) | _settings(nominal), extra),
         remarks=tuple(_remarks(nominal, corners, axes, len(next(iter(cells.values()))))),
         warnings=(*doubts, *zeros, *about_the_samples(corners, cells)),
         surfaces=surfaces,
