@@ -191,3 +191,22 @@ def test_two_outputs_cannot_share_a_file(outputs, run, cases):
     before = contents(cases)
     assert "Name two files" in run(f"simulate {STUDY} {outputs}", 2).stderr
     assert contents(cases) == before
+
+
+def test_a_file_that_a_constructor_read_is_an_input(tmp_path):
+    teacher, gains = tmp_path / "teacher.npz", tmp_path / "gains.csv"
+    np.savez(teacher, **{"fc.weight": np.ones((2, 3))})
+    gains.write_text("1,1.1,1\n0.9,1,1\n")
+    plain = vs.Study(chip=vs.Chip(inputs=3, outputs=2), learner=vs.GradientDescent())
+    synapse = vs.Synapse(gain=vs.Variation(mean=gains))
+    task = vs.Task(teacher_weights=teacher)
+    chip = vs.Chip(inputs=3, outputs=2, layers=[{"synapse": synapse}])
+    built = vs.Study(chip=chip, learner=plain.learner, task=task)
+    changed = plain.replace({"task": task, "chip.synapse": synapse})
+    for study in (built, built.replace({"task.input_std": 0.5}), changed):
+        for path in (teacher, gains):
+            before = path.read_bytes()
+            with pytest.raises(vs.InputError):
+                study.save(path)
+            assert path.read_bytes() == before
+    plain.save(gains)

@@ -112,3 +112,18 @@ def test_a_teacher_keeps_its_order_too(tmp_path):
     path = in_file(tensors, tmp_path / "net.safetensors")
     with pytest.raises(vs.InputError, match="keeps no order"):
         study_of(None, [A, B]).replace({"task": {"teacher_weights": path}})
+
+
+@pytest.mark.parametrize("ending", ["toml", "json"])
+def test_a_corner_keeps_named_weights_whole_and_in_order(ending, tmp_path):
+    up, down = np.random.default_rng(0).normal(size=(2, 3, 3))
+    tensors = {"block.up.weight": up, "block.down.weight": down}
+    chip = vs.Chip(inputs=3, hidden=[3], outputs=3)
+    plain = vs.Study(chip=chip, learner=vs.GradientDescent())
+    for path in ("run.initial_weights", "task.teacher_weights"):
+        study = plain.replace({"sweep.corners": {"given": {path: tensors}}})
+        study.save(tmp_path / f"study.{ending}")
+        right = plain.replace({path: tensors})
+        for each in (study, vs.load(tmp_path / f"study.{ending}")):
+            corner = each.at_corner("given")
+            assert (corner.run, corner.task) == (right.run, right.task)

@@ -47,11 +47,13 @@ def _with_value(parent: Any, path: list[str], value: Any, dotted_keys: bool) -> 
 
 
 def dotted(
-    table: Mapping[Any, Any], is_value: Callable[[Any], bool] = lambda _: False, prefix: str = ""
+    table: Mapping[Any, Any],
+    is_value: Callable[[str, Any], bool] = lambda *_: False,
+    prefix: str = "",
 ) -> Iterator[tuple[str, Any]]:
     """Each value of nested tables with its dotted path. A table that `is_value` stays whole."""
     for name, value in table.items():
-        if isinstance(value, Mapping) and value and not is_value(value):
+        if isinstance(value, Mapping) and value and not is_value(f"{prefix}{name}", value):
             yield from dotted(value, is_value, f"{prefix}{name}.")
         else:
             yield f"{prefix}{name}", value

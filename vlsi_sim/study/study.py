@@ -14,7 +14,7 @@ from vlsi_sim.devices.effects import (
     active_effects,
 )
 from vlsi_sim.devices.placement import Placement, place, placements
-from vlsi_sim.devices.schema.component import Component
+from vlsi_sim.devices.schema.component import Component, files_behind
 from vlsi_sim.devices.schema.refusal import explain
 from vlsi_sim.errors import FieldError, InputError, brief, suggest
 from vlsi_sim.learners import Learner
@@ -55,9 +55,8 @@ class Study(Component):
     _source: tuple[Chip, Task, Source] | None = PrivateAttr(None)
     # The study that `at_corner` took this one from, and the changes made since.
     _whole: "tuple[Study, dict[str, Any]] | None" = PrivateAttr(None)
-    # The file that `load` read it from, and all the files that went into it.
+    # The file that `load` read it from.
     _file: Path | None = PrivateAttr(None)
-    _files_read: frozenset[Path] = PrivateAttr(frozenset())
 
     @model_validator(mode="before")
     @classmethod
@@ -211,7 +210,7 @@ class Study(Component):
         except ValidationError as error:
             raise InputError(explain(error)) from None
         new._kept["_file"] = self._kept["_file"]
-        new._kept["_files_read"] = self._kept["_files_read"] | inputs_so_far()
+        new._kept["_files_read"] = self._files_read | inputs_so_far() | files_behind(changes)
         if self._kept["_whole"] is not None:
             whole, since = self._kept["_whole"]
             later = {path: each for path, each in changes.items() if not path.startswith("sweep")}

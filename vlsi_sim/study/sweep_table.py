@@ -27,12 +27,8 @@ from vlsi_sim.support.reading import read_document
 from vlsi_sim.tasks.files import DATA_FIELDS
 
 TABLES = ("chip", "learner", "task", "run", "spec")
-_FILE_FIELDS = (
-    "chip.base",
-    "run.initial_weights",
-    "task.teacher_weights",
-    *(f"task.{name}" for name in DATA_FIELDS),
-)
+_WEIGHT_FIELDS = ("run.initial_weights", "task.teacher_weights")
+_FILE_FIELDS = ("chip.base", *_WEIGHT_FIELDS, *(f"task.{name}" for name in DATA_FIELDS))
 
 
 class FrozenTable(Mapping[str, Any]):
@@ -144,7 +140,7 @@ class Sweep(Component):
 def _by_path(table: Mapping[Any, Any], corner: str, info: ValidationInfo) -> dict[str, Any]:
     """A table's values by dotted path, from nested keys and quoted dotted keys alike."""
     flat: dict[str, Any] = {}
-    for path, value in dotted(table, names_a_file if corner else _is_range_or_file):
+    for path, value in dotted(table, _is_a_corners_value if corner else _is_range_or_file):
         names, label = path.split("."), corner + path
         if names[0] not in TABLES or not all(names):
             valid = suggest(names[0], TABLES if corner else (*TABLES, "corners"))
@@ -158,7 +154,12 @@ def _by_path(table: Mapping[Any, Any], corner: str, info: ValidationInfo) -> dic
     return flat
 
 
-def _is_range_or_file(table: Mapping[Any, Any]) -> bool:
+def _is_a_corners_value(path: str, table: Mapping[Any, Any]) -> bool:
+    # The dots in the names of a network's tensors are no paths.
+    return path in _WEIGHT_FIELDS or names_a_file(table)
+
+
+def _is_range_or_file(_: str, table: Mapping[Any, Any]) -> bool:
     # `scale` alone does not mark a range, since `task.scale` is a field.
     return names_a_file(table) or any(key in table for key in RANGE_KEYS[:3])
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 from functools import cache
+from pathlib import Path
 from typing import Any, ClassVar, Self
 
 from pydantic import BaseModel, ConfigDict, PrivateAttr, ValidationError, model_validator
@@ -11,6 +12,7 @@ from vlsi_sim.devices.schema.described import Described
 from vlsi_sim.devices.schema.physics import STAGES, Extent, Stage
 from vlsi_sim.devices.schema.refusal import setting_error
 from vlsi_sim.errors import FieldError, suggest
+from vlsi_sim.support.outputs import inputs_so_far, protecting_inputs
 
 ABSENT = "none"
 """Stands for None, which TOML lacks, so that a file can switch off what it inherits."""
@@ -27,10 +29,14 @@ _BESIDE_A_MEAN = frozenset(
 class _ComponentType(Described):
     # With an `__init__` of its own, a model would lose the context in which a file is read.
     def __call__(self, /, *arguments: Any, **fields: Any) -> Any:
-        try:
-            return super().__call__(*arguments, **fields)
-        except ValidationError as error:
-            raise setting_error(error.title, error.errors()) from None
+        with protecting_inputs():
+            earlier = inputs_so_far()
+            try:
+                made = super().__call__(*arguments, **fields)
+            except ValidationError as error:
+                raise setting_error(error.title, error.errors()) from None
+            made._kept["_files_read"] = (inputs_so_far() - earlier) | files_behind(fields)
+        return made
 
 
 class Component(BaseModel, metaclass=_ComponentType):
@@ -49,6 +55,8 @@ class Component(BaseModel, metaclass=_ComponentType):
 
     # What was written for each field that now holds a number derived from it.
     _given: dict[str, Any] | None = PrivateAttr(None)
+    # The files that went into it, which no output may replace.
+    _files_read: frozenset[Path] = PrivateAttr(frozenset())
 
     @model_validator(mode="before")
     @classmethod
@@ -141,6 +149,18 @@ def _defaults(kind: type[Component]) -> dict[str, Any]:
 
 def _means_absent(value: object) -> bool:
     return isinstance(value, str) and value == ABSENT
+
+
+def files_behind(value: Any) -> frozenset[Path]:
+    """The files that were read to make a component, or those in a table or a list."""
+    if isinstance(value, Component):
+        return value._files_read
+    if isinstance(value, Mapping):
+        return frozenset[Path]().union(*map(files_behind, value.values()))
+    if isinstance(value, list | tuple):  # Of layers. A matrix is not gone through.
+        tables = (item for item in value if isinstance(item, Component | Mapping))
+        return frozenset[Path]().union(*map(files_behind, tables))
+    return frozenset()
 
 
 def as_table(value: Any) -> dict[Any, Any] | None:
