@@ -15,6 +15,7 @@ from vlsi_sim.findings import Bearing, Finding, doubt
 from vlsi_sim.learners import Learner
 from vlsi_sim.runs.unread import TRIAL_STEPS, unread_settings
 from vlsi_sim.study import Study
+from vlsi_sim.study.converters import converters
 from vlsi_sim.study.fields import is_idle
 
 
@@ -28,6 +29,7 @@ def idle_settings(study: Study, variations: list[Placement]) -> Iterator[Finding
     yield from _unused_settings(study)
     yield from _lone_settings(study, variations)
     yield from _displaced_settings(study)
+    yield from _idle_prices(study)
     for placed in variations:
         if isinstance(pair := placed.variation.given("mismatch"), Transistors):
             yield from _idle_transistor_settings(f"{placed.path}.mismatch", pair)
@@ -117,6 +119,21 @@ def _displaced_settings(study: Study) -> Iterator[Finding]:
         )
     if (teacher := source.teacher) and teacher.weights is not None and teacher.std is not None:
         yield no_effect("task.teacher_std", " beside `teacher_weights`")
+
+
+def _idle_prices(study: Study) -> Iterator[Finding]:
+    """A converter without bits is ideal and free, so a limit on the cost would flatter it."""
+    for each in converters(study):
+        for cost in ("area", "energy"):
+            name = f"{cost}_per_level"
+            path = path_of(study.chip, each.layer, f"{each.name}.{name}", f"{each.name}.bits")
+            if getattr(each.device, name) and not each.device.levels:
+                is_limited = cost in study.spec.cost_limits
+                found = no_effect(path, " without `bits` beside it")
+                yield found._replace(bearing="doubt" if is_limited else "note")
+        if each.device.energy_per_level and study.chip.cost.read_energy is None:
+            path = path_of(study.chip, each.layer, f"{each.name}.energy_per_level")
+            yield no_effect(path, " without chip.cost.read_energy, which may be 0")
 
 
 def _idle_transistor_settings(path: str, pair: Transistors) -> Iterator[Finding]:

@@ -5,7 +5,7 @@ from typing import Annotated, Self
 
 from pydantic import Field, model_validator
 
-from vlsi_sim.devices.schema.component import Component
+from vlsi_sim.devices.cost import Priced
 from vlsi_sim.devices.schema.physics import BITS, RANGE, Effect, Plain
 from vlsi_sim.devices.schema.values import Bits, Range
 from vlsi_sim.devices.units.full_scale import (
@@ -26,7 +26,7 @@ Share = Annotated[float, Field(ge=0, le=1), si(PERCENT, "1%")]
 """From 0 to 1, as a number or as text such as "1%"."""
 
 
-class Converter(Component):
+class Converter(Priced):
     """An amplifier followed by a converter, which clips to `range` and rounds to `bits`."""
 
     gain: Annotated[Gain, Effect(linear=True)] = Field(UNITY, description="Gain of the amplifier")
@@ -53,6 +53,10 @@ class Converter(Component):
     def scale(self) -> Scale | None:
         """What a normalised 1 stands for in this block."""
         return block_scale_of(self.unit, self.full_scale, self.range)
+
+    @property
+    def levels(self) -> int:
+        return 1 << self.bits if self.bits else 0
 
 
 def check_bit_mismatch(mismatch: float, bits: int | None) -> None:

@@ -15,6 +15,26 @@ Joules = Annotated[float, Field(ge=0), si("J", "5fJ", 1e-3)]
 NEEDS_STEP_TIME = "needs the time of a step: chip.cost.step_time, or read_time and write_time"
 
 
+class Priced(Dimensioned):
+    """A block with a converter, whose area and energy double with each bit."""
+
+    area_per_level: Annotated[NonNegative, Setting(unit="µm²", si=False)] = Field(
+        0.0, description="A converter of b bits takes 2^b times this, in µm²"
+    )
+    energy_per_level: Annotated[Joules, Setting(unit="J")] = Field(
+        0.0, description="A conversion of b bits takes 2^b times this, in J"
+    )
+
+    @property
+    def has_price(self) -> bool:
+        return bool(self.area_per_level or self.energy_per_level)
+
+    @property
+    def levels(self) -> int:
+        """The 2^b that it is charged for, and 0 without a converter."""
+        raise NotImplementedError
+
+
 class Cost(Dimensioned):
     """What reading and writing cost in time and energy, and a cell in area.
 

@@ -10,7 +10,6 @@ from vlsi_sim.devices.cost import Seconds
 from vlsi_sim.devices.curve import Curve
 from vlsi_sim.devices.schema.physics import Effect, Plain
 from vlsi_sim.devices.schema.values import Flag
-from vlsi_sim.devices.units.quantities import Dimensioned
 from vlsi_sim.devices.variation import UNITY, ZERO, Gain, Offset
 from vlsi_sim.errors import suggest
 
@@ -36,7 +35,7 @@ def _activation(given: Any) -> Any:
 Activation = Annotated[ActivationName | Curve, BeforeValidator(_activation)]
 
 
-class Neuron(Converter, Dimensioned):
+class Neuron(Converter):
     """The circuit that sums a row of synapses and gives one output of a layer.
 
     y = ADC(output_gain·φ(gain·(Σ synapses + offset)) + output_offset), for each neuron.

@@ -8,9 +8,9 @@ from pydantic import Field, ValidationInfo, field_validator, model_validator
 
 from vlsi_sim.devices.capacitor import Capacitor
 from vlsi_sim.devices.converter import NEEDS_RANGE, Share, check_bit_mismatch
+from vlsi_sim.devices.cost import Priced
 from vlsi_sim.devices.pulse import SoftBounds
 from vlsi_sim.devices.retention import Retention
-from vlsi_sim.devices.schema.component import Component
 from vlsi_sim.devices.schema.physics import BIT_MISMATCH, BITS, RANGE, Effect, Plain
 from vlsi_sim.devices.schema.values import Bits, Fraction, Range
 from vlsi_sim.devices.surface import SURFACE, Surface
@@ -33,7 +33,7 @@ RAILS = replace(RANGE, acts="write", widening_bits=6)
 """Widened by fewer bits than a converter, to bound the pulse trains."""
 
 
-class Synapse(Component):
+class Synapse(Priced):
     """The circuit that stores a weight and multiplies by it.
 
     It reads as gain·Q(w) + offset, and is written as w ← (1 − leak)·round(clip(w + update)).
@@ -117,6 +117,12 @@ class Synapse(Component):
         if self.capacitor and self.range:
             return Scale(rounded(self.capacitor.swing / (self.range[1] - self.range[0])), "V")
         return block_scale_of(self.unit, self.full_scale, self.range)
+
+    @property
+    def levels(self) -> int:
+        """Those of the DAC that it is read through, or without one, of its storage."""
+        bits = self.bits or self.storage_bits
+        return 1 << bits if bits else 0
 
     @property
     def decays(self) -> bool:

@@ -183,6 +183,11 @@ class Learner(Extensible):
         return self._counted[1] if self._counted else 1
 
     @property
+    def readings_per_step(self) -> float:
+        """Uses of the readout in one step. A user's rule is charged one for each pass."""
+        return self.passes
+
+    @property
     def _counted(self) -> tuple[float, float] | None:
         return self._kept.get("_calls")
 

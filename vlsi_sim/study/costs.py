@@ -10,6 +10,7 @@ from vlsi_sim.devices.placement import Placement
 from vlsi_sim.devices.shape import LayerShape
 from vlsi_sim.devices.transistors import Transistors
 from vlsi_sim.devices.units.quantities import rounded, spelled
+from vlsi_sim.study.converters import conversion_energy, converters
 from vlsi_sim.study.study import Study
 
 
@@ -24,12 +25,13 @@ def write_interval(study: Study) -> float | None:
 
 
 def step_energy(study: Study) -> float | None:
-    """The energy of one step in J: that of its passes, and of the cells that it writes."""
+    """The energy of one step in J: that of its passes, its readings and the cells it writes."""
     inference, cost = inference_energy(study), study.chip.cost
     if inference is None or cost.write_energy is None:
         return None
     writes = study.learner.writes * cells_written(study)
-    return study.learner.passes * inference + writes * cost.write_energy
+    readings = study.learner.readings_per_step * conversion_energy(study, "reading")
+    return study.learner.passes * inference + readings + writes * cost.write_energy
 
 
 @dataclass(frozen=True)
@@ -46,19 +48,23 @@ class LayerCost:
 
 
 def layer_costs(study: Study) -> list[LayerCost]:
-    def total(rate: float | None, count: int) -> float | None:
-        return None if rate is None else rate * count
-
-    time, energy = study.chip.cost.read_time, study.chip.cost.read_energy
+    time = study.chip.cost.read_time
     return [
         LayerCost(
             each.synapses,
             each.uses,
-            total(time, each.uses),
-            total(energy, each.synapses * each.uses),
+            None if time is None else time * each.uses,
+            _layer_energy(study, layer),
         )
-        for each in study.chip.shapes
+        for layer, each in enumerate(study.chip.shapes)
     ]
+
+
+def _layer_energy(study: Study, layer: int) -> float | None:
+    energy, shape = study.chip.cost.read_energy, study.chip.shapes[layer]
+    if energy is None:
+        return None
+    return energy * shape.synapses * shape.uses + conversion_energy(study, "forward", layer)
 
 
 def inference_time(study: Study) -> float | None:
@@ -68,10 +74,10 @@ def inference_time(study: Study) -> float | None:
 
 
 def inference_energy(study: Study) -> float | None:
-    """The energy of one pass in J: each cell in each use."""
+    """The energy of one pass in J: each cell and each converter, in each use."""
     energy = study.chip.cost.read_energy
     reads = sum(each.synapses * each.uses for each in study.chip.shapes)
-    return None if energy is None else energy * reads
+    return None if energy is None else energy * reads + conversion_energy(study, "forward")
 
 
 def run_costs(study: Study) -> dict[str, float | None]:
@@ -112,9 +118,10 @@ def cells_written(study: Study) -> float:
 
 
 def chip_area(study: Study) -> float | None:
-    """The area in µm²: each cell with its capacitor, and the gates, which count at least once."""
+    """The area in µm²: cells, capacitors, converters, and gates, which count at least once."""
     chip, cost, gates = study.chip, study.chip.cost, gate_area(study) or 0.0
     total = gates * max(cost.layout_factor or 1.0, 1.0)
+    total += sum(each.area for each in converters(study))
     for layer, shape in enumerate(chip.shapes):
         capacitor = chip.layer(layer).synapse.capacitor
         # Bare gates are only a lower bound on the area, which could pass a chip that is too large.

@@ -249,8 +249,8 @@ def _check_priced(trials: DesignTrials, start: Design) -> None:
     if free:
         raise InputError(
             f"size.vary: nothing is paid for {', '.join(free)}, under size.minimise or a limit "
-            "in [spec], so the best value is simply the bound. Leave out what is free, and size "
-            "it apart: with `tolerance`, or for bits with minimise = 'bits'"
+            "in [spec], so the best value is simply the bound. Give a converter its "
+            "area_per_level or energy_per_level, or size what is free apart, with `tolerance`"
         )
 
 

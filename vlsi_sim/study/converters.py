@@ -1,0 +1,56 @@
+"""The converters that a study's chip has: how many of each, and how often they convert."""
+
+from collections.abc import Iterator
+from typing import Literal, NamedTuple
+
+from vlsi_sim.devices.cost import Priced
+from vlsi_sim.devices.effects import is_per_layer, value_at
+from vlsi_sim.study.study import Study
+
+Use = Literal["forward", "reading"]
+
+
+class Converters(NamedTuple):
+    """All of one kind in one layer. The chip's own count as the first layer's."""
+
+    name: str
+    layer: int
+    device: Priced
+    number: int
+    use: Use
+    """What they work in: a forward pass, or a reading of the error."""
+    conversions: int
+    """Those that each of them makes in it."""
+
+    @property
+    def area(self) -> float:
+        return self.number * self.device.levels * self.device.area_per_level
+
+    @property
+    def energy(self) -> float:
+        """That of one `use`."""
+        return self.number * self.conversions * self.device.levels * self.device.energy_per_level
+
+
+def converters(study: Study) -> Iterator[Converters]:
+    """Those that have a price, and that the rule makes use of."""
+    chip = study.chip
+    for name, layer, number, use in _places(study):
+        device = value_at(chip.layer(layer) if is_per_layer(name) else chip, name)
+        if device and device.has_price and study.learner.uses(f"chip.{name}.bits"):
+            conversions = 1 if use == "reading" else chip.shapes[layer].uses
+            yield Converters(name, layer, device, number, use, conversions)
+
+
+def _places(study: Study) -> Iterator[tuple[str, int, int, Use]]:
+    yield "driver", 0, study.place("driver.offset").shape[0], "forward"
+    yield "readout", 0, 1, "reading"
+    for layer, shape in enumerate(study.chip.shapes):
+        yield "synapse", layer, shape.synapses, "forward"
+        yield "neuron", layer, shape.neurons, "forward"
+
+
+def conversion_energy(study: Study, use: Use, layer: int | None = None) -> float:
+    """What the converters take in one such use, in J: those of one layer, or of all."""
+    found = (each for each in converters(study) if each.use == use)
+    return sum(each.energy for each in found if layer in (None, each.layer))
