@@ -75,6 +75,26 @@ def test_noise_does_not_raise_the_degree(fit):
     assert any("misses unseen points" in each for each in result.warnings)
 
 
+@pytest.mark.filterwarnings("ignore::vlsi_sim.StudyWarning")
+@pytest.mark.parametrize(
+    ("ripple", "limit", "passes"), [(0, 1e-3, True), (0.05, 1e-3, False), (0.05, 0.1, True)]
+)
+def test_a_fit_that_smooths_away_more_than_the_spec_allows_is_no_pass(fit, ripple, limit, passes):
+    grid = np.linspace(-1, 1, 13)
+    lines = [f"0,{w},{u},{w * u + ripple * np.sin(40 * w * u)}" for w in grid for u in grid]
+    cell = fit(lines, degree=1)
+    assert cell.surface.fit_error == pytest.approx(ripple / 2**0.5, rel=0.3, abs=1e-9)
+    study = vs.Study(
+        chip=vs.Chip(inputs=4, outputs=1),
+        learner=vs.GradientDescent(eta=0.5),
+        task=vs.Task(input_std=0.3, teacher_std=0.2),
+        run=vs.Run(steps=600, dies=40, initial_std=0.2),
+        spec=vs.Spec(error=limit, weights="learning"),
+    )
+    found = vs.die_yield(study.replace(cell.changes))
+    assert (found.fraction, found.decision) == (1, "pass" if passes else "undecided")
+
+
 def test_the_order_of_rows_and_a_failed_point_change_little(fit):
     lines = rows()
     clean = fit([HEADER, *lines], degree=5)

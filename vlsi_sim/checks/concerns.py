@@ -13,6 +13,7 @@ from vlsi_sim.checks.judged_patterns import missing_test_set, pattern_concerns
 from vlsi_sim.checks.layer_concerns import layer_concerns
 from vlsi_sim.checks.learning import learning_concerns
 from vlsi_sim.checks.spec_concerns import obstacles, spec_concerns
+from vlsi_sim.checks.surface_fit import poor_surface_fits
 from vlsi_sim.devices import Transistors
 from vlsi_sim.devices.effects import is_gain
 from vlsi_sim.devices.placement import Placement
@@ -40,6 +41,7 @@ def findings_of(study: Study, *, is_judged: bool = True, may_wait: bool = False)
     found += [*study.source.findings, *pattern_concerns(study)]
     found += _inverting_gains(study, variations)
     found += layer_concerns(study)
+    found += poor_surface_fits(study)
     return tuple(dict.fromkeys(found))
 
 

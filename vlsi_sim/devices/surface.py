@@ -13,7 +13,7 @@ from vlsi_sim.errors import FieldError, plural
 from vlsi_sim.support.statistics import Array
 
 HIGHEST_DEGREE = 15
-MEASURED = ("source", "output_scale", "mean", "components", "samples")
+MEASURED = ("source", "output_scale", "fit_error", "mean", "components", "samples")
 """The fields that a fit fills in."""
 SURFACE = Effect("forward", worse=None, why="is a measured multiplier, and is not linear")
 
@@ -60,6 +60,9 @@ class Surface(Component):
     output_scale: Plain[Number | None] = Field(
         None, description="The measured output, such as amperes, that S = 1 stands for"
     )
+    fit_error: Plain[NonNegative] = Field(
+        0.0, description="The rms by which S misses the measured cell. Sign-off doubts a poor fit"
+    )
     source: Plain[str] = Field("", description="Where the samples came from")
 
     @model_validator(mode="after")
@@ -104,7 +107,7 @@ class Surface(Component):
 
     def __repr_args__(self) -> Iterator[tuple[str, Any]]:
         yield from (("degree", self.degree), ("sample_count", self.sample_count))
-        tables = ("mean", "components", "samples", "output_scale")
+        tables = ("mean", "components", "samples", "output_scale", "fit_error")
         yield from ((name, value) for name, value in super().__repr_args__() if name not in tables)
 
     def __str__(self) -> str:
