@@ -114,7 +114,7 @@ def fit_corners(
     for name, swing in swings.items():
         tolerance = max(series.rms(misses[name]) / 4, _LEAST_TOLERANCE * swing) / abs(scale)
         origin = source if name == NOMINAL else f"{source}, corner {name}"
-        miss = rounded(series.rms(misses[name]) / abs(scale), 3)
+        miss = round(series.rms(misses[name]) / abs(scale), 5)  # Less is a simulator's tolerance.
         surfaces[name] = surface_of(cells[name], scale, tolerance, source=origin, fit_error=miss)
         corners.append(_judged(name, surfaces[name], cells[name], misses[name], swing))
     nominal = next(iter(surfaces.values()))
