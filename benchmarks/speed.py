@@ -26,7 +26,8 @@ GOALS = {f"{name}, {rule}": shape.goal for name, shape in SHAPES.items() for rul
     "half a pulse, with cycle spread": 0,
     "yield of 10,000 dies": 4,
     "tune": 3,
-    "size": 3,
+    "size, of a mismatch and σ": 3,
+    "size, of bits": 3,
     "sweep by theory": 5,
 }
 

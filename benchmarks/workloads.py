@@ -68,11 +68,19 @@ def pulsed(eta, cycle_spread):
     return study_of(Shape((20, 25), 2000, 1.8, dies=4), "gradient").replace(changes)
 
 
+def area(study):
+    """Of matched transistors, by Pelgrom's law."""
+    return study.chip.neuron.offset.mismatch**-2
+
+
 def jobs():
     """Each name's question and study."""
     small = vs.load(SMALL)
     sigmas = {"from": 0.005, "to": 0.1, "points": 10, "scale": "log"}
     bits = {"size.vary": {"chip.driver.bits": [3, 8]}, "chip.driver.range": 4}
+    spread = {
+        "size.vary": {"chip.neuron.offset.mismatch": [0.005, 0.1], "learner.sigma": [0.005, 0.1]}
+    }
     steps = {
         f"{name}, {rule}": (vs.simulate, study_of(shape, rule))
         for name, shape in SHAPES.items()
@@ -84,7 +92,8 @@ def jobs():
         "half a pulse, with cycle spread": (vs.simulate, pulsed(0.001, 0.3)),
         "yield of 10,000 dies": (vs.die_yield, small.replace({"run.dies": 10_000})),
         "tune": (vs.tune, small),
-        "size": (partial(vs.size, minimise="bits", target_yield=0.8), small.replace(bits)),
+        "size, of a mismatch and σ": (partial(vs.size, minimise=area), small.replace(spread)),
+        "size, of bits": (partial(vs.size, minimise="bits", target_yield=0.8), small.replace(bits)),
         "sweep by theory": (
             partial(vs.sweep, theory_only=True),
             small.replace({"sweep": {"learner.sigma": sigmas}}),

@@ -104,6 +104,13 @@ def test_deep_noisy_chips_under_every_baseline(rule, schedule, baseline):
     assert_same_steps(described.replace(changes))
 
 
+@pytest.mark.parametrize("bound_spread", [0, 0.2])
+def test_trains_so_long_that_the_cells_are_lined_up_again(bound_spread):
+    pulse = {"step": 1e-3, "up": {"softness": 0.5}, "cycle_spread": 0.3, "scatter": 1}
+    synapse = {"range": 1, "update": {"pulse": pulse | {"bound_spread": bound_spread}}}
+    assert assert_same_steps(study(7, 5, eta=0.05, synapse=synapse), steps=3) > 0.1
+
+
 @pytest.mark.parametrize("number", range(40))
 @pytest.mark.parametrize("chance", [0.15, 0.5, 0.9])
 def test_random_chips(chance, number):

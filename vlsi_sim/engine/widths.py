@@ -37,8 +37,8 @@ _SUITED = frozenset(
 
 
 def suits_lanes(study: Study) -> bool:
-    learner = study.learner
-    if study.chip.shapes.cells > MOST_CELLS or study.users_code:
+    learner, shapes = study.learner, study.chip.shapes
+    if shapes.cells > MOST_CELLS or shapes.uses > 1 or study.users_code:
         return False
     if learner.schedule != "parallel" or learner.distribution not in ("gaussian", "binary"):
         return False

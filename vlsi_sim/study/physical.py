@@ -92,7 +92,7 @@ def as_written(study: Study, path: str) -> Written:
     value: Any = study
     names = numbered(path, study.chip.depth).split(".")
     for depth, name in enumerate(names):
-        children = _children(value)
+        children = _children(value, name)
         if name not in children:
             parent = ".".join(names[:depth]) or "a study"
             hint = f" {suggest(name, children)}" if children else ""
@@ -117,13 +117,13 @@ def least_size(study: Study, path: str) -> float:
     return holder.least[name] if isinstance(holder, Transistors) else 0.0
 
 
-def _children(value: Any) -> dict[str, Any]:
+def _children(value: Any, wanted: str) -> dict[str, Any]:
     if isinstance(value, list | tuple):
         return {str(index): item for index, item in enumerate(value)}
     if not isinstance(value, Component):
         return {}
-    children = {name: value.given(name) for name in value.__dict__}
-    if isinstance(value, Chip) and not children["layers"]:
+    children = vars(value) | value._originals
+    if wanted == "layers" and isinstance(value, Chip) and not children["layers"]:
         common = Layer(**{name: children[name] for name in Layer.model_fields})
         children["layers"] = [common] * value.depth
     return children

@@ -69,7 +69,7 @@ def _pulsing(
         softness=builder.constant(2 * size, lambda: _softness(cells, down, up)),
         tabulated=bool(measured),
         curves=[table(curve, *curves) for curve in curves],
-        line=_line(builder, size),
+        line=_line(builder, cells, pulse),
         rounding=builder.stream("pulse rounding", layer, size, UNIFORM),
         cycle_spread=pulse.cycle_spread,
         cycles=builder.stream("pulse cycles", layer, size) if pulse.cycle_spread else OFF,
@@ -86,16 +86,19 @@ def _pulsing(
     )
 
 
-def _line(builder: Builder, size: int) -> Line:
+def _line(builder: Builder, cells: Cells, pulse: Pulse) -> Line:
+    size = math.prod(cells.shape)
     return Line(
         cells=builder.buffer(size, np.uint32),
         weights=builder.buffer(size),
         sizes=builder.buffer(size),
         softness=builder.buffer(size),
-        lows=builder.buffer(size),
-        highs=builder.buffer(size),
+        has_own_rails=pulse.bound_spread > 0,
+        lows=builder.loaded(size, lambda: cells.rails[0]),
+        highs=builder.loaded(size, lambda: cells.rails[1]),
         responses=builder.filled(size, 1.0),
         ahead=builder.buffer(ROUNDS + 1, np.int64),
+        behind=builder.buffer(ROUNDS + 1, np.int64),
         ranks=builder.buffer(size, np.uint32),
     )
 

@@ -27,12 +27,16 @@ class Line:
     weights: Vector
     sizes: Vector
     softness: Vector
+    has_own_rails: bool
+    """Whether the cells differ in them. If not, any order of them will do."""
     lows: Vector
     highs: Vector
     responses: Vector
     """From the curves if there are any, and otherwise 1."""
     ahead: Integers
     """By round, from 0 on: the cells that get a pulse in it, and so are ahead of the others."""
+    behind: Integers
+    """Room to count the second half of the queue."""
     ranks: Words
     """Of each queued cell, among those with a train of its length."""
 
@@ -112,21 +116,31 @@ def _queue_cells(pulsing: Pulsing, first: int, count: int) -> tuple[int, int]:
     return np.int64(trains), np.int64(singles)  # type: ignore[return-value]
 
 
+@inlined
+def _rank(pulsing: Pulsing, counts: Integers, k: int) -> None:
+    length = np.uint64(pulsing.rounds[np.uint64(pulsing.queue[k])])
+    rank = counts[length]
+    pulsing.line.ranks[k], counts[length] = rank, rank + 1
+
+
 @kernel
 def _line_up(pulsing: Pulsing, trains: int, singles: int) -> None:
     """Sort the queued cells by counting the trains of each length. The singles come last."""
     line, ahead = pulsing.line, 0
+    half, front, back = (trains + 1) >> 1, line.ahead, line.behind
     for rounds in range(ROUNDS + 1):
-        line.ahead[rounds] = 0
-    for k in range(trains):
-        length = np.uint64(pulsing.rounds[np.uint64(pulsing.queue[k])])
-        rank = line.ahead[length]
-        line.ranks[k], line.ahead[length] = rank, rank + 1
+        front[rounds] = back[rounds] = 0
+    # Each count has to wait for the one before it, so the halves of the queue are counted in turn.
+    for k in range(half):
+        _rank(pulsing, front, k)
+        if half + k < trains:
+            _rank(pulsing, back, half + k)
     for rounds in range(ROUNDS, -1, -1):
-        line.ahead[rounds], ahead = ahead, ahead + line.ahead[rounds]
+        middle = ahead + front[rounds]
+        front[rounds], back[rounds], ahead = ahead, middle, middle + back[rounds]
     for k in range(trains):
-        cell = np.uint64(pulsing.queue[k])
-        place = np.uint64(line.ahead[np.uint64(pulsing.rounds[cell])]) + np.uint64(line.ranks[k])
+        cell, starts = np.uint64(pulsing.queue[k]), front if k < half else back
+        place = np.uint64(starts[np.uint64(pulsing.rounds[cell])]) + np.uint64(line.ranks[k])
         line.cells[place] = cell
     last = part(line.cells, trains, singles)
     for k in range(singles):
@@ -142,7 +156,8 @@ def _gather(pulsing: Pulsing, weights: Vector, lows: Vector, highs: Vector) -> N
         pulse = cell + cell + np.uint64(pulsing.counts[cell] > 0)
         line.sizes[place], line.softness[place] = pulsing.sizes[pulse], pulsing.softness[pulse]
         line.weights[place] = weights[cell]
-        line.lows[place], line.highs[place] = lows[cell], highs[cell]
+        if line.has_own_rails:
+            line.lows[place], line.highs[place] = lows[cell], highs[cell]
 
 
 @kernel
