@@ -41,6 +41,7 @@ def test_the_narrowest_transistor_follows_pelgrom_and_chi_squared():
         task__teacher_std=0,
         run__steps=50,
         run__dies=300,
+        spec__weights="frozen",  # So short a run cannot show where learning ends.
     )
     result = vs.tolerance(chip, "chip.neuron.offset.mismatch.width", 0.8)
     variance = 2 * (3.356**2 + (0.88 * 7) ** 2) / 50**2 / result.value

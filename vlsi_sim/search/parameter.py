@@ -69,7 +69,9 @@ class Parameter:
     @property
     def is_signal(self) -> bool:
         """Whether it is an offset or a noise, which can dither a signal or cancel another."""
-        return isinstance(self.physics, Effect) and (self.physics.adds or bool(self.physics.scale))
+        whole = self.declared and self.declared.holder  # As the offset, for its noise.
+        effects = (self.physics, whole and whole.physics)
+        return any(isinstance(each, Effect) and (each.adds or each.scale) for each in effects)
 
     @property
     def shown_unit(self) -> str:
