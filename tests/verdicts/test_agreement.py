@@ -8,6 +8,8 @@ from vlsi_sim.analysis.signoff.review import review_of, review_plan
 from vlsi_sim.support.resources import Resources
 
 STUDIES = 16
+QUESTIONS = (vs.evaluate, vs.die_yield, vs.sweep)
+WEIGHTS = (None, "learning", "frozen")
 
 
 def random_study(seed):
@@ -31,36 +33,39 @@ def random_study(seed):
         run={"dies": 60, "steps": int(rng.choice([200, 600])), "seed": seed},
         sweep={"corners": corners} if rng.random() < 0.5 else {"run.seed": [seed]},
     )
-    errors = np.nan_to_num(vs.simulate(study).die_residuals, nan=1.0)
+    errors = np.nan_to_num(vs.simulate(study, threads=1).die_residuals, nan=1.0)
     limit = np.quantile(errors, rng.choice([0.6, 0.9, 1])) * rng.choice([1, 5])
-    weights = rng.choice(["learning", "frozen", "none"])
-    return study.replace({"spec": {"error": limit, "weights": str(weights)}})
+    weights = WEIGHTS[rng.integers(len(WEIGHTS))]
+    return study.replace({"spec": {"error": limit, "weights": weights}})
 
 
 @pytest.fixture(scope="module")
 def decisions():
+    """For each study: each question's decision, by what `spec.weights` says."""
     found = []
     for study in map(random_study, range(STUDIES)):
+        stated = {each: study.replace({"spec.weights": each}) for each in WEIGHTS}
         own = {
-            each.__name__: each(study).decision for each in (vs.evaluate, vs.die_yield, vs.sweep)
+            weights: {question: question(each, threads=1).decision for question in QUESTIONS}
+            for weights, each in stated.items()
         }
-        own["report"] = review_of(review_plan(study, None), None, Resources(1)).decision
+        review = review_of(review_plan(study, None), None, Resources(1))
+        own[study.spec.weights]["report"] = review.decision
         found.append((study, own))
     return found
 
 
 def test_no_command_passes_what_another_fails(decisions):
     for study, own in decisions:
-        assert not {"pass", "fail"} <= set(own.values()), (own, study)
-    assert {own["die_yield"] for _, own in decisions} == {"pass", "fail", "undecided"}
+        for weights, made in own.items():
+            assert not {"pass", "fail"} <= set(made.values()), (made, weights, study)
+    counted = {own[study.spec.weights][vs.die_yield] for study, own in decisions}
+    assert counted == {"pass", "fail", "undecided"}
 
 
-@pytest.mark.parametrize("question", [vs.evaluate, vs.die_yield, vs.sweep])
+@pytest.mark.parametrize("question", QUESTIONS)
 def test_unstated_weights_pass_only_where_both_values_do(decisions, question):
-    for study, _ in decisions:
-        open_, *stated = (
-            question(study.replace({"spec.weights": each})).decision
-            for each in (None, "learning", "frozen")
-        )
+    for study, own in decisions:
+        open_, *stated = (own[each][question] for each in WEIGHTS)
         assert open_ != "pass" or stated == ["pass", "pass"], study
         assert open_ == "fail" or "fail" not in stated, study
