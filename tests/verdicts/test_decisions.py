@@ -183,3 +183,27 @@ def test_a_part_that_helps_is_given_an_interval():
     result = vs.tolerance(case("poor_yield", cancelling | {path: 0.02}), path)
     assert 0.02 - 0.0105 < result.other_safe < 0.02 < result.safe < 0.02 + 0.0105
     assert result.decision == "pass"
+
+
+def test_a_yield_passes_what_a_tolerance_hands_out_though_the_dies_are_noisy():
+    brief = {"run.steps": 400, "spec.weights": "learning", "spec.error": 0.001}
+    result = vs.tolerance(case("frozen", brief), "chip.readout.offset.noise")
+    assert result.fresh.count.blurred
+    assert result.decision == vs.die_yield(result.study).decision == "pass"
+
+
+def test_a_sweeps_worst_corner_is_never_one_that_passes_beside_one_that_does_not():
+    corners = {"wide": {SPREAD: 0.005}, "held": {SPREAD: 0.001, "run.hold": 1}}
+    swept = vs.sweep(case("poor_yield", {"sweep.corners": corners}))
+    assert swept["outcome"].to_numpy().tolist() == ["pass", "undecided"]
+    assert swept["yield"].sel(corner="wide") < swept["yield"].sel(corner="held")
+    assert (swept.worst_corner, swept.at_worst_corner().decision) == ("held", "undecided")
+    assert swept.isel(corner=[]).meets_spec is None
+
+
+def test_a_report_does_not_warn_of_its_own_brief_search_for_sigma():
+    changes = {"chip.inputs": 8, "chip.outputs": 4, "chip.driver.offset.mismatch": 0.007}
+    changes |= {"learner.eta": 0.004, "run.steps": 2000, "run.dies": 40, "spec.error": 1}
+    review = vs.report(case("frozen", changes))
+    assert review.optimal_sigma.dies_solved < 40
+    assert not found(review, "few-dies-solved")

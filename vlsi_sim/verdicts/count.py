@@ -1,5 +1,6 @@
 """The one count of good dies. A die is good if it meets every limit at every corner."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -111,6 +112,18 @@ class Count:
     def misjudged(self) -> float:
         """About how many dies their own noise has put on the wrong side, where that is most."""
         return max(each.misjudged(_own(each, self._worse_state)) for each in self.corners.values())
+
+    @property
+    def blurred(self) -> int:
+        """Those of them that a verdict must do without: all, unless the interval covers them."""
+        low, high = self.interval
+        standard_error = self.dies * (high - low) / 4
+        return math.floor(self.misjudged) if self.misjudged > standard_error else 0
+
+    @property
+    def surely_ranked(self) -> Array:
+        """`ranked` as sign-off has it: if a surface's samples were lucky, and less the blurred."""
+        return np.append(self.at_worst.ranked[self.blurred :], np.full(self.blurred, np.inf))
 
 
 def _own(results: DieResults, otherwise: Weights) -> Weights:

@@ -3,7 +3,6 @@
 Each rule gives findings, and `findings.decision_of` turns those into the decision.
 """
 
-import math
 from collections.abc import Iterator
 
 import numpy as np
@@ -31,10 +30,15 @@ def on_the_yield(count: Count, target: float) -> Iterator[Finding]:
     low, high = count.interval
     yield from on_the_interval(low, high, target, *_remedy(count, target))
     if low >= target:
-        yield from _blurring(count, target)
-        yield from _unsolved(count, target)
+        yield from on_the_passing_dies(count, target)
     yield from on_the_runs(count)
     yield from _causes(count)
+
+
+def on_the_passing_dies(count: Count, target: float) -> Iterator[Finding]:
+    """What can still be doubted of a count whose whole interval reaches the target."""
+    yield from _blurring(count, target)
+    yield from _unsolved(count, target)
 
 
 def on_the_interval(
@@ -191,11 +195,7 @@ def _causes(count: Count) -> Iterator[Finding]:
 
 
 def _blurring(count: Count, target: float) -> Iterator[Finding]:
-    low, high = count.interval
-    # A quarter of the interval's width is the standard error of the count, which covers less.
-    if count.misjudged <= count.dies * (high - low) / 4:
-        return
-    if count.interval_if(max(count.passed - math.floor(count.misjudged), 0))[0] < target:
+    if count.interval_if(max(count.passed - count.blurred, 0))[0] < target:
         yield doubt(
             "blurred",
             "run.steps",

@@ -145,16 +145,14 @@ class LimitSearch:
 
     def _safe(self, edge: Edge) -> float | None:
         needed = binomial.count_demonstrating(self.target, self.dies)
-        return (
-            None if needed is None else self._at_worst().retreat(edge.setting, edge.worse, needed)
-        )
+        return None if needed is None else self._sure().retreat(edge.setting, edge.worse, needed)
 
-    def _at_worst(self) -> Boundary:
-        """The same search, if a surface's samples were lucky."""
+    def _sure(self) -> Boundary:
+        """The same search, on only those dies that `yield` would rest a pass on."""
 
         def ranked(setting: float) -> Array:
             self.boundary.passes(setting, self.needed)  # Counts it, with any bounds on η.
-            return self.counts[setting].at_worst.ranked
+            return self.counts[setting].surely_ranked
 
         return Boundary(
             self.parameter, ranked, {each: ranked(each) for each in self.boundary.tried}

@@ -21,7 +21,7 @@ from vlsi_sim.runs.result import StudyResult
 from vlsi_sim.search.planning import LEAST, resolve
 from vlsi_sim.study import Study
 from vlsi_sim.support.resources import Resources
-from vlsi_sim.verdicts.rules import DEFAULT_YIELD
+from vlsi_sim.verdicts.rules import DEFAULT_YIELD, FEW_SOLVED
 
 Outcome = Literal["passes", "passes with reservations", "undecided", "fails", "no specification"]
 
@@ -154,9 +154,11 @@ def review_of(given: Plan, target_yield: float | None, resources: Resources) -> 
         best = sigma_of(given.studies[corner].replace(at_eta), resources, briefly=True)
     fewer = with_run(worst.study, dies=min(plan.study.run.dies, BUDGET_DIES))
     shares = budget_of(Plan(fewer), resources)
+    # That σ is found on few dies is the review's own choice, and is said beside it.
+    of_sigma = (each for each in (best.noted if best else ()) if each.code != FEW_SOLVED)
     return Review(
         study=plan.study,
-        noted=tuple(dict.fromkeys((*plan.findings, *(best.noted if best else ()), *shares.noted))),
+        noted=tuple(dict.fromkeys((*plan.findings, *of_sigma, *shares.noted))),
         evaluation=worst.evaluation,
         stability=worst.stability,
         optimal_sigma=best,

@@ -25,7 +25,7 @@ from vlsi_sim.study.overrides import is_overridden_at_every_corner
 from vlsi_sim.support.progress import Progress, silent
 from vlsi_sim.support.resources import Resources
 from vlsi_sim.verdicts import binomial
-from vlsi_sim.verdicts.rules import DEFAULT_YIELD, on_the_runs
+from vlsi_sim.verdicts.rules import DEFAULT_YIELD, on_the_passing_dies, on_the_runs
 
 Status = Literal["limited", "no limit found", "no value"]
 
@@ -55,7 +55,7 @@ class Tolerance(StudyResult):
     trials: tuple[TriedValue, ...]
     plan: Plan
     of_the_runs: Findings
-    """What the search's dies left in doubt at `safe`, or at the best value if none passes."""
+    """What the search's dies left in doubt at the safe values, or at the best value if none passes."""
 
     judges = True
     reporter = "signoff.tolerance"
@@ -144,7 +144,8 @@ class Tolerance(StudyResult):
         elif not self.confirmed:
             yield doubt("not-confirmed", "run.dies", "fresh dies miss the target. Raise run.dies")
         elif self.safe is None:
-            message = "no value shows the target with its whole interval. Raise run.dies"
+            remedy = "Raise run.dies" + ", or run.steps" * bool(self.fresh.count.blurred)
+            message = f"no value shows the target with its whole interval. {remedy}"
             yield doubt("yield-not-shown", "run.dies", message)
         yield from self.of_the_runs
         yield from _missed_within(self)
@@ -234,7 +235,7 @@ def _result(search: LimitSearch, limit: Limit | None, worse: Direction | None) -
         worse=worse or parameter.worse,
         trials=search.trials(),
         plan=plan,
-        of_the_runs=tuple(on_the_runs(search.counts[_decisive(search, limit)])),
+        of_the_runs=tuple(_of_the_runs(search, limit)),
     )
     if limit is None:
         return nothing
@@ -250,6 +251,16 @@ def _result(search: LimitSearch, limit: Limit | None, worse: Direction | None) -
         fresh=limit.fresh,
         abandoned=limit.abandoned,
     )
+
+
+def _of_the_runs(search: LimitSearch, limit: Limit | None) -> Iterator[Finding]:
+    """A safe value is held to all that `yield` asks of it, at both ends of a window."""
+    if limit is None or limit.safe is None:
+        yield from on_the_runs(search.counts[_decisive(search, limit)])
+        return
+    for setting in (each for each in (limit.safe, limit.other_safe) if each is not None):
+        yield from on_the_passing_dies(search.counts[setting], search.target)
+        yield from on_the_runs(search.counts[setting])
 
 
 def _decisive(search: LimitSearch, limit: Limit | None) -> float:

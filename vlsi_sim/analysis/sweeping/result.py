@@ -85,7 +85,8 @@ class SweepResult(xr.Dataset):  # type: ignore[no-untyped-call]
         -------
         SweepResult
             At the corner of least yield, and among equals of greatest residual. One that is
-            unstable, or that has no figure, is the worst of all.
+            unstable, or that has no figure, is worse than these. A corner that passes never
+            stands for one that does not.
 
         Examples
         --------
@@ -94,9 +95,11 @@ class SweepResult(xr.Dataset):  # type: ignore[no-untyped-call]
         if "corner" not in self.dimensions:
             return self
         residual = self["residual"].where(self["stable"] != 0).fillna(np.inf)
-        keys = [residual, self["within_spec"] == 0]
-        keys += [-self["yield"].fillna(1)] if "yield" in self else []
-        arrays = [each.to_numpy() for each in (*keys, residual == np.inf)]
+        keys = [residual, -self["yield"].fillna(1)] if "yield" in self else [residual]
+        keys += [residual == np.inf, self["within_spec"] == 0]
+        if "outcome" in self:
+            keys += [self["outcome"] == "undecided", self["outcome"] == "fail"]
+        arrays = [each.to_numpy() for each in keys]
         order = np.lexsort(arrays, axis=self.dimensions.index("corner"))
         return self.isel(corner=residual.copy(data=order).isel(corner=-1, drop=True))
 
@@ -112,7 +115,9 @@ class SweepResult(xr.Dataset):  # type: ignore[no-untyped-call]
     def meets_spec(self) -> bool | None:
         """False if any point has no pass, and True if every point passes."""
         within = self["within_spec"].to_numpy()
-        return False if (within == 0).any() else True if (within == 1).all() else None
+        if (within == 0).any():
+            return False
+        return True if within.size and (within == 1).all() else None
 
     @property
     def findings(self) -> Findings:

@@ -63,11 +63,12 @@ def key_figures(review: Review) -> Iterator[tuple[str, str, str]]:
         present = both_forms(
             review.evaluation.study, "learner.sigma", review.evaluation.study.learner.sigma, 3
         )
-        yield (
-            "best σ",
-            both_forms(review.evaluation.study, "learner.sigma", best.sigma, 3),
-            f"now {present}" + f"; for corner {review.corner} alone" * (len(review.by_corner) > 1),
-        )
+        note = f"now {present}"
+        if not best.found and best.dies_solved < measured.dies:
+            note += f"; by theory for {plural(best.dies_solved, 'die')}"
+        if len(review.by_corner) > 1:
+            note += f"; for corner {review.corner} alone"
+        yield "best σ", both_forms(review.evaluation.study, "learner.sigma", best.sigma, 3), note
     if culprit := budget.hidden_culprit(review.budget):
         gain = percent(1 - culprit.left / review.budget.total)
         yield "largest gain", gain, f"from an ideal {culprit.path}, retuned"
