@@ -55,7 +55,7 @@ class Tolerance(StudyResult):
     trials: tuple[TriedValue, ...]
     plan: Plan
     of_the_runs: Findings
-    """What the search's dies left in doubt at the safe values, or at the best value if none passes."""
+    """What the search's dies left in doubt at the safe values, or else at the best value."""
 
     judges = True
     reporter = "signoff.tolerance"
