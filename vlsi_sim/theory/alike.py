@@ -81,7 +81,9 @@ def stand_ins(dies: Sequence[LinearDie]) -> StandIns:
     anchors = np.array([np.zeros(rank), *unit, *-unit, *map(sum, combinations(unit, 2))])
     chosen = centre + anchors * (sizes[:rank] / scale) @ axes[:rank] * units
     weights = np.linalg.solve(_monomials(anchors).T, _monomials(scale * places[:, :rank]).T).T
-    return StandIns([_with_settings(dies[0], columns, each) for each in chosen], np.asarray(weights, float))
+    return StandIns(
+        [_with_settings(dies[0], columns, each) for each in chosen], np.asarray(weights, float)
+    )
 
 
 def _added(die: LinearDie, name: str) -> Numbers:
