@@ -181,22 +181,6 @@ def polynomial(typing: Any, coefficients: Any, x: Any) -> Any:
 
 
 @primitive
-def shallow_polynomial(typing: Any, coefficients: Any, x: Any) -> Any:
-    """A polynomial by Estrin's scheme: more work but less waiting, for a short loop."""
-
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        terms, power = unpack_tuple(builder, arguments[0])[::-1], arguments[1]
-        while len(terms) > 1:
-            pairs = zip(terms[::2], terms[1::2], strict=False)
-            unpaired = terms[-1:] if len(terms) % 2 else []
-            terms = [_multiply_add(builder, high, power, low) for low, high in pairs] + unpaired
-            power = builder.fmul(power, power)
-        return terms[0]
-
-    return coefficients.dtype(coefficients, coefficients.dtype), generate
-
-
-@primitive
 def use_wide_vectors(typing: Any) -> Any:
     """Let the calling kernel's loops use 512-bit registers, which LLVM avoids by default."""
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.polynomial import Chebyshev, Polynomial
 
-from vlsi_sim.engine.machine.lanes import multiply_add, polynomial, shallow_polynomial
+from vlsi_sim.engine.machine.lanes import multiply_add, polynomial
 from vlsi_sim.engine.machine.options import inlined
 
 _LN2 = math.log(2)
@@ -27,7 +27,9 @@ def _fit32(function: Callable[[Any], Any], degree: int, *span: float) -> tuple[n
 _LOG = _fit32(lambda f: np.log1p(f) / f, 8, 0.5**0.5 - 1, 2**0.5 - 1)
 _SINE = _fit32(lambda square: np.sinc(np.sqrt(square) / math.pi), 4, 0, math.pi**2 / 4)
 _COSINE = _fit32(lambda square: np.cos(np.sqrt(square)), 4, 0, math.pi**2 / 4)
-_EXPM1 = _series([1 / math.factorial(n + 1) for n in range(13)], np.float64)
+_PADE = [math.comb(6, n) / math.perm(12, n) for n in range(7)]
+"""P(r), where eʳ = P(r)/P(−r) to 10⁻¹⁸ for r within ±½·ln 2."""
+_EVEN, _ODD = _series(_PADE[::2], np.float64), _series(_PADE[1::2], np.float64)
 
 
 @inlined
@@ -47,10 +49,12 @@ def sine_cosine32(angle: np.float32) -> tuple[np.floating, np.floating]:
 
 
 @inlined
-def expm1(x: float) -> float:
-    """eˣ − 1 to double precision, for |x| up to 700."""
+def exponential(x: float) -> tuple[float, float, float]:
+    """eˣ as power·(even + odd)/(even − odd), to double precision, for |x| up to 700.
+
+    The caller has a division of its own to make, which then serves both.
+    """
     doublings = np.floor(multiply_add(x, 1 / _LN2, 0.5))
     rest = multiply_add(doublings, -_LN2, x)
     power = np.int64((np.int64(np.int32(doublings)) + 1023) << 52).view(np.float64)
-    small = rest * shallow_polynomial(_EXPM1, rest)
-    return float(multiply_add(power, small, power - 1.0))
+    return float(power), polynomial(_EVEN, rest * rest), rest * polynomial(_ODD, rest * rest)

@@ -3,11 +3,11 @@
 import math
 
 from vlsi_sim.engine.kernels.arithmetic.curves import LookupTable, look_up, segment_at
-from vlsi_sim.engine.kernels.arithmetic.elementary import expm1
+from vlsi_sim.engine.kernels.arithmetic.elementary import exponential
 from vlsi_sim.engine.kernels.chip.converters import clip
 from vlsi_sim.engine.machine.apart import apart
 from vlsi_sim.engine.machine.blocks import OFF, Vector, block
-from vlsi_sim.engine.machine.lanes import use_wide_vectors
+from vlsi_sim.engine.machine.lanes import multiply_add, use_wide_vectors
 from vlsi_sim.engine.machine.options import inlined, kernel
 
 NAMES = ("linear", "tanh", "sigmoid", "relu", "step")
@@ -27,13 +27,19 @@ class Activation:
 
 @inlined
 def tanh(z: float) -> float:
-    growth = expm1(clip(2 * abs(z), 0.0, SATURATED))
-    return math.copysign(growth / (growth + 2), z)
+    """(e²ᶻ − 1)/(e²ᶻ + 1)"""
+    power, even, odd = exponential(clip(2 * abs(z), 0.0, SATURATED))
+    less, more = power - 1, power + 1
+    return math.copysign(
+        multiply_add(less, even, more * odd) / multiply_add(more, even, less * odd), z
+    )
 
 
 @inlined
 def sigmoid(z: float) -> float:
-    return 1 / (expm1(clip(-z, -SATURATED, SATURATED)) + 2)
+    """1/(1 + e⁻ᶻ)"""
+    power, even, odd = exponential(clip(-z, -SATURATED, SATURATED))
+    return float((even - odd) / multiply_add(power, even + odd, even - odd))
 
 
 @apart
