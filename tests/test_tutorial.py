@@ -64,7 +64,7 @@ def test_the_page_shows_the_first_guess():
 @pytest.mark.parametrize("name", STEPS)
 def test_a_step_prints_what_the_page_quotes(steps, name):
     step = steps[name]
-    assert not step.warnings or name == "size"
+    assert not step.warnings
     assert_quotes(step.quoted, step.output)
 
 
@@ -85,12 +85,6 @@ def test_the_sized_pair_is_wider_than_the_mean_needs(steps, folder):
     sized = vs.load(folder / "sized.toml").chip.neuron.offset.given("mismatch").width
     assert steps["size"].status == 0
     assert 2 < for_the_mean < 3 < sized == figure_after("width at least", steps["size"])
-
-
-def test_sizing_warns_as_the_page_says(steps):
-    blurred, frozen = steps["size"].warnings
-    assert "own noise blurs the count" in blurred
-    assert_quotes(re.search(rf"only {NUMBER}%", PAGE)[0], frozen)
 
 
 def test_the_odds_of_a_demonstration_are_as_the_page_says():
