@@ -1,4 +1,4 @@
-"""Each start that `init` offers is valid, and so are the commands that it suggests."""
+"""Each start that `init` offers is valid, as are the commands that it suggests, and it passes."""
 
 import re
 import tomllib
@@ -9,11 +9,21 @@ import typer.main
 from typer.testing import CliRunner
 
 import vlsi_sim as vs
+from tests.quoting import run_command
 from vlsi_sim.cli.app import app
 from vlsi_sim.reporting.starter import USES, starter
 from vlsi_sim.spice.bench import Bench
 
 COMMANDS = typer.main.get_command(app).commands
+GILBERT = Path(__file__).parents[2] / "examples" / "gilbert"
+MEANT_FOR = {
+    None: "evaluate",
+    "signoff": "yield",
+    "capacitor": "tolerance",
+    "sizing": "size",
+    "crossbar": "sweep",
+    "data": "simulate",
+}
 
 
 @pytest.fixture(autouse=True)
@@ -36,6 +46,20 @@ def test_a_start_is_valid_with_its_comments_off_and_on(use):
     assert suggested
     for name, *arguments in map(str.split, suggested):
         COMMANDS[name].make_context(name, arguments)
+
+
+@pytest.mark.parametrize("use", [None, *sorted(USES.keys() - {"bench", "netlist"})])
+def test_a_start_passes_its_command_without_a_warning(use):
+    text, _ = starter({}, use)
+    Path("study.toml").write_text(text, "utf-8")
+    command = re.search(rf"(?m)^#   (vlsi-sim {MEANT_FOR[use]} .*)", text)[1]
+    result = run_command(re.sub(r" --plot \S+", "", command))
+    assert result.exit_code == 0, result.output
+    assert "warning:" not in result.stderr
+
+
+def test_the_start_for_a_netlist_is_the_study_that_its_tutorial_signs_off():
+    assert starter({}, "netlist")[1] == tomllib.loads((GILBERT / "study.toml").read_text("utf-8"))
 
 
 def test_init_writes_the_chosen_start_with_changes_and_names_the_next_command():
