@@ -14,7 +14,7 @@ QUICK = "--quick" in sys.argv
 NAME = "what_if_quick" if QUICK else "what_if"
 WIDTH = "chip.readout.offset.mismatch.width"
 
-pair = vs.Transistors(process="sky130", device="nmos", width=4, length=1)
+pair = vs.Transistors(process="sky130", device="nmos", width=4, length=1, gm_id=10)
 study = vs.Study(
     chip=vs.Chip(
         inputs=12,
