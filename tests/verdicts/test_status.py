@@ -62,7 +62,7 @@ def test_a_rise_that_no_one_die_proves_endless_still_shows_in_all(curve, noise):
 
 def test_a_negligible_drift_is_none_however_many_dies_show_it():
     assert trend(STEPS, noisy(1 + 0.005 * T, 10_000, 0.01)) == "level"
-    assert not norm_keeps_rising(STEPS[::12], noisy(1 + 0.02 * T, 10_000, 0.01)[:, ::12])
+    assert not norm_keeps_rising(STEPS[::12], noisy(1 + 0.01 * T, 10_000, 0.01)[:, ::12])
 
 
 def test_a_chip_whose_dies_all_run_away_fails_below_its_limit():
@@ -107,8 +107,28 @@ def test_a_curve_within_a_hundredth_of_its_floor_has_settled(tail, excess, expec
     assert trend(STEPS, noisy(curve, 1000, 0.001)) == expected
 
 
+def test_a_steady_rise_of_the_weights_counts_though_the_error_still_creeps_down():
+    norms = noisy(1 + T, 40, 0.001)[:, ::12]
+    assert norm_keeps_rising(STEPS[::12], norms, is_learning=True)
+
+
+def test_weights_that_creep_up_by_under_a_hundredth_in_a_quarter_do_not_pass():
+    study = vs.Study(
+        chip={"inputs": 10, "hidden": [40], "outputs": 3},
+        learner={"rule": "node", "eta": 1e-3, "sigma": 1e-6},
+        task={"teacher_hidden": [], "label_noise": 0.32},
+        run={"dies": 40, "steps": 12_000},
+        spec={"error": 1},
+    )
+    counted = vs.die_yield(study)
+    *_, before, _, last = counted.measured.weight_norm
+    assert (counted.fraction, last < 1.01 * before) == (1, True)
+    assert [each.code for each in counted.findings] == ["still-rising"]
+
+
+@pytest.mark.parametrize("seed", range(3))
 @pytest.mark.parametrize(("steps", "status"), [(8000, "still falling"), (14_000, "settled")])
-def test_a_filter_has_settled_within_a_hundredth_of_its_least_squares_floor(steps, status):
+def test_a_filter_has_settled_within_a_hundredth_of_its_least_squares_floor(steps, status, seed):
     random = np.random.default_rng(0)
     x = random.normal(size=(400, 8)) * np.geomspace(1, 0.3, 8)
     y = 0.3 * (x @ random.normal(size=(8, 1)) + random.normal(size=(400, 1)))
@@ -117,7 +137,7 @@ def test_a_filter_has_settled_within_a_hundredth_of_its_least_squares_floor(step
         chip={"inputs": 8, "outputs": 1},
         learner={"rule": "gradient", "eta": 0.002},
         task={"data": {"x": x, "y": y}, "test_fraction": 0},
-        run={"steps": steps, "dies": 40},
+        run={"steps": steps, "dies": 40, "seed": seed},
     )
     run = vs.simulate(study)
     assert (run.status, run.residual < 1.01 * floor) == (status, status == "settled")

@@ -14,7 +14,7 @@ from vlsi_sim.runs.decay import decay_rate
 from vlsi_sim.runs.oscillation import oscillation
 from vlsi_sim.runs.runaway import runaway_dies
 from vlsi_sim.runs.training import Trained
-from vlsi_sim.runs.trend import Trend, has_learned, norm_keeps_rising, trend
+from vlsi_sim.runs.trend import Trend, has_learned, is_improving, norm_keeps_rising, trend
 from vlsi_sim.support.statistics import Array, Estimate
 
 Status = Literal[
@@ -62,7 +62,10 @@ class Course:
 
     @cached_property
     def weights_growing(self) -> bool:
-        return norm_keeps_rising(self.trained.norm_steps, self.trained.norms[self._dies])
+        trained = self.trained
+        is_learning = self.trend == "level" and is_improving(trained.checkpoints, self.curves)
+        norms = trained.norms[self._dies]
+        return norm_keeps_rising(trained.norm_steps, norms, is_learning=is_learning)
 
     @property
     def still_moving(self) -> str | None:

@@ -23,9 +23,9 @@ Trend = Literal["falling", "level", "rising"]
 ENOUGH_DIES = 8
 """With fewer, the noise is judged from each die's own curve, not from the spread across dies."""
 NEGLIGIBLE = 0.002
-"""A smaller change of the error in an eighth of the run is no trend, however well it is known."""
+"""A smaller change of the error or the norm in an eighth of the run is no trend, however sure."""
 MATTERS = 0.01
-"""The share of the error that must be still to come, or that the norm must gain in a quarter."""
+"""The share of the error that must be still to come. Also a quarter's small rise of the norm."""
 FORESEEN = 2
 """The run lengths over which a change that does not slow is taken to go on."""
 FALSE_RISE = 3e-4
@@ -34,6 +34,8 @@ FEW_DIES_RISE = 7.0
 """The same for the mean curve of a few dies, in its own scatters."""
 SLOWER_ERRORS = 2.0
 """Standard errors by which the norm's rise must have slowed to count as slower."""
+STEADY = 0.25
+"""A rise that loses less than this share of its pace in a quarter is steady."""
 EIGHTH, QUARTER, HALF = BLOCKS // 8, BLOCKS // 4, BLOCKS // 2
 
 
@@ -71,16 +73,24 @@ def has_learned(steps: Steps, errors: Array) -> bool:
     return bool(initial - late.mean() > min(max(by_chance, NEGLIGIBLE * initial), initial / 2))
 
 
-def norm_keeps_rising(steps: Steps, norms: Array) -> bool:
+def is_improving(steps: Steps, errors: Array) -> bool:
+    """Whether the error falls significantly at the end, however little of that is to come."""
+    return bool(steps[-1] >= BLOCKS and _ongoing_change(part_means(steps, errors, BLOCKS))[0] < 0)
+
+
+def norm_keeps_rising(steps: Steps, norms: Array, *, is_learning: bool = False) -> bool:
     """Whether the weights' norm rises significantly, and no slower than in the quarter before.
 
     Noise drives the weights along directions that the error does not feel, until they are large
     enough for η to be above its bound. A norm that slows down is only reaching its final value.
+    That is to be expected while the chip `is_learning`, and of a small rise that was over twice
+    as fast in the second quarter, so these count only if they are shown to be steady.
     """
     if len(steps) <= NORM_PARTS or not len(norms):
         return False
-    # Each eighth of the second half, as a rise per quarter of the run.
-    rises = (np.diff(norms) / np.diff(steps) * steps[-1] / 4)[:, -4:]
+    # Each eighth, as a rise per quarter of the run.
+    eighths = np.diff(norms) / np.diff(steps) * steps[-1] / 4
+    rises, final = eighths[:, -4:], norms[:, -1].mean()
     earlier, later = rises[:, :2].mean(axis=1), rises[:, 2:].mean(axis=1)
     if len(norms) >= ENOUGH_DIES:
         rise, limit, slowing = (
@@ -91,7 +101,11 @@ def norm_keeps_rising(steps: Steps, norms: Array) -> bool:
     else:
         rise, limit = mean_of(rises.ravel()), allowance(rises.size)
         slowing = mean_of((rises[:, :2] - rises[:, 2:]).ravel())
-    if rise.value <= max(limit * rise.sem, MATTERS * norms[:, -1].mean()):
+    if rise.value <= max(limit * rise.sem, 2 * NEGLIGIBLE * final):
+        return False
+    is_fading = rise.value < min(MATTERS * final, eighths[:, -6:-4].mean() / 2)
+    is_steady = slowing.value + SLOWER_ERRORS * slowing.sem <= STEADY * earlier.mean()
+    if (is_learning or is_fading) and not is_steady:
         return False
     by_chance = max(SLOWER_ERRORS * slowing.sem, NEGLIGIBLE * rise.value)
     return bool(slowing.value <= min(by_chance, earlier.mean() / 2))
