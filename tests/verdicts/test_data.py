@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 import vlsi_sim as vs
+from vlsi_sim.analysis.sizing.search import Search
 from vlsi_sim.checks.concerns import findings_of
 from vlsi_sim.search.trials import for_choosing
 
@@ -71,6 +72,36 @@ def test_the_test_labels_move_no_choice():
     )
     assert chosen == chosen_again
     assert other_error > 3 * error
+
+
+def test_the_test_labels_do_not_move_the_design_that_is_first_put_to_them(monkeypatch):
+    first, check = [], Search.check
+
+    def noting(search, plan, lot):
+        if not search.checked:
+            first.append(plan.study.chip.driver.bits)
+        return check(search, plan, lot)
+
+    monkeypatch.setattr(Search, "check", noting)
+    y = X @ [0.2, -0.3, 0.1, 0.4]
+    changes = {"chip.driver.range": 6, "spec.error": 0.003, "run.dies": 10, "run.steps": 400}
+    changes |= {"size.vary": {"chip.driver.bits": [2, 10]}}
+    right, wrong = (
+        study({"data": (X[:160], y[:160]), "test_data": (X[160:], sign * y[160:])}, changes)
+        for sign in (1, -1)
+    )
+    with warnings.catch_warnings(action="ignore"):
+        passed, failed = (vs.size(each, "bits", 0.5) for each in (right, wrong))
+    assert 2 < first[0] == first[1] < 10
+    assert (passed.decision, failed.decision) == ("pass", "fail")
+
+
+@pytest.mark.parametrize(("eta", "found"), [(0.02, []), (1e-5, ["chosen-on-test-set"])])
+def test_a_tolerance_does_not_pass_an_eta_that_the_test_set_chose(eta, found):
+    task = {"data": (X, X @ [0.2, -0.3, 0.1, 0.4]), "test_fraction": 0.2, "split_seed": 0}
+    described = study(task, {"learner.eta": eta, "spec.error": 0.01})
+    limit = vs.tolerance(described, "learner.eta", 0.8, worse="down")
+    assert [each.code for each in limit.findings if each.bearing != "note"] == found
 
 
 @pytest.mark.parametrize("split_seed", [None, 3])

@@ -22,6 +22,11 @@ VALUES_PER_WEIGHT = 40
 """Fitting p weights to n values flatters the error by about 2p/n, which is then 5%."""
 
 
+def shares_a_test_set(study: Study) -> bool:
+    """Whether fresh dies are tested on the same patterns as those that a search has used."""
+    return study.task.has_test_set and not study.source.differs_by_die
+
+
 def missing_test_set(study: Study) -> Iterator[Finding]:
     """A chip can learn any labels or values by heart, if it has the weights for them."""
     task = study.task

@@ -8,6 +8,7 @@ from functools import cached_property
 from typing import Any
 
 from vlsi_sim.analysis.signoff.judging import judge, signoff_plan
+from vlsi_sim.analysis.signoff.measured_bound import with_measured_bounds
 from vlsi_sim.findings import CornerName, Finding, announce
 from vlsi_sim.runs.plan import Plan
 from vlsi_sim.runs.result import StudyResult, picked
@@ -241,6 +242,8 @@ def yield_of(
 ) -> DieYield:
     """Train and count a resolved plan's own dies, or those of these numbers."""
     runs, count = judge(plan, resources, dies)
+    if count.interval[1] >= target:
+        count = with_measured_bounds(count, resources)
     return DieYield(
         study=plan.study, noted=plan.findings, count=count, runs=runs, target_yield=target
     )

@@ -10,6 +10,7 @@ from vlsi_sim.analysis.provenance import Provenance, provenance_of
 from vlsi_sim.analysis.signoff.budget import Budget, budget_of
 from vlsi_sim.analysis.signoff.die_yield import DieYield, yield_of
 from vlsi_sim.analysis.signoff.judging import signoff_plan
+from vlsi_sim.analysis.signoff.measured_bound import ABOVE_THE_BOUND
 from vlsi_sim.analysis.stability import Stability
 from vlsi_sim.analysis.stability.question import stability_of
 from vlsi_sim.analysis.tuning.sigma import OptimalSigma, sigma_of
@@ -52,13 +53,15 @@ class CornerReview(StudyResult):
         return bound.eta_max if self.evaluation.measured.steps else math.nan
 
     def _grounds(self) -> Iterator[Finding]:
-        yield from self.die_yield.grounds if self.die_yield else ()
-        yield from self._on_the_measured_bound()
+        counted = self.die_yield.grounds if self.die_yield else ()
+        yield from counted
+        if all(each.code != ABOVE_THE_BOUND for each in counted):
+            yield from self._on_the_measured_bound()
 
     def _on_the_measured_bound(self) -> Iterator[Finding]:
         if self.stability is not None and 0 < self.stability.high < self.evaluation.measured.eta:
             yield doubt(
-                "above-measured-bound",
+                ABOVE_THE_BOUND,
                 "learner.eta",
                 f"η is above its measured bound of {self.stability.eta_max:.3g}, so a longer run "
                 "may lose dies. Lower learner.eta",

@@ -11,7 +11,9 @@ from vlsi_sim.analysis.signoff.boundary import OPPOSITE
 from vlsi_sim.analysis.signoff.die_yield import DieYield
 from vlsi_sim.analysis.signoff.judging import signoff_plan
 from vlsi_sim.analysis.signoff.limit_search import Checked, Limit, LimitSearch, TriedValue
+from vlsi_sim.analysis.signoff.measured_bound import with_measured_bounds
 from vlsi_sim.checks.concerns import corner_findings
+from vlsi_sim.checks.judged_patterns import shares_a_test_set
 from vlsi_sim.devices.layer_tables import holds
 from vlsi_sim.devices.schema.physics import Direction
 from vlsi_sim.errors import InputError, brief
@@ -28,6 +30,7 @@ from vlsi_sim.verdicts import binomial
 from vlsi_sim.verdicts.rules import DEFAULT_YIELD, on_the_passing_dies, on_the_runs
 
 Status = Literal["limited", "no limit found", "no value"]
+OF_TRAINING = ("learner.", "run.steps")
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
@@ -200,7 +203,7 @@ def tolerance(
         raise InputError(f"worse = {brief(worse)}: must be 'up' or 'down'")
     parameter = parameter_of(study, vary)
     _check_free(study, parameter)
-    if parameter.path.startswith(("learner.", "run.steps")):
+    if parameter.path.startswith(OF_TRAINING):
         study.run.require_training(f"a limit on {parameter.path}")
     binomial.check_resolvable(target_yield, study.run.dies)
     early = announce(_still_true(plan.findings, parameter))
@@ -235,7 +238,7 @@ def _result(search: LimitSearch, limit: Limit | None, worse: Direction | None) -
         worse=worse or parameter.worse,
         trials=search.trials(),
         plan=plan,
-        of_the_runs=tuple(_of_the_runs(search, limit)),
+        of_the_runs=(*_of_the_runs(search, limit), *_chosen_on_the_test_set(search, limit)),
     )
     if limit is None:
         return nothing
@@ -260,7 +263,23 @@ def _of_the_runs(search: LimitSearch, limit: Limit | None) -> Iterator[Finding]:
         return
     for setting in (each for each in (limit.safe, limit.other_safe) if each is not None):
         yield from on_the_passing_dies(search.counts[setting], search.target)
-        yield from on_the_runs(search.counts[setting])
+        yield from on_the_runs(with_measured_bounds(search.counts[setting], search.resources))
+
+
+def _chosen_on_the_test_set(search: LimitSearch, limit: Limit | None) -> Iterator[Finding]:
+    """The margin of a setting may be measured there, but a better setting may not be sought."""
+    parameter = search.parameter
+    if limit is None or not (
+        parameter.path.startswith(OF_TRAINING) and shares_a_test_set(search.plan.study)
+    ):
+        return
+    if not search.boundary.passes(parameter.start, search.needed):
+        yield doubt(
+            "chosen-on-test-set",
+            parameter.path,
+            f"the study's own {parameter.path} misses the target, so the test set chose the values "
+            "that meet it. Choose one with `tune` or task.validation_fraction, and ask again",
+        )
 
 
 def _decisive(search: LimitSearch, limit: Limit | None) -> float:

@@ -9,9 +9,11 @@ import numpy as np
 from vlsi_sim.analysis.signoff.counting import scores_of
 from vlsi_sim.analysis.sizing.problem import WALL, Design
 from vlsi_sim.analysis.sizing.space import Objective, Space
+from vlsi_sim.checks.judged_patterns import shares_a_test_set
 from vlsi_sim.findings import CornerName
 from vlsi_sim.runs.work import step_cost
 from vlsi_sim.search.planning import late_errors
+from vlsi_sim.search.trials import for_choosing
 from vlsi_sim.study import Study
 from vlsi_sim.study.costs import cost_excess
 from vlsi_sim.support.resources import Resources
@@ -116,13 +118,18 @@ class DesignTrials:
         if not to_train:
             return
         activity = f"Trying design {len(self.tried)}"
-        lots = [(study, sample.dies) for _, sample, study in to_train]
+        lots = [(_to_search(study), sample.dies) for _, sample, study in to_train]
         found_scores = scores_of(lots, self._resources.stage(activity))
         for (design, sample, study), scores in zip(to_train, found_scores, strict=True):
             if self.minds_bounds:
                 scores = np.maximum(scores, np.resize(margin_of(study).excess, len(scores)))
             self.runs += 1
             sample.quantiles[design] = smooth_quantile(scores, sample.level)
+
+
+def _to_search(study: Study) -> Study:
+    """Fresh dies bring fresh splits, but a test set that all dies share is kept to judge them."""
+    return for_choosing(study) if shares_a_test_set(study) else study
 
 
 def is_quicker_by_theory(study: Study) -> bool:

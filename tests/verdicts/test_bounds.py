@@ -1,0 +1,38 @@
+"""A trace of flicker takes a chip out of exact theory, and must not take away its bound on η."""
+
+import pytest
+
+import vlsi_sim as vs
+
+BOUND = 2 / (2 + 2)
+"""That of gradient descent on two Gaussian inputs."""
+CODE = "above-measured-bound"
+
+
+def chip_at(eta):
+    return vs.Study(
+        chip={"inputs": 2, "outputs": 1, "neuron": {"offset": {"noise": 1e-4, "flicker": 1e-6}}},
+        learner={"rule": "gradient", "eta": eta},
+        run={"steps": 400, "dies": 60},
+        spec={"error": 0.01},
+    )
+
+
+def test_a_count_does_not_pass_above_the_bound_though_all_its_dies_do():
+    below, above = (vs.die_yield(chip_at(share * BOUND)) for share in (0.8, 1.15))
+    assert (below.decision, below.findings) == ("pass", ())
+    assert above.low > 0.9
+    assert (above.decision, [each.code for each in above.findings]) == ("undecided", [CODE])
+
+
+def test_the_corner_whose_eta_is_too_high_is_named():
+    corners = {"slow": {}, "fast": {"chip.synapse.update.gain": 2.3}}
+    counted = vs.die_yield(chip_at(BOUND / 2).replace({"sweep.corners": corners}))
+    assert [(each.code, each.corner) for each in counted.findings] == [(CODE, "fast")]
+
+
+@pytest.mark.parametrize("path", ["learner.eta", "chip.neuron.offset.mismatch"])
+def test_a_tolerance_hands_out_no_pass_above_the_bound(path):
+    limit = vs.tolerance(chip_at(1.15 * BOUND), path, 0.8, worse="up")
+    assert limit.decision == "undecided"
+    assert CODE in [each.code for each in limit.findings]

@@ -1,0 +1,61 @@
+"""Holds η to its measured bound, on a linear chip that no exact theory covers.
+
+Above the bound, the mean error grows by bursts so rare that a run may show none.
+"""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from vlsi_sim.analysis.stability.structure import dies_differ, nonlinearity
+from vlsi_sim.errors import InputError
+from vlsi_sim.findings import Finding, doubt
+from vlsi_sim.study import Study
+from vlsi_sim.support.resources import Resources
+from vlsi_sim.verdicts.count import Count
+from vlsi_sim.verdicts.dies import DieResults
+
+ABOVE_THE_BOUND = "above-measured-bound"
+GLANCE = 0.01
+"""The effort of a first measurement, which takes in one die."""
+CLEAR_OF_OTHER_DIES = 0.4
+"""The share of that die's bound under which no other die is measured."""
+MOST_CELLS = 2000
+"""A larger chip's steps average over so many weights that its own run shows the growth."""
+
+
+def with_measured_bounds(count: Count, resources: Resources) -> Count:
+    """The count with a doubt at each corner whose η is not shown to be below the bound."""
+    corners = {
+        name: replace(each, doubts=(*each.doubts, *_doubts(each.study, resources)))
+        for name, each in count.corners.items()
+        if _needs_measuring(each)
+    }
+    return replace(count, corners={**count.corners, **corners}) if corners else count
+
+
+def _needs_measuring(results: DieResults) -> bool:
+    study = results.study
+    if not study.run.trains or (results.margin and results.margin.theory):
+        return False
+    return study.chip.shapes.cells <= MOST_CELLS and nonlinearity(study) is None
+
+
+def _doubts(study: Study, resources: Resources) -> Iterator[Finding]:
+    from vlsi_sim.analysis.stability.mean_bound import measure_mean_bound
+
+    eta = study.learner.eta
+    assert eta is not None
+    try:
+        bound = measure_mean_bound(study, GLANCE, resources)
+        clear = bound.low * (CLEAR_OF_OTHER_DIES if dies_differ(study) else 1)
+        if clear <= eta <= bound.high:
+            bound = measure_mean_bound(study, 1.0, resources)
+    except InputError as error:
+        yield doubt("bound-unknown", "learner.eta", f"the bound on η is unknown. {error}")
+        return
+    if eta > bound.high:
+        message = "η is above its measured bound, so a longer run may lose dies. Lower learner.eta"
+        yield doubt(ABOVE_THE_BOUND, "learner.eta", message)
+    elif eta >= bound.low:
+        message = "η is not clearly below its measured bound. Lower learner.eta"
+        yield doubt("near-bound", "learner.eta", message)
