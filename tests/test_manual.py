@@ -96,13 +96,15 @@ def test_links_lead_somewhere(page):
 
 
 @pytest.mark.parametrize("path", STUDIES, ids=name)
-def test_an_example_study_can_be_evaluated(path):
-    study = vs.load(path, {"run.steps": 200, "run.dies": 2})
-    assert vs.evaluate(study).measured.diverged == 0
+def test_an_example_study_can_be_evaluated_without_a_warning(path):
+    result = vs.evaluate(vs.load(path, {"run.steps": 200, "run.dies": 2}))
+    assert result.measured.diverged == 0
+    assert not result.warnings
 
 
+@pytest.mark.filterwarnings("error::vlsi_sim.errors.StudyWarning")
 @pytest.mark.parametrize("path", SCRIPTS, ids=name)
-def test_an_example_script_runs(path, monkeypatch, capsys):
+def test_an_example_script_runs_without_a_warning(path, monkeypatch, capsys):
     monkeypatch.setattr(sys, "argv", [str(path), "--quick"])
     runpy.run_path(str(path), run_name="__main__")
     assert capsys.readouterr().out
