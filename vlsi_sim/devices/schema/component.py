@@ -27,6 +27,8 @@ _BESIDE_A_MEAN = frozenset(
 
 
 class _ComponentType(Described):
+    __doc__ = vars(Described)["__doc__"]  # Python gives each class its own, which would hide this.
+
     # With an `__init__` of its own, a model would lose the context in which a file is read.
     def __call__(self, /, *arguments: Any, **fields: Any) -> Any:
         with protecting_inputs():
