@@ -71,6 +71,29 @@ def test_dies_that_are_running_away_fail(question):
     assert (result.decision, found(result, "running-away")) == ("fail", True)
 
 
+def test_theory_does_not_pass_an_error_on_its_way_beyond_the_limit():
+    predicted = vs.predict(case("running_away"))
+    assert predicted.final_error < 0.001 < predicted.residual
+    assert (predicted.decision, found(predicted, "heading-over")) == ("undecided", True)
+
+
+@pytest.mark.parametrize("question", [vs.die_yield, vs.evaluate, vs.rare_failures])
+def test_a_drift_that_noise_hides_in_the_run_is_no_pass(question):
+    # The weights settle 1 from the teacher's, which adds 1 to the error.
+    changes = {"chip.neuron.offset.mean": 0.3, "spec.error": 0.06, "run.steps": 100}
+    result = question(case("running_away", changes))
+    assert [each.code for each in result.grounds if each.bearing != "note"] == ["heading-over"]
+    assert question(case("running_away", changes | {"spec.error": 1.1})).decision == "pass"
+
+
+def test_without_theory_a_drift_under_a_large_bias_shows_in_the_weights():
+    changes = {"chip.neuron.offset": {"mean": 0.3, "flicker": 1e-6}, "spec.error": 0.048}
+    counted = vs.die_yield(case("running_away", changes))
+    assert (counted.fraction, counted.decision) == (1, "undecided")
+    assert found(counted, "still-rising")
+    assert vs.die_yield(case("running_away", changes | {"run.steps": 20_000})).fraction == 0
+
+
 @pytest.mark.parametrize(
     "command",
     [

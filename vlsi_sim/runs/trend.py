@@ -36,6 +36,8 @@ SLOWER_ERRORS = 2.0
 """Standard errors by which the norm's rise must have slowed to count as slower."""
 STEADY = 0.25
 """A rise that loses less than this share of its pace in a quarter is steady."""
+HARDLY_SLOWER = 0.1
+"""One that loses less than this has over two run lengths' worth to come, however sure that is."""
 EIGHTH, QUARTER, HALF = BLOCKS // 8, BLOCKS // 4, BLOCKS // 2
 
 
@@ -107,7 +109,7 @@ def norm_keeps_rising(steps: Steps, norms: Array, *, is_learning: bool = False) 
     is_steady = slowing.value + SLOWER_ERRORS * slowing.sem <= STEADY * earlier.mean()
     if (is_learning or is_fading) and not is_steady:
         return False
-    by_chance = max(SLOWER_ERRORS * slowing.sem, NEGLIGIBLE * rise.value)
+    by_chance = max(SLOWER_ERRORS * slowing.sem, HARDLY_SLOWER * rise.value)
     return bool(slowing.value <= min(by_chance, earlier.mean() / 2))
 
 

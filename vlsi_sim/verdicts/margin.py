@@ -14,6 +14,7 @@ NEAR_THE_BOUND = 0.8
 _AT_THE_BOUND = 1e-12
 """An η that equals its bound is not below it."""
 _DEVIATIONS = 3
+_STILL_TO_RISE = 1.01
 
 
 @dataclass(frozen=True)
@@ -40,6 +41,17 @@ class Margin:
     @property
     def unstable(self) -> int:
         return int(np.sum(self.excess > 0))
+
+    def heading_over(self, study: Study) -> float:
+        """The share of the dies that end the run within the error limit, and settle above it."""
+        limit, steps = study.error_limit, study.run.steps
+        if self.theory is None or limit is None or not steps:
+            return 0.0
+        residual = self.theory.at(self.eta).residual
+        if not (is_over := np.isfinite(residual) & (residual > limit)).any():
+            return 0.0
+        last = self.theory.curve(self.eta, [steps])[:, 0]
+        return float(np.mean(is_over & (last <= limit) & (residual > _STILL_TO_RISE * last)))
 
     @property
     def is_in_doubt(self) -> bool:

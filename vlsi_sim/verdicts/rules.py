@@ -23,6 +23,11 @@ NO_THEORY, FEW_SOLVED = "no-exact-theory", "few-dies-solved"
 MEAN_ONLY = Finding(
     "mean-only", "spec", "it is the mean that is judged, which is no sign-off: `yield` counts dies"
 )
+HEADING_OVER = doubt(
+    "heading-over",
+    "run.steps",
+    "by exact theory the error goes on rising after the run, to beyond its limit. Raise run.steps",
+)
 
 
 def on_the_yield(count: Count, target: float) -> Iterator[Finding]:
@@ -39,6 +44,18 @@ def on_the_passing_dies(count: Count, target: float) -> Iterator[Finding]:
     """What can still be doubted of a count whose whole interval reaches the target."""
     yield from _blurring(count, target)
     yield from _unsolved(count, target)
+    yield from on_the_outlook(count, count.interval[0] - target)
+
+
+def on_the_outlook(count: Count, spare: float) -> Iterator[Finding]:
+    """A doubt if more than a `spare` share of dies that keep learning will leave the limit."""
+
+    def doubts(each: DieResults) -> list[Finding]:
+        if each.margin is None or "learning" not in states_of(each.study):
+            return []
+        return [HEADING_OVER] * (each.margin.heading_over(each.study) > max(spare, 0))
+
+    return over_corners({name: doubts(each) for name, each in count.corners.items()})
 
 
 def on_the_interval(
@@ -59,6 +76,7 @@ def on_the_mean(count: Count) -> Iterator[Finding]:
     else:
         yield from over_corners({name: means_missed(each) for name, each in count.corners.items()})
         yield from _unsolved(count, DEFAULT_YIELD)
+        yield from on_the_outlook(count, 1 - DEFAULT_YIELD)
         yield MEAN_ONLY
     yield from on_the_runs(count)
     yield from _causes(count)
@@ -89,6 +107,8 @@ def on_theory(
     elif limit is not None and _too_many(missing := int(np.sum(errors > limit)), solved):
         message = f"the mean meets the limit, but {missing:,} of {solved:,} dies miss it"
         yield doubt("dies-missed", "spec", f"{message}. `yield` counts them")
+    elif margin.heading_over(study) > 1 - DEFAULT_YIELD:
+        yield HEADING_OVER
     elif study.spec.accuracy is not None:
         yield doubt(NO_THEORY, "spec.accuracy", "theory gives no accuracy. Use `evaluate`")
     elif theory.varies and solved < study.run.dies:

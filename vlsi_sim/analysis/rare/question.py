@@ -26,7 +26,7 @@ from vlsi_sim.support.resources import Resources
 from vlsi_sim.support.statistics import CONFIDENCE
 from vlsi_sim.verdicts import binomial, samples
 from vlsi_sim.verdicts.margin import Margin
-from vlsi_sim.verdicts.rules import DEFAULT_YIELD, on_the_interval, on_the_runs
+from vlsi_sim.verdicts.rules import DEFAULT_YIELD, on_the_interval, on_the_outlook, on_the_runs
 
 FEWEST_PER_LEVEL, MOST_PER_LEVEL = 100, 1_000_000
 ORDINARY_DIES = 100
@@ -177,6 +177,8 @@ class RareFailures(StudyResult):
     def _grounds(self) -> Iterator[Finding]:
         yield from on_the_interval(self.low, self.high, self.target_yield, *self._remedy)
         yield from on_the_runs(self.ordinary.count)
+        if self.low >= self.target_yield:
+            yield from on_the_outlook(self.ordinary.count, self.low - self.target_yield)
         yield from over_corners({name: self._doubts(name) for name in self.tails})
 
     @property
