@@ -22,6 +22,8 @@ SLIGHT_TREND, NEAR = 0.01, 0.05
 """As shares of η: a drift that needs no longer run, and how far a secant is believed."""
 SOFT, MOST_HIDDEN = 0.7, 1 / 3
 """Below that stiffness a population turns slowly, and its run may hide no more than this share."""
+CLEAR_OF_ZERO = 0.2
+"""A low end under this share of the estimate does not show that any η is stable."""
 
 
 class EtaInterval(NamedTuple):
@@ -83,11 +85,10 @@ class Measurement:
             may_be_swell = self.counted.growth.root <= 0
             may_rise = may_be_swell or drift.low > 0 or low > (1 + NEAR) * self.pace.eta
             return EtaInterval(0.0, 0.0, math.inf if may_rise else max(high, self.pace.eta))
-        if self.probes and _is_growing(self.probes):
+        low = (low + min(drift.eta_max, 0)) / (1 + self._hidden_share())
+        if low < CLEAR_OF_ZERO * eta_max or (self.probes and _is_growing(self.probes)):
             return EtaInterval(0.0, 0.0, high)
-        return EtaInterval(
-            eta_max, (low + min(drift.eta_max, 0)) / (1 + self._hidden_share()), high
-        )
+        return EtaInterval(eta_max, low, high)
 
     def _estimate(self, tail: float) -> EtaInterval:
         return self._spread(lambda rounds: rounds.bound, tail)
