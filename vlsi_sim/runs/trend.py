@@ -94,16 +94,15 @@ def norm_keeps_rising(steps: Steps, norms: Array, *, is_learning: bool = False) 
     eighths = np.diff(norms) / np.diff(steps) * steps[-1] / 4
     rises, final = eighths[:, -4:], norms[:, -1].mean()
     earlier, later = rises[:, :2].mean(axis=1), rises[:, 2:].mean(axis=1)
+    # A random walk's steps are independent, so all of them tell its noise.
+    rise = mean_of(rises.ravel())
+    noise = allowance(rises.size) * rise.sem
+    slowing = mean_of((rises[:, :2] - rises[:, 2:]).ravel())
     if len(norms) >= ENOUGH_DIES:
-        rise, limit, slowing = (
-            mean_of(rises.mean(axis=1)),
-            _errors_of_a_rise(len(norms)),
-            mean_of(earlier - later),
-        )
-    else:
-        rise, limit = mean_of(rises.ravel()), allowance(rises.size)
-        slowing = mean_of((rises[:, :2] - rises[:, 2:]).ravel())
-    if rise.value <= max(limit * rise.sem, 2 * NEGLIGIBLE * final):
+        # Noise that comes back cancels within a die, which only the dies' spread shows.
+        noise = min(noise, _errors_of_a_rise(len(norms)) * mean_of(rises.mean(axis=1)).sem)
+        slowing = mean_of(earlier - later)
+    if rise.value <= max(noise, 2 * NEGLIGIBLE * final):
         return False
     is_fading = rise.value < min(MATTERS * final, eighths[:, -6:-4].mean() / 2)
     is_steady = slowing.value + SLOWER_ERRORS * slowing.sem <= STEADY * earlier.mean()
