@@ -1,5 +1,6 @@
 """The paper's results at reduced size, against formulas written out here."""
 
+import dataclasses
 import json
 import math
 from functools import cache
@@ -138,9 +139,7 @@ def test_an_erratum_is_refuted_by_dies_that_side_with_the_paper():
     runs = dict(reduced("errata").runs)
     honest = runs[errata.SERIAL_NODE]
     louder = vs.simulate(honest.study.replace({"learner.sigma": math.sqrt(2) * 1e-3}))
-    runs[errata.SERIAL_NODE] = vs.Evaluation(
-        study=honest.study, predicted=honest.predicted, measured=louder
-    )
+    runs[errata.SERIAL_NODE] = dataclasses.replace(honest, measured=louder)
     assert errata.conclusions(runs).claims[1].holds is False
 
 

@@ -7,7 +7,7 @@ import pytest
 
 import vlsi_sim as vs
 from tests.engine.bench import study
-from vlsi_sim.analysis.stability.learning_limit import _constant_error
+from vlsi_sim.analysis.stability.learning_limit import _constant_errors
 from vlsi_sim.checks.concerns import findings_of
 from vlsi_sim.search import pilot
 from vlsi_sim.search.guesses import learning_steps
@@ -30,7 +30,8 @@ def test_steps_that_are_left_out_reach_the_end_of_the_annealing():
 @pytest.mark.parametrize(("outputs", "classes"), [(1, 2), (2, 2), (10, 10)])
 def test_the_best_constant_output_leaves_the_entropy_of_the_classes(outputs, classes):
     task = {"data": (np.eye(classes), np.arange(classes)), "loss": "cross-entropy"}
-    assert _constant_error(study(classes, outputs, task=task)) == pytest.approx(np.log(classes))
+    (error,) = _constant_errors(study(classes, outputs, task=task))
+    assert error == pytest.approx(np.log(classes))
 
 
 @pytest.mark.filterwarnings("ignore::vlsi_sim.StudyWarning")

@@ -6,6 +6,7 @@ import pickle
 import numpy as np
 import pytest
 import xarray as xr
+from scipy import stats
 
 import vlsi_sim as vs
 from tests.failures.studies import designed_study
@@ -53,8 +54,13 @@ def test_a_sweep_repeats_from_its_file(ending, tmp_path):
 @pytest.mark.parametrize("name", ["capacitor_leak", "capacitor_no_leak"])
 def test_a_capacitor_acts_once_in_new_records_and_in_those_of_the_release(name, run, cases):
     first = json.loads(run(f"simulate {name}.toml --json --out new.nc").stdout)
-    released = xr.load_dataset(f"{name}.nc", engine="h5netcdf")["residual"].mean().item()
-    assert first["residual"] == pytest.approx(released, rel=1e-9)
+    # The dies are the release's, with other inputs. Acting twice would quadruple the residual.
+    released, now = (
+        xr.load_dataset(path, engine="h5netcdf")["residual"].to_numpy()
+        for path in (f"{name}.nc", "new.nc")
+    )
+    ratios = np.log(now / released)
+    assert abs(ratios.mean()) < 5 * stats.sem(ratios) < np.log(2)
     larger = {"chip.synapse.capacitor.capacitance": "1pF"}
     for text in json.dumps(first["study"]), stored_study("new.nc"), stored_study(f"{name}.nc"):
         (cases / "own.json").write_text(text)

@@ -69,8 +69,9 @@ def test_a_budget_advises_tuning_only_where_that_helps():
     learner = {"rule": "node", "sigma": 0.5, "eta": 0.01}
     parts = {"chip__readout__offset__noise": 1e-3, "chip__driver__gain__mismatch": 1e-4}
     result = vs.budget(study(learner=learner, **parts, run__steps=800, run__dies=2))
-    assert "look to η and σ first" in words(result)
-    assert result.remedies[0].left < result.total / 10
+    tuned = result.remedies[0]
+    assert f"η = {tuned.eta:.3g} and σ = {tuned.sigma:.3g}" in words(result)
+    assert tuned.left < result.total / 10
     assert [each.path for each in result.remedies if each.path] == ["chip.readout"]
 
 
@@ -132,7 +133,7 @@ def test_bare_numbers_and_corners_from_a_chip_file_keep_their_source(tmp_path):
 
 
 def test_weights_that_keep_growing_have_not_settled():
-    result = vs.simulate(vs.load(CASES / "late_blow_up.toml"))
+    result = vs.simulate(vs.load(CASES / "late_blow_up.toml", {"run.dies": 40}))
     assert (result.trend, result.settled, result.status) == ("level", False, "still rising")
     assert "the weights' norm is still rising" in words(result)
     squares = sum((each**2).sum(axis=(1, 2)) for each in result.trained.weights)

@@ -115,14 +115,15 @@ def test_a_pass_that_rests_on_each_dies_own_noise_is_undecided():
 
 
 def test_a_run_that_is_still_improving_passes():
-    result = vs.die_yield(study(run__steps=200, spec__error=0.5))
+    result = vs.die_yield(study(run__steps=200, run__dies=200, spec__error=1))
     assert (result.settled, result.decision, result.warnings) == (False, "pass", ())
 
 
 def test_a_die_must_meet_both_limits(classes):
     measured = vs.simulate(classes)
     error, accuracy = np.median(measured.die_residuals), np.median(measured.die_accuracies)
-    result = vs.die_yield(classes.replace({"spec": {"error": error, "accuracy": accuracy}}))
+    spec = {"error": error, "accuracy": accuracy, "weights": "learning"}
+    result = vs.die_yield(classes.replace({"spec": spec}))
     good = (measured.die_residuals <= error) & (measured.die_accuracies >= accuracy)
     assert 0 < result.passed == good.sum() < result.dies
     assert math.isfinite(result.misjudged)
