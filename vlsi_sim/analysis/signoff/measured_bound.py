@@ -3,6 +3,7 @@
 Above the bound, the mean error grows by bursts so rare that a run may show none.
 """
 
+import math
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -48,7 +49,8 @@ def _doubts(study: Study, resources: Resources) -> Iterator[Finding]:
     try:
         bound = measure_mean_bound(study, GLANCE, resources)
         clear = bound.low * (CLEAR_OF_OTHER_DIES if dies_differ(study) else 1)
-        if clear <= eta <= bound.high:
+        # A longer look is wasted where no η is too large, as when no weight can move.
+        if clear <= eta <= bound.high < math.inf:
             bound = measure_mean_bound(study, 1.0, resources)
     except InputError as error:
         yield doubt("bound-unknown", "learner.eta", f"the bound on η is unknown. {error}")
@@ -56,6 +58,9 @@ def _doubts(study: Study, resources: Resources) -> Iterator[Finding]:
     if eta > bound.high:
         message = "η is above its measured bound, so a longer run may lose dies. Lower learner.eta"
         yield doubt(ABOVE_THE_BOUND, "learner.eta", message)
+    elif not bound.low:
+        message = "no η was shown to be stable. See `stability`"
+        yield doubt("bound-unknown", "learner.eta", message)
     elif eta >= bound.low:
         message = "η is not clearly below its measured bound. Lower learner.eta"
         yield doubt("near-bound", "learner.eta", message)
