@@ -17,7 +17,7 @@ from pathlib import Path
 
 from benchmarks.workloads import RULES, SHAPES
 
-RELEASE, ROUNDS = "7be7c4b", 4
+RELEASE, ROUNDS = "7be7c4b", 7
 ROOT = Path(__file__).parent.parent
 FIRST_WAIT = "first evaluate"
 GOALS = {f"{name}, {rule}": shape.goal for name, shape in SHAPES.items() for rule in RULES} | {

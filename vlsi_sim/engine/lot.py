@@ -85,8 +85,8 @@ class Lot:
     def train_to(self, checkpoints: ArrayLike) -> Measurements:
         """Train up to each of these rising step counts in turn, and measure there."""
         steps = np.array(checkpoints, np.int64, ndmin=1)
-        reached, dies = self._die.step.max(), len(self.diverged_at)
-        if (steps[:1] < reached).any() or (steps[1:] < steps[:-1]).any():
+        reached, dies = int(self._die.step.max()), len(self.diverged_at)
+        if (listed := [reached, *steps.tolist()]) != sorted(listed):
             raise ValueError(f"checkpoints {steps} must rise from step {reached}, which is reached")
         measured = np.full((2, self._builder.groups, self._builder.abreast * len(steps)), np.nan)
         self._train(steps, *measured)

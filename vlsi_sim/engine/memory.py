@@ -5,8 +5,10 @@ The assembly is run for a wafer with no dies, for which it counts every array an
 
 from weakref import ref
 
+from vlsi_sim.devices import Chip, Variation
 from vlsi_sim.fabrication import Cells, Wafer
 from vlsi_sim.study import Study
+from vlsi_sim.study.notes import effects_of, noted
 
 LAYER_BYTES = 40e3
 """For the blocks that describe a layer to the kernels."""
@@ -16,7 +18,7 @@ RULE_COPIES = 8
 """Of the weights, as room for the arrays of a rule in Python."""
 
 _latest: dict[bool, tuple[object, float]] = {}
-"""A run asks several times in a row, and a search about studies that differ in η and σ alone."""
+"""A run asks several times in a row, and a search about studies that differ in amounts alone."""
 
 
 def working_bytes(study: Study) -> float:
@@ -49,7 +51,21 @@ def _what_sets_sizes(study: Study) -> object:
     learner = vars(study.learner) | {"eta": None, "sigma": None}
     run = study.run.steps, study.run.record, study.run.hold, study.run.initial_weights is None
     task = ref(study.task), study.source.nbytes  # The file that it names may have changed.
-    return ref(study.chip), task, type(study.learner), repr(learner), run
+    chip = noted(study.chip, "outline", lambda: _outline(study.chip))
+    return chip, task, type(study.learner), repr(learner), run
+
+
+def _outline(chip: Chip) -> object:
+    """The chip, but for how large each mismatch and noise is."""
+
+    def of_setting(value: object) -> object:
+        if not isinstance(value, Variation):
+            return value
+        return vars(value) | {"mismatch": value.has_mismatch, "noise": value.has("noise")}
+
+    # A user's model may have no setting of its own, so its class is all that tells of it.
+    classes = [(each.path, each.layer, type(each.value)) for each in effects_of(chip)]
+    return classes, [(path, of_setting(value)) for path, value in chip.departures()]
 
 
 def _count(study: Study, is_driven: bool) -> float:

@@ -15,6 +15,8 @@ Words = NDArray[np.uint32]
 
 FEWEST_AT_ONCE = 4
 """Fewer dies than this are quicker to seed one by one."""
+KEPT_DRAWS, KEPT_VALUES = 64, 2**14
+"""The latest small draws are kept, in 8 MB at most, since a search asks for them at each design."""
 
 # The constants of NumPy's SeedSequence and PCG64, whose streams NumPy promises to keep.
 _POOL = 4
@@ -51,6 +53,25 @@ def generators(
         state["state"] = {"state": start, "inc": increment}
         bits.state = state
         yield source
+
+
+def drawn(
+    seed: int, dies: Sequence[int], effect: str, layer: int, method: str, count: int
+) -> NDArray[np.float64]:
+    """So many values for each die, by a method of its `generator`."""
+    if len(dies) * count > KEPT_VALUES:
+        return _drawn.__wrapped__(seed, dies, effect, layer, method, count)
+    return _drawn(seed, tuple(dies), effect, layer, method, count).copy()
+
+
+@lru_cache(KEPT_DRAWS)
+def _drawn(
+    seed: int, dies: Sequence[int], effect: str, layer: int, method: str, count: int
+) -> NDArray[np.float64]:
+    draws, fill = np.empty((len(dies), count)), getattr(np.random.Generator, method)
+    for row, source in zip(draws, generators(seed, dies, effect, layer), strict=True):
+        fill(source, out=row)
+    return draws
 
 
 def _hashed_seeds(seed: int, dies: Sequence[int], effect: str, layer: int) -> NDArray[np.uint64]:

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from vlsi_sim.devices.variation import Sharing
 from vlsi_sim.fabrication.given import Draw, GivenDies
-from vlsi_sim.fabrication.seeds import generators
+from vlsi_sim.fabrication.seeds import drawn, generators
 from vlsi_sim.study import Study
 from vlsi_sim.support.memory import require_memory
 from vlsi_sim.tasks.splitting import Split
@@ -126,12 +126,8 @@ class Wafer:
             given = self.dies.given(Draw(method, effect, layer), shape)
             if given is not None:
                 return given
-        draws = np.empty((len(self.dies), *shape))
-        sources = generators(self.study.run.seed, self.dies, effect, layer)
-        fill = getattr(np.random.Generator, method)
-        for row, source in zip(draws.reshape(len(draws), math.prod(shape)), sources, strict=True):
-            fill(source, out=row)
-        return draws
+        draws = drawn(self.study.run.seed, self.dies, effect, layer, method, math.prod(shape))
+        return draws.reshape(len(self.dies), *shape)
 
 
 def _spread(given: float | None, fan_in: int) -> float:

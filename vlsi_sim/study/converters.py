@@ -5,6 +5,7 @@ from typing import Literal, NamedTuple
 
 from vlsi_sim.devices.cost import Priced
 from vlsi_sim.devices.effects import is_per_layer, value_at
+from vlsi_sim.study.notes import noted
 from vlsi_sim.study.study import Study
 
 Use = Literal["forward", "reading"]
@@ -34,10 +35,15 @@ class Converters(NamedTuple):
 
 def converters(study: Study) -> Iterator[Converters]:
     """Those that have a price, and that the rule makes use of."""
+    priced = noted(study.chip, "converters", lambda: list(_priced(study)))
+    return (each for each in priced if study.learner.uses(f"chip.{each.name}.bits"))
+
+
+def _priced(study: Study) -> Iterator[Converters]:
     chip = study.chip
     for name, layer, number, use in _places(study):
         device = value_at(chip.layer(layer) if is_per_layer(name) else chip, name)
-        if device and device.has_price and study.learner.uses(f"chip.{name}.bits"):
+        if device and device.has_price:
             conversions = 1 if use == "reading" else chip.shapes[layer].uses
             yield Converters(name, layer, device, number, use, conversions)
 

@@ -4,11 +4,14 @@ import math
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
+from vlsi_sim.devices import Chip
 from vlsi_sim.devices.effects import is_per_layer
-from vlsi_sim.devices.placement import Placement
+from vlsi_sim.devices.placement import Placement, placements
+from vlsi_sim.devices.schema.physics import Extent
 from vlsi_sim.devices.transistors import Transistors
 from vlsi_sim.devices.units.quantities import rounded, spelled
 from vlsi_sim.study.converters import conversion_energy, converters
+from vlsi_sim.study.notes import noted
 from vlsi_sim.study.study import Study
 
 
@@ -105,9 +108,15 @@ def gate_area(study: Study) -> float | None:
 
 def transistor_pairs(study: Study) -> Iterator[Pairs]:
     """One pair for each element, or for each group of elements that share their mismatch."""
+    chip, site = study.chip, study.learner.site
+    pairs = noted(chip, ("pairs", site), lambda: list(_pairs(chip, site)))
+    return (each for each in pairs if study.learner.uses(f"chip.{each.placed.name}"))
+
+
+def _pairs(chip: Chip, site: Extent) -> Iterator[Pairs]:
     of_the_die = set()
-    for placed in study.placements():
-        holder: Any = study.chip.layer(placed.layer) if is_per_layer(placed.name) else study.chip
+    for placed in placements(chip, site):
+        holder: Any = chip.layer(placed.layer) if is_per_layer(placed.name) else chip
         for name in (*placed.name.split("."), "mismatch"):
             holder = holder and holder.given(name)
         sharing = placed.variation.shared_mismatch

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any, Self
 
-from pydantic import Field, PrivateAttr, ValidationError, ValidationInfo, model_validator
+from pydantic import Field, PrivateAttr, ValidationError, model_validator
 
 from vlsi_sim.devices import ArrayModel, Chip
 from vlsi_sim.devices.cost import NEEDS_STEP_TIME
@@ -22,6 +22,7 @@ from vlsi_sim.learners.rules import AnyLearner
 from vlsi_sim.study.editing import as_toml, document, relative_to, with_bare_means
 from vlsi_sim.study.inputs import files_named, files_of_base
 from vlsi_sim.study.layer_changes import changed
+from vlsi_sim.study.notes import effects_of, noted, notes_on
 from vlsi_sim.study.recorded import as_a_design
 from vlsi_sim.study.requirements import check_arrays, check_layers, check_learning, check_limits
 from vlsi_sim.study.resolution import Operation, resolve_chip, resolve_sigma
@@ -50,9 +51,6 @@ class Study(Component):
     sweep: Sweep = Field(Sweep(), description="What a sweep varies, and the corners")
     size: Size = Field(Size(), description="What `size` varies, and what it minimises")
 
-    # The chip that resolving gave, and under what. `replace` hands it on, to spare that work.
-    _resolution: tuple[Chip, Operation] | None = PrivateAttr(None)
-    _source: tuple[Chip, Task, Source] | None = PrivateAttr(None)
     # The study that `at_corner` took this one from, and the changes made since.
     _whole: "tuple[Study, dict[str, Any]] | None" = PrivateAttr(None)
     # The file that `load` read it from.
@@ -64,10 +62,10 @@ class Study(Component):
         return as_a_design(given)
 
     @model_validator(mode="after")
-    def _check_parts_fit(self, info: ValidationInfo) -> Self:
+    def _check_parts_fit(self) -> Self:
         check_limits(self.chip, self.learner)
         check_learning(self.chip, self.learner, self.run, self.spec, LOSSES[self.task.loss])
-        self._resolve((info.context or {}).get("resolution"))
+        self._resolve()
         for placed in self.placements():
             meaning = "(outputs, inputs)" if placed.extent == "weight" else f"per {placed.extent}"
             if self.chip.depth > 1:
@@ -79,17 +77,17 @@ class Study(Component):
             self._check_hold()
         return self
 
-    def _resolve(self, earlier: tuple[Chip, Operation] | None) -> None:
+    def _resolve(self) -> None:
         """Put normalised numbers in place of whatever was written in physical terms."""
         chip, learner = self.chip, self.learner.unresolved()
         site = learner.site if learner.perturbs else None
         operation = Operation(site, learner.write_interval(chip.cost, chip.shapes.uses))
         if isinstance(sigma := learner.given("sigma"), str):
             learner = learner.resolved({"sigma": resolve_sigma(sigma, chip, operation)})
-        if earlier is None or earlier[0] is not chip or earlier[1] != operation:
+        if notes_on(chip).get("resolved for") != operation:
             chip = resolve_chip(chip, operation)
+            notes_on(chip)["resolved for"] = operation
         self.__dict__.update(chip=chip, learner=learner)
-        self._kept["_resolution"] = chip, operation
         if isinstance(rms := self.spec.given("rms"), str):
             self.__dict__["spec"] = self.spec.resolved({"rms": normalised_rms(rms, self.chip)})
 
@@ -113,26 +111,26 @@ class Study(Component):
 
     def placements(self) -> Iterator[Placement]:
         """Every variation that the chip was given and the rule makes use of."""
-        for placed in placements(self.chip, self.learner.site):
+        chip, site = self.chip, self.learner.site
+        for placed in noted(chip, ("placements", site), lambda: list(placements(chip, site))):
             if self.learner.uses(f"chip.{placed.name}"):
                 yield placed
 
     def effects(self) -> Iterator[Active]:
         """Every effect that is on and that the rule makes use of, variation or not."""
-        for table in ("chip", "task", "run"):
-            for active in active_effects(table, getattr(self, table)):
-                if self.learner.uses(active.path):
-                    yield active
+        others = (*active_effects("task", self.task), *active_effects("run", self.run))
+        return (each for each in (*effects_of(self.chip), *others) if self.learner.uses(each.path))
 
     @property
     def source(self) -> Source:
         """What the task offers this chip: patterns, targets and a loss."""
-        chip, task, source = self._kept["_source"] or (None, None, None)
-        if source is None or chip is not self.chip or task is not self.task:
+        notes = notes_on(self.chip)
+        task, source = notes.get("teacher", (None, None))
+        if task is not self.task:
             source = self.task.source(self.chip, self.run.initial_weights is not None)
             if source.teacher is not None:  # A data set is not kept, since its file may change.
-                self._kept["_source"] = self.chip, self.task, source
-        return source
+                notes["teacher"] = self.task, source
+        return source  # type: ignore[no-any-return]
 
     @property
     def users_code(self) -> list[Learner | ArrayModel]:
@@ -205,8 +203,7 @@ class Study(Component):
     def replace(self, changes: Mapping[str, Any]) -> Self:
         """A copy with new values at dotted paths, such as "learner.sigma", checked again."""
         try:
-            tables = changed(self, changes, {})
-            new = self.model_validate(tables, context={"resolution": self._kept["_resolution"]})
+            new = self.model_validate(changed(self, changes, {}))
         except ValidationError as error:
             raise InputError(explain(error)) from None
         new._kept["_file"] = self._kept["_file"]

@@ -13,7 +13,6 @@ from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from vlsi_sim.devices import Curve
 from vlsi_sim.devices.converter import Converter, level_origin, level_spacing
-from vlsi_sim.devices.effects import active_effects
 from vlsi_sim.devices.placement import Placement
 from vlsi_sim.devices.variation import AMPLITUDE
 from vlsi_sim.engine.assembly.slow_states import SlowState
@@ -28,6 +27,7 @@ from vlsi_sim.engine.machine.blocks import OFF, Integers, Vector
 from vlsi_sim.fabrication.levels import Dacs
 from vlsi_sim.fabrication.seeds import noise_words
 from vlsi_sim.fabrication.wafer import Wafer, draw_shape, draw_source
+from vlsi_sim.study.notes import effects_of
 from vlsi_sim.tasks.source import Source
 
 CACHE_LINE = 64
@@ -119,7 +119,7 @@ class Builder:
     @cached_property
     def _effects(self) -> set[str]:
         """The names of those that are on in any layer. Most are off, and need no closer look."""
-        return {each.field.name for each in active_effects("chip", self.wafer.study.chip)}
+        return {each.field.name for each in effects_of(self.wafer.study.chip)}
 
     @cached_property
     def groups(self) -> int:

@@ -52,6 +52,13 @@ def layout(cls: type) -> tuple[dict[str, tuple[int, Any]], int]:
     return fields, size
 
 
+@cache
+def _holdings(cls: type) -> dict[str, tuple[int, Any]]:
+    """The fields of `layout`, with an array's element for its annotation, which is slow to hash."""
+    fields = layout(cls)[0].items()
+    return {name: (first, ELEMENTS.get(kind, kind)) for name, (first, kind) in fields}
+
+
 class Packed:
     """A block laid out for `dies` dies. It keeps alive everything that its words point to."""
 
@@ -98,20 +105,20 @@ class _Words:
         return place
 
     def _fill(self, place: int, source: Any) -> None:
-        words, fields = self.values, layout(source.__class__)[0]
+        words, fields = self.values, _holdings(source.__class__)
         for name, value in vars(source).items():
             if value is OFF:
                 continue
             first, kind = fields[name]
             first += place
-            if kind in SCALARS:
-                words[first] = _bits(value) if kind is float else int(value)
-            elif isinstance(value, np.ndarray):
+            if isinstance(value, np.ndarray):
                 own = value[0]
-                if value.dtype != ELEMENTS[kind] or not own.flags.c_contiguous:
-                    raise TypeError(f"{name} must be contiguous {ELEMENTS[kind].__name__}")
+                if value.dtype.type is not kind or not own.flags.c_contiguous:
+                    raise TypeError(f"{name} must be contiguous {kind.__name__}")
                 words[first], words[first + 1] = value.ctypes.data, own.size
                 self.strides[first] = value.strides[0] if len(value) > 1 else 0
+            elif kind in SCALARS:
+                words[first] = _bits(value) if kind is float else int(value)
             elif isinstance(value, list):
                 words[first], words[first + 1] = WORD * self.add(value), len(value)
                 self.lists.append(first)
