@@ -7,7 +7,7 @@ import numpy as np
 from vlsi_sim.devices import Curve, Pulse, SoftBounds
 from vlsi_sim.engine.assembly.builder import Builder, table
 from vlsi_sim.engine.kernels.arithmetic.streams import UNIFORM
-from vlsi_sim.engine.kernels.chip.pulses import ROUNDS, Line, Pulsing
+from vlsi_sim.engine.kernels.chip.pulses import ROUNDS, STRIDE, Line, Pulsing
 from vlsi_sim.engine.kernels.chip.storage import Storage
 from vlsi_sim.engine.machine.blocks import OFF, Vector
 from vlsi_sim.fabrication import Cells
@@ -60,7 +60,7 @@ def _pulsing(
     level = Curve(x=measured[0].x[:2] if measured else (0.0, 1.0), y=(1.0, 1.0))
     curves = [each if isinstance(each, Curve) else level for each in responses]
     down, up = (each if isinstance(each, SoftBounds) else SoftBounds() for each in responses)
-    scales = np.array([-down.scale, up.scale])
+    scales, places = np.array([-down.scale, up.scale]), math.ceil(size / STRIDE) * STRIDE
     return Pulsing(
         on=True,
         step=pulse.step,
@@ -69,10 +69,10 @@ def _pulsing(
         softness=builder.constant(2 * size, lambda: _softness(cells, down, up)),
         tabulated=bool(measured),
         curves=[table(curve, *curves) for curve in curves],
-        line=_line(builder, cells, pulse),
+        line=_line(builder, cells, pulse, places),
         rounding=builder.stream("pulse rounding", layer, size, UNIFORM),
         cycle_spread=pulse.cycle_spread,
-        cycles=builder.stream("pulse cycles", layer, size) if pulse.cycle_spread else OFF,
+        cycles=builder.stream("pulse cycles", layer, places) if pulse.cycle_spread else OFF,
         scatter_spread=pulse.scatter * pulse.step,
         scatters=builder.stream("pulse scatter", layer, size) if pulse.scatter else OFF,
         scatter=scatter,
@@ -86,16 +86,19 @@ def _pulsing(
     )
 
 
-def _line(builder: Builder, cells: Cells, pulse: Pulse) -> Line:
-    size = math.prod(cells.shape)
+def _line(builder: Builder, cells: Cells, pulse: Pulse, size: int) -> Line:
+    def padded(rails: Vector) -> Vector:
+        flat = rails.reshape(len(rails), -1)
+        return np.pad(flat, [(0, 0), (0, size - flat.shape[1])])
+
     return Line(
         cells=builder.buffer(size, np.uint32),
         weights=builder.buffer(size),
         sizes=builder.buffer(size),
         softness=builder.buffer(size),
         has_own_rails=pulse.bound_spread > 0,
-        lows=builder.loaded(size, lambda: cells.rails[0]),
-        highs=builder.loaded(size, lambda: cells.rails[1]),
+        lows=builder.loaded(size, lambda: padded(cells.rails[0])),
+        highs=builder.loaded(size, lambda: padded(cells.rails[1])),
         responses=builder.filled(size, 1.0),
         ahead=builder.buffer(ROUNDS + 1, np.int64),
         behind=builder.buffer(ROUNDS + 1, np.int64),

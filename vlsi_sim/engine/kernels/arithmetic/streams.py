@@ -155,6 +155,14 @@ def take(stream: Stream, count: int) -> Singles:
     return values
 
 
+@view
+def take_padded(stream: Stream, count: int, padded: int) -> Singles:
+    """As `take`, but followed by values that are still to be taken, to make up `padded` in all."""
+    values: Singles = part(stream.buffer, _advance(stream, padded), padded)
+    stream.cursor[0] -= padded - count
+    return values
+
+
 @inlined
 def fine_uniform(coarse: np.float32, fine: np.float32) -> float:
     """Two uniform draws make one of 46 bits."""

@@ -3,7 +3,7 @@
 import numpy as np
 
 from vlsi_sim.engine.kernels.arithmetic.curves import LookupTable, segment_at, value_on
-from vlsi_sim.engine.kernels.arithmetic.streams import Stream, take
+from vlsi_sim.engine.kernels.arithmetic.streams import Stream, take, take_padded
 from vlsi_sim.engine.kernels.chip.converters import EVENTS, LOSSES, clip
 from vlsi_sim.engine.machine.apart import apart
 from vlsi_sim.engine.machine.blocks import OFF, Integers, Vector, Words, block
@@ -14,6 +14,8 @@ from vlsi_sim.engine.machine.references import part
 DOWN, UP = range(2)
 ROUNDS = 32
 """The most pulses that a cell gets before the cells are lined up again."""
+STRIDE = 8
+"""A round passes over whole multiples of so many places, since a loop's odd end is slow."""
 
 
 @block
@@ -175,13 +177,15 @@ def _fire_round(pulsing: Pulsing, firing: int) -> None:
     """One pulse for each cell at the front of the line."""
     use_wide_vectors()
     line, spread = pulsing.line, pulsing.cycle_spread
-    normals = take(pulsing.cycles, firing) if spread else pulsing.cycles.buffer
-    for k in range(firing):
+    places = (firing + STRIDE - 1) & -STRIDE
+    normals = take_padded(pulsing.cycles, firing, places) if spread else pulsing.cycles.buffer
+    for k in range(places):
         weight, size = line.weights[k], line.sizes[k]
         if spread:
             size *= multiply_add(spread, np.float64(normals[k]), 1.0)
         response = multiply_add(-line.softness[k], weight, line.responses[k])
-        line.weights[k] = clip(multiply_add(size, response, weight), line.lows[k], line.highs[k])
+        pulsed = clip(multiply_add(size, response, weight), line.lows[k], line.highs[k])
+        line.weights[k] = pulsed if k < firing else weight
 
 
 @kernel
