@@ -95,12 +95,16 @@ def add_scaled(target: Vector, scales: Vector, source: Vector) -> None:
 
 @apart
 def _transposed_products(result: Vector, matrix: Vector, vector: Vector, dies: int) -> None:
-    rows = len(vector) // dies
-    algebra.clear(result)
-    for index in range(rows):
-        row = part(matrix, index * (len(matrix) // rows), len(result))
-        for die in range(0, dies, DIE_LANES):
-            _add_multiples(result, load_dies(vector, index * dies + die), row, die, dies)
+    stride = len(matrix) * dies // len(vector)
+    for die in range(0, dies, DIE_LANES):
+        k = die
+        while k < len(result):
+            total, place, at = repeat_dies(0.0), die, k
+            while place < len(vector):
+                total = multiply_add(load_dies(vector, place), load_dies(matrix, at), total)
+                place, at = place + dies, at + stride
+            store(result, k, total)
+            k += dies
 
 
 @inlined

@@ -78,6 +78,7 @@ def _slope(kind: int, output: float) -> float:
 @kernel
 def scale_by_slope(errors: Vector, activation: Activation, sums: Vector, outputs: Vector) -> None:
     """errors ← errors·φ′, from the chip's own outputs, or for a table from the sums."""
+    use_wide_vectors()
     if activation.kind == TABLE:
         for k in range(len(errors)):
             errors[k] *= activation.table.slopes[segment_at(activation.table, sums[k])]

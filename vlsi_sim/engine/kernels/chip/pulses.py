@@ -155,9 +155,11 @@ def _gather(pulsing: Pulsing, weights: Vector, lows: Vector, highs: Vector) -> N
     line = pulsing.line
     for place in range(line.ahead[0]):
         cell = np.uint64(line.cells[place])
-        pulse = cell + cell + np.uint64(pulsing.counts[cell] > 0)
-        line.sizes[place], line.softness[place] = pulsing.sizes[pulse], pulsing.softness[pulse]
-        line.weights[place] = weights[cell]
+        direction = np.uint64(pulsing.counts[cell] > 0)
+        pulse = cell + cell + direction
+        line.sizes[place], line.weights[place] = pulsing.sizes[pulse], weights[cell]
+        # With common rails the first cell's serves all, which keeps the rest out of the cache.
+        line.softness[place] = pulsing.softness[pulse if line.has_own_rails else direction]
         if line.has_own_rails:
             line.lows[place], line.highs[place] = lows[cell], highs[cell]
 
