@@ -1,8 +1,8 @@
 """The engine beside hand-written JAX, in one run: python -m benchmarks.peer
 
 It needs the extra `benchmarks`. JAX maps over the dies, scans over the steps in float64, and draws
-its random numbers in blocks. Times are CPU nanoseconds for each die and step, the best of several.
-JAX's leave out compiling, fabrication and measuring, and the engine's only compiling.
+its random numbers in blocks. Times are CPU nanoseconds for each die and step, the median of rounds
+that alternate between the two. Both leave out compiling, fabrication and measuring.
 """
 
 import os
@@ -18,8 +18,9 @@ import numpy as np
 
 import vlsi_sim as vs
 from benchmarks.workloads import GAIN_MISMATCH, OFFSET_MISMATCH, RULES, SHAPES, SIGMA, study_of
+from vlsi_sim.engine.lot import Lot
 
-GOAL, ROUNDS = 4, 3
+GOAL, ROUNDS = 4, 5
 BLOCK_NUMBERS = 200_000
 """The random numbers of all dies that are drawn at a time, so that they stay in the cache."""
 SHARE_OF_STEPS = 10
@@ -125,15 +126,18 @@ def compare(name, shape, rule):
     tests = np.random.default_rng(1).normal(size=(200, shape.widths[0]))
     theirs = float(jnp.mean(jax.jit(jax.vmap(error_of))(by_jax(), dies)))
     ours = vs.simulate(study.replace({"run.steps": steps}), threads=1).error[-1]
-    by_engine = partial(vs.simulate, study, threads=1)
-    rounds = [(seconds(by_jax) / steps, seconds(by_engine) / shape.steps) for _ in range(ROUNDS)]
-    slow, fast = 1e9 * np.min(rounds, axis=0) / shape.dies
+    rounds = []
+    for _ in range(ROUNDS):
+        by_engine = partial(Lot(study, range(shape.dies)).advance, shape.steps)
+        rounds.append((seconds(by_jax) / steps, seconds(by_engine) / shape.steps))
+    slow, fast = 1e9 * np.median(rounds, axis=0) / shape.dies
+    ratio = np.median(np.divide(*np.transpose(rounds)))
     print(
-        f"{name + ', ' + rule:32}{slow:12,.0f}{fast:10,.0f}{slow / fast:7.1f}×"
-        f"    errors {theirs:.2g} and {ours:.2g}{'' if slow / fast >= GOAL else '  missed'}",
+        f"{name + ', ' + rule:32}{slow:12,.0f}{fast:10,.0f}{ratio:7.1f}×"
+        f"    errors {theirs:.2g} and {ours:.2g}{'' if ratio >= GOAL else '  missed'}",
         flush=True,
     )
-    return slow / fast >= GOAL
+    return ratio >= GOAL
 
 
 if __name__ == "__main__":

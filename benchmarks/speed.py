@@ -1,7 +1,8 @@
 """This version beside the release 7be7c4b, in one run: python -m benchmarks.speed [WORD ...]
 
-Times are CPU time on one thread, the best of several rounds that alternate between the two. Words
-choose the rows whose names hold them. It exits with 1 if a goal is missed.
+Times are CPU time on one thread. Rounds alternate between the two, each round with its own seed,
+and every figure is their median. Words choose the rows whose names hold them. It exits with 1 if a
+goal is missed.
 """
 
 import argparse
@@ -14,10 +15,11 @@ import tarfile
 import tempfile
 from contextlib import ExitStack
 from pathlib import Path
+from statistics import median
 
 from benchmarks.workloads import RULES, SHAPES
 
-RELEASE, ROUNDS = "7be7c4b", 7
+RELEASE, ROUNDS = "7be7c4b", 5
 ROOT = Path(__file__).parent.parent
 FIRST_WAIT = "first evaluate"
 GOALS = {f"{name}, {rule}": shape.goal for name, shape in SHAPES.items() for rule in RULES} | {
@@ -62,9 +64,11 @@ class Version:
         return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before
 
 
-def row(name, old, new, goal):
-    verdict = "" if old / new >= goal else "  missed"
-    print(f"{name:34}{old:9.3f} s{new:9.3f} s{old / new:7.2f}×{goal or '':>6}{verdict}", flush=True)
+def row(name, rounds, goal):
+    old, new = map(median, zip(*rounds, strict=True))
+    ratio = median(slow / fast for slow, fast in rounds)
+    verdict = "" if ratio >= goal else "  missed"
+    print(f"{name:34}{old:9.3f} s{new:9.3f} s{ratio:7.2f}×{goal or '':>6}{verdict}", flush=True)
     return not verdict
 
 
@@ -75,10 +79,10 @@ def compare(versions, words):
     print(f"{'':34}{RELEASE:>11}{'now':>11}{'ratio':>8}{'goal':>6}")
     met = []
     if is_chosen(FIRST_WAIT):
-        met.append(row(FIRST_WAIT, *(each.seconds_to_evaluate() for each in versions), 1.6))
+        met.append(row(FIRST_WAIT, [[each.seconds_to_evaluate() for each in versions]], 1.6))
     for name in filter(is_chosen, GOALS):
         rounds = [[each.seconds(name, seed) for each in versions] for seed in range(ROUNDS)]
-        met.append(row(name, *map(min, zip(*rounds, strict=True)), GOALS[name]))
+        met.append(row(name, rounds, GOALS[name]))
     return all(met)
 
 
