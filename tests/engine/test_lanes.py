@@ -9,6 +9,8 @@ from vlsi_sim.devices.effects import EFFECTS
 from vlsi_sim.engine import widths
 from vlsi_sim.engine.lot import Lot
 from vlsi_sim.engine.replicas import Replicas
+from vlsi_sim.runs.training import train
+from vlsi_sim.support.resources import Resources
 
 CHECKPOINTS = np.array([1, 7, 7, 40, 90])
 
@@ -70,14 +72,35 @@ def test_errors_by_formula(task):
     assert_as_alone(study(3, 2, task=task), range(5))
 
 
-@pytest.mark.parametrize("rule", RULES[:3])
-def test_beside_dies_that_diverge(rule):
+def partly_diverging(rule):
     chip = {"synapse": {"gain": {"mismatch": 0.6, "shared_mismatch": "die"}}}
     chip |= {"driver": {"range": 2}, "readout": {"gain": {"mismatch": 1.5, "lognormal": True}}}
-    eta = 0.3 if rule == "gradient" else 0.05
-    diverged_at = assert_as_alone(study(3, 2, rule, eta=eta, **chip), range(100))[:, 0]
+    return study(3, 2, rule, eta=0.3 if rule == "gradient" else 0.05, **chip)
+
+
+@pytest.mark.parametrize("rule", RULES[:3])
+def test_beside_dies_that_diverge(rule):
+    diverged_at = assert_as_alone(partly_diverging(rule), range(100))[:, 0]
     assert -1 in diverged_at
     assert len(set(diverged_at)) > 2
+
+
+@pytest.mark.parametrize("rule", RULES[:3])
+def test_whole_runs_at_every_width_and_on_any_threads(rule, monkeypatch):
+    described, steps = partly_diverging(rule).replace({"run.dies": 96}), np.array([0, 7, 40, 90])
+
+    def run(threads):
+        return vars(train(described, steps, Resources(threads), frozen=2))
+
+    with monkeypatch.context() as patch:
+        patch.setattr(widths, "MOST_CELLS", 0)
+        alone = run(1)
+    assert 0 < np.sum(alone["diverged_at"] < 0) < 96
+    for width in (8, 16, 24, 32):
+        monkeypatch.setattr(widths, "MOST_DIES", width)
+        assert widths.dies_abreast(described, 96) == width
+        for threads in (1, 2, 5):
+            np.testing.assert_equal(run(threads), alone)
 
 
 def test_weights_that_are_set_between_instalments_and_replicas_go_by_die():

@@ -208,3 +208,11 @@ def test_the_memory_of_a_vast_chip_is_told_without_taking_it(blocks):
     vast = study(10**4, 10**4, "weight", **blocks)
     assert peak_bytes(lambda: driven_bytes(vast)) < 1e6
     assert driven_bytes(vast) > 8e8
+
+
+def test_the_memory_estimate_follows_what_is_on_whichever_chip_came_before():
+    chips = [{"synapse": {"gain": each}} for each in ({"mismatch": 0.1}, NOISE, {"flicker": 0.1})]
+    chips += [{"synapse": {"gain": {"flicker": 0.1, "flicker_decades": 9}}}, {}]
+    sizes = [working_bytes(study(30, 20, **chip)) for chip in chips]
+    assert len(set(sizes)) == len(chips)
+    assert [working_bytes(study(30, 20, **chip)) for chip in chips[::-1]] == sizes[::-1]

@@ -70,7 +70,7 @@ def test_a_chip_with_every_fault_agrees_with_simulation(kind):
     changes |= {"chip.synapse.output_offset": varied, "chip.bias": True, "learner.batch": 2}
     changes |= {"chip.cost": {"read_time": "1us", "write_time": "1us"}, "run.hold": "2ms"}
     changes |= {"chip.synapse.capacitor.temperature": "1K", "task.test_patterns": 20}
-    assert_settles_as_predicted(study.replace(changes))
+    assert_settles_as_predicted(study.replace(changes), 1000)
 
 
 @pytest.mark.parametrize("readings", ["batch", "pattern"])
