@@ -6,10 +6,10 @@ Numba, SciPy, xarray and Matplotlib are imported only when something needs them.
 from vlsi_sim.analysis.catalogue import Catalogue, Design, catalogue
 from vlsi_sim.analysis.evaluation.evaluation import Evaluation, evaluate
 from vlsi_sim.analysis.evaluation.fabrication import fabricate
-from vlsi_sim.analysis.evaluation.prediction import Prediction, predict
 from vlsi_sim.analysis.evaluation.simulation import simulate
 from vlsi_sim.analysis.loading import load_result
 from vlsi_sim.analysis.paper import Reproduction, reproduce
+from vlsi_sim.analysis.prediction import Prediction, predict
 from vlsi_sim.analysis.rare.question import RareFailures, rare_failures
 from vlsi_sim.analysis.signoff.budget import Budget, budget
 from vlsi_sim.analysis.signoff.die_yield import DieYield, die_yield

@@ -5,7 +5,7 @@ import pytest
 
 import vlsi_sim as vs
 from tests.studies import study
-from vlsi_sim.analysis.evaluation.prediction import prediction_of
+from vlsi_sim.analysis.prediction import prediction_of
 from vlsi_sim.runs.plan import Plan
 from vlsi_sim.theory import problem, solution, solve
 from vlsi_sim.verdicts.margin import margin_of

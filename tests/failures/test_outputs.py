@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import vlsi_sim as vs
-from vlsi_sim.analysis.evaluation import prediction
+from vlsi_sim.analysis import prediction
 from vlsi_sim.support.outputs import write_output
 
 STUDY = "capacitor_leak.toml --set run.steps=20 --set spec.error=1"

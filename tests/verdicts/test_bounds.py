@@ -25,6 +25,12 @@ def test_a_count_does_not_pass_above_the_bound_though_all_its_dies_do():
     assert (above.decision, [each.code for each in above.findings]) == ("undecided", [CODE])
 
 
+def test_a_mean_that_is_unbounded_does_not_meet_its_limit():
+    below, above = (vs.evaluate(chip_at(share * BOUND)) for share in (0.8, 1.15))
+    assert (below.decision, above.decision) == ("pass", "undecided")
+    assert [each.code for each in above.grounds if each.code == CODE] == [CODE]
+
+
 def test_the_corner_whose_eta_is_too_high_is_named():
     corners = {"slow": {}, "fast": {"chip.synapse.update.gain": 2.3}}
     counted = vs.die_yield(chip_at(BOUND / 2).replace({"sweep.corners": corners}))

@@ -5,8 +5,9 @@ from typing import Annotated
 
 import typer
 
+from vlsi_sim.analysis import prediction
 from vlsi_sim.analysis import stability as measuring
-from vlsi_sim.analysis.evaluation import evaluation, prediction, simulation
+from vlsi_sim.analysis.evaluation import evaluation, simulation
 from vlsi_sim.cli.options import Corner, Force, Json, Plot, Request, Sets, StudyFile, Threads
 from vlsi_sim.cli.running import answer, question
 from vlsi_sim.runs.records import check_die

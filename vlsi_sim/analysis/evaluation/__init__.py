@@ -1,1 +1,1 @@
-"""What does the chip do, by theory, by simulation and by both?"""
+"""What does the chip do, by simulation alone or beside theory?"""

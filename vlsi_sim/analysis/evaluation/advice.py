@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from vlsi_sim.analysis.evaluation.comparison import is_too_short
-from vlsi_sim.analysis.evaluation.prediction import Prediction
+from vlsi_sim.analysis.prediction import Prediction
 from vlsi_sim.errors import plural
 from vlsi_sim.runs.checkpoints import window
 from vlsi_sim.runs.diagnostics import remedies

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from vlsi_sim.analysis.evaluation.prediction import Prediction
+from vlsi_sim.analysis.prediction import Prediction
 from vlsi_sim.runs.checkpoints import last_quarter
 from vlsi_sim.runs.decay import decay_rate
 from vlsi_sim.runs.simulation import Simulation

@@ -5,7 +5,6 @@ from itertools import pairwise
 
 import numpy as np
 
-from vlsi_sim.analysis.evaluation.prediction import prediction_of
 from vlsi_sim.analysis.paper.conclusions import Claim, Conclusions, agreement, claim
 from vlsi_sim.analysis.paper.planner import PERTURBING, Experiment, Planner, Plans, Runs
 from vlsi_sim.analysis.paper.rows import MeasuredValue, paired_ratio, ratio
@@ -17,6 +16,7 @@ from vlsi_sim.analysis.paper.sigma_series import (
     rows_of,
     series_of,
 )
+from vlsi_sim.analysis.prediction import prediction_of
 from vlsi_sim.runs.plan import Plan
 from vlsi_sim.theory import best_sigma
 

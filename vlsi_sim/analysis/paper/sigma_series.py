@@ -5,10 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from vlsi_sim.analysis.evaluation.evaluation import Evaluation
-from vlsi_sim.analysis.evaluation.prediction import prediction_of
 from vlsi_sim.analysis.paper.conclusions import Panel, PlotSeries, points
 from vlsi_sim.analysis.paper.planner import PERTURBING, Planner, Plans, Runs
 from vlsi_sim.analysis.paper.rows import MeasuredValue, decay_row, residual_row
+from vlsi_sim.analysis.prediction import prediction_of
 from vlsi_sim.runs.plan import Plan
 from vlsi_sim.study import Study
 

@@ -8,7 +8,7 @@ from functools import cached_property
 from typing import Any
 
 from vlsi_sim.analysis.signoff.judging import judge, signoff_plan
-from vlsi_sim.analysis.signoff.measured_bound import with_measured_bounds
+from vlsi_sim.analysis.stability.measured_bound import with_measured_bounds
 from vlsi_sim.findings import CornerName, Finding, announce
 from vlsi_sim.runs.plan import Plan
 from vlsi_sim.runs.result import StudyResult, picked

@@ -10,8 +10,8 @@ from vlsi_sim.analysis.provenance import Provenance, provenance_of
 from vlsi_sim.analysis.signoff.budget import Budget, budget_of
 from vlsi_sim.analysis.signoff.die_yield import DieYield, yield_of
 from vlsi_sim.analysis.signoff.judging import signoff_plan
-from vlsi_sim.analysis.signoff.measured_bound import ABOVE_THE_BOUND
 from vlsi_sim.analysis.stability import Stability
+from vlsi_sim.analysis.stability.measured_bound import ABOVE_THE_BOUND
 from vlsi_sim.analysis.stability.question import stability_of
 from vlsi_sim.analysis.tuning.sigma import OptimalSigma, sigma_of
 from vlsi_sim.checks.concerns import corner_findings

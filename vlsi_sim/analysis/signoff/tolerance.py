@@ -11,7 +11,7 @@ from vlsi_sim.analysis.signoff.boundary import OPPOSITE
 from vlsi_sim.analysis.signoff.die_yield import DieYield
 from vlsi_sim.analysis.signoff.judging import signoff_plan
 from vlsi_sim.analysis.signoff.limit_search import Checked, Limit, LimitSearch, TriedValue
-from vlsi_sim.analysis.signoff.measured_bound import with_measured_bounds
+from vlsi_sim.analysis.stability.measured_bound import with_measured_bounds
 from vlsi_sim.checks.concerns import corner_findings
 from vlsi_sim.checks.judged_patterns import shares_a_test_set
 from vlsi_sim.devices.layer_tables import holds

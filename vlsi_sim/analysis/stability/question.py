@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from numbers import Real
 from typing import Literal
 
-from vlsi_sim.analysis.evaluation.prediction import Prediction, prediction_of
+from vlsi_sim.analysis.prediction import Prediction, prediction_of
 from vlsi_sim.analysis.stability.bound import Bound
 from vlsi_sim.analysis.stability.structure import dies_differ, nonlinearity
 from vlsi_sim.checks.concerns import findings_of

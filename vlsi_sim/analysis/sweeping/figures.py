@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from vlsi_sim.analysis.evaluation.evaluation import evaluation_of
-from vlsi_sim.analysis.evaluation.prediction import Prediction, prediction_of
+from vlsi_sim.analysis.prediction import Prediction, prediction_of
 from vlsi_sim.analysis.sweeping.decisions import grounds_of, passed_everywhere, passing_dies
 from vlsi_sim.analysis.sweeping.recorded import Recorded, recorded_by_dies, recorded_by_theory
 from vlsi_sim.checks.concerns import findings_of

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from vlsi_sim.analysis.evaluation.prediction import Prediction
+from vlsi_sim.analysis.prediction import Prediction
 from vlsi_sim.runs.checkpoints import checkpoints, last_quarter
 from vlsi_sim.runs.simulation import Simulation
 

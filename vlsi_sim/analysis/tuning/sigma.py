@@ -7,7 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
-from vlsi_sim.analysis.evaluation.prediction import prediction_of
+from vlsi_sim.analysis.prediction import prediction_of
 from vlsi_sim.analysis.tuning.tuning import NOTHING_LEARNS, findings_beside_sigma, why_no_optimum
 from vlsi_sim.findings import Finding, announce, doubt
 from vlsi_sim.runs.plan import Plan

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from vlsi_sim.analysis.evaluation.prediction import Prediction
+from vlsi_sim.analysis.prediction import Prediction
 from vlsi_sim.reporting.common.diagnostics import draw_drops
 from vlsi_sim.reporting.common.layout import number
 from vlsi_sim.reporting.common.settings import both_forms, headline

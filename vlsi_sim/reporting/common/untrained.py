@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from vlsi_sim.analysis.evaluation.prediction import Prediction
+from vlsi_sim.analysis.prediction import Prediction
 from vlsi_sim.errors import plural
 from vlsi_sim.reporting.common.settings import headline
 from vlsi_sim.reporting.common.style import BLACK, BLUE, GREEN, WIDE

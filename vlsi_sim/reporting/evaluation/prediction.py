@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from vlsi_sim.analysis.evaluation.prediction import Prediction
+from vlsi_sim.analysis.prediction import Prediction
 from vlsi_sim.errors import plural
 from vlsi_sim.reporting.common.cost import describe_cost
 from vlsi_sim.reporting.common.curves import draw_predicted, label

@@ -16,7 +16,7 @@ from vlsi_sim.verdicts.count import Count
 from vlsi_sim.verdicts.dies import DieResults
 
 ABOVE_THE_BOUND = "above-measured-bound"
-GLANCE = 0.01
+FIRST_EFFORT = 0.01
 """The effort of a first measurement, which takes in one die."""
 CLEAR_OF_OTHER_DIES = 0.4
 """The share of that die's bound under which no other die is measured."""
@@ -47,7 +47,7 @@ def _doubts(study: Study, resources: Resources) -> Iterator[Finding]:
     eta = study.learner.eta
     assert eta is not None
     try:
-        bound = measure_mean_bound(study, GLANCE, resources)
+        bound = measure_mean_bound(study, FIRST_EFFORT, resources)
         clear = bound.low * (CLEAR_OF_OTHER_DIES if dies_differ(study) else 1)
         # A longer look is wasted where no η is too large, as when no weight can move.
         if clear <= eta <= bound.high < math.inf:
