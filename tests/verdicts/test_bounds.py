@@ -31,6 +31,18 @@ def test_a_mean_that_is_unbounded_does_not_meet_its_limit():
     assert [each.code for each in above.grounds if each.code == CODE] == [CODE]
 
 
+def test_an_eta_that_trial_runs_choose_is_under_the_exact_bound():
+    study = vs.Study(
+        chip={"inputs": 4, "outputs": 3, "synapse": {"gain": {"mismatch": 0.1}}},
+        learner={"rule": "gradient"},
+        task={"input_std": [3, 1, 0.3, 0.1]},
+        run={"steps": 1500, "dies": 20},
+    )
+    run = vs.simulate(study)
+    assert run.eta < vs.predict(study).eta_max
+    assert run.warnings == ()
+
+
 def test_the_corner_whose_eta_is_too_high_is_named():
     corners = {"slow": {}, "fast": {"chip.synapse.update.gain": 2.3}}
     counted = vs.die_yield(chip_at(BOUND / 2).replace({"sweep.corners": corners}))

@@ -230,3 +230,20 @@ def test_a_report_does_not_warn_of_its_own_brief_search_for_sigma():
     review = vs.report(case("frozen", changes))
     assert review.optimal_sigma.dies_solved < 40
     assert not found(review, "few-dies-solved")
+
+
+@pytest.mark.parametrize(("sized_for", "target"), [(0.99, 0.99), (0.5, 0.9)])
+def test_a_design_is_held_to_the_yield_that_it_is_sized_for(sized_for, target):
+    study = vs.Study(
+        chip={"inputs": 2, "outputs": 1, "neuron": {"offset": {"mismatch": 1e-3}}},
+        learner={"rule": "gradient", "eta": 0.1},
+        run={"steps": 200, "dies": 100},
+        spec={"error": 0.01},
+        size={"target_yield": sized_for},
+    )
+    counted = vs.die_yield(study)
+    assert (counted.fraction, counted.target_yield) == (1, target)
+    assert counted.decision == ("undecided" if target > 0.9 else "pass")
+    assert vs.report(study).decision == counted.decision
+    assert vs.tolerance(study, "chip.neuron.offset.mismatch").target_yield == target
+    assert vs.die_yield(study, 0.9).decision == "pass"

@@ -11,12 +11,11 @@ from vlsi_sim.analysis.signoff import tolerance as tolerancing
 from vlsi_sim.analysis.sizing import question as sizing
 from vlsi_sim.analysis.sweeping.grid import SweepError
 from vlsi_sim.analysis.tuning import sigma, tuning
-from vlsi_sim.cli.options import YIELD, Force, Request, Scheduler, TargetYield, flag
+from vlsi_sim.cli.options import Force, Request, Scheduler, TargetYield, flag
 from vlsi_sim.cli.running import question
 from vlsi_sim.devices.schema.physics import Direction
 from vlsi_sim.errors import InputError
 from vlsi_sim.runs.result import Result
-from vlsi_sim.verdicts.rules import DEFAULT_YIELD
 
 SweepOut = Annotated[
     Path | None,
@@ -77,7 +76,7 @@ def tolerance(
     vary: Annotated[
         list[str], typer.Option(metavar="PATH", help="The field, as in chip.readout.offset.noise.")
     ],
-    target: Annotated[float, YIELD] = DEFAULT_YIELD,
+    target: TargetYield = None,
     worse: Annotated[
         Direction | None,
         typer.Option(metavar="up|down", help="Which limit to find, for a field that has two."),

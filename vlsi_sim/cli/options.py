@@ -35,10 +35,14 @@ Scheduler = Annotated[
     str | None, typer.Option(metavar="ADDRESS", help="Do the work on this Dask cluster.")
 ]
 Force = Annotated[bool, flag("--force", "Overwrite the output file.")]
-YIELD = typer.Option(
-    "--yield", metavar="Y", help="The share of dies that must pass, as 0.95; 0.9 by default."
-)
-TargetYield = Annotated[float | None, YIELD]
+TargetYield = Annotated[
+    float | None,
+    typer.Option(
+        "--yield",
+        metavar="Y",
+        help="The share of dies that must pass; by default 0.9, or size.target_yield if higher.",
+    ),
+]
 
 
 @dataclass(frozen=True)

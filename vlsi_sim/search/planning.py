@@ -23,6 +23,7 @@ from vlsi_sim.theory import Theory, reference, solve
 from vlsi_sim.theory.coverage import is_uniform
 from vlsi_sim.verdicts.margin import NEAR_THE_BOUND
 
+FAR_SMALLER = 0.25
 CUT_SHORT = "cut-short"
 LEAST = "the least that any corner would choose"
 FASTEST = "the fastest by theory"
@@ -141,11 +142,25 @@ def _choose_eta(study: Study, theory: Theory, resources: Resources) -> Choice:
     uniform = reference(study, resources.progress)
     best = _best_eta(study, theory, uniform.eta_fastest) if theory.exact else None
     if best is None or not _at_eta(theory, study, with_eta(study, best.value), resources).exact:
-        return pilot.choose_eta(study, uniform, resources)
+        return _under_the_bounds(pilot.choose_eta(study, uniform, resources), theory)
     if theory.varies and len(theory.dies) < study.run.dies:
         pilot.prepare(study, resources)
         return pilot.lowered_to_survive(study, best, resources)
     return best
+
+
+def _under_the_bounds(eta: Choice, theory: Theory) -> Choice:
+    """Trial runs are too short to show that a die is just above its bound, which theory knows.
+
+    A die that only a far smaller η would save is lost, and does not slow all the others.
+    """
+    if not theory.exact:
+        return eta
+    bounds = theory.eta_max_per_die
+    least = bounds[bounds > FAR_SMALLER * eta.value].min(initial=math.inf)
+    if eta.value <= NEAR_THE_BOUND * least:
+        return eta
+    return Choice(float(least / 2), "half the least bound by theory")
 
 
 def _choose_steps(

@@ -56,7 +56,7 @@ def _bounds(given: Any) -> tuple[Any, ...]:
 
 
 class Size(Component):
-    """What `size` searches for. No other command reads it."""
+    """What `size` searches for. Of this table, other commands read only the target."""
 
     minimise: Objective = Field("gate_area", description="The cost to make as small as possible")
     target_yield: Annotated[float, PlainValidator(_target)] = Field(

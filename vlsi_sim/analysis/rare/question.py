@@ -14,7 +14,7 @@ from vlsi_sim.analysis.rare.subset import CHAIN
 from vlsi_sim.analysis.rare.survey import MORE_DIES, Survey, Unseen, survey_of
 from vlsi_sim.analysis.rare.tail import DIES_PER_LEVEL, Tail
 from vlsi_sim.analysis.signoff.die_yield import DieYield, yield_of
-from vlsi_sim.analysis.signoff.judging import signoff_plan
+from vlsi_sim.analysis.signoff.judging import signoff_plan, target_of
 from vlsi_sim.errors import InputError, brief
 from vlsi_sim.findings import CornerName, Finding, announce, doubt, over_corners
 from vlsi_sim.runs.plan import Plan, with_run
@@ -234,7 +234,7 @@ def rare_failures(
     study
         With a `[spec]`, and any `[sweep.corners]`.
     target_yield
-        The share of dies that must pass, as 0.999999. It is 0.9 by default.
+        The share of dies that must pass. By default 0.9, or `size.target_yield` if higher.
     dies_per_level
         Trained for each factor of ten, in place of `run.dies`. More narrow the interval.
     threads
@@ -259,7 +259,7 @@ def rare_failures(
     True
     """
     few = with_run(study, dies=min(study.run.dies, ORDINARY_DIES))
-    target = DEFAULT_YIELD if target_yield is None else target_yield
+    target = target_of(study, target_yield)
     plan = signoff_plan(few, target)
     if not study.spec.limits_dies:
         raise InputError("spec: a failure rate needs spec.error, spec.rms or spec.accuracy")

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
-from vlsi_sim.analysis.signoff.judging import judge, signoff_plan
+from vlsi_sim.analysis.signoff.judging import judge, signoff_plan, target_of
 from vlsi_sim.analysis.stability.measured_bound import with_measured_bounds
 from vlsi_sim.findings import CornerName, Finding, announce
 from vlsi_sim.runs.plan import Plan
@@ -209,7 +209,7 @@ def die_yield(
     study
         With a `[spec]`, and any `[sweep.corners]`.
     target_yield
-        The share of dies that must pass, as 0.95. It is 0.9 by default.
+        The share of dies that must pass. By default 0.9, or `size.target_yield` if higher.
     threads
         How many to use; one for each core by default.
     executor
@@ -231,7 +231,7 @@ def die_yield(
     >>> counted.passed, counted.dies, counted.decision
     (40, 40, 'pass')
     """
-    target = DEFAULT_YIELD if target_yield is None else target_yield
+    target = target_of(study, target_yield)
     resources, plan = Resources(threads, progress, executor, scheduler), signoff_plan(study, target)
     announce(plan.findings)
     return yield_of(resolve(plan, resources), target, resources)

@@ -15,6 +15,12 @@ from vlsi_sim.support.resources import DEFAULT, Resources
 from vlsi_sim.verdicts import binomial
 from vlsi_sim.verdicts.count import Count
 from vlsi_sim.verdicts.margin import margin_of
+from vlsi_sim.verdicts.rules import DEFAULT_YIELD
+
+
+def target_of(study: Study, given: float | None) -> float:
+    """The yield to show. A design that is sized for more than the default is held to that."""
+    return max(DEFAULT_YIELD, study.size.target_yield) if given is None else given
 
 
 def signoff_plan(study: Study, target_yield: float) -> Plan:

@@ -9,7 +9,7 @@ from vlsi_sim.analysis.evaluation.evaluation import Evaluation, evaluation_of
 from vlsi_sim.analysis.provenance import Provenance, provenance_of
 from vlsi_sim.analysis.signoff.budget import Budget, budget_of
 from vlsi_sim.analysis.signoff.die_yield import DieYield, yield_of
-from vlsi_sim.analysis.signoff.judging import signoff_plan
+from vlsi_sim.analysis.signoff.judging import signoff_plan, target_of
 from vlsi_sim.analysis.stability import Stability
 from vlsi_sim.analysis.stability.measured_bound import ABOVE_THE_BOUND
 from vlsi_sim.analysis.stability.question import stability_of
@@ -22,7 +22,7 @@ from vlsi_sim.runs.result import StudyResult
 from vlsi_sim.search.planning import LEAST, resolve
 from vlsi_sim.study import Study
 from vlsi_sim.support.resources import Resources
-from vlsi_sim.verdicts.rules import DEFAULT_YIELD, FEW_SOLVED
+from vlsi_sim.verdicts.rules import FEW_SOLVED
 
 Outcome = Literal["passes", "passes with reservations", "undecided", "fails", "no specification"]
 
@@ -128,7 +128,7 @@ class Review(CornerReview):
 def review_plan(study: Study, target_yield: float | None) -> Plan:
     """The plan of a review with its findings, not yet resolved. Refuses what cannot be judged."""
     if study.is_specified or target_yield is not None:
-        return signoff_plan(study, DEFAULT_YIELD if target_yield is None else target_yield)
+        return signoff_plan(study, target_of(study, target_yield))
     plan = Plan.at_corners(study)
     return replace(plan, findings=corner_findings(plan))
 
@@ -137,7 +137,7 @@ def review_of(given: Plan, target_yield: float | None, resources: Resources) -> 
     """Ask every question of a plan that is not yet resolved. Each finding is held once."""
     plan, counted = resolve(given, resources), None
     if plan.study.is_specified:
-        counted = yield_of(plan, target_yield or DEFAULT_YIELD, resources)
+        counted = yield_of(plan, target_of(plan.study, target_yield), resources)
     evaluation = evaluation_of(plan, resources, counted.runs if counted else None)
     corner = counted.corner if counted else evaluation.corner
     found = {

@@ -9,7 +9,7 @@ from typing import Any, Literal
 
 from vlsi_sim.analysis.signoff.boundary import OPPOSITE
 from vlsi_sim.analysis.signoff.die_yield import DieYield
-from vlsi_sim.analysis.signoff.judging import signoff_plan
+from vlsi_sim.analysis.signoff.judging import signoff_plan, target_of
 from vlsi_sim.analysis.signoff.limit_search import Checked, Limit, LimitSearch, TriedValue
 from vlsi_sim.analysis.stability.measured_bound import with_measured_bounds
 from vlsi_sim.checks.concerns import corner_findings
@@ -27,7 +27,7 @@ from vlsi_sim.study.overrides import is_overridden_at_every_corner
 from vlsi_sim.support.progress import Progress, silent
 from vlsi_sim.support.resources import Resources
 from vlsi_sim.verdicts import binomial
-from vlsi_sim.verdicts.rules import DEFAULT_YIELD, on_the_passing_dies, on_the_runs
+from vlsi_sim.verdicts.rules import on_the_passing_dies, on_the_runs
 
 Status = Literal["limited", "no limit found", "no value"]
 OF_TRAINING = ("learner.", "run.steps")
@@ -162,7 +162,7 @@ def _count(fresh: DieYield) -> dict[str, Any]:
 def tolerance(
     study: Study,
     vary: str,
-    target_yield: float = DEFAULT_YIELD,
+    target_yield: float | None = None,
     *,
     worse: Direction | None = None,
     threads: int | None = None,
@@ -177,7 +177,7 @@ def tolerance(
     vary
         The field's dotted path.
     target_yield
-        The share of dies that must pass.
+        The share of dies that must pass. By default 0.9, or `size.target_yield` if higher.
     worse
         Which limit to find, for a field that can be too large or too small. By default it is the
         one nearer to the present value.
@@ -198,6 +198,7 @@ def tolerance(
     >>> limit.worse, limit.safe > limit.present
     ('up', True)
     """
+    target_yield = target_of(study, target_yield)
     plan, resources = signoff_plan(study, target_yield), Resources(threads, progress)
     if worse not in (None, *OPPOSITE):
         raise InputError(f"worse = {brief(worse)}: must be 'up' or 'down'")

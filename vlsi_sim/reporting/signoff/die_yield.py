@@ -61,7 +61,7 @@ def summary(result: DieYield, judged: StudyResult | None = None) -> str:
     study, corners = result.measured.study, len(result.by_corner)
     dies = "1 die has" if result.dies == 1 else f"{result.dies:,} dies have"
     lead = f"At corner {result.corner}, the yield" if corners == 1 else "The yield"
-    goal = limits(study) + f" at all {corners} corners" * (corners > 1)
+    goal = limits(study) + " at every corner" * (corners > 1)
     sentences = [f"{lead} is {with_interval(result)}: {result.passed:,} of {dies} {goal}."]
     sentences.append(target_line(judged or result, result.target_yield))
     differ = study.spec.weights and result.learning_fraction != result.frozen_fraction

@@ -62,7 +62,7 @@ def report(
     out
         Where to write the page, if anywhere.
     target_yield
-        The share of dies that must pass, as 0.95. It is 0.9 by default.
+        The share of dies that must pass. By default 0.9, or `size.target_yield` if higher.
     title
         The design's name, for the heading.
     force
