@@ -54,3 +54,16 @@ def test_a_tolerance_hands_out_no_pass_above_the_bound(path):
     limit = vs.tolerance(chip_at(1.15 * BOUND), path, 0.8, worse="up")
     assert limit.decision == "undecided"
     assert CODE in [each.code for each in limit.findings]
+
+
+def test_a_long_tail_of_low_bounds_is_not_missed_by_the_first_few_dies():
+    """Solved one by one, 52 of these dies are above their bound, and none of the first 16."""
+    study = vs.Study(
+        chip={"inputs": 4, "outputs": 2, "synapse": {"gain": {"mismatch": 0.8, "lognormal": True}}},
+        learner={"rule": "node", "eta": 0.026},
+        run={"seed": 7, "dies": 1000, "steps": 4000},
+        spec={"error": 0.05},
+    )
+    counted = vs.die_yield(study, 0.99)
+    assert counted.decision == "fail"
+    assert counted.fraction == pytest.approx(0.948, abs=0.03)

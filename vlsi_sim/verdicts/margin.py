@@ -13,7 +13,6 @@ from vlsi_sim.theory import Theory, attempt
 NEAR_THE_BOUND = 0.8
 _AT_THE_BOUND = 1e-12
 """An η that equals its bound is not below it."""
-_DEVIATIONS = 3
 _STILL_TO_RISE = 1.01
 
 
@@ -61,8 +60,17 @@ class Margin:
         if not self.eta_max > 0:
             return True
         logs = np.log(self.theory.eta_max_per_die)
-        lowest = min(logs.min(), logs.mean() - _DEVIATIONS * logs.std())
+        lowest = min(logs.min(), logs.mean() - _reach(len(logs), self.dies) * logs.std())
         return bool(self.eta > NEAR_THE_BOUND * np.exp(lowest))
+
+
+def _reach(solved: int, dies: int) -> float:
+    """The deviations of the solved dies' log bounds within which all the dies' are taken to lie.
+
+    One large gain can set a die's bound, so the tail is taken to be exponential. The first
+    factor is where the last die lies on it, and the second how far few dies may understate it.
+    """
+    return math.log(dies) * (1 + 3 * math.sqrt(2 / solved))
 
 
 def margin_of(study: Study, progress: Progress = silent, known: Theory | None = None) -> Margin:
