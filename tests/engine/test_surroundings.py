@@ -60,8 +60,13 @@ def test_a_part_that_fails_to_load_raises_why_and_is_tried_again(monkeypatch):
 
     for part in PARTS.values():
         part.code.value = None
+    dies = vs.fabricate(described)
     monkeypatch.setattr(entry, "_loaded", without_parts)
     with pytest.raises(MemoryError):
         vs.simulate(described)
+    with pytest.raises(MemoryError):
+        dies.train(5)
     monkeypatch.undo()
+    with pytest.raises(vs.InputError, match="Fabricate them again"):
+        dies.train(5)
     np.testing.assert_array_equal(vs.simulate(described).error, expected)

@@ -156,10 +156,19 @@ def compiled_engine(progress: Progress = silent) -> Engine:
         program = _loaded(_run_dies, _SIGNATURE, announcement.make)
     announcement.finish()
 
+    is_spoilt = False
+
     def engine(*arguments: Any) -> None:
+        nonlocal is_spoilt
+        if is_spoilt:
+            raise InputError(
+                "these dies were interrupted in the middle of a step, while a part of the engine "
+                "was compiled. Fabricate them again"
+            )
         try:
             program(*arguments)
         except NotLoadedError:
+            is_spoilt = True
             # Only Ctrl-C can strike between ctypes and the loader, and so leave no exception.
             raise vars(_this_thread).pop("failure", KeyboardInterrupt) from None
 
