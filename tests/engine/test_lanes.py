@@ -3,9 +3,10 @@
 import numpy as np
 import pytest
 
+from tests.devices.test_capacitor import CAPACITOR, COST
 from tests.engine.bench import SEED, flat, study
 from tests.engine.random_studies import RULES, modern_study, random_study
-from vlsi_sim.devices.effects import EFFECTS
+from vlsi_sim.devices.effects import EFFECTS, is_per_layer
 from vlsi_sim.engine import widths
 from vlsi_sim.engine.lot import Lot
 from vlsi_sim.engine.replicas import Replicas
@@ -13,19 +14,38 @@ from vlsi_sim.runs.training import train
 from vlsi_sim.support.resources import Resources
 
 CHECKPOINTS = np.array([1, 7, 7, 40, 90])
+RANDOM_CHIPS = 60
+UNSUITED = ("input_offset", "output_offset", "bit_mismatch", "storage_bits", "update.pulse")
+LEAKY = CAPACITOR | {"leakage_spread": 0.5, "injected_charge": "0.01fC"}
+RETENTION = {"exponent": {"mean": 0.05, "mismatch": 0.01}, "onset": 1}
+AGEING = (
+    {"chip.synapse": {"range": 2, "capacitor": LEAKY}, "chip.cost": COST, "run.hold": 0.01},
+    {"chip.synapse": {"range": 2, "retention": RETENTION, "stuck": 0.1}, "run.hold": 100},
+)
 
 
 def fitted_to_lanes(described):
     """The study without whatever would have each die run alone."""
-    changes = {"learner.schedule": "parallel"}
+    changes = {"learner.schedule": "parallel", "chip.driver.bit_mismatch": 0}
     if described.learner.distribution not in ("gaussian", "binary"):
         changes["learner.distribution"] = "gaussian"
-    for path in ("surface", "input_offset", "output_offset", "bit_mismatch", "storage_bits"):
-        changes[f"chip.synapse.{path}"] = EFFECTS[f"synapse.{path}"].default
-    changes |= {"chip.synapse.update.pulse": None, "chip.array": {}, "chip.driver.bit_mismatch": 0}
-    plain = described.replace(changes | {"chip.layers": []})
-    shared = [each.path for each in plain.effects() if getattr(each.value, "shared_noise", None)]
-    return plain.replace({f"{path}.shared_noise": None for path in shared})
+    for layer in range(described.chip.depth):
+        changes[f"chip.layers.{layer}.array"] = {}
+        for name in UNSUITED:
+            changes[f"chip.layers.{layer}.synapse.{name}"] = EFFECTS[f"synapse.{name}"].default
+    plain, unshared = described.replace(changes), {}
+    for each in plain.effects():
+        if getattr(each.value, "shared_noise", None):
+            place = f"layers.{each.layer}." * is_per_layer(each.field.name)
+            unshared[f"chip.{place}{each.field.name}.shared_noise"] = None
+    return plain.replace(unshared)
+
+
+def random_chip(number):
+    seed, chance = 1000 * SEED + number, (0.15, 0.5, 0.9)[number % 3]
+    if number % 2:
+        return fitted_to_lanes(modern_study(seed, chance))
+    return fitted_to_lanes(random_study(seed, chance, data=number % 4 == 0))
 
 
 def history(described, dies):
@@ -47,15 +67,21 @@ def assert_as_alone(described, dies):
     return together
 
 
-@pytest.mark.parametrize("number", range(60))
+@pytest.mark.parametrize("number", range(RANDOM_CHIPS))
 def test_random_chips(number, monkeypatch):
     monkeypatch.setattr(widths, "MOST_CELLS", 1499)
-    seed, chance = 1000 * SEED + number, (0.15, 0.5, 0.9)[number % 3]
-    if number % 2:
-        described = modern_study(seed, chance)
-    else:
-        described = random_study(seed, chance, data=number % 4 == 0)
-    assert_as_alone(fitted_to_lanes(described), range(3, 8 + number))
+    assert_as_alone(random_chip(number), range(3, 8 + number))
+
+
+@pytest.mark.parametrize("changes", AGEING, ids=["capacitor", "retention"])
+@pytest.mark.parametrize("rule", RULES[:3])
+def test_chips_that_age(rule, changes):
+    assert_as_alone(study(3, 2, rule).replace(changes), range(37))
+
+
+def test_those_chips_have_every_effect_that_is_said_to_suit_lanes():
+    studies = [*map(random_chip, range(RANDOM_CHIPS)), *map(study(3, 2).replace, AGEING)]
+    assert {each.path for one in studies for each in one.effects()} == widths._SUITED
 
 
 @pytest.mark.parametrize("inputs", range(1, 10))
