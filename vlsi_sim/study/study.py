@@ -66,7 +66,10 @@ class Study(Component):
         check_limits(self.chip, self.learner)
         check_learning(self.chip, self.learner, self.run, self.spec, LOSSES[self.task.loss])
         self._resolve()
-        for placed in self.placements():
+        # Only a variation that the rule makes use of must fit, but most chips have no other.
+        site = self.learner.site
+        fit = noted(self.chip, ("fit", site), lambda: all(each.fits for each in self._placed()))
+        for placed in () if fit else self.placements():
             meaning = "(outputs, inputs)" if placed.extent == "weight" else f"per {placed.extent}"
             if self.chip.depth > 1:
                 meaning += f" in layer {placed.layer}"
@@ -111,10 +114,11 @@ class Study(Component):
 
     def placements(self) -> Iterator[Placement]:
         """Every variation that the chip was given and the rule makes use of."""
+        return (each for each in self._placed() if self.learner.uses(f"chip.{each.name}"))
+
+    def _placed(self) -> list[Placement]:
         chip, site = self.chip, self.learner.site
-        for placed in noted(chip, ("placements", site), lambda: list(placements(chip, site))):
-            if self.learner.uses(f"chip.{placed.name}"):
-                yield placed
+        return noted(chip, ("placements", site), lambda: list(placements(chip, site)))
 
     def effects(self) -> Iterator[Active]:
         """Every effect that is on and that the rule makes use of, variation or not."""
