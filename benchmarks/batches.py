@@ -7,6 +7,7 @@ The engine's are those of `simulate`, fabrication and measuring included.
 from itertools import pairwise
 
 import numpy as np
+import scipy.linalg  # noqa: F401  Only a BLAS that is loaded can be held to one thread.
 from threadpoolctl import threadpool_limits
 
 import vlsi_sim as vs
