@@ -41,15 +41,21 @@ def rising_dies(steps: Steps, errors: Array, scatters: float) -> NDArray[np.bool
 def rise_and_scatter(steps: Steps, errors: Array) -> tuple[Array, Array]:
     """Of each die's log error: the rise into the last quarter, and the rms about a parabola."""
     late = np.flatnonzero(window(steps, 0.5))
-    groups = np.array_split(late, min(POINTS, len(late)))
-    logs = np.log(np.maximum([errors[:, each].mean(axis=1) for each in groups], TINY))
-    powers = np.vander([steps[each].mean() / steps[-1] for each in groups], 3)
+    starts = np.array([each[0] for each in np.array_split(late, min(POINTS, len(late)))])
+    logs = np.log(np.maximum(_means_from(starts, errors), TINY)).T
+    powers = np.vander(_means_from(starts, steps) / steps[-1], 3)
     off_the_parabola = logs - powers @ np.linalg.pinv(powers) @ logs
-    half = len(groups) // 2
+    half = len(starts) // 2
     return logs[half:].mean(axis=0) - logs[:half].mean(axis=0), off_the_parabola.std(axis=0)
 
 
 def part_means(steps: Steps, errors: Array, parts: int) -> Array:
     """Each die's mean error in each of so many equal parts of the run."""
-    windows = (window(steps, k / parts, (k + 1) / parts) for k in range(parts))
-    return np.asarray(np.maximum([errors[:, each].mean(axis=1) for each in windows], TINY).T)
+    starts = np.searchsorted(steps, np.round(np.arange(parts) / parts * steps[-1]), "right")
+    return np.asarray(np.maximum(_means_from(starts, errors), TINY))
+
+
+def _means_from(starts: Steps, values: Array | Steps) -> Array:
+    """Along the last axis, the mean from each of these rising indices up to the next."""
+    counts = np.diff(starts, append=values.shape[-1])
+    return np.asarray(np.add.reduceat(values, starts, axis=-1) / counts)

@@ -121,10 +121,14 @@ def _share_out(study: Study, checkpoints: int, threads: int) -> _Shares:
 
 def _lots_worth(study: Study, checkpoints: int) -> int:
     """How many lots the work of training and measuring can fill."""
+    return max(math.ceil(study.run.dies * die_work(study, checkpoints) / LOT_WORK), 1)
+
+
+def die_work(study: Study, checkpoints: int) -> float:
+    """The work of training and measuring one die, as `step_cost` counts it."""
     measuring = checkpoints * max(error_method(study)[1], 1) / study.learner.batch
-    work = study.run.dies * ((study.run.steps or 0) + measuring) * step_cost(study)
-    work /= LANES_GAIN if suits_lanes(study) else 1
-    return max(math.ceil(work / LOT_WORK), 1)
+    work = ((study.run.steps or 0) + measuring) * step_cost(study)
+    return work / (LANES_GAIN if suits_lanes(study) else 1)
 
 
 def train(
@@ -145,8 +149,9 @@ def train(
     assert study.learner.eta or not checkpoints[-1], "the engine trains resolved studies"
     dies, threads = study.run.dies, resources.most_threads
     measurements = len(checkpoints) + max(frozen - 1, 0)
+    worth = _lots_worth(study, measurements)
     if resources.threads is None:
-        threads = min(threads, _lots_worth(study, measurements))
+        threads = min(threads, worth)
     size, threads, die_bytes = shares = _share_out(study, measurements, threads)
     _require_room(study, measurements, shares)
     compiled_engine(resources.progress)
@@ -159,6 +164,10 @@ def train(
         resources.progress(TRAINING, 1.0 if done == len(lots) else min(run.fraction_done(), 0.999))
 
     calls = [partial(run.train_lot, lot) for lot in lots]
+    if len(lots) == worth == 1 and not study.users_code:
+        calls[0]()  # Over in a moment, and a search would start a thread for each of its runs.
+        report(1)
+        return run.trained
     # A thread stops after its present step, which Ctrl-C must not have to wait for.
     run_on_threads(calls, threads, report, partial(run.stop.fill, 1), STOP_SECONDS)
     return run.trained
