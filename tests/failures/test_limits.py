@@ -109,7 +109,7 @@ def test_ctrl_c_does_not_wait_for_a_long_step(cases, monkeypatch):
 
     monkeypatch.setattr(training._Training, "train_lot", long_step)
     with pytest.raises(KeyboardInterrupt):
-        vs.simulate(vs.load(STUDY), progress=interrupt)
+        vs.simulate(vs.load(STUDY, {"run.steps": 10**7}), progress=interrupt)
     assert not ended.is_set()
     released.set()
 
