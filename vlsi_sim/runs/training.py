@@ -77,7 +77,7 @@ def _recorded_outputs(study: Study) -> tuple[int, ...] | None:
 
 def require_room(study: Study, checkpoints: int, threads: int) -> None:
     """Refuse at once a study whose results and working memory would pass the limit."""
-    _require_room(study, checkpoints, _share_out(study, checkpoints, threads))
+    _require_room(study, checkpoints, _share_out(study, _lots_worth(study, checkpoints), threads))
 
 
 class _Shares(NamedTuple):
@@ -103,7 +103,7 @@ def _require_room(study: Study, checkpoints: int, shares: _Shares) -> None:
     require_memory(results + working, purpose)
 
 
-def _share_out(study: Study, checkpoints: int, threads: int) -> _Shares:
+def _share_out(study: Study, worth: int, threads: int) -> _Shares:
     """Users' code gets one thread, since it holds the GIL and need not be safe on more.
 
     Its lots then do not depend on the threads either.
@@ -114,21 +114,17 @@ def _share_out(study: Study, checkpoints: int, threads: int) -> _Shares:
         return _Shares(max(int(min(dies, STEPPED_LOT_BYTES / each)), 1), 1, each)
     threads, lots, each = 1 if study.users_code else threads, 1, working_bytes(study)
     if threads > 1:
-        lots = threads * min(math.ceil(_lots_worth(study, checkpoints) / threads), LOTS_PER_THREAD)
+        lots = threads * min(math.ceil(worth / threads), LOTS_PER_THREAD)
     size = max(int(min(math.ceil(dies / lots), LOT_BYTES / each)), 1)
     return _Shares(min(whole_lanes(study, size), dies) if size < dies else dies, threads, each)
 
 
 def _lots_worth(study: Study, checkpoints: int) -> int:
     """How many lots the work of training and measuring can fill."""
-    return max(math.ceil(study.run.dies * die_work(study, checkpoints) / LOT_WORK), 1)
-
-
-def die_work(study: Study, checkpoints: int) -> float:
-    """The work of training and measuring one die, as `step_cost` counts it."""
     measuring = checkpoints * max(error_method(study)[1], 1) / study.learner.batch
-    work = ((study.run.steps or 0) + measuring) * step_cost(study)
-    return work / (LANES_GAIN if suits_lanes(study) else 1)
+    work = study.run.dies * ((study.run.steps or 0) + measuring) * step_cost(study)
+    work /= LANES_GAIN if suits_lanes(study) else 1
+    return max(math.ceil(work / LOT_WORK), 1)
 
 
 def train(
@@ -152,7 +148,7 @@ def train(
     worth = _lots_worth(study, measurements)
     if resources.threads is None:
         threads = min(threads, worth)
-    size, threads, die_bytes = shares = _share_out(study, measurements, threads)
+    size, threads, die_bytes = shares = _share_out(study, worth, threads)
     _require_room(study, measurements, shares)
     compiled_engine(resources.progress)
     is_kept = numbers is None and study.learner.is_compiled and dies * die_bytes <= LOT_BYTES

@@ -10,12 +10,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from vlsi_sim.runs.checkpoints import FEWEST_INTERVALS, checkpoints_of, last_quarter
+from vlsi_sim.runs.checkpoints import checkpoints_of, last_quarter
 from vlsi_sim.runs.own_noise import Frozen
 from vlsi_sim.runs.plan import Plan, with_run
 from vlsi_sim.runs.running import simulation_of
 from vlsi_sim.runs.simulation import Simulation
-from vlsi_sim.runs.training import LOT_WORK, Trained, die_work, train
+from vlsi_sim.runs.training import Trained, train
 from vlsi_sim.runs.work import step_cost
 from vlsi_sim.study import Study
 from vlsi_sim.study.spec import Weights
@@ -90,16 +90,6 @@ class _Order(NamedTuple):
     plan: Plan
     dies: Sequence[int]
 
-    @property
-    def is_brief(self) -> bool:
-        study, count = self.plan.study, len(self.dies)
-        if study.users_code or count > MOST_PER_PART:
-            return False
-        return count * die_work(study, FEWEST_INTERVALS) <= LOT_WORK
-
-    def run_here(self) -> list[Any]:
-        return [self.call(self.plan, dies, Resources(1)) for dies in self.parts()]
-
     def parts(self) -> list[Sequence[int]]:
         study, count = self.plan.study, len(self.dies)
         work = count * (study.run.steps or 0) * step_cost(study)
@@ -115,11 +105,6 @@ def _fill(orders: Sequence[_Order], resources: Resources) -> list[list[Any]]:
         from vlsi_sim.engine.entry import compiled_engine
 
         compiled_engine(resources.progress)
-        # Waking another thread would take longer than it saves.
-        if all(order.is_brief for order in orders):
-            found = [order.run_here() for order in orders]
-            resources.progress(TRAINING, 1.0)
-            return found
     assert resources.workers is not None
     slots = resources.workers.slots
     parts = [(order, dies) for order in orders for dies in order.parts()]
