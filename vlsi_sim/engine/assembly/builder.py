@@ -39,7 +39,7 @@ GUIDE_CELLS_PER_POINT = 16
 def aligned(rows: int, size: int, dtype: DTypeLike = np.float64) -> NDArray[Any]:
     """Zeros, with each row at the start of a cache line, where vector loads are fastest."""
     item = np.dtype(dtype).itemsize
-    stride = _round_up(size * item, CACHE_LINE)
+    stride = rounded_up(size * item, CACHE_LINE)
     memory = np.zeros(rows * stride + CACHE_LINE, np.uint8)
     start = -ctypes.addressof(ctypes.c_char.from_buffer(memory.data)) % CACHE_LINE
     return np.ndarray((rows, size), dtype, memory, start, (stride, item))
@@ -77,7 +77,7 @@ def table(curve: Curve, *others: Curve) -> LookupTable:
     )
 
 
-def _round_up(size: int, multiple: int) -> int:
+def rounded_up(size: int, multiple: int) -> int:
     return -(-size // multiple) * multiple
 
 
@@ -138,7 +138,7 @@ class Builder:
 
     def buffer(self, size: int, dtype: DTypeLike = np.float64) -> NDArray[Any]:
         """Zeros, for each die."""
-        self.taken.append(_round_up(size * np.dtype(dtype).itemsize, CACHE_LINE))
+        self.taken.append(rounded_up(size * np.dtype(dtype).itemsize, CACHE_LINE))
         if not self.groups:
             return np.empty((0, size), dtype)
         self.buffers.append(aligned(self.groups, size * self.abreast, dtype))
@@ -209,8 +209,8 @@ class Builder:
     def stream(self, effect: str, layer: int, most: int, distribution: int = NORMAL) -> Stream:
         """A stream that gives each die up to `most` values at a time."""
         dies, wafer = self.abreast, self.wafer
-        headroom = _round_up(most, max(CACHE_LINE // 4 // dies, 2))
-        size = headroom + _round_up(max(most, REFILL // dies), ROUND)
+        headroom = rounded_up(most, max(CACHE_LINE // 4 // dies, 2))
+        size = headroom + rounded_up(max(most, REFILL // dies), ROUND)
         state = self.buffer(4 * GENERATORS, np.uint32)
         if self.groups:
             key = self.purpose + effect, layer

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from vlsi_sim.devices import Curve, Pulse, SoftBounds
-from vlsi_sim.engine.assembly.builder import Builder, table
+from vlsi_sim.engine.assembly.builder import Builder, rounded_up, table
 from vlsi_sim.engine.kernels.arithmetic.streams import UNIFORM
 from vlsi_sim.engine.kernels.chip.pulses import ROUNDS, STRIDE, Line, Pulsing
 from vlsi_sim.engine.kernels.chip.storage import Storage
@@ -60,7 +60,7 @@ def _pulsing(
     level = Curve(x=measured[0].x[:2] if measured else (0.0, 1.0), y=(1.0, 1.0))
     curves = [each if isinstance(each, Curve) else level for each in responses]
     down, up = (each if isinstance(each, SoftBounds) else SoftBounds() for each in responses)
-    scales, places = np.array([-down.scale, up.scale]), math.ceil(size / STRIDE) * STRIDE
+    scales, places = np.array([-down.scale, up.scale]), rounded_up(size, STRIDE)
     return Pulsing(
         on=True,
         step=pulse.step,
