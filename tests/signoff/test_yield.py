@@ -115,7 +115,7 @@ def test_a_pass_that_rests_on_each_dies_own_noise_is_undecided():
 
 
 def test_a_run_that_is_still_improving_passes():
-    result = vs.die_yield(study(run__steps=200, run__dies=200, spec__error=1))
+    result = vs.die_yield(study(run__steps=200, run__dies=200, spec__error=0.5))
     assert (result.settled, result.decision, result.warnings) == (False, "pass", ())
 
 
