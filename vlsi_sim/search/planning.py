@@ -24,6 +24,7 @@ from vlsi_sim.theory.coverage import is_uniform
 from vlsi_sim.verdicts.margin import NEAR_THE_BOUND
 
 FAR_SMALLER = 0.25
+"""A die whose bound is under this share of the chosen η does not lower it."""
 CUT_SHORT = "cut-short"
 LEAST = "the least that any corner would choose"
 FASTEST = "the fastest by theory"
