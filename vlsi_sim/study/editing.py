@@ -92,20 +92,25 @@ def relative_to(folder: Path) -> Callable[[Path], str]:
 def as_toml(tables: dict[str, Any]) -> str:
     import tomli_w
 
-    def inline(value: Any) -> str:
-        if isinstance(value, dict):
-            pairs = (f"{inline(name)} = {inline(item)}" for name, item in value.items())
-            return f"{{ {', '.join(pairs)} }}"
-        if isinstance(value, list):
-            return f"[{', '.join(map(inline, value))}]"
-        return tomli_w.dumps({"v": value}).removeprefix("v = ").rstrip("\n")
-
     # tomli_w would move ranges, which are tables, behind lists, and so reorder the axes.
     axes = dict(tables.get("sweep", {}))
     corners = axes.pop("corners", None)
     text = tomli_w.dumps({name: table for name, table in tables.items() if name != "sweep"})
     if axes:
-        text += "\n[sweep]\n" + "".join(f"{inline(k)} = {inline(v)}\n" for k, v in axes.items())
+        lines = (f"{inline_toml(path)} = {inline_toml(axis)}\n" for path, axis in axes.items())
+        text += "\n[sweep]\n" + "".join(lines)
     if corners:
         text += "\n" + tomli_w.dumps({"sweep": {"corners": corners}})
     return text
+
+
+def inline_toml(value: Any) -> str:
+    """A value of a `document`, on one line."""
+    import tomli_w
+
+    if isinstance(value, dict):
+        pairs = (f"{inline_toml(name)} = {inline_toml(item)}" for name, item in value.items())
+        return f"{{ {', '.join(pairs)} }}"
+    if isinstance(value, list):
+        return f"[{', '.join(map(inline_toml, value))}]"
+    return tomli_w.dumps({"v": value}).removeprefix("v = ").rstrip("\n")
