@@ -5,11 +5,11 @@ import os
 import numpy as np
 import pytest
 
-from tests.engine.bench import SEED
+from tests.engine.bench import SEED, study
 from tests.engine.random_studies import layered_study, modern_study, random_study, sequence_study
+from vlsi_sim.devices.effects import FIELDS
 from vlsi_sim.devices.schema.bare import Bare
 from vlsi_sim.engine.lot import Lot
-from vlsi_sim.engine.outline import AMOUNTS
 from vlsi_sim.engine.rerun import RerunLot
 from vlsi_sim.study.editing import document
 
@@ -17,6 +17,7 @@ KINDS = (random_study, modern_study, layered_study, sequence_study)
 OF_THE_WEIGHTS = ("range", "stuck", "bound_spread", "mask")
 """A move to other values of these changes the weights themselves."""
 DIES = range(4)
+REFILLED = {k: field for k, field in FIELDS.items() if field.physics and field.physics.refilled}
 
 
 def scaled(value, name=""):
@@ -29,12 +30,12 @@ def scaled(value, name=""):
 
 
 def resized(value, path=""):
-    """With another value for each of the `AMOUNTS` that is on."""
+    """With another value for each field that is `refilled`, if it is on."""
     if isinstance(value, dict):
         return {k: resized(v, f"{path}.{k}") for k, v in value.items()}
     if path == ".layers":
         return [resized(each) for each in value]
-    if not (value and any(path.endswith(f".{each}") for each in AMOUNTS)):
+    if not (value and any(path.endswith(f".{each}") for each in REFILLED)):
         return value
     if path.endswith("bits"):
         return value + (value > 1)
@@ -80,3 +81,23 @@ def test_other_amounts_need_no_new_wiring_and_give_the_dies_that_are_built_with_
             again, new = course(lot, 0, 9), course(Lot(each, DIES), 0, 9)
             assert np.array_equal(again, new, equal_nan=True), number
     assert served >= 8
+
+
+@pytest.mark.parametrize("name", REFILLED)
+def test_each_field_that_says_so_can_be_refilled(name):
+    sizes = {f"chip.{k}": field.physics.first_try or 0.3 for k, field in REFILLED.items()}
+    sizes |= {"chip.cost": {"read_time": 1e-9, "write_time": 0}}
+    sizes |= {"chip.synapse.update.pulse.step": 0.01, "chip.synapse.range": 0.5}
+    rule = "gradient" if name.startswith("backward") else "node"
+    data = np.random.default_rng(SEED).normal(size=(20, 3)), np.arange(20) % 2
+    task, learner = {"data": data, "kind": "classes"}, {"sigma": 0.5} if rule == "node" else {}
+    one = study(3, 2, rule, learner=learner, task=task, hidden=[3], eta=0.05).replace(sizes)
+    size = sizes[f"chip.{name}"]
+    other = one.replace({f"chip.{name}": size // 2 if REFILLED[name].is_whole else size / 4})
+    lot = RerunLot(one, DIES)
+    first = course(lot, 0, 30)
+    assert lot.serves(other)
+    lot.restart(other, lot.stop)
+    again = course(lot, 0, 30)
+    assert np.array_equal(again, course(Lot(other, DIES), 0, 30))
+    assert not np.array_equal(again, first)

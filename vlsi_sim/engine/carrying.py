@@ -28,10 +28,10 @@ def state_of(roots: Mapping[str, Any], builder: Builder) -> dict[Place, Held]:
     """The buffers that these blocks reach, at every place where they do, in the fields' order."""
     copies = {id(each.side_by_side.base): each.by_die for each in builder.exchanges}
     held = {}
-    for buffer in (each for each in builder.buffers if each.base is not None):
+    for buffer in (each for each in builder.ledger.buffers if each.base is not None):
         key = id(buffer.base)
         arrays = (buffer, copies[key]) if key in copies else (buffer,)
-        held[key] = Held(arrays, builder.starts.get(key))
+        held[key] = Held(arrays, builder.ledger.starts.get(key))
     found = {}
 
     def search(fields: Iterable[tuple[Any, Any]], place: Place) -> None:

@@ -98,7 +98,7 @@ class Lot:
         self._outputs = OFF if die.meter.outputs is OFF else builder.by_die(die.meter.outputs)
         self._die = replace(die, exchanges=builder.exchanges or OFF)
         self._packed = Packed(self._die, builder.groups)
-        self._slow_states = self._builder.slow_states.values()
+        self._slow_states = self._builder.slow_states
         self._has_wires = any(layer.wires for layer in self._die.network.layers)
         self.diverged_at: Integers = self._one_for_each(self._die.diverged_at)
 
@@ -132,7 +132,7 @@ class Lot:
             vars(self).pop("_hold", None)
         before, self.wafer = self._cells, Wafer(study, self.wafer.dies, kept=self.wafer.kept)
         self._cells = [Cells(self.wafer, each.layer) for each in before]
-        self._builder.refill(self._cells, before)
+        self._builder.ledger.refills.refill(self._cells, before, self._abreast)
         if any(new.design != old.design for new, old in zip(self._cells, before, strict=True)):
             self._set_weights(list(map(_held_by, self._cells, before, self.weights)))
 

@@ -69,4 +69,8 @@ def _count(study: Study, is_driven: bool) -> float:
         copies += RULE_COPIES
     elif suits_lanes(study):
         descriptions /= MULTIPLE  # Dies that lie side by side share one.
-    return sum(builder.taken) + 8 * copies * shapes.cells + LAYER_BYTES * descriptions * len(shapes)
+    return (
+        sum(builder.ledger.taken)
+        + 8 * copies * shapes.cells
+        + LAYER_BYTES * descriptions * len(shapes)
+    )

@@ -6,10 +6,10 @@ from itertools import chain
 
 import numpy as np
 
-from vlsi_sim.engine.assembly.builder import Builder
+from vlsi_sim.engine.assembly.builder import Builder, Ledger
 from vlsi_sim.engine.assembly.networks import reading_again
-from vlsi_sim.engine.kernels.chip.forward import LayerCircuit, Reading
-from vlsi_sim.engine.kernels.chip.variations import Varying
+from vlsi_sim.engine.assembly.variations import steady
+from vlsi_sim.engine.kernels.chip.forward import LayerCircuit
 from vlsi_sim.engine.kernels.learning.plasticity import ALL_SITES, Plasticity
 from vlsi_sim.engine.kernels.operations import READ, WRITE, Controls
 from vlsi_sim.engine.kernels.training import ALIVE, DieState
@@ -33,7 +33,7 @@ def program(
 
 
 class _Programmer:
-    """One layer's. Its readings have noise of their own, slow noise too."""
+    """Programs one layer. Its readings have noise of their own, slow noise too."""
 
     def __init__(
         self, die: DieState, builder: Builder, cells: Cells, settings: Program, run: Run
@@ -43,13 +43,14 @@ class _Programmer:
         self._layer, circuit = _without_time(die.layers[index]), die.network.layers[index]
         self._targets = wafer.initial_weights(index).reshape(-1, self._layer.weights.shape[1])
         self._present = wafer.study.chip.shapes[index].present.ravel()
-        builder = Builder(wafer, "programming ", statics=builder.statics)
+        builder = Builder(wafer, "programming ", ledger=Ledger(builder.ledger.statics))
         noisy = reading_again(builder, index, circuit.reading)
-        for state in builder.slow_states.values():
+        for state in builder.slow_states:
             state.draw(wafer, "programming")
-        steady = replace(noisy, gain=_steady(noisy.gain), offset=_steady(noisy.offset))
-        self._readings = [noisy, steady]
-        network = replace(die.network, layers=[_read_by(each, circuit) for each in self._readings])
+        gain, offset = (each and steady(each.static) for each in (noisy.gain, noisy.offset))
+        self._readings = [noisy, replace(noisy, gain=gain, offset=offset)]
+        layers = [LayerCircuit(circuit.weights, OFF, reading=each) for each in self._readings]
+        network = replace(die.network, layers=layers)
         self._controls = Controls(
             die=replace(
                 die, network=network, meter=OFF, diverged_at=builder.filled(1, ALIVE, np.int64)
@@ -123,11 +124,3 @@ def _without_time(layer: Plasticity) -> Plasticity:
         layer.storage, leak=OFF, drift=OFF, refreshing=OFF, coincidence=OFF
     )
     return replace(layer, storage=storage, momentum=OFF, delay=OFF, injector=OFF)
-
-
-def _steady(varying: Varying) -> Varying:
-    return varying and Varying(on=True, static=varying.static, drawn=varying.static)
-
-
-def _read_by(reading: Reading, circuit: LayerCircuit) -> LayerCircuit:
-    return LayerCircuit(circuit.weights, OFF, reading=reading)

@@ -13,7 +13,7 @@ class RerunLot(Lot):
 
     def __init__(self, study: Study, dies: Sequence[int], stop: Integers | None = None) -> None:
         super().__init__(study, dies, stop)
-        self._as_built = [(each, each.copy()) for each in self._builder.buffers]
+        self._as_built = [(each, each.copy()) for each in self._builder.ledger.buffers]
 
     def serves(self, study: Study) -> bool:
         """Whether it has the wiring for a study. A user's model has a state that is not copied."""

@@ -17,7 +17,11 @@ ActivationName = Literal["linear", "tanh", "sigmoid", "relu", "step"]
 TABULATED_SPAN = 8.0
 """A Python function is tabulated from minus to plus this; `Curve.of` takes any other span."""
 SETTLING = Effect(
-    unit="s", first_try=1e-9, eased_by="chip.cost.read_time", why="leaves each pass unfinished"
+    unit="s",
+    first_try=1e-9,
+    eased_by="chip.cost.read_time",
+    why="leaves each pass unfinished",
+    refilled=True,
 )
 
 

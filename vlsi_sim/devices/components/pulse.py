@@ -44,7 +44,7 @@ class Pulse(Component):
     of the synapse's range.
     """
 
-    step: Annotated[Positive, Setting(worse="up")] = Field(
+    step: Annotated[Positive, Setting(worse="up", refilled=True)] = Field(
         description="The nominal move of one pulse"
     )
     up: Annotated[Response, Effect(worse=None)] = Field(
@@ -53,16 +53,16 @@ class Pulse(Component):
     down: Annotated[Response, Effect(worse=None)] = Field(
         SoftBounds(), description="Response to a pulse that lowers w"
     )
-    device_spread: Annotated[NonNegative, Effect()] = Field(
+    device_spread: Annotated[NonNegative, Effect(refilled=True)] = Field(
         0.0, description="Relative spread of the step over cells"
     )
-    cycle_spread: Annotated[NonNegative, Effect()] = Field(
+    cycle_spread: Annotated[NonNegative, Effect(refilled=True)] = Field(
         0.0, description="Relative spread from pulse to pulse"
     )
-    bound_spread: Annotated[NonNegative, Effect()] = Field(
+    bound_spread: Annotated[NonNegative, Effect(refilled=True)] = Field(
         0.0, description="Relative spread of each bound over cells"
     )
-    scatter: Annotated[NonNegative, Effect("forward", linear="inputs")] = Field(
+    scatter: Annotated[NonNegative, Effect("forward", linear="inputs", refilled=True)] = Field(
         0.0,
         description="Spread, in steps, of how a cell reads after a pulse. It does not accumulate, "
         "and is 0 before the first",

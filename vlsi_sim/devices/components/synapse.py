@@ -88,7 +88,7 @@ class Synapse(Priced):
     refresh: Annotated[Refresh | None, REFRESH] = Field(
         None, description="Pulls each weight toward a level, in training and in a hold"
     )
-    stuck: Annotated[Fraction, Effect("write", linear=True)] = Field(
+    stuck: Annotated[Fraction, Effect("write", linear=True, refilled=True)] = Field(
         0.0, description="The probability that a cell never changes"
     )
     stuck_at: Plain[Literal["zero", "low", "high", "rail"]] = Field(

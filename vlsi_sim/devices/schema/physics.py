@@ -30,6 +30,8 @@ class Setting:
     """None where too much and too little may both do harm."""
     first_try: float | None = None
     """Where a search starts if the field is 0 or absent."""
+    refilled: bool = False
+    """Whether its size, once it is on, changes no wiring, so that built dies can take another."""
     stand_in: type | None = None
     """A component that may be written in its place, and that its type does not list."""
 
@@ -75,12 +77,13 @@ _T = TypeVar("_T")
 Plain = Annotated[_T, Setting()]
 """A setting with no unit and no worse side."""
 
-BITS = Effect(worse="down", first_try=8, counts_bits=True)
+BITS = Effect(worse="down", first_try=8, counts_bits=True, refilled=True)
 BIT_MISMATCH = Effect("forward", first_try=0.01, within="bits")
 RANGE = Effect(
     worse=None,
     first_try=4.0,
     widening_bits=12,
+    refilled=True,
     why="limits what it can give",
     note="the effect of its ends",
 )

@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from vlsi_sim.engine.assembly.builder import Builder
+from vlsi_sim.engine.assembly.variations import varying
 from vlsi_sim.engine.kernels.chip.forward import LayerCircuit
 from vlsi_sim.engine.kernels.chip.injectors import STATE, Injector
 from vlsi_sim.engine.kernels.chip.variations import Varying
@@ -51,8 +52,8 @@ def injector(builder: Builder, index: int, layer: LayerCircuit) -> Injector:
 
 
 def _once_for_each_zeta(builder: Builder, name: str, layer: int) -> Varying:
-    varying = builder.varying(name, layer)
-    return varying and replace(varying, pace=OFF)
+    wired = varying(builder, name, layer)
+    return wired and replace(wired, pace=OFF)
 
 
 def held_baseline(builder: Builder) -> HeldBaseline:

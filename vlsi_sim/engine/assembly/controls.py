@@ -9,9 +9,9 @@ from vlsi_sim.engine.assembly.builder import Builder
 from vlsi_sim.engine.assembly.dies import perturber
 from vlsi_sim.engine.assembly.networks import injection, zeta_rows
 from vlsi_sim.engine.assembly.signals import last_pass
+from vlsi_sim.engine.assembly.variations import steady
 from vlsi_sim.engine.kernels.arithmetic.streams import NORMAL, UNIFORM
 from vlsi_sim.engine.kernels.chip.forward import Injection, LayerCircuit, Network
-from vlsi_sim.engine.kernels.chip.variations import Varying
 from vlsi_sim.engine.kernels.operations import AT_NEURONS, AT_WEIGHTS, UNCHOSEN, Controls
 from vlsi_sim.engine.kernels.training import DieState
 from vlsi_sim.engine.machine.blocks import OFF
@@ -43,7 +43,7 @@ def controls(builder: Builder, die: DieState) -> Controls:
             for each in die.layers
         ],
         presentation=replace(shown, teacher=teacher, showings=shown.showings[-1:]),
-        held_error=Varying(on=True, static=error.drawn, drawn=error.drawn) if error else OFF,
+        held_error=steady(error.drawn) if error else OFF,
         loss=builder.filled(1, np.nan),
         site=builder.filled(1, UNCHOSEN, np.int64),
         **own_streams(builder, "rule"),

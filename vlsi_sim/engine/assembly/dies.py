@@ -10,10 +10,12 @@ from vlsi_sim.engine.assembly import sources
 from vlsi_sim.engine.assembly.backward import transposed
 from vlsi_sim.engine.assembly.builder import Builder
 from vlsi_sim.engine.assembly.circuits import has_injectors, held_baseline, injector
+from vlsi_sim.engine.assembly.converters import amplifier
 from vlsi_sim.engine.assembly.networks import training_network
 from vlsi_sim.engine.assembly.sequences import training_timing
 from vlsi_sim.engine.assembly.signals import passed_on, training_rows, with_bias
 from vlsi_sim.engine.assembly.storages import storage
+from vlsi_sim.engine.assembly.variations import varying
 from vlsi_sim.engine.kernels.arithmetic.rows import SignalRows
 from vlsi_sim.engine.kernels.arithmetic.streams import NORMAL, SIGN, UNIFORM
 from vlsi_sim.engine.kernels.chip.forward import UNPERTURBED, LayerCircuit, Network
@@ -63,7 +65,7 @@ def assemble(builder: Builder, cells: list[Cells]) -> DieState:
         meter=sources.error_meter(builder, network, shown),
         perturber=perturber(builder, network) if learner.perturbs else OFF,
         direct_rule=KERNELS.index(learner.kernel) if learner.kernel in KERNELS else OFF,
-        eta=builder.number(lambda own: own.learner.eta or 0.0),
+        eta=builder.numbers(lambda own: [own.learner.eta or 0.0])[0],
         annealing=_annealing(builder, "eta"),
         decay=learner.weight_decay or (learner.decay if learner.uses("learner.decay") else 0.0),
         batch=learner.batch,
@@ -152,7 +154,7 @@ def _plasticity(
         is_one_product &= not builder.wafer.study.task.length
         eligibility = OFF if is_one_product else builder.buffer(shape.cells)
     weights_per_site = shape.columns if learner.site == "neuron" else 1
-    input_error = builder.varying("eligibility.input", cells.layer)
+    input_error = varying(builder, "eligibility.input", cells.layer)
     uses = capacity * shape.uses
     copies = builder.rows(uses, shape.fan_in, shape.bias) if input_error else activity
     return Plasticity(
@@ -195,16 +197,16 @@ def perturber(builder: Builder, network: Network) -> Perturber:
         zeta = (layer.at_neurons or layer.at_weights).zeta
         shape, size = study.chip.shapes[index], zeta.width // zeta.dies
         stream = builder.stream("perturbation", index, size + by_lines, distribution)
-        copy_error = builder.varying("eligibility.perturbation", index)
+        copy_error = varying(builder, "eligibility.perturbation", index)
         positions, present = (shape.uses, OFF) if at_neurons else (1, builder.present(index))
         columns = shape.columns if by_lines else OFF
         dithers.append(Dither(zeta, stream, copy_error, positions, codes, present, columns))
         codes += positions * size
-    readout, differences = builder.amplifier("readout"), builder.buffer(1)
+    readout, differences = amplifier(builder, "readout"), builder.buffer(1)
     return Perturber(
         on=True,
         at_neurons=at_neurons,
-        sigma=builder.number(lambda own: own.learner.sigma),
+        sigma=builder.numbers(lambda own: [own.learner.sigma])[0],
         annealing=_annealing(builder, "sigma"),
         code=_code(builder),
         codes=codes,

@@ -31,6 +31,19 @@ def flat_copy(values: ArrayLike) -> Vector:
     return copy
 
 
+def side_by_side(values: ArrayLike, abreast: int) -> NDArray[Any]:
+    """Values with the dies or one entry along their first axis, by group, element and die."""
+    array = np.asarray(values)
+    flat = array.reshape(len(array), -1)
+    if abreast == 1:
+        return flat[:, :, None]
+    if len(flat) == 1:
+        return flat[:, :, None].repeat(abreast, axis=2)
+    if spare := -len(flat) % abreast:
+        flat = np.concatenate([flat, flat[-1:].repeat(spare, axis=0)])
+    return flat.reshape(len(flat) // abreast, abreast, -1).transpose(0, 2, 1)
+
+
 def table(curve: Curve, *others: Curve) -> LookupTable:
     """A curve as the kernels look it up.
 

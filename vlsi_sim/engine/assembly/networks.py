@@ -3,7 +3,6 @@
 import math
 from dataclasses import replace
 from functools import cache
-from operator import attrgetter
 from typing import Any
 
 import numpy as np
@@ -11,13 +10,15 @@ import numpy as np
 from vlsi_sim.devices import Chip, Curve
 from vlsi_sim.devices.components.neuron import Activation as Described
 from vlsi_sim.engine.assembly.builder import Builder
+from vlsi_sim.engine.assembly.converters import amplifier, synapse_levels, uneven
 from vlsi_sim.engine.assembly.crossbars import wires
 from vlsi_sim.engine.assembly.flat_arrays import table
 from vlsi_sim.engine.assembly.signals import connected, gathering, layers_row_by_row, runs_in_time
 from vlsi_sim.engine.assembly.surfaces import surfaces, surfaces_again
+from vlsi_sim.engine.assembly.variations import is_needed, varying
 from vlsi_sim.engine.kernels.arithmetic.rows import SignalRows
 from vlsi_sim.engine.kernels.chip.activations import NAMES, TABLE, Activation
-from vlsi_sim.engine.kernels.chip.converters import Amplifier, Quantiser
+from vlsi_sim.engine.kernels.chip.converters import Amplifier
 from vlsi_sim.engine.kernels.chip.forward import (
     UNPERTURBED,
     Forcing,
@@ -83,7 +84,7 @@ def training_network(
     network = _chip_network(builder, layers, shown, signs)
     first = network.layers[0]
     is_clean = not network.driver.on and shown.showings[-1].stimulus is shown.x
-    if chip.shapes[0].gathers and not is_clean and builder.wires("eligibility.input"):
+    if chip.shapes[0].gathers and not is_clean and is_needed(builder, "eligibility.input"):
         clean = gathering(builder, first.passes[0], chip.shapes[0], shown.x, shown.capacity)
         network.layers[0] = replace(first, clean=clean)
     return network
@@ -174,16 +175,16 @@ def _for_each_pass(signals: list[SignalRows], passes: int) -> list[SignalRows]:
 
 
 def _driver(builder: Builder) -> Amplifier:
-    amplifier = builder.amplifier("driver")
-    return replace(amplifier, converter=builder.uneven(amplifier.converter, "driver"))
+    even = amplifier(builder, "driver")
+    return replace(even, converter=uneven(builder, even.converter, "driver"))
 
 
 def _noisy_stages(builder: Builder, layer: int) -> dict[str, Any]:
     """The stages of a layer that training and measuring each have their own of."""
-    ahead = builder.amplifier("neuron", layer)
-    gain, offset = (builder.varying(f"neuron.output_{part}", layer) for part in ("gain", "offset"))
+    ahead = amplifier(builder, "neuron", layer)
+    gain, offset = (varying(builder, f"neuron.output_{part}", layer) for part in ("gain", "offset"))
     behind = Amplifier(bool(gain or offset or ahead.converter), gain, offset, ahead.converter)
-    offsets = (builder.varying(f"synapse.{at}_offset", layer) for at in ("input", "output"))
+    offsets = (varying(builder, f"synapse.{at}_offset", layer) for at in ("input", "output"))
     return {
         "offsets": Offsets(*offsets),
         "neuron": replace(ahead, on=bool(ahead.gain or ahead.offset), converter=OFF),
@@ -198,13 +199,13 @@ def _settling(builder: Builder, layer: int) -> Settling:
     if not neuron.settling:
         return OFF  # type: ignore[no-any-return]
 
-    def kept(study: Study) -> float:
+    def kept(study: Study) -> list[float]:
         assert study.chip.cost.read_time is not None
-        return math.exp(-study.chip.cost.read_time / study.chip.layer(layer).neuron.settling)
+        return [math.exp(-study.chip.cost.read_time / study.chip.layer(layer).neuron.settling)]
 
     shape = chip.shapes[layer]
     earlier = builder.memory("neuron.settling", layer, shape.uses * shape.neurons)
-    return Settling(builder.number(kept), neuron.reset, earlier)
+    return Settling(builder.numbers(kept)[0], neuron.reset, earlier)
 
 
 def _sums_cells(chip: Chip, layer: int) -> bool:
@@ -217,12 +218,15 @@ def _reading(builder: Builder, layer: int, sums_cells: bool) -> Reading:
     chip = builder.wafer.study.chip
     synapse, size = chip.layer(layer).synapse, chip.shapes[layer].cells
     scatters = synapse.update.pulse is not None and synapse.update.pulse.scatter > 0
-    gain, offset = builder.varying("synapse.gain", layer), builder.varying("synapse.offset", layer)
+    gain, offset = (
+        varying(builder, "synapse.gain", layer),
+        varying(builder, "synapse.offset", layer),
+    )
     levels = synapse_levels(builder, "read", layer, "bits") if synapse.bits else OFF
     return Reading(
         imperfect=bool(gain or offset or levels or scatters or sums_cells),
         repeatable=not (synapse.gain.has_noise or synapse.offset.has_noise),
-        quantiser=builder.uneven(levels, "synapse", layer),
+        quantiser=uneven(builder, levels, "synapse", layer),
         gain=gain,
         offset=offset,
         scatter=builder.buffer(size) if scatters else OFF,
@@ -231,18 +235,15 @@ def _reading(builder: Builder, layer: int, sums_cells: bool) -> Reading:
     )
 
 
-def synapse_levels(builder: Builder, tally: str, layer: int, bits: str) -> Quantiser:
-    """Over the synapse's range, with the bits at this path in it."""
-    levels = attrgetter(f"synapse.{bits}", "synapse.range")
-    return builder.quantiser(tally, lambda study: levels(study.chip.layer(layer)))
-
-
 def reading_again(builder: Builder, layer: int, reading: Reading) -> Reading:
     if reading.quantiser:
         reading = replace(reading, quantiser=replace(reading.quantiser, tally=OFF))
     if reading.repeatable:
         return reading
-    gain, offset = builder.varying("synapse.gain", layer), builder.varying("synapse.offset", layer)
+    gain, offset = (
+        varying(builder, "synapse.gain", layer),
+        varying(builder, "synapse.offset", layer),
+    )
     return replace(reading, gain=gain, offset=offset)
 
 
@@ -257,10 +258,10 @@ def zeta_rows(builder: Builder, site: str, layer: int, capacity: int) -> SignalR
 def injection(builder: Builder, layer: int, capacity: int) -> Injection:
     """The perturbation at the learner's own site, with its errors."""
     zeta = zeta_rows(builder, builder.wafer.study.learner.site, layer, capacity)
-    error, leak = (builder.varying(f"perturbation.{name}", layer) for name in ("error", "leak"))
+    error, leak = (varying(builder, f"perturbation.{name}", layer) for name in ("error", "leak"))
     study = builder.wafer.study
     if perturbs_by_writes(study.chip, study.learner, layer):
         written = builder.buffer(2 * study.chip.shapes[layer].cells)
         return Injection(True, zeta, error, leak, True, OFF, written, builder.buffer(1, "int64"))
-    gain = builder.varying("perturbation.gain", layer)
+    gain = varying(builder, "perturbation.gain", layer)
     return Injection(True, zeta, error, leak, bool(gain), gain)

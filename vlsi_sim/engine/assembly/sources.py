@@ -11,6 +11,7 @@ from vlsi_sim.engine.assembly.builder import Builder
 from vlsi_sim.engine.assembly.networks import measuring_network, teacher_layers
 from vlsi_sim.engine.assembly.sequences import plain_timing
 from vlsi_sim.engine.assembly.signals import connected, passed_on, patterns_at_a_time, runs_in_time
+from vlsi_sim.engine.assembly.variations import is_needed, varying
 from vlsi_sim.engine.error_method import ErrorMethod, error_method
 from vlsi_sim.engine.kernels import losses
 from vlsi_sim.engine.kernels.arithmetic.streams import UNIFORM
@@ -40,16 +41,16 @@ def training_presentation(builder: Builder, capacity: int, passes: int) -> Prese
     else:
         assert offered.gaussian is not None
         source = _gaussian_source(builder, offered.gaussian)
-    error, label_noise = builder.varying("stimulus.error"), _label_noise(builder)
+    error, label_noise = varying(builder, "stimulus.error"), _label_noise(builder)
     is_given = study.chip.stimulus.baseline_error is not None
-    has_own_baseline = is_given and builder.wires("stimulus.baseline_error")
+    has_own_baseline = is_given and is_needed(builder, "stimulus.baseline_error")
     own_stimuli = passes if has_own_baseline else int(bool(error))
     shown = _presentation(builder, source, teacher_layers(builder), capacity, own_stimuli)
     outputs = study.chip.shapes[-1].output_size
     if label_noise:
         noisy = [replace(each, target=builder.rows(capacity, outputs)) for each in shown.showings]
         shown = replace(shown, showings=noisy, label_errors=builder.rows(capacity, outputs))
-    if offset := builder.varying("readout.input_offset"):
+    if offset := varying(builder, "readout.input_offset"):
         shown = replace(
             shown,
             error_input=ErrorInput(
@@ -60,7 +61,7 @@ def training_presentation(builder: Builder, capacity: int, passes: int) -> Prese
         shown,
         error=error,
         has_own_baseline=has_own_baseline,
-        baseline_error=builder.varying("stimulus.baseline_error"),
+        baseline_error=varying(builder, "stimulus.baseline_error"),
         label_noise=label_noise,
         repetition=_repetition(builder),
     )
@@ -119,7 +120,8 @@ def _repetition(builder: Builder) -> Repetition:
 
 def error_meter(training: Builder, network: Network, shown: Presentation) -> ErrorMeter:
     """What measures the chip and the teacher that `network` and `shown` have for training."""
-    builder, study, offered = training.for_measuring(), training.wafer.study, training.source
+    builder = training.for_purpose("measuring")
+    study, offered = training.wafer.study, training.source
     method, patterns = error_method(study)
     if offered.plant:  # Python takes its rounds one at a time.
         patterns = 1
@@ -216,7 +218,7 @@ def _own_split(
     wafer, inputs = builder.wafer, pool.x.shape[-1]
     rows = builder.loaded(source.listed, lambda: [part(each) for each in wafer.splits], np.uint32)
     # The wafer keeps them too, and they are stacked on the way.
-    builder.taken.append(3 * rows.itemsize * source.listed)
+    builder.ledger.taken.append(3 * rows.itemsize * source.listed)
     centre = width = OFF
     if pool.scale:
         ones = np.ones(inputs)

@@ -1,10 +1,7 @@
 """Wires the write path of a layer's synapses."""
 
 import math
-from collections.abc import Callable
 from dataclasses import replace
-from operator import attrgetter
-from typing import Any
 
 import numpy as np
 
@@ -12,8 +9,9 @@ from vlsi_sim.devices import Curve, Pulse, SoftBounds, Synapse
 from vlsi_sim.devices.components.refresh import SLACK
 from vlsi_sim.engine.assembly.builder import Builder
 from vlsi_sim.engine.assembly.circuits import has_injectors
+from vlsi_sim.engine.assembly.converters import synapse_levels
 from vlsi_sim.engine.assembly.flat_arrays import rounded_up, table
-from vlsi_sim.engine.assembly.networks import synapse_levels
+from vlsi_sim.engine.assembly.variations import varying
 from vlsi_sim.engine.kernels.arithmetic.streams import UNIFORM
 from vlsi_sim.engine.kernels.chip.coincidence import WORD, Coincidence
 from vlsi_sim.engine.kernels.chip.pulses import ROUNDS, STRIDE, Line, Pulsing
@@ -30,7 +28,7 @@ RANGES_PER_TRAIN = 4
 def storage(builder: Builder, cells: Cells, scatter: Vector) -> Storage:
     synapse, layer, size = cells.synapse, cells.layer, math.prod(cells.shape)
     gain, asymmetry, offset, leak, drift = (
-        builder.varying(f"synapse.{name}", layer)
+        varying(builder, f"synapse.{name}", layer)
         for name in ("update.gain", "update.asymmetry", "update.offset", "leak", "drift")
     )
     is_modelled = builder.wafer.study.chip.layer(layer).array.modelled("write")
@@ -49,15 +47,15 @@ def storage(builder: Builder, cells: Cells, scatter: Vector) -> Storage:
         pulsing=_pulsing(builder, cells, pulse, scatter, ages) if pulse else OFF,
         model=OFF,
         offset=offset,
-        lows=builder.of_cells(cells, size, lambda own: own.rails[0]) if synapse.range else OFF,
-        highs=builder.of_cells(cells, size, lambda own: own.rails[1]) if synapse.range else OFF,
+        lows=builder.amount(cells, size, lambda own: own.rails[0]) if synapse.range else OFF,
+        highs=builder.amount(cells, size, lambda own: own.rails[1]) if synapse.range else OFF,
         levels=synapse_levels(builder, "storage", layer, "storage_bits") if bits else OFF,
         stochastic=stochastic,
         rounding=builder.stream("storage rounding", layer, size, UNIFORM) if stochastic else OFF,
         previous=builder.buffer(size) if bits else OFF,
         leak=leak,
         drift=drift,
-        stuck=builder.of_cells(cells, size, lambda own: own.stuck_weights)
+        stuck=builder.amount(cells, size, lambda own: own.stuck_weights)
         if cells.has_stuck
         else OFF,
         ages=ages,
@@ -111,24 +109,22 @@ def _pulsing(
     curves = [each if isinstance(each, Curve) else level for each in responses]
     down, up = (each if isinstance(each, SoftBounds) else SoftBounds() for each in responses)
     scales, places = np.array([-down.scale, up.scale]), rounded_up(size, STRIDE)
-
-    def number(value: Callable[[Pulse, Synapse], float]) -> Any:
-        parts = attrgetter("synapse.update.pulse", "synapse")
-        return builder.number(lambda study: value(*parts(study.chip.layer(layer))))
-
+    step, most, cycle_spread, scatter_spread = builder.numbers(
+        lambda study: _pulse_numbers(study.chip.layer(layer).synapse)
+    )
     return Pulsing(
         on=True,
-        step=number(lambda own, _: own.step),
-        max_pulses=number(_most_pulses),
-        sizes=builder.of_cells(cells, 2 * size, lambda own: own.pulse_steps()[..., None] * scales),
-        softness=builder.of_cells(cells, 2 * size, lambda own: _softness(own, down, up)),
+        step=step,
+        max_pulses=most,
+        sizes=builder.amount(cells, 2 * size, lambda own: own.pulse_steps()[..., None] * scales),
+        softness=builder.amount(cells, 2 * size, lambda own: _softness(own, down, up)),
         tabulated=bool(measured),
         curves=[table(curve, *curves) for curve in curves],
         line=_line(builder, cells, pulse, places),
         rounding=builder.stream("pulse rounding", layer, size, UNIFORM),
-        cycle_spread=number(lambda own, _: own.cycle_spread),
+        cycle_spread=cycle_spread,
         cycles=builder.stream("pulse cycles", layer, places) if pulse.cycle_spread else OFF,
-        scatter_spread=number(lambda own, _: own.scatter * own.step),
+        scatter_spread=scatter_spread,
         scatters=builder.stream("pulse scatter", layer, size) if pulse.scatter else OFF,
         scatter=scatter,
         counts=builder.buffer(size),
@@ -141,18 +137,19 @@ def _pulsing(
     )
 
 
-def _most_pulses(pulse: Pulse, synapse: Synapse) -> int:
-    low, high = synapse.range or (0, 0)
-    return pulse.max_pulses or math.ceil(RANGES_PER_TRAIN * (high - low) / pulse.step)
+def _pulse_numbers(synapse: Synapse) -> tuple[float, ...]:
+    """The step, the longest train, and the spreads from pulse to pulse and of the scatter."""
+    pulse, (low, high) = synapse.update.pulse, synapse.range or (0, 0)
+    assert pulse is not None
+    most = pulse.max_pulses or math.ceil(RANGES_PER_TRAIN * (high - low) / pulse.step)
+    return pulse.step, most, pulse.cycle_spread, pulse.scatter * pulse.step
 
 
 def _line(builder: Builder, cells: Cells, pulse: Pulse, size: int) -> Line:
     def rails(side: int) -> Vector:
         if pulse.bound_spread:  # Each cell brings its own.
             return builder.buffer(size)
-        return builder.of_cells(
-            cells, size, lambda own: np.full((1, size), own.rails[side].flat[0])
-        )
+        return builder.amount(cells, size, lambda own: np.full((1, size), own.rails[side].flat[0]))
 
     return Line(
         cells=builder.buffer(size, np.uint32),
