@@ -107,7 +107,7 @@ class Prediction(StudyResult):
 
     @property
     def eta_max(self) -> float:
-        """The η below which the mean error stays bounded. Single runs may survive above it."""
+        """The η below which the mean error stays bounded, or 0. One run may survive above it."""
         return self.theory.eta_max
 
     @property

@@ -72,7 +72,7 @@ class CornerReview(StudyResult):
 
     @property
     def outcome(self) -> Outcome:
-        """The decision in words."""
+        """One of passes, passes with reservations, undecided, fails and no specification."""
         if self.decision is None:
             return "no specification"
         if self.decision == "pass":

@@ -35,9 +35,9 @@ AT_LEAST, AT_MOST, BETWEEN, SET_TO = "at least", "at most", "between", "set to"
 
 @dataclass(frozen=True)
 class Specification:
-    """A limit for the owner of a `block`, such as "at most" (its `relation`), `varied` or not.
+    """A limit for the owner of a `block`, `varied` or not. All may be at their limits together.
 
-    All of them may be at their limits together.
+    Its `relation` is "at least", "at most", "between" or "set to".
     """
 
     block: str

@@ -48,7 +48,7 @@ class Tuning(StudyResult):
     untuned_residual: float | None = None
     """The error with the study's own η and σ. Infinite if a die diverged."""
     sigma_edge: Edge | None
-    """The side on which no σ does worse, where σ has no optimum."""
+    """The side on which no σ does worse, where σ has no optimum: "low", "high" or "both"."""
     reason: str | None
     """Why σ has no optimum, or why nothing learns."""
     eta_span: Span | None
