@@ -6,8 +6,8 @@ import reprlib
 from collections.abc import Iterable, Sequence
 from numbers import Integral
 
-_CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
-"""What a terminal obeys and does not show, apart from tabs and line ends."""
+_CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u200b\u2028-\u202e\u2066-\u2069\ufeff]")
+"""What a terminal obeys or does not show, apart from tabs and line ends."""
 
 
 class InputError(ValueError):

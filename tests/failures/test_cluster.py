@@ -29,10 +29,9 @@ def test_a_scheduler_without_workers_or_the_package(run, cases, monkeypatch):
         line = "sweep capacitor_leak.toml --set sweep.run.seed=[1]"
         line += f" --scheduler {empty.scheduler_address}"
         assert "has no workers. Start one with `dask worker" in run(line, 3).stderr
-        # The scheduler shares this process, so it now looks like version 0.1.0.
-        monkeypatch.delattr(vs.version, "build")
-        monkeypatch.setattr(vs.version, "__version__", "0.1.0")
-        assert "the scheduler has vlsi-sim 0.1.0" in run(line, 3).stderr
+        # The scheduler shares this process, so it now seems to have another build.
+        monkeypatch.setattr(vs.version, "build", lambda: "other")
+        assert "the scheduler has vlsi-sim other" in run(line, 3).stderr
         monkeypatch.setattr(cluster, "_BUILD", "__import__('not_installed')")
         assert "the scheduler cannot run vlsi-sim (ModuleNotFoundError" in run(line, 3).stderr
 

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from vlsi_sim.errors import InputError
-from vlsi_sim.tables import parse_table, read_table
+from vlsi_sim.tables import TableOptions, large, parse_table, read_table
 
 MEASURED = Path(__file__).resolve().parents[3] / "shared" / "data"
 
@@ -145,3 +145,16 @@ class TestMeasuredFiles:
         found = [column.numbers().values for column in read_table(MEASURED / name).measured]
         expected = np.genfromtxt(MEASURED / name, delimiter=",", skip_header=header)
         np.testing.assert_array_equal(np.transpose(found), expected)
+
+
+def test_an_overload_in_a_large_table_is_a_failed_run_in_any_unit(monkeypatch):
+    monkeypatch.setattr(large, "WORTH_IT", 0)
+    found = parse_table("I (nA)\n" + "1.5\n" * 100 + "9.91E37\n" + "1.5\n" * 100).column().numbers()
+    assert np.flatnonzero(found.failed).tolist() == [100]
+    assert found.valid == pytest.approx(1.5e-9, abs=0, rel=1e-12)
+
+
+@pytest.mark.parametrize("option", [{"header": "false"}, {"skip": 1.5}, {"where": 3}])
+def test_an_option_of_another_type_is_refused(option):
+    with pytest.raises(InputError, match="must be of type"):
+        TableOptions(**option)

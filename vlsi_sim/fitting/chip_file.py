@@ -1,6 +1,5 @@
 """A fit as a chip file, which a study can paste in or name as its `chip.base`."""
 
-import json
 import textwrap
 from collections.abc import Container, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
@@ -12,10 +11,10 @@ from pydantic import ValidationError
 from vlsi_sim.devices import Chip
 from vlsi_sim.devices.schema.refusal import explain
 from vlsi_sim.devices.units.quantities import rounded, spelled
-from vlsi_sim.errors import InputError
-from vlsi_sim.findings import Finding, Findings
+from vlsi_sim.errors import InputError, printable
+from vlsi_sim.findings import Finding, announce
 from vlsi_sim.runs.result import Result
-from vlsi_sim.study.editing import with_changes
+from vlsi_sim.study.editing import document, inline_toml, with_changes
 from vlsi_sim.support.outputs import inputs_so_far, write_output
 
 DIGITS = 6
@@ -55,17 +54,15 @@ class Fit(Result):
         check_ending(Path(path))
         write_output(path, self.toml, force, self._files_read)
 
+    def _announce(self) -> None:
+        announce(Finding("fit", "", warning) for warning in self.warnings)
+
     def _input_files(self) -> frozenset[Path]:
         return self._files_read
 
     def _provenance(self) -> tuple[str, ...]:
         keys = ("toml", "warnings", "version")
         return ("changes", *keys) if self.fitted else keys
-
-
-def findings_of(fit: Fit) -> Findings:
-    """A fit's warnings as records. They concern the measurements, and no setting of a study."""
-    return tuple(Finding("fit", "", warning) for warning in fit.warnings)
 
 
 def check_ending(path: Path) -> None:
@@ -101,14 +98,15 @@ def chip_of(changes: Mapping[str, Any]) -> Chip:
 def chip_toml(
     changes: Mapping[str, Any], remarks: Iterable[str], assumed: Container[str] = ()
 ) -> str:
-    comments = [f"# {line}\n" for remark in remarks for line in textwrap.wrap(remark, _WIDTH - 2)]
-    return "".join(comments) + "\n".join(_tables(with_changes({}, changes), "", assumed))
+    lines = (line for remark in remarks for line in textwrap.wrap(printable(remark), _WIDTH - 2))
+    tables = _tables(document(with_changes({}, changes)), "", assumed)
+    return "".join(f"# {line}\n" for line in lines) + "\n".join(tables)
 
 
 def _tables(table: Mapping[str, Any], path: str, assumed: Container[str]) -> Iterator[str]:
     # Laid out here, since tomli_w would give each point of a curve a line.
     own = {name: value for name, value in table.items() if not isinstance(value, Mapping)}
-    if own:
+    if own or (path and not table):  # An empty table, such as chip.backward, switches a part on.
         marks = {name: "  # assumed" if f"{path}.{name}" in assumed else "" for name in own}
         lines = (f"{name} = {_value(value)}{marks[name]}\n" for name, value in own.items())
         yield f"[{path}]\n" + "".join(lines)
@@ -118,8 +116,8 @@ def _tables(table: Mapping[str, Any], path: str, assumed: Container[str]) -> Ite
 
 
 def _value(value: Any) -> str:
-    text = json.dumps(value, ensure_ascii=False)
-    if len(text) < _WIDTH - 20 or not isinstance(value, list):
+    text = inline_toml(value)
+    if len(text) < _WIDTH - 20 or not isinstance(value, list) or '"' in text:
         return text
     lines = textwrap.wrap(text[1:-1], _WIDTH - 4, break_on_hyphens=False)
     return "[\n" + "".join(f"    {line}\n" for line in lines) + "]"

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from vlsi_sim.errors import InputError, brief
-from vlsi_sim.support.outputs import note_input
+from vlsi_sim.support.reading import read_bytes
 from vlsi_sim.tables.reader import decoded
 
 MOST_BYTES, MOST_CARDS, MOST_NESTED = 200_000_000, 2_000_000, 30
@@ -64,7 +64,7 @@ class Reader:
         """All cards of one section of a library."""
         cards = _at_most(self._section(file, name, 0), file)
         for each in dict.fromkeys([file, *(card.file for card in cards)]):
-            if b"\0" in _content(each)[:100]:  # ngspice reads a library for itself.
+            if b"\0" in read_bytes(each, MOST_BYTES)[:100]:  # ngspice reads a library for itself.
                 raise InputError(f"{each}: is UTF-16, which ngspice cannot read. Save it as UTF-8")
         return cards
 
@@ -111,19 +111,7 @@ class Reader:
 
 
 def lines_of(file: Path) -> list[str]:
-    return re.split(r"\r\n|\r|\n", decoded(_content(file)))
-
-
-def _content(file: Path) -> bytes:
-    note_input(file)
-    try:
-        with file.open("rb") as stream:
-            content = stream.read(MOST_BYTES + 1)
-    except OSError as error:
-        raise InputError(f"{file}: cannot be read: {error.strerror}") from None
-    if len(content) > MOST_BYTES:
-        raise InputError(f"{file}: is larger than the limit of {MOST_BYTES // 10**6} MB")
-    return content
+    return re.split(r"\r\n|\r|\n", decoded(read_bytes(file, MOST_BYTES)))
 
 
 def _joined(file: Path) -> Iterator[Card]:

@@ -11,8 +11,7 @@ from typing import Any
 import numpy as np
 
 from vlsi_sim.errors import InputError
-from vlsi_sim.findings import announce
-from vlsi_sim.fitting.chip_file import checked, findings_of
+from vlsi_sim.fitting.chip_file import checked
 from vlsi_sim.fitting.surface.fit import SurfaceFit, check_degree, fit_corners
 from vlsi_sim.fitting.surface.measures import CornerFit
 from vlsi_sim.fitting.surface.series import Grid
@@ -100,7 +99,7 @@ def characterise(
     fit = fit_corners(measured, loaded.axes, source, degree, extra, libraries=libraries)
     for corner in fit.corners if loaded.cell.samples > 1 else ():
         _check_samples([grid.output for grid in batches[corner.name]], corner)
-    announce(findings_of(fit))
+    fit._announce()
     return Characterisation(**vars(fit), bench=loaded)
 
 

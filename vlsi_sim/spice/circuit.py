@@ -51,7 +51,7 @@ def ngspice_seed(seed: int, number: int, purpose: str) -> int:
 class Circuit:
     """Copies of the user's cell in one ngspice, driven with normalised arguments.
 
-    Cell k has a weight of its own, and input line `lines[k]`. Arguments are normalised.
+    Cell k has a weight of its own, and input line `lines[k]`.
     """
 
     def __init__(self, ngspice: Ngspice, bench: Bench, corner: str, lines: Sequence[int]) -> None:

@@ -142,7 +142,7 @@ def _check_parameters(names: Iterable[str], both: Hierarchy, needed: set[str], c
                 f"no file of corner '{corner}' mentions the parameter '{name}'. Check its "
                 "spelling, or give it only in the corners that have it"
             )
-        local = [each for each in _locals(both, needed) if each.name == name]
+        local = [each for each in both.definitions if each.scope in needed and each.name == name]
         owners = {each.scope for each in local if each.kind == "parameter"}
         others = (body for scope, body in both.bodies.items() if scope in needed - owners)
         uses = (
@@ -153,10 +153,6 @@ def _check_parameters(names: Iterable[str], both: Hierarchy, needed: set[str], c
                 f"gives subcircuit '{local[0].scope}' its own '{name}', so the bench's has no "
                 "effect. Move that to a .param outside the subcircuit"
             )
-
-
-def _locals(hierarchy: Hierarchy, needed: set[str]) -> list[Definition]:
-    return [each for each in hierarchy.definitions if each.scope in needed]
 
 
 def _check_overrides(

@@ -23,7 +23,7 @@ from vlsi_sim.study import Study
 from vlsi_sim.support.statistics import Array
 
 _TOLERANCE = 1e-6
-"""Of the components that a die's own surface leaves out."""
+"""The rms of the components that a die's own surface leaves out."""
 
 
 Products = Callable[[Array, Array], Array]
@@ -170,10 +170,8 @@ def _as_model(study: Study, die: int, layer: int, cells: Array) -> dict[str, Any
 
 def _as_array(study: Study, die: int, layer: int, products: Products) -> dict[str, Any]:
     """The changes that put `products` in a surface's place, with the fixed input offsets inside."""
-    path, offsets = (
-        f"chip.layers.{layer}",
-        Wafer(study, [die]).static("synapse.input_offset", layer),
-    )
+    path = f"chip.layers.{layer}"
+    offsets = Wafer(study, [die]).static("synapse.input_offset", layer)
     changes: dict[str, Any] = {f"{path}.synapse.surface": None}
     if offsets.any():
         parts = study.place("synapse.input_offset", layer).variation.parts

@@ -14,7 +14,7 @@ RESOLUTION = 1e-4
 WRONG_RATIO = 1.3
 """A mismatch that is this many times too large or too small must not pass."""
 _MARGIN = NormalDist().inv_cdf(0.95)
-"""In standard errors. With it, such a mismatch passes once in twenty seeds."""
+"""The standard errors by which a ratio must clear that, so that 1 wrong seed in 20 passes."""
 _ROOM = 3.0
 """The standard errors by which a right mismatch may stray, and still pass."""
 _MOST_CELLS_A_SAMPLE = 4
@@ -146,7 +146,7 @@ def _mismatch_powers(cells: Array) -> Array:
 
 
 def _ratio(own: Array, theirs: Array, error: float) -> MismatchRatio:
-    """From the powers of both, and the standard error of the ratio's logarithm."""
+    """The ratio of two mismatches, from their powers and the standard error of its logarithm."""
     value, reach = math.sqrt(own.mean() / theirs.mean()), math.exp(_MARGIN * error)
     return MismatchRatio(value=value, low=value / reach, high=value * reach)
 

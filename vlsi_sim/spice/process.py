@@ -53,7 +53,7 @@ def remarks(lines: Iterable[str]) -> list[str]:
 
 def quoted(lines: Iterable[str]) -> str:
     """ngspice's words, quoted for the end of a message."""
-    said = ["".join(filter(str.isprintable, line))[:200] for line in remarks(lines)]
+    said = [line[:200] for line in remarks(lines)]
     if len(said) > MOST_QUOTED:
         said = [*said[: MOST_QUOTED // 2], "…", *said[-MOST_QUOTED // 2 :]]
     return ". ngspice said:\n" + "\n".join(f"  {line}" for line in said) if said else ""

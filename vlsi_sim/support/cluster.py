@@ -12,8 +12,7 @@ PATIENCE_SECONDS = 30.0
 """How long a cluster may be without workers."""
 
 # An expression needs only Python itself to arrive, so a machine without this package can say so.
-# Version 0.1.0 has no `build`, and answers with its number.
-_BUILD = "v.build() if hasattr(v := __import__('vlsi_sim').version, 'build') else v.__version__"
+_BUILD = "__import__('vlsi_sim').version.build()"
 _REMEDY = "Install the same Python, Dask and build of vlsi-sim on every machine"
 _log = logging.getLogger("vlsi_sim")
 

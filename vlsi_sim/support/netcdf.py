@@ -26,14 +26,12 @@ _HEADER_BYTES = 16
 """Of a global heap, and of each object in it."""
 
 
-def write_netcdf(
-    path: str | Path, data: "xr.Dataset", force: bool = True, encoding: Any = None
-) -> None:
+def write_netcdf(path: str | Path, data: "xr.Dataset", encoding: Any = None) -> None:
     file = io.BytesIO()
     data.to_netcdf(file, engine="h5netcdf", encoding=encoding)
     file.seek(0, io.SEEK_END)
     file.write(_seal(file.getvalue()))  # Unlike `bytes`, `getvalue` makes no copy.
-    write_output(path, file.getvalue(), force)
+    write_output(path, file.getvalue())
 
 
 def read_netcdf(path: Path) -> "xr.Dataset":

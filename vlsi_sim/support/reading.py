@@ -30,16 +30,22 @@ def is_json(path: Path) -> bool:
     return path.suffix.lower() == ".json"
 
 
-def read_document(path: Path) -> dict[str, Any]:
-    """The tables of a JSON file, or of a TOML file under any other suffix."""
+def read_bytes(path: str | Path, most: int) -> bytes:
+    """An input file's content, which may be at most so many bytes."""
     note_input(path)
     try:
-        with path.open("rb") as file:
-            content = file.read(MOST_DOCUMENT_BYTES + 1)
+        with Path(path).open("rb") as file:
+            content = file.read(most + 1)
     except OSError as error:
         raise InputError(f"{path}: cannot be read: {error.strerror}") from None
-    if len(content) > MOST_DOCUMENT_BYTES:
-        raise InputError(f"{path}: is larger than the limit of {MOST_DOCUMENT_BYTES // 10**6} MB")
+    if len(content) > most:
+        raise InputError(f"{path}: is larger than the limit of {most // 10**6} MB")
+    return content
+
+
+def read_document(path: Path) -> dict[str, Any]:
+    """The tables of a JSON file, or of a TOML file under any other suffix."""
+    content = read_bytes(path, MOST_DOCUMENT_BYTES)
     try:
         text = content.decode("utf-8-sig")
         tables = json.loads(text) if is_json(path) else tomllib.loads(text)

@@ -3,7 +3,7 @@
 import re
 from typing import NamedTuple
 
-from vlsi_sim.tables.messages import printable
+from vlsi_sim.errors import printable
 from vlsi_sim.tables.quantity import UNITS, is_unit, plain
 
 _BRACKETED = re.compile(r"(.*?)( ?)([(\[])\s?([^()\[\]]+?)\s?[)\]]")

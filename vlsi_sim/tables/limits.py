@@ -13,9 +13,9 @@ MAX_VALUES = 100_000_000
 """Of a plain table of numbers, or of a binary file."""
 
 
-def check_bytes(size: int, verb: str = "is") -> None:
+def check_unpacked(size: int) -> None:
     if size > MAX_BYTES:
-        raise InputError(f"{verb} more than the limit of {MAX_BYTES // 10**6:,} MB")
+        raise InputError(f"unpacks to more than the limit of {MAX_BYTES // 10**6:,} MB")
 
 
 def check_cells(count: int) -> None:

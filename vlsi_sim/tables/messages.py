@@ -30,8 +30,3 @@ def about(subject: str) -> Iterator[None]:
         yield
     except InputError as error:
         raise InputError(f"{subject}: {error}") from None
-
-
-def printable(text: str) -> str:
-    """The text with control characters spelt out, so that no terminal or file acts on them."""
-    return "".join(each if each.isprintable() else ascii(each)[1:-1] for each in text)

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -60,7 +60,8 @@ def read_numbers(
     """The cells' numbers. `unit` is the heading's, and `usual` the file's usual decimal mark."""
     if isinstance(cells, NumberCells):
         scale = _heading_scale(unit, options) if si else Suffix(0, unit)
-        return _numbers(cells, cells.values * 10.0**scale.exponent, scale.unit)
+        found = _numbers(cells, cells.values, scale.unit)  # An overload is known before scaling.
+        return replace(found, values=found.values * 10.0**scale.exponent)
     values = _plain_values(cells) if (options.decimal or usual) == "." else None
     if values is not None and not si:
         return _numbers(cells, values, unit)
@@ -75,8 +76,8 @@ def read_numbers(
     for index, part in enumerate(parts):
         if part and abs(shifted(part[0], part[1])) not in _OVERLOADS:
             values[index] = shifted(part[0], part[1] + scales[part[2]].exponent - shift)
-    found = next((scale.unit for scale in scales.values() if scale.unit), stated.unit)
-    return _numbers(cells, values, found if si else unit or found)
+    own = next((scale.unit for scale in scales.values() if scale.unit), stated.unit)
+    return _numbers(cells, values, own if si else unit or own)
 
 
 def _numbers(cells: Sequence[str], values: NDArray[np.float64], unit: str) -> Numbers:

@@ -2,10 +2,10 @@
 
 import json
 from dataclasses import dataclass, fields
+from numbers import Integral, Real
 from typing import Annotated, Any, Literal, NamedTuple, get_args, get_origin
 
 from vlsi_sim.errors import InputError, brief, suggest
-from vlsi_sim.tables.messages import printable
 from vlsi_sim.tables.quantity import Suffixes
 
 Delimiter = Literal[",", ";", "tab", "space", "|"]
@@ -16,6 +16,7 @@ Format = Literal[
     "viva", "b1500", "keithley", "crosssim", "workbook", "matlab", "numpy", "idx",
 ]  # fmt: skip
 
+_NUMBERS = {int: Integral, float: Real}
 KEYWORDS, FLAGS = "{name} = {value}", "--{name} {value}"
 
 
@@ -55,13 +56,17 @@ class TableOptions:
             if option.choices and value is not None and value not in option.choices:
                 valid = suggest(value, (f"'{choice}'" for choice in option.choices))
                 raise InputError(f"{option.name} = {brief(value)}: no such choice. {valid}")
+            kinds = tuple(_NUMBERS.get(each, each) for each in option.types)
+            if not option.choices and not isinstance(value, kinds):
+                names = " or ".join(each.__name__ for each in option.types[:-1])
+                raise InputError(f"{option.name} = {brief(value)}: must be of type {names}")
         if self.skip is not None and self.skip < 0:
             raise InputError(f"skip = {self.skip}: must be 0 or more")
 
     def spell(self, name: str, value: str | int | bool) -> str:
         """An option as the user would write it."""
         is_python = self.spelling == KEYWORDS and isinstance(value, bool)
-        text = str(value) if is_python else printable(json.dumps(value, ensure_ascii=False))
+        text = str(value) if is_python else json.dumps(value, ensure_ascii=False)
         name = name.replace("_", "-") if self.spelling == FLAGS else name
         return self.spelling.format(name=name, value=text)
 

@@ -1,4 +1,4 @@
-"""Numbers with a prefix and a unit, such as 2mV, 350u and 1meg. Standard library only."""
+"""Numbers with a prefix and a unit, such as 2mV, 350u and 1meg."""
 
 import math
 import re

@@ -8,12 +8,13 @@ from dataclasses import replace
 from pathlib import Path
 
 from vlsi_sim.errors import InputError
-from vlsi_sim.support.outputs import note_input
+from vlsi_sim.support.reading import read_bytes
 from vlsi_sim.tables import limits
 from vlsi_sim.tables.assignments import are_the_data, assigned_columns, find_assignments
 from vlsi_sim.tables.formats import BINARY, TEXT, binary_format, raw, text_format, workbook
-from vlsi_sim.tables.formats.blocks import check_last_number, table_of
+from vlsi_sim.tables.formats.blocks import table_of
 from vlsi_sim.tables.formats.ltspice import is_wide, logged_steps
+from vlsi_sim.tables.formats.parsing import check_last_number
 from vlsi_sim.tables.grid import read_grid
 from vlsi_sim.tables.large import read_large
 from vlsi_sim.tables.messages import LineError, about
@@ -39,25 +40,15 @@ def read_table(path: str | Path, options: TableOptions | None = None) -> Table:
 
 def read_content(path: str | Path) -> bytes:
     """A file's bytes, unpacked if it is gzipped."""
-    note_input(path)
-    with about(str(path)):
-        try:
-            limits.check_bytes(Path(path).stat().st_size)
-            with Path(path).open("rb") as file:
-                content = file.read(limits.MAX_BYTES + 1)
-        except OSError as error:
-            raise InputError(f"cannot be read: {error.strerror}") from None
-        limits.check_bytes(len(content))
-        return _unpacked(content) if content.startswith(b"\x1f\x8b") else content
-
-
-def _unpacked(content: bytes) -> bytes:
-    packed = io.BytesIO(content)
-    try:
-        content = gzip.GzipFile(fileobj=packed).read(limits.MAX_BYTES + 1)
-    except (OSError, EOFError, zlib.error) as error:
-        raise InputError(f"gzip file: is damaged before byte {packed.tell():,}: {error}") from None
-    limits.check_bytes(len(content), "unpacks to")
+    content = read_bytes(path, limits.MAX_BYTES)
+    if content.startswith(b"\x1f\x8b"):
+        with about(str(path)), io.BytesIO(content) as packed:
+            try:
+                content = gzip.GzipFile(fileobj=packed).read(limits.MAX_BYTES + 1)
+            except (OSError, EOFError, zlib.error) as error:
+                problem = f"is damaged before byte {packed.tell():,}"
+                raise InputError(f"gzip file: {problem}: {error}") from None
+            limits.check_unpacked(len(content))
     return content
 
 

@@ -109,7 +109,7 @@ def arrangements(state: StateDict, shapes: NetworkShape) -> list[Arrangement]:
 def _fitted(
     tensors: Tensors, keys: list[LayerKeys], shapes: NetworkShape, is_transposed: bool
 ) -> Arrangement | None:
-    """Gives each layer the first tensors that fit it and that no lower number comes before."""
+    """The arrangement in which each layer has the first tensors that fit, by their numbers."""
     places = {own: place for place, own in enumerate(keys)}
     waiting: dict[str, deque[LayerKeys]] = {}
     for own in keys:
@@ -203,7 +203,7 @@ def in_own_units(matrices: Sequence[Array], shapes: NetworkShape, scale: InputSc
 
 
 def named(matrices: Sequence[Array], shapes: NetworkShape, like: Arrangement | None) -> Tensors:
-    """Such matrices as named tensors.
+    """Matrices that are `in_own_units`, as named tensors.
 
     They have the names and layout of `like`, or else those of a Sequential with activations.
     """

@@ -35,7 +35,7 @@ def from_framework(tensor: Any) -> Any:
 
 
 def _tensors(given: Mapping[Any, Any]) -> Tensors:
-    """Copies, which later training of the user's network cannot reach."""
+    """Copies of the tensors, which later training of the user's network cannot reach."""
     if not isinstance(given, Mapping):
         raise ValueError("must be a table of arrays")
     for name, value in given.items():
@@ -75,7 +75,7 @@ class StateDict(Component):
 
     @cached_property
     def digest(self) -> str:
-        """Saved files carry it as their checksum, so it must stay as it is."""
+        """The tensors' SHA-256. Saved files carry it as their checksum, so it must not change."""
         digest = hashlib.sha256(b"" if self.ordered else b"unordered")
         for name, array in self.tensors.items():
             digest.update(f"{name!r}{array.shape}".encode() + array.tobytes())

@@ -31,7 +31,7 @@ class SoftBoundsCurve:
     first: float
     rate: float
     spread: float = 0.0
-    """Of that factor. The mean of many devices is a blend of exponentials, and not one."""
+    """The spread of that factor. The mean of many devices is then a blend of exponentials."""
 
     @classmethod
     def fitted(cls, ramps: Ramps, spread: float = 0.0) -> Self:
@@ -182,10 +182,7 @@ def _abscissae(ramps: Ramps) -> list[Array]:
     Along the second, soft bounds are a straight line, which a spline follows with no ripple.
     """
     pulses = np.arange(ramps.pulses[-1] + 1)
-    even, travel = (
-        pulses / pulses[-1],
-        SoftBoundsCurve(0.0, 1.0, SoftBoundsCurve.fitted(ramps).rate).at(pulses),
-    )
+    even, travel = pulses / pulses[-1], _travel(SoftBoundsCurve.fitted(ramps).rate, pulses)
     slowing = travel / travel[-1] + TOLERANCE / 10 * even
     return [even, slowing / slowing[-1]]
 

@@ -10,8 +10,7 @@ from numpy.typing import ArrayLike
 
 from vlsi_sim.devices.units.full_scale import SIGNAL_UNITS
 from vlsi_sim.errors import InputError, brief
-from vlsi_sim.findings import announce
-from vlsi_sim.fitting.chip_file import checked, findings_of, written
+from vlsi_sim.fitting.chip_file import checked, written
 from vlsi_sim.fitting.intervals import Spread
 from vlsi_sim.fitting.pulses.columns import MOST_PULSES, ReadingLog, even_warning
 from vlsi_sim.fitting.pulses.direction import Curves, DirectionFit, Form
@@ -139,7 +138,7 @@ def fit_pulses(
         pieces = _ramps(sources, column, unit, ramp, options, log)
         pieces = _spaced(pieces, every, options, log)
         fit = _fit_ramps(pieces, form, window, spread, changes, options, log, progress)
-    announce(findings_of(fit))
+    fit._announce()
     return fit
 
 

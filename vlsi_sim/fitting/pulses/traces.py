@@ -159,11 +159,10 @@ class Ramps:
         traces = [trace.rows(trace.readings.present) for trace in traces]
         first = max(trace.pulses[0] for trace in traces)
         last = min(trace.pulses[-1] for trace in traces)
-        traces, total = (
-            [trace.rows((first <= trace.pulses) & (trace.pulses <= last)) for trace in traces],
-            sum(len(trace.pulses) for trace in traces),
-        )
-        values = np.full((len(traces), len(pulses := _all_pulses(traces))), np.nan)
+        total = sum(len(trace.pulses) for trace in traces)
+        traces = [trace.rows((first <= trace.pulses) & (trace.pulses <= last)) for trace in traces]
+        pulses = np.unique(np.concatenate([trace.pulses for trace in traces]))
+        values = np.full((len(traces), len(pulses)), np.nan)
         for row, trace in zip(values, traces, strict=True):
             if len(trace.pulses) < FEWEST_READINGS:
                 problem = (
@@ -193,7 +192,3 @@ class Ramps:
     def r_squared(self, fitted: Array) -> float:
         """The share of the mean ramp's variance that a curve explains."""
         return float(1 - np.mean((self.mean - fitted) ** 2) / self.mean.var())
-
-
-def _all_pulses(traces: Sequence[PulseTrace]) -> Array:
-    return np.unique(np.concatenate([trace.pulses for trace in traces]))

@@ -17,7 +17,7 @@ class ByDie(Distribution):
     """A one-way analysis of variance. Shape and independence are judged within the dies."""
 
     dies: NDArray[np.intp]
-    """Of each sample, counted from 0."""
+    """The die of each sample, counted from 0."""
 
     @cached_property
     def means(self) -> Distribution:
@@ -98,7 +98,7 @@ class ByDie(Distribution):
 
 
 def distribution_of(values: Array, labels: NDArray[np.str_] | None) -> Distribution:
-    """By die where there are several, and enough samples to show a spread within them."""
+    """The samples' distribution, by die if there are several and each shows a spread."""
     if labels is None:
         return Distribution(values)
     names, dies = np.unique(labels, return_inverse=True)

@@ -17,7 +17,7 @@ MOST_FOR_SHAPIRO = 5000
 HEAVY = 6.0
 """The kurtosis of a Laplace distribution, which is twice a normal's."""
 OUTLYING = 8.0
-"""In deviations of the central half of the samples."""
+"""How far an outlier lies from the median, in deviations of the central half of the samples."""
 
 
 class Interval(NamedTuple):

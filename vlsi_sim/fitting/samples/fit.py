@@ -11,8 +11,7 @@ from numpy.typing import ArrayLike
 
 from vlsi_sim.devices import Variation
 from vlsi_sim.errors import InputError
-from vlsi_sim.findings import announce
-from vlsi_sim.fitting.chip_file import Fit, checked, chip_of, findings_of
+from vlsi_sim.fitting.chip_file import Fit, checked, chip_of
 from vlsi_sim.fitting.intervals import Spread
 from vlsi_sim.fitting.readings import AS_CONDUCTANCE, PLAIN, Readings, as_conductance
 from vlsi_sim.fitting.samples import variations
@@ -25,7 +24,6 @@ from vlsi_sim.study.scales import is_ratio
 from vlsi_sim.support.outputs import remembering_inputs
 from vlsi_sim.support.statistics import CONFIDENCE, Array
 from vlsi_sim.tables import TableOptions
-from vlsi_sim.tables.messages import printable
 
 _PARTED = ("local_std", "local_interval", "global_std", "global_interval")
 
@@ -215,12 +213,12 @@ def fit_samples(
         warnings=tuple(warnings),
         **parted,
     )
-    announce(findings_of(fit))
+    fit._announce()
     return fit
 
 
 def _origin(readings: Readings, count: int) -> Iterator[str]:
-    origin = " in ".join(filter(None, [readings.name, printable(Path(readings.source).name)]))
+    origin = " in ".join(filter(None, [readings.name, Path(readings.source).name]))
     yield f"Fitted to {count:,} samples{' of ' * bool(origin)}{origin}."
     if readings.inverted:
         yield AS_CONDUCTANCE

@@ -14,7 +14,6 @@ from vlsi_sim.tables import Column, Table, TableOptions, read_table
 from vlsi_sim.tables.conditions import refuse_mixed_conditions
 from vlsi_sim.tables.headings import matching_key
 from vlsi_sim.tables.levels import filled_down
-from vlsi_sim.tables.messages import printable
 from vlsi_sim.tables.runs import ALL, level_of, one_row_a_run, rows_where, run_starts, where_option
 
 FEWEST_IN_A_ROW = 3
@@ -47,7 +46,7 @@ def read_samples(
     if corner is not None:
         corners = table.column("corner")
         if corner not in corners.cells:
-            valid = suggest(corner, [*map(printable, dict.fromkeys(corners.cells))][:20])
+            valid = suggest(corner, [*dict.fromkeys(corners.cells)][:20])
             raise InputError(f"{table.source}: has no {options.spell('corner', corner)}. {valid}")
         table = rows_where(table, corners, corner)
     table, dies = _without_dies(table, die, column, part)

@@ -13,7 +13,7 @@ POOR_FIT = 1e-3
 FEW_SAMPLES = 50
 LEAST_CORRELATION = 0.5
 OFF_CENTRE = 0.1
-"""Of half a span."""
+"""How far a cell's zero may lie from the middle of a span, as a share of half that span."""
 
 
 def about_the_zeros(mean: Array, axes: Axes) -> Iterator[str]:

@@ -1,6 +1,5 @@
 """Turns the measured samples of each corner into surfaces on one scale, and into a chip file."""
 
-import json
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from numbers import Integral
@@ -17,16 +16,16 @@ from vlsi_sim.fitting.surface import series
 from vlsi_sim.fitting.surface.doubts import about_the_samples, about_the_zeros
 from vlsi_sim.fitting.surface.measures import Axes, CornerFit, in_words
 from vlsi_sim.fitting.surface.series import Grid, UndeterminedError
-from vlsi_sim.study.editing import with_changes
+from vlsi_sim.study.editing import inline_toml, with_changes
 from vlsi_sim.support.statistics import Array
 
 PATH = "chip.synapse.surface"
 NOMINAL = "nominal"
 """The name of the only corner, where none is named."""
 LEAST_GAIN = 0.05
-"""Of full scale. With less, the cell is no multiplier of these two arguments."""
+"""The share of full scale that weight × input must make up, for the cell to be a multiplier."""
 LEAST_STATED = 1e-6
-"""Of full scale. A simulator's own tolerance is no finer."""
+"""The least error that is stated, as a share of full scale. Simulators are no finer."""
 _LEAST_TOLERANCE = 1e-5
 _GRIDS_TO_CHOOSE_ON = 20
 
@@ -76,7 +75,7 @@ class SurfaceFit(Fit):
     @property
     def toml(self) -> str:
         corners = {
-            json.dumps(name, ensure_ascii=False): with_changes({}, _settings(surface))
+            inline_toml(name): with_changes({}, _settings(surface))
             for name, surface in self.surfaces.items()
         }
         return f"{super().toml}\n{chip_toml({'sweep': {'corners': corners}}, ())}"

@@ -7,9 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from vlsi_sim.errors import InputError, brief, plural
-from vlsi_sim.findings import announce
-from vlsi_sim.fitting.chip_file import findings_of
+from vlsi_sim.errors import InputError, brief, plural, printable
 from vlsi_sim.fitting.surface.fit import NOMINAL, SurfaceFit, check_degree, fit_corners
 from vlsi_sim.fitting.surface.measures import Axes, Span
 from vlsi_sim.fitting.surface.series import Grid
@@ -93,7 +91,7 @@ def fit_surface(
             )
     axes, doubts = Axes(spans[0], spans[1], output.unit), _failures(found["output"], output, used)
     result = fit_corners(measured, axes, Path(file).name, degree, changes, doubts)
-    announce(findings_of(result))
+    result._announce()
     return result
 
 
@@ -123,6 +121,7 @@ def _columns(
         found["run"] = _sample_column(table, found, options)
     if len({column.number for column in found.values()}) < len(found):
         raise InputError(f"{table.source}: {', '.join(found)} must each be a column of its own")
+    table.check_lengths(list(found.values()))
     return found
 
 
@@ -159,7 +158,7 @@ def _rows(found: dict[str, Column], numbers: list[Numbers]) -> dict[str, dict[st
         ]
         if lacking:
             raise InputError(f"{lacking[0].where(row)}: has no value, and every point needs one")
-        corner = found["corner"].cells[row] if "corner" in found else NOMINAL
+        corner = printable(found["corner"].cells[row]) if "corner" in found else NOMINAL
         of_run = rows[corner].setdefault(run, [])
         if not np.isnan(numbers[2].values[row]):
             of_run.append(row)

@@ -15,7 +15,8 @@ from numpy.typing import NDArray
 from vlsi_sim.errors import InputError
 from vlsi_sim.tables import limits
 from vlsi_sim.tables.cells import NumberCells
-from vlsi_sim.tables.formats.blocks import ZIP_ERRORS, Block, Series, polar, unzipped
+from vlsi_sim.tables.formats.blocks import Block, Series, polar
+from vlsi_sim.tables.formats.parsing import ZIP_ERRORS, unzipped
 from vlsi_sim.tables.headings import named
 from vlsi_sim.tables.messages import CUT
 from vlsi_sim.tables.options import TableOptions

@@ -4,7 +4,8 @@ import re
 from collections import Counter
 from dataclasses import replace
 
-from vlsi_sim.tables.formats.blocks import Block, Series, check_width, delimited, find, require
+from vlsi_sim.tables.formats.blocks import Block, Series
+from vlsi_sim.tables.formats.parsing import check_width, delimited, find, require
 from vlsi_sim.tables.headings import named
 from vlsi_sim.tables.messages import CUT, LineError
 from vlsi_sim.tables.options import TableOptions

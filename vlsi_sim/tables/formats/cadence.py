@@ -4,15 +4,8 @@ import re
 from collections import Counter
 
 from vlsi_sim.tables.cells import is_number
-from vlsi_sim.tables.formats.blocks import (
-    Block,
-    Series,
-    delimited,
-    find,
-    header_with,
-    require,
-    settings_in,
-)
+from vlsi_sim.tables.formats.blocks import Block, Series
+from vlsi_sim.tables.formats.parsing import delimited, find, header_with, require, settings_in
 from vlsi_sim.tables.headings import matching_key, named
 from vlsi_sim.tables.limits import check_cells
 from vlsi_sim.tables.messages import CUT, LineError

@@ -4,7 +4,8 @@ from itertools import dropwhile, pairwise
 
 from vlsi_sim.errors import InputError
 from vlsi_sim.tables.cells import is_number
-from vlsi_sim.tables.formats.blocks import Block, Series, check_numbers, worded, words
+from vlsi_sim.tables.formats.blocks import Block, Series
+from vlsi_sim.tables.formats.parsing import check_numbers, worded, words
 from vlsi_sim.tables.headings import named
 from vlsi_sim.tables.messages import CUT, LineError
 from vlsi_sim.tables.options import TableOptions

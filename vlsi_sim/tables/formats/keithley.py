@@ -3,9 +3,8 @@
 import re
 
 from vlsi_sim.tables.cells import is_number
-from vlsi_sim.tables.formats.blocks import (
-    Block,
-    Series,
+from vlsi_sim.tables.formats.blocks import Block, Series
+from vlsi_sim.tables.formats.parsing import (
     check_width,
     delimited,
     find,

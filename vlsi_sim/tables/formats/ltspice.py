@@ -5,15 +5,13 @@ from dataclasses import replace
 from itertools import pairwise, takewhile
 
 from vlsi_sim.errors import InputError, brief
-from vlsi_sim.tables.formats.blocks import (
-    Block,
-    Series,
+from vlsi_sim.tables.formats.blocks import Block, Series, signal
+from vlsi_sim.tables.formats.parsing import (
     check_numbers,
     filled,
     find,
     require,
     settings_in,
-    signal,
     worded,
     words,
 )

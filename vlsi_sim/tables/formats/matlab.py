@@ -62,7 +62,7 @@ def _check_elements(content: bytes) -> None:
         if kind == _COMPRESSED:
             room = limits.MAX_BYTES + 1 - unpacked
             unpacked += len(zlib.decompressobj().decompress(content[at + 8 : end], room))
-            limits.check_bytes(unpacked, "unpacks to")
+            limits.check_unpacked(unpacked)
         at = end
 
 

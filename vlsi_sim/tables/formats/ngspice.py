@@ -7,15 +7,8 @@ from itertools import pairwise
 import numpy as np
 
 from vlsi_sim.tables.assignments import find_assignments, which_layout
-from vlsi_sim.tables.formats.blocks import (
-    Block,
-    Series,
-    check_numbers,
-    filled,
-    polar,
-    signal,
-    words,
-)
+from vlsi_sim.tables.formats.blocks import Block, Series, polar, signal
+from vlsi_sim.tables.formats.parsing import check_numbers, filled, words
 from vlsi_sim.tables.messages import CUT, LineError
 from vlsi_sim.tables.options import TableOptions
 from vlsi_sim.tables.rows import Line, Row

@@ -5,9 +5,8 @@ from collections import Counter
 from typing import NamedTuple
 
 from vlsi_sim.tables.cells import is_number
-from vlsi_sim.tables.formats.blocks import (
-    Block,
-    Series,
+from vlsi_sim.tables.formats.blocks import Block, Series
+from vlsi_sim.tables.formats.parsing import (
     check_numbers,
     delimited,
     filled,
@@ -78,7 +77,8 @@ def _csv(lines: list[Line]) -> tuple[list[Waveform], list[Row]]:
 
 
 def _vcsv(lines: list[Line]) -> tuple[list[Waveform], list[Row]]:
-    """Below the version are the names, the axes, their types, their quantities and their units."""
+    """A VCSV file's waveforms and rows."""
+    # Below the version are the names, the axes, their types, their quantities and their units.
     if len(lines) < 7:
         raise LineError(lines[-1].number, f"has no values below it. {CUT}")
     titles, quantities, units = (_entries(lines[index]) for index in (1, 4, 5))

@@ -7,7 +7,8 @@ import zipfile
 
 from vlsi_sim.errors import InputError
 from vlsi_sim.tables import limits
-from vlsi_sim.tables.formats.blocks import ZIP_ERRORS, chosen, unzipped
+from vlsi_sim.tables.formats.blocks import chosen
+from vlsi_sim.tables.formats.parsing import ZIP_ERRORS, unzipped
 from vlsi_sim.tables.messages import CUT
 from vlsi_sim.tables.options import TableOptions
 

@@ -5,7 +5,8 @@ from dataclasses import replace
 from itertools import pairwise
 
 from vlsi_sim.tables.cells import is_number
-from vlsi_sim.tables.formats.blocks import Block, Series, check_numbers, find, signals, worded
+from vlsi_sim.tables.formats.blocks import Block, Series, signals
+from vlsi_sim.tables.formats.parsing import check_numbers, find, worded
 from vlsi_sim.tables.headings import named
 from vlsi_sim.tables.messages import CUT, LineError
 from vlsi_sim.tables.options import TableOptions

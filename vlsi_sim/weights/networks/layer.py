@@ -26,7 +26,7 @@ class Scaling(NamedTuple):
         return Scaling(later.scale * self.scale, later.scale * self.shift + later.shift)
 
     def by_channel(self, channels: int) -> "Scaling | None":
-        """None unless all of a channel's positions are scaled alike."""
+        """The scaling of each channel, or None unless its positions are all scaled alike."""
         parts = [each.reshape(channels, -1) for each in self]
         is_even = all((each == each[:, :1]).all() for each in parts)
         return Scaling(*(each[:, 0] for each in parts)) if is_even else None

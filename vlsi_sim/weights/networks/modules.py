@@ -125,7 +125,7 @@ def _form(shape: LayerShape) -> str:
 
 
 def _are_alike(own: Activation, given: Activation) -> bool:
-    """Two curves are compared as far as the chip's goes."""
+    """Whether two activations are the same. Curves are compared as far as the chip's goes."""
     if not (isinstance(own, Curve) and isinstance(given, Curve)):
         return own == given
     x = np.clip([*own.x, *given.x], given.x[0], given.x[-1])

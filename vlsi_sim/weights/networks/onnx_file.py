@@ -35,6 +35,7 @@ PATTERNS = 2
 """Where the file leaves the batch open. ONNX's own pooling is a loop in Python."""
 MOST_IN_A_SHAPE = 64
 _STANDARD = ("", "ai.onnx")
+_KNOWN = {*READERS, *LEFT_OUT, *LAYING_OUT, *ON_SHAPES}
 _SMALLER = "Use a smaller network"
 
 
@@ -113,12 +114,7 @@ def _place(index: int, node: Any) -> str:
 
 def _signals_of(node: Any, values: dict[str, Any], signals: dict[str, int]) -> str:
     """The name of the signal that a sound node takes, or "" if it works on constants."""
-    if node.domain not in _STANDARD or node.op_type not in {
-        *READERS,
-        *LEFT_OUT,
-        *LAYING_OUT,
-        *ON_SHAPES,
-    }:
+    if node.domain not in _STANDARD or node.op_type not in _KNOWN:
         raise UnsupportedError(NO_CHIP_HAS_IT)
     if missing := [name for name in node.input if name not in values]:
         raise UnsupportedError(f"takes {brief(missing[0])}, which no earlier node gives")

@@ -27,18 +27,10 @@ from vlsi_sim.weights.networks.operations import (
 
 LEFT_OUT = ("Dropout", "Identity", "Cast")
 """Dropout is for training, and the signal stays in float64."""
-LAYING_OUT = (
-    "Constant",
-    "Identity",
-    "Cast",
-    "Transpose",
-    "Reshape",
-    "Squeeze",
-    "Unsqueeze",
-    "Shape",
-)
+_RESHAPING = ("Reshape", "Squeeze", "Unsqueeze")
+LAYING_OUT = ("Constant", "Identity", "Cast", "Transpose", "Shape", *_RESHAPING)
 ON_SHAPES = ("Gather", "Slice", "Concat", "Mul", "Div", "ConstantOfShape")
-"""With which exporters lay weights out, and work out the shape for a `Reshape`."""
+"""The operators with which exporters lay weights out, and work out the shape for a `Reshape`."""
 _VERSIONS = {"BatchNormalization": 15, "Swish": 24}
 """Before these, ONNX's evaluator mixes each batch's own mean in, and has no Swish."""
 _SMOOTH = ("Gelu", "Swish", "Mish", "Elu", "Selu", "Celu", "Softplus", "HardSwish", "HardSigmoid")
@@ -83,7 +75,7 @@ class Node:
         return self.given[0]
 
     def result(self, *given: Any) -> Any:
-        """By ONNX's own evaluator, on the node's inputs or on these."""
+        """The node's output by ONNX's own evaluator, on its inputs or on these."""
         if any(each.type not in _PLAIN for each in self._proto.attribute):
             raise UnsupportedError("has a graph or a tensor among its options")
         version = _VERSIONS.get(self.kind, self._opset)
@@ -211,6 +203,6 @@ READERS: dict[str, Callable[[Node], Operation]] = {
     "ReduceMean": partial(_reduction, "mean"),
     **dict.fromkeys(map(str.title, ARITHMETIC), _arithmetic),
     **dict.fromkeys(_SMOOTH, lambda node: operations.tabulated(node.result)),
-    **dict.fromkeys(("Flatten", "Reshape", "Squeeze", "Unsqueeze"), lambda node: Reshaping()),
+    **dict.fromkeys(("Flatten", *_RESHAPING), lambda node: Reshaping()),
     **dict.fromkeys(("Softmax", "LogSoftmax"), lambda node: Softmax()),
 }

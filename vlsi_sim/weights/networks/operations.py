@@ -114,7 +114,7 @@ def reduction(kind: Pooling, signal: Sequence[int], axes: Sequence[int]) -> Pool
 
 
 def padding(before: Sequence[int], after: Sequence[int], mode: str, value: Any) -> Operation:
-    """From what is added at both ends of every axis of a batch."""
+    """The padding, from what is added at both ends of every axis of a batch."""
     require(mode=(mode, "constant"), value=(0 if value is None else value, 0))
     if any([*before[:2], *after[:2]]) or min(*before, *after) < 0:
         raise UnsupportedError("does more than add positions, which is all that a chip's does")
