@@ -45,7 +45,7 @@ study = vs.Study(
     ),
     task=vs.Task(plant=Mirror()),
     run=vs.Run(steps=600, dies=50, initial_std=0),
-    spec=vs.Spec(error=-0.9),  # A Strehl ratio of 0.9.
+    spec=vs.Spec(error=-0.9, weights="learning"),  # A Strehl ratio of 0.9.
 )
 
 if __name__ == "__main__":

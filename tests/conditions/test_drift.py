@@ -61,8 +61,9 @@ def test_weights_that_follow_are_not_called_unsettled():
 @pytest.mark.filterwarnings("ignore::vlsi_sim.StudyWarning")
 def test_frozen_weights_do_not_pass_under_a_drifting_teacher():
     given = drifting({"spec.error": 1.0, "run.steps": 300})
-    assert vs.die_yield(given).decision == "pass"
-    assert vs.die_yield(given.replace({"spec.weights": "frozen"})).decision == "undecided"
+    for weights, decision in {"learning": "pass", "frozen": "undecided", None: "undecided"}.items():
+        judged = given.replace({"spec.weights": weights})
+        assert (vs.die_yield(judged).decision, vs.predict(judged).decision) == (decision,) * 2
 
 
 def test_no_theory_is_claimed_where_the_error_grows_with_the_teacher():

@@ -133,6 +133,10 @@ def test_only_corners_of_one_library_are_one_die():
     given = given.replace({"task.input_std": 0.2, "learner.eta": 1.0})  # Within the cell's span.
     errors = [e.results.judged("moved")[0].mean() for e in vs.die_yield(given).by_corner.values()]
     assert errors == pytest.approx([0, 0, 12 * (0.2 * 0.4 / 8) ** 2 / 2], rel=0.05, abs=1e-9)
+    assert vs.evaluate(given).decision == "pass"
+    for move in ({"spec.trained_at": "tt"}, {"run.conditions": [[400, "tt"], [800, "ss"]]}):
+        grounds = vs.evaluate(given.replace(move)).grounds
+        assert {each.bearing for each in grounds if each.code == "other-process"} == {"doubt"}
 
 
 @pytest.mark.parametrize("trained_at", [None, "room"])

@@ -51,6 +51,33 @@ class Walk(vs.Plant):
         state["target"] += 0.01 * dies.normal(3)
 
 
+class Wander(Walk):
+    """It moves in `observe` alone, and first after so many rounds."""
+
+    calm: int = 0
+    act = vs.Plant.act
+
+    def observe(self, dies, state):
+        air = state.setdefault("air", {"rounds": 0, "target": dies.normal(3)})
+        air["rounds"] += 1
+        air["target"] += 0.01 * dies.normal(3) * (air["rounds"] > self.calm)
+        return X
+
+    def cost(self, dies, state, outputs):
+        return super().cost(dies, state["air"], outputs)
+
+
+class Lottery(Walk):
+    """It draws a part of its state anew for each round, which is no move."""
+
+    act = vs.Plant.act
+
+    def observe(self, dies, state):
+        inputs = super().observe(dies, state)
+        state["luck"] = dies.uniform()
+        return inputs
+
+
 def study(plant, changes=None, rule="node", **run):
     return vs.Study(
         chip=vs.Chip(inputs=2, outputs=3),
@@ -126,6 +153,7 @@ def test_an_offset_leaves_digits_for_the_cost():
     "changes",
     [
         {"run.steps": 0},
+        {"spec.weights": None},
         {"spec.weights": "frozen"},
         {"run.hold": 1.0},
         {"sweep.corners": {"a": {}, "b": {"chip.neuron.gain": 2}}, "spec.trained_at": "a"},
@@ -134,9 +162,16 @@ def test_an_offset_leaves_digits_for_the_cost():
 )
 def test_a_loop_that_never_ran_with_the_judged_weights_does_not_pass(changes):
     common = {"spec.error": 1e3, "task.test_patterns": 1, "run.dies": 40, "run.steps": 20}
-    for plant, is_doubted in ((Walk(), True), (Bowl(), False)):
+    for plant, is_doubted in ((Walk(), True), (Wander(), True), (Lottery(), False)):
         findings = vs.die_yield(study(plant, common | changes)).findings
         assert [e.bearing for e in findings if e.code == "left-behind"] == ["doubt"] * is_doubted
+
+
+@pytest.mark.parametrize("plant", [Walk(), Wander(calm=100)])
+def test_a_moving_world_passes_only_with_weights_that_are_said_to_keep_learning(plant):
+    design = study(plant, {"spec.error": 1.0, "task.test_patterns": 1, "learner.eta": 0.02})
+    assert vs.simulate(design).decision == "undecided"
+    assert vs.simulate(design.replace({"spec.weights": "learning"})).decision == "pass"
 
 
 def test_a_cost_that_changes_the_state_is_refused():

@@ -14,11 +14,14 @@ from vlsi_sim.study.sections.conditions import (
     libraries,
     training_corner,
 )
+from vlsi_sim.verdicts.rules import on_a_moving_world
 
 
 def move_concerns(study: Study, is_judged: bool) -> Iterator[Finding]:
-    if is_judged and study.spec.limits_dies:
-        yield from _left_behind(study)
+    if is_judged and study.task.teacher_drift and study.source.teacher:
+        yield from on_a_moving_world(study, "task.teacher_drift")
+    if is_judged and study.task.plant and study.task.plant.has("act"):
+        yield from on_a_moving_world(study)  # Only a run shows whether `observe` moves it.
     if (route := route_of(study)) is None:
         yield from _on_the_training_corner(study) if is_judged else ()
         return
@@ -43,29 +46,6 @@ def move_concerns(study: Study, is_judged: bool) -> Iterator[Finding]:
         yield Finding("cannot-be-judged", path, message, bearing="obstacle")
 
 
-def _left_behind(study: Study) -> Iterator[Finding]:
-    """A world that moves stands still while weights that no longer learn are measured."""
-    task, run, is_frozen = study.task, study.run, study.spec.weights == "frozen"
-    if is_frozen and task.teacher_drift and study.source.teacher and run.trains:
-        message = (
-            "task.teacher_drift would leave frozen weights ever further behind, but they are "
-            "judged as training ends. Judge spec.weights = 'learning', or remove the drift"
-        )
-        yield doubt("left-behind", "spec.weights", message)
-    stops = {
-        "run.steps": not run.trains,
-        "spec.weights": is_frozen,
-        "run.hold": run.hold,
-        TRAINED_AT: study.learns_elsewhere,
-    }
-    if task.plant and task.plant.has("act") and (path := next(filter(stops.get, stops), None)):
-        message = (
-            f"task.plant acts on its world, but with this {path} the weights are judged on its "
-            "next round alone. Judge the loop while it runs: a tiny learner.eta keeps them fixed"
-        )
-        yield doubt("left-behind", path, message)
-
-
 def _on_the_training_corner(study: Study) -> Iterator[Finding]:
     stated, corners, origin = study.spec.trained_at, study.sweep.corners, study.origin
     if stated is None or stated == EACH:
@@ -88,5 +68,9 @@ def over_visits(found: Mapping[str, Findings]) -> Iterator[Finding]:
 
 
 def _other_process(path: str) -> Finding:
-    message = f"{path} takes dies to the models of another library, but a die keeps its process"
-    return Finding("other-process", path, message)
+    """A die that learns at a kind process could pass where it would never have learnt."""
+    message = (
+        f"{path} takes dies to the models of another library, but a die keeps its process. "
+        "Move them only between corners that have one surface.library"
+    )
+    return doubt("other-process", path, message)

@@ -35,7 +35,7 @@ from vlsi_sim.theory import Theory
 from vlsi_sim.verdicts.count import Count
 from vlsi_sim.verdicts.dies import DieResults, State, states_of
 from vlsi_sim.verdicts.margin import margin_of
-from vlsi_sim.verdicts.rules import means_missed, on_the_corners, on_the_mean
+from vlsi_sim.verdicts.rules import means_missed, on_a_moving_world, on_the_corners, on_the_mean
 from vlsi_sim.weights.files import write_weights
 from vlsi_sim.weights.networks.modules import load_into
 from vlsi_sim.weights.state_dict import Tensors
@@ -295,6 +295,8 @@ class Simulation(StudyResult):
         doubts = []
         if "learning" in states_of(self.study):
             doubts = [*self.course.doubts(), *too_short_for(self.study.learner.delay, self.steps)]
+        if self.trained.world_moves.any():
+            doubts += on_a_moving_world(self.study)
         return DieResults(
             self.study,
             self.while_learning,

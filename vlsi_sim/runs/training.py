@@ -72,6 +72,8 @@ class Trained:
     """The errors and accuracies at each corner to which the final weights were taken."""
     unlearnt: Array | None = None
     """With a plant: what each die's first weights would cost in the run's last quarter."""
+    world_moves: NDArray[np.bool_] = field(default_factory=lambda: np.zeros(0, bool))
+    """`World.moves`, by die."""
 
     @property
     def survived(self) -> np.ndarray:
@@ -236,6 +238,7 @@ class _Training:
             angles=np.empty((dies, len(checkpoints))) if "angle" in study.run.record else None,
             frozen=list(np.empty((2, dies, frozen))) if frozen else [],
             unlearnt=np.full(dies, np.nan) if study.task.plant else None,
+            world_moves=np.zeros(dies, bool),
             moved=[list(np.empty((2, dies, count))) for _, count in then_at],
         )
         self._then_at = [each for each, _ in then_at]
@@ -310,6 +313,8 @@ class _Training:
         if isinstance(learning, SteppedLot):
             calls = learning.passes, learning.writes, learning.backward_passes
             trained.calls.append((int(learning.steps.max()), *calls))
+        if world and isinstance(lot, SteppedLot) and lot.world:
+            trained.world_moves[rows] = world.moves or lot.world.moves
         if world and world.unlearnt and trained.unlearnt is not None:
             trained.unlearnt[rows] = np.mean(world.unlearnt, axis=0)
         if self._kept is not None:

@@ -16,8 +16,12 @@ from vlsi_sim.runs.dies import Dies
 from vlsi_sim.support.arrays import is_finite, not_finite, real_array
 from vlsi_sim.support.statistics import Array
 from vlsi_sim.tasks.plant import Plant
+from vlsi_sim.verdicts.rules import on_a_moving_world
 
 State = dict[str, Any]
+
+ROUNDS_AHEAD = 32
+"""A copy of the world goes on for so many, since a chip that is not trained meets only one."""
 
 
 def _numbers_in(state: State) -> set[tuple[str, bytes]]:
@@ -37,6 +41,18 @@ class _PlantsDies(Dies):
         return super()._random(shape, call, normal)
 
 
+class _RepeatingDies(Dies):
+    """Each new one draws the same random numbers, which no result depends on."""
+
+    def __init__(self, lot: ControlledLot) -> None:
+        super().__init__(lot)
+        self._purpose, self._generator = "watching plant", np.random.default_rng(0)
+
+    def _random(self, shape: Any, call: str, normal: bool) -> Array:
+        draw = self._generator.standard_normal if normal else self._generator.random
+        return draw(super()._random(shape, call, normal).shape)
+
+
 class World:
     """A plant with its state."""
 
@@ -48,6 +64,10 @@ class World:
         self.compared_at: set[int] = set()
         self.unlearnt: list[Array] = []
         """The mean cost of the first weights, in the world as it is at each of those steps."""
+        self.moves = False
+        """Whether it was seen to move without `act`. That is watched where it decides a verdict."""
+        self._is_watched = not self._plant.has("act") and any(on_a_moving_world(lot.study))
+        self._first_look: tuple[Array, object] | None = None
         self._has_begun = False
         self._waiting: Array | None = None
         """The first inputs, if they were observed before a rule asked for them."""
@@ -128,9 +148,29 @@ class World:
                     f"{type(self._plant).__name__}.cost changed state[{min(changed)[0]}], so the "
                     "passes of a step would meet different worlds. Do that in `observe` or `act`"
                 )
+            if len(costs) == 1 and self._is_watched and not self.moves:
+                self.moves = self._has_moved(outputs)
             if not (is_noisy or self._measured.has_drawn):
                 break  # Every round would be the same.
         return np.asarray(np.mean(costs, axis=0))
+
+    def _has_moved(self, outputs: Array) -> bool:
+        """A world that carries nothing from round to round always gives the same `_look`."""
+        if self._first_look:
+            return self._look(self._state, self._first_look[0]) != self._first_look[1]
+        self._first_look = outputs.copy(), (first := self._look(self._state, outputs))
+        state, dies = self._copied_state(), _PlantsDies(self._lot, "watching plant")
+        for _ in range(ROUNDS_AHEAD):
+            self._plant.observe(dies, state)
+            if self._look(state, outputs) != first:
+                return True
+        return False
+
+    def _look(self, state: State, outputs: Array) -> object:
+        """All that a round from this state gives, with the same random numbers each time."""
+        state, dies = deepcopy(state), _RepeatingDies(self._lot)
+        given = self._plant.observe(dies, state), self._plant.cost(dies, state, outputs.copy())
+        return [np.asarray(each, float).tobytes() for each in given], _numbers_in(state)
 
     def watch_for_divergence(self, initial_costs: Array) -> None:
         self._limits = DIVERGENCE_FACTOR * np.maximum(np.abs(initial_costs), 1)

@@ -101,17 +101,19 @@ class Count:
 
     @cached_property
     def corner(self) -> CornerName:
-        """The worst corner: that which the fewest dies pass, and then that of the worst mean."""
+        """The worst corner: that which the fewest dies pass, and then that of the worst error."""
         first, *others = self.corners
         return max(self.corners, key=self._badness_at) if others else first
 
-    def _badness_at(self, corner: CornerName) -> tuple[int, int, bool, float]:
+    def _badness_at(self, corner: CornerName) -> tuple[int, int, bool, float, float]:
+        """An accuracy counts only where it is missed, since its gap has no unit in common."""
         own = self.corners[corner]
         error, accuracy = own.means(_own(own, self._worse_state))
-        limited = gaps(own.study, np.asarray(error), np.asarray(accuracy)).values()
+        gap = gaps(own.study, np.asarray(error), np.asarray(accuracy))
         is_over_cost = max(cost_excess(own.study).values(), default=0) > 0
-        failed = self.dies - self.at(corner).passed
-        return failed, int(own.is_lost.sum()), is_over_cost, float(max(limited, default=error))
+        failed, lost = self.dies - self.at(corner).passed, int(own.is_lost.sum())
+        lacking = max(float(gap.get("accuracy", 0)), 0)
+        return failed, lost, is_over_cost, lacking, float(gap.get("error", error))
 
     @property
     def state(self) -> State:

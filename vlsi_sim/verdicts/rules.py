@@ -12,7 +12,7 @@ from vlsi_sim.errors import brief, plural
 from vlsi_sim.findings import Finding, Findings, decision_of, doubt, failure, over_corners
 from vlsi_sim.study import Study
 from vlsi_sim.study.costs import cost_excess, cost_text, run_costs
-from vlsi_sim.study.sections.conditions import TRAINED_AT
+from vlsi_sim.study.sections.conditions import EACH, TRAINED_AT
 from vlsi_sim.support.statistics import Array
 from vlsi_sim.theory import Theory
 from vlsi_sim.verdicts import binomial, samples
@@ -105,10 +105,10 @@ def on_theory(
     elif theory.varies and _too_many(int(np.sum(margin.excess[:solved] > 0)), solved):
         yield failure("yield-missed", "learner.eta", "too many dies are unstable")
     elif margin.unstable or (limit is not None and errors.mean() > limit):
-        yield doubt("mean-missed", "spec", "the mean error misses its limit. `yield` counts dies")
+        yield from (doubt("mean-missed", "spec", "the mean error misses its limit"), MEAN_ONLY)
     elif limit is not None and _too_many(missing := int(np.sum(errors > limit)), solved):
         message = f"the mean meets the limit, but {missing:,} of {solved:,} dies miss it"
-        yield doubt("dies-missed", "spec", f"{message}. `yield` counts them")
+        yield from (doubt("dies-missed", "spec", message), MEAN_ONLY)
     elif margin.heading_over(study) > 1 - DEFAULT_YIELD:
         yield HEADING_OVER
     elif study.spec.accuracy is not None:
@@ -149,6 +149,23 @@ def on_the_corners(study: Study) -> Iterator[Finding]:
             f"this leaves out {plural(len(corners), 'corner')}. `evaluate` and `yield` "
             "judge them all, and --corner picks one",
         )
+
+
+def on_a_moving_world(study: Study, mover: str = "task.plant") -> Iterator[Finding]:
+    """A world that moves stands still while weights that no longer learn are measured."""
+    is_frozen = "frozen" in states_of(study)
+    stops = {
+        "run.steps": not study.run.trains,
+        "run.hold": study.run.hold,
+        TRAINED_AT: is_frozen and study.spec.trained_at not in (None, EACH),
+        "spec.weights": is_frozen,
+    }
+    if study.spec.limits_dies and (path := next(filter(stops.get, stops), None)):
+        remedy = "If the chip keeps learning, state spec.weights = 'learning'"
+        if path != "spec.weights" or study.spec.weights:
+            remedy = f"Change {path} to judge a learning chip, whose tiny η keeps them fixed"
+        message = f"{mover} moves the world on, so one look cannot show that frozen weights last"
+        yield doubt("left-behind", path, f"{message}. {remedy}")
 
 
 def on_the_runs(count: Count) -> Iterator[Finding]:
@@ -195,7 +212,7 @@ def means_missed(results: DieResults) -> Iterator[Finding]:
             is_frozen = weights != "learning" and study.run.trains
             where = f" at corner {brief(*study.others)}" if weights == "moved" else ""
             which = f"with the weights frozen{where}, the mean" if is_frozen else "the mean"
-            message = f"{which} misses its limit, yet enough dies may pass. `yield` counts them"
+            message = f"{which} misses its limit, yet enough dies may pass"
             path = TRAINED_AT if where else "spec.weights" if is_frozen else "spec"
             yield doubt("mean-missed", path, message)
             return

@@ -79,17 +79,17 @@ class Evaluation(StudyResult):
         return advice(self.measured, self.predicted)
 
     def _grounds(self) -> Iterator[Finding]:
-        yield from on_the_mean(self.count)
         each_corner = self.by_corner or {None: self}
         message = "these dies meet the limit, but the mean error by exact theory does not"
-        lucky = doubt("mean-missed", "spec", f"{message}. `yield` counts dies")
+        lucky = doubt("mean-missed", "spec", message)
         yield from over_corners({k: [lucky] * e.misses_by_theory for k, e in each_corner.items()})
+        yield from on_the_mean(self.count)
 
     @property
     def misses_by_theory(self) -> bool:
         """Whether the sample's mean met the limit only by luck."""
         predicted, limit = self.predicted, self.measured.study.error_limit
-        if limit is None or predicted.dies_solved < self.measured.dies or self.agrees is False:
+        if limit is None or predicted.dies_solved < self.measured.dies:
             return False
         return predicted.final_error > limit and self.measured.meets_on_average
 
