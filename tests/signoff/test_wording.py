@@ -10,7 +10,8 @@ from tests.signoff.chips import study, warned
 from vlsi_sim.analysis.provenance import provenance_of
 from vlsi_sim.checks.concerns import findings_of
 from vlsi_sim.findings import messages
-from vlsi_sim.reporting.common.layout import with_error
+from vlsi_sim.reporting.common.layout import percent, with_error
+from vlsi_sim.reporting.common.verdict import spec_limits
 from vlsi_sim.reporting.signoff.not_modelled import NOT_MODELLED
 from vlsi_sim.runs.curves.trend import norm_keeps_rising
 
@@ -168,3 +169,16 @@ def test_words_match_the_numbers():
         vs.simulate(mixed).describe(verbose=True)
     )
     assert with_error(2.423e-17, 4e-17) == "2.4e-17 ± 4e-17"
+
+
+@pytest.mark.parametrize(
+    ("share", "text"), [(0.9996, "99.96%"), (0.9999, "99.99%"), (0.999, "99.9%"), (1.0, "100.0%")]
+)
+def test_a_yield_with_a_failure_is_not_shown_as_whole(share, text):
+    assert percent(share) == text
+
+
+def test_a_limit_on_the_accuracy_is_shown_as_it_was_given():
+    chip, spec = vs.Chip(inputs=2, outputs=1), vs.Spec(accuracy=0.9525)
+    xor = vs.Study(chip=chip, learner=vs.GradientDescent(), task=vs.Task(data="xor"), spec=spec)
+    assert dict(spec_limits(xor)) == {"accuracy": "at least 95.25%"}

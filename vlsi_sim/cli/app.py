@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from vlsi_sim.cli import evaluating, fitting, improving, signoff, starting, surfaces
+from vlsi_sim.cli import evaluating, fitting, improving, signoff, starting
 from vlsi_sim.cli.options import Command, Group, flag
 from vlsi_sim.cli.running import FAILED, INTERRUPTED, report_failure
 from vlsi_sim.version import __version__
@@ -16,7 +16,7 @@ from vlsi_sim.version import __version__
 DESCRIBE = "2. Describe your silicon"
 GROUPS = {
     "1. Start": (starting.init, starting.devices, starting.reproduce),
-    DESCRIBE: (surfaces.characterise,),
+    DESCRIBE: (fitting.characterise,),
     "3. See whether it learns": (
         evaluating.predict,
         evaluating.simulate,
@@ -32,7 +32,7 @@ GROUPS = {
         improving.tolerance,
         improving.size,
     ),
-    "5. Sign off": (signoff.yield_, surfaces.verify, signoff.report, signoff.trace),
+    "5. Sign off": (signoff.yield_, signoff.verify, signoff.report, signoff.trace),
 }
 
 app = typer.Typer(
@@ -43,7 +43,6 @@ for group, commands in GROUPS.items():
         app.command(
             command.__name__.strip("_").replace("_", "-"), cls=Command, rich_help_panel=group
         )(command)
-fitting.fit.command(cls=Command)(surfaces.surface)
 app.add_typer(fitting.fit, name="fit", rich_help_panel=DESCRIBE)
 
 

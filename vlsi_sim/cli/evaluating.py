@@ -10,14 +10,7 @@ from vlsi_sim.analysis import prediction
 from vlsi_sim.analysis import stability as measuring
 from vlsi_sim.analysis.comparing import question as comparing
 from vlsi_sim.analysis.evaluation import evaluation, simulation
-from vlsi_sim.cli.options import (
-    Corner,
-    Force,
-    Request,
-    Scheduler,
-    Sets,
-    StudyFile,
-)
+from vlsi_sim.cli.options import Corner, Force, Request, Scheduler, Sets, StudyFile
 from vlsi_sim.cli.running import question
 from vlsi_sim.runs.records import check_die
 from vlsi_sim.runs.simulation import Simulation

@@ -1,4 +1,4 @@
-"""The commands that turn measurements into components."""
+"""The commands that turn measurements and netlists into components."""
 
 from collections.abc import Callable, Iterator, Mapping
 from inspect import Parameter, Signature, signature
@@ -7,11 +7,13 @@ from typing import Annotated, Any, TypeVar
 
 import typer
 
-from vlsi_sim.cli.options import ChipSets, Command, Force, Group, changes, flag
+from vlsi_sim.cli.options import BenchSets, ChipSets, Command, Force, Group, Threads, changes, flag
 from vlsi_sim.cli.running import question, tell
 from vlsi_sim.errors import InputError
 from vlsi_sim.fitting import fit_pulses, fit_samples
 from vlsi_sim.fitting.chip_file import Fit, check_ending
+from vlsi_sim.fitting.surface.table import fit_surface
+from vlsi_sim.spice import characterising
 from vlsi_sim.support.outputs import check_output
 from vlsi_sim.support.progress import Progress, silent
 from vlsi_sim.tables.options import FLAGS, OPTIONS, Option
@@ -25,6 +27,10 @@ _HEADERS = {None: None, "true": True, "false": False}
 
 def _text(metavar: str, meaning: str) -> Any:
     return typer.Option(metavar=metavar, help=meaning)
+
+
+def _column(role: str) -> Any:
+    return _text("NAME", f"The {role}'s column, if it has another name.")
 
 
 def _alternatives(choices: tuple[str, ...]) -> str:
@@ -43,7 +49,7 @@ def _table_flag(option: Option) -> Any:
     return Annotated[(int if option.types[0] is int else str) | None, declared]
 
 
-def table_flags(*left_out: str) -> Callable[[Ask], Ask]:
+def _table_flags(*left_out: str) -> Callable[[Ask], Ask]:
     """Give a command the table reader's options as flags, which reach it as `**table`."""
 
     def with_flags(command: Ask) -> Ask:
@@ -59,7 +65,7 @@ def table_flags(*left_out: str) -> Callable[[Ask], Ask]:
     return with_flags
 
 
-def table_keywords(flags: Mapping[str, Any]) -> dict[str, Any]:
+def _table_keywords(flags: Mapping[str, Any]) -> dict[str, Any]:
     """The table flags' values as a fit takes them, with messages that spell them as flags."""
     if (header := flags["header"]) not in _HEADERS:
         raise InputError(f"--header {header}: must be true or false")
@@ -71,6 +77,7 @@ Spread = Annotated[
     str, _text("upper|estimate", "Write the upper end of a spread's interval, or its estimate.")
 ]
 Out = Annotated[Path | None, _text("FILE", "Save the TOML, as a chip file for chip.base.")]
+Degree = Annotated[int | None, _text("N", "Of the series. By held-out error by default.")]
 Lognormal = Annotated[
     bool | None, flag("--lognormal/--normal", "As the samples suggest by default.")
 ]
@@ -78,7 +85,7 @@ Lognormal = Annotated[
 
 @fit.command(cls=Command)
 @question
-@table_flags()
+@_table_flags()
 def samples(
     file: Annotated[Path, typer.Argument(metavar="FILE", help="A table, or a simulator's file.")],
     column: Annotated[str | None, _text("NAME", "The column, by name or number.")] = None,
@@ -101,7 +108,7 @@ def samples(
     **table: Any,
 ) -> Iterator[Fit]:
     """A variation from Monte Carlo or bench samples."""
-    check_fit_outputs(plot, out, force)
+    _check_fit_outputs(plot, out, force)
     found = fit_samples(
         file,
         column,
@@ -116,14 +123,14 @@ def samples(
         drop_missing=drop_missing,
         full_scale=full_scale,
         changes=changes(sets),
-        **table_keywords(table),
+        **_table_keywords(table),
     )
-    return saved(found, out, force)
+    return _saved(found, out, force)
 
 
 @fit.command(cls=Command)
 @question
-@table_flags("at")
+@_table_flags("at")
 def pulses(
     files: Annotated[list[Path], typer.Argument(metavar="FILE...", help="One trace a column.")],
     form: Annotated[
@@ -147,7 +154,7 @@ def pulses(
     **table: Any,
 ) -> Iterator[Fit]:
     """A pulsed synapse from measured traces."""
-    check_fit_outputs(plot, out, force)
+    _check_fit_outputs(plot, out, force)
     found = fit_pulses(
         *files,
         form=form,  # type: ignore[arg-type]
@@ -159,12 +166,56 @@ def pulses(
         spread=spread,  # type: ignore[arg-type]
         changes=changes(sets),
         progress=progress,
-        **table_keywords(table),
+        **_table_keywords(table),
     )
-    return saved(found, out, force)
+    return _saved(found, out, force)
 
 
-def check_fit_outputs(plot: Path | None, out: Path | None, force: bool) -> None:
+@fit.command(cls=Command)
+@question
+@_table_flags("layout", "at")
+def surface(
+    file: Annotated[Path, typer.Argument(metavar="FILE", help="A table with one point a row.")],
+    out: Out = None,
+    force: Force = False,
+    degree: Degree = None,
+    run: Annotated[str | None, _column("run")] = None,
+    weight: Annotated[str | None, _column("weight")] = None,
+    input: Annotated[str | None, _column("input")] = None,
+    output: Annotated[str | None, _column("output")] = None,
+    corner: Annotated[str | None, _column("corner")] = None,
+    sets: ChipSets = None,
+    plot: Path | None = None,
+    **table: Any,
+) -> Iterator[Fit]:
+    """A multiplier from a table of run, weight, input and output."""
+    _check_fit_outputs(plot, out, force)
+    columns = {"run": run, "weight": weight, "input": input, "output": output, "corner": corner}
+    options = _table_keywords(table)
+    found = fit_surface(file, columns=columns, degree=degree, changes=changes(sets), **options)
+    return _saved(found, out, force)
+
+
+@question
+def characterise(
+    bench: Annotated[Path, typer.Argument(metavar="BENCH", help="A bench file, in TOML.")],
+    out: Out = None,
+    force: Force = False,
+    degree: Degree = None,
+    sets: BenchSets = None,
+    threads: Threads = None,
+    plot: Path | None = None,
+    progress: Progress = silent,
+) -> Iterator[Fit]:
+    """A synapse from its netlist, by a Monte Carlo in ngspice."""
+    _check_fit_outputs(plot, out, force)
+    found = characterising.characterise(
+        bench, degree=degree, changes=changes(sets), threads=threads, progress=progress
+    )
+    return _saved(found, out, force)
+
+
+def _check_fit_outputs(plot: Path | None, out: Path | None, force: bool) -> None:
     if plot is not None:
         check_output(plot, force, holds="plot")
     if out is not None:
@@ -172,7 +223,7 @@ def check_fit_outputs(plot: Path | None, out: Path | None, force: bool) -> None:
         check_ending(out)
 
 
-def saved(result: Fit, out: Path | None, force: bool) -> Iterator[Fit]:
+def _saved(result: Fit, out: Path | None, force: bool) -> Iterator[Fit]:
     if out is not None:
         result.save(out, force=force)
     yield result

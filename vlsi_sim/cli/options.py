@@ -76,12 +76,15 @@ class Request:
         return {"threads": self.threads, "progress": self.progress}
 
     def study(self) -> Study:
-        """The study as the options leave it. A `--set` wins over the corner that was picked."""
+        """The study as the options leave it."""
         whole = load(self.file, made := changes(self.sets))
-        if self.corner is None:
-            return whole
-        own = {path: value for path, value in made.items() if path.partition(".")[0] != "sweep"}
-        return whole.at_corner(self.corner).replace(own)
+        return whole if self.corner is None else at_corner(whole, self.corner, made)
+
+
+def at_corner(study: Study, corner: str, made: dict[str, Any]) -> Study:
+    """The study at a corner. The changes that `--set` has made win over the corner's."""
+    own = {path: value for path, value in made.items() if path.partition(".")[0] != "sweep"}
+    return study.at_corner(corner).replace(own)
 
 
 def changes(sets: list[str] | None) -> dict[str, Any]:

@@ -13,13 +13,22 @@ from vlsi_sim.cli.options import (
     Force,
     Request,
     Scheduler,
+    Sets,
+    StudyFile,
     TargetYield,
+    Threads,
+    at_corner,
+    changes,
     flag,
 )
 from vlsi_sim.cli.running import question
 from vlsi_sim.errors import InputError
 from vlsi_sim.reporting.signoff import report as reporting
 from vlsi_sim.runs.result import Result
+from vlsi_sim.spice import verification, verifying
+from vlsi_sim.spice.bench import parted
+from vlsi_sim.study import load
+from vlsi_sim.support.progress import Progress, silent
 
 
 @question
@@ -83,3 +92,24 @@ def trace(
     if out is not None:
         result.save(out, force=force)
     return result
+
+
+@question
+def verify(
+    study: StudyFile,
+    bench: Annotated[Path, typer.Option(metavar="FILE", help="The cell's bench file.")],
+    dies: Annotated[int | None, typer.Option(min=1, metavar="N", help="Four by default.")] = None,
+    corner: Annotated[
+        str | None, typer.Option(metavar="NAME", help="The bench's first by default.")
+    ] = None,
+    sets: Sets = None,
+    threads: Threads = None,
+    progress: Progress = silent,
+) -> verification.Verification:
+    """Does the netlist learn as its model does?"""
+    to_bench, to_study = parted(changes(sets))
+    loaded = load(study, to_study)
+    if corner is not None and corner in dict(loaded.sweep.places):
+        loaded = at_corner(loaded, corner, to_study)
+    options: dict[str, Any] = {"dies": dies, "corner": corner, "changes": to_bench}
+    return verifying.verify(loaded, bench, **options, threads=threads, progress=progress)

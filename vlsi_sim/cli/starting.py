@@ -1,6 +1,7 @@
 """The commands to start with: a study, the catalogue of chips, and the paper's results."""
 
 import json
+import shlex
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -80,7 +81,8 @@ def init(
             text, tables = _from_network(network, changes(sets), file, force)
         if file is not None:
             write_output(file, json.dumps(tables, indent=2) if is_json(file) else text, force)
-            command = first_command(text, file) if use or network else f"vlsi-sim evaluate {file}"
+            name = shlex.quote(str(file))
+            command = first_command(text, name) if use or network else f"vlsi-sim evaluate {name}"
             tell(f"Wrote {file}. Next: {command}")
         if as_json:
             print(json.dumps(tables))

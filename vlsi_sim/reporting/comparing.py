@@ -50,7 +50,7 @@ def describe(result: WayComparison) -> str:
 
 
 def _settings(result: WayComparison) -> str:
-    """Less those of the study's own rule, since each way has another."""
+    """The study's settings without those of its own rule, since each way has another."""
     study, of_a_way = result.study, ("learner.", "backward pass", "run.steps")
     rows = {row[0]: row[1] for row in setting_rows(study) if not row[0].startswith(of_a_way)}
     rows |= {"run.program": assumed_text(result.assumed)} if result.assumed else {}

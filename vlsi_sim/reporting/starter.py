@@ -68,10 +68,10 @@ def _on_one_line(numbers: re.Match[str]) -> str:
     return f"[{' '.join(numbers[1].split())}]"
 
 
-def first_command(text: str, file: object) -> str:
+def first_command(text: str, file: str) -> str:
     """The first command that a start's header suggests, for the file that it was written to."""
     program, command, _, *options = re.findall(r"^#   (vlsi-sim .*)", text, re.M)[0].split()
-    return " ".join([program, command, str(file), *options])
+    return " ".join([program, command, file, *options])
 
 
 def _check(tables: dict[str, Any]) -> None:

@@ -42,10 +42,8 @@ def draw(result: Trace, figure: "Figure") -> None:
         values = data[name].to_numpy().reshape(len(step), -1)
         return np.where(np.abs(values) < _LARGEST_SHOWN, values, np.nan)
 
-    for name in [name for name in ("error_baseline", "error", "error_perturbed") if name in data][
-        :1
-    ]:
-        errors = shown(name).mean(axis=1)
+    if kinds := [name for name in ("error_baseline", "error", "error_perturbed") if name in data]:
+        errors = shown(kinds[0]).mean(axis=1)
         left.plot(step, errors, ".", color=BLUE, markersize=3)
         limit_log_axis(left, errors)
     title = f"Die {result.die:,} of a {headline(result.study)}"

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from vlsi_sim.analysis.prediction import Prediction
+from vlsi_sim.errors import plural
 from vlsi_sim.reporting.common.diagnostics import draw_drops
 from vlsi_sim.reporting.common.layout import number
 from vlsi_sim.reporting.common.settings import both_forms, headline
@@ -16,15 +17,16 @@ from vlsi_sim.reporting.common.style import (
     ORANGE,
     RED,
     WIDE,
+    add_legend,
     limit_log_axis,
     literal,
 )
-from vlsi_sim.reporting.common.untrained import draw_untrained
 from vlsi_sim.reporting.common.volts import add_rms_axis
 from vlsi_sim.runs.checkpoints import Steps
 from vlsi_sim.runs.simulation import Simulation
 from vlsi_sim.study import Study
 from vlsi_sim.study.route import route_of
+from vlsi_sim.support.statistics import Array
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -36,7 +38,7 @@ MOST_DIVERGED_CURVES = 10
 def draw_run(figure: "Figure", measured: Simulation, predicted: Prediction | None = None) -> None:
     """The error, and beside it the accuracy where there are classes, and any IR drop."""
     if not measured.steps:
-        draw_untrained(figure, measured, predicted)
+        _draw_untrained(figure, measured, predicted)
         return
     has_classes = measured.accuracy is not None
     axes = figure.add_subplot(1, 1 + has_classes, 1)
@@ -76,8 +78,7 @@ def label(axes: "Axes", study: Study, outcome: str = "") -> None:
     axes.margins(x=0)
     add_rms_axis(axes, study)
     mark_conditions(axes, study)
-    if axes.get_legend_handles_labels()[0]:
-        axes.legend()
+    add_legend(axes)
 
 
 def mark_conditions(axes: "Axes", study: Study) -> None:
@@ -142,3 +143,29 @@ def _draw_accuracy(axes: "Axes", measured: Simulation) -> None:
     axes.set(xlabel="step", ylabel=f"accuracy on the {patterns} set, %", ylim=(0, 102))
     axes.margins(x=0)
     mark_conditions(axes, measured.study)
+
+
+def _draw_untrained(figure: "Figure", measured: Simulation, predicted: Prediction | None) -> None:
+    """Draw how dies that were never trained differ, since they have no curve."""
+    study, has_classes = measured.study, measured.accuracy is not None
+    axes = figure.add_subplot(1, 1 + has_classes, 1)
+    _draw_spread(axes, measured.die_residuals, study.error_limit, "error of a die")
+    if predicted is not None and predicted.exact:
+        axes.axvline(predicted.residual, color=BLACK, linestyle="--", label="mean by exact theory")
+    axes.set_title(f"{headline(study)}\n{plural(measured.dies, 'die')}")
+    add_legend(axes)
+    if has_classes:
+        figure.set_size_inches(WIDE)
+        least = study.spec.accuracy and 100 * study.spec.accuracy
+        right = figure.add_subplot(1, 2, 2)
+        _draw_spread(right, 100 * measured.die_accuracies, least, "accuracy of a die, %")
+
+
+def _draw_spread(axes: "Axes", values: Array, limit: float | None, name: str) -> None:
+    """Draw the dies' values as a cumulative share, which needs no bins and suits any number."""
+    if len(finite := values[np.isfinite(values)]):
+        shares = np.arange(len(finite) + 1) / len(values) * 100
+        axes.step(np.sort([finite.min(), *finite]), shares, where="post", color=BLUE, linewidth=1.8)
+    if limit is not None:
+        axes.axvline(limit, color=GREEN, linestyle=":", label="specification")
+    axes.set(xlabel=name, ylabel="dies at or below, %", ylim=(0, 102))

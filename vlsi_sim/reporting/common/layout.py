@@ -32,8 +32,14 @@ def with_error(value: float | None, sem: float | None, digits: int = 4) -> str:
 def percent(share: float | None, sem: float | None = None) -> str:
     if share is None or math.isnan(share):
         return UNKNOWN
-    error = f" ± {100 * sem:.1f}" if sem is not None and math.isfinite(sem) else ""
-    return f"{100 * share:.1f}{error}%"
+    # One die in 10,000 that fails must not round away to a yield of 100.0%.
+    decimals = math.ceil(round(-math.log10(1 - share), 6)) - 2 if 1e-9 < 1 - share < 1e-3 else 1
+    error = f" ± {100 * sem:.{decimals}f}" if sem is not None and math.isfinite(sem) else ""
+    return f"{100 * share:.{decimals}f}{error}%"
+
+
+def shortened(text: str, longest: int) -> str:
+    return text if len(text) <= longest else f"{text[: longest - 1]}…"
 
 
 def table(rows: Iterable[Row]) -> str:

@@ -27,7 +27,7 @@ _NEXT: dict[str, dict[str | None, str]] = {
 
 
 def next_step(result: Result, answer: str) -> str:
-    """A sentence. Nothing where the answer already points to the same command."""
+    """The sentence on what to do next. Empty where the answer already names that command."""
     steps = _NEXT.get(result.reporter, {})
     step = steps.get(result.decision, steps.get("else"))
     if step == _LEVERS and isinstance(result, StudyResult) and not result.study.run.trains:

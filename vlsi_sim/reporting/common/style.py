@@ -60,3 +60,9 @@ def show_message(axes: "Axes", text: str) -> None:
     """Write a message in place of a plot that has nothing to show."""
     axes.set_axis_off()
     axes.text(0.5, 0.5, literal(text), ha="center", va="center", wrap=True)
+
+
+def add_legend(axes: "Axes") -> None:
+    """A legend, unless nothing is labelled, of which Matplotlib would warn."""
+    if axes.get_legend_handles_labels()[0]:
+        axes.legend()

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 
 from vlsi_sim.findings import Decision, Finding, messages
-from vlsi_sim.reporting.common.layout import number, paragraph, percent
+from vlsi_sim.reporting.common.layout import number, paragraph
 from vlsi_sim.reporting.common.volts import error_text
 from vlsi_sim.runs.result import StudyResult
 from vlsi_sim.study import Study
@@ -45,11 +45,9 @@ def spec_limits(study: Study) -> Iterator[tuple[str, str]]:
         digits = 10 if study.source.loss.is_signed else 4  # A cost may have a large offset.
         yield "error", f"at most {error_text(study, spec.error, digits=digits)}"
     if spec.rms is not None:
-        yield (
-            "rms error",
-            f"at most {physical_form(study, 'spec.rms', spec.rms) or number(spec.rms)}",
-        )
+        rms = physical_form(study, "spec.rms", spec.rms) or number(spec.rms)
+        yield "rms error", f"at most {rms}"
     if spec.accuracy is not None:
-        yield "accuracy", f"at least {percent(spec.accuracy)}"
+        yield "accuracy", f"at least {round(100 * spec.accuracy, 8)}%"
     for name, limit in spec.cost_limits.items():
         yield name, f"at most {cost_text(name, limit, 4)}"

@@ -34,7 +34,7 @@ def describe(result: PulseFit) -> str:
 def _answer(result: PulseFit) -> str:
     fits = result.directions
     lead = "A table fits" if fits[0].form == "table" else "Soft bounds fit"
-    sentences = [f"{lead} with R² {' and '.join(f'{_r_squared(f)} {f.name}' for f in fits)}."]
+    sentences = [f"{lead} with R² {' and '.join(f'{f.r_squared:.4f} {f.name}' for f in fits)}."]
     for fit in fits:
         if fit.needs_table and fit.form != "table":
             sentences.append(f"The {fit.name} ramp needs a table: its parameters mean little.")
@@ -45,10 +45,6 @@ def _answer(result: PulseFit) -> str:
     if result.failed:
         sentences.append(f"Left out are failed or missing readings: {result.failed:,}.")
     return " ".join(sentences)
-
-
-def _r_squared(fit: DirectionFit) -> str:
-    return f"{fit.r_squared:.4f}"
 
 
 def _title(fit: DirectionFit) -> str:
@@ -97,7 +93,7 @@ def _draw_traces(fit: DirectionFit, axes: "Axes", size: float, colour: str) -> N
     shown = fit.sign * ramps.values[:MOST_TRACES].T / size
     alpha = max(0.6 / math.sqrt(fit.traces), 0.2)
     lines = axes.plot(ramps.pulses, shown, color=colour, alpha=alpha, linewidth=0.8)
-    lines[0].set_label(f"{fit.name}, R² {_r_squared(fit)}")
+    lines[0].set_label(f"{fit.name}, R² {fit.r_squared:.4f}")
     axes.plot(ramps.pulses, fit.curves.readings / size, color=BLACK, linewidth=1.4)
 
 

@@ -44,7 +44,7 @@ CLEAR = 2.0
 WORTH_TUNING, WORTH_CHANGING = 0.8, 0.5
 """The share of the error that new η and σ, or a change of the design, may leave to be advised."""
 WIDEST = 150
-"""In per cent. A removal that wrecks the chip must not shrink the other bars to nothing."""
+"""The longest bar in per cent, so that a removal that wrecks the chip leaves the rest visible."""
 _NAMES = {
     "error": "error",
     "misclassified": "share of patterns misclassified",

@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 LONGEST_STUDY = 50_000
-"""In characters. A study that holds more, such as a whole data set, is left off the page."""
+"""The characters beyond which a study, as with a whole data set in it, is left off the page."""
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)

@@ -10,7 +10,7 @@ from vlsi_sim.analysis.signoff.review import Review
 from vlsi_sim.devices import Transistors
 from vlsi_sim.devices.components.surface import MEASURED
 from vlsi_sim.errors import plural
-from vlsi_sim.reporting.common.layout import UNKNOWN, Row, number, percent
+from vlsi_sim.reporting.common.layout import UNKNOWN, Row, number, percent, shortened
 from vlsi_sim.reporting.common.settings import both_forms, setting_rows
 from vlsi_sim.reporting.common.volts import error_text
 from vlsi_sim.reporting.signoff import die_yield
@@ -147,4 +147,4 @@ def _change(path: str, value: object) -> str:
 
 def _short(value: object) -> str:
     text = value if isinstance(value, str) else json.dumps(value, default=str, ensure_ascii=False)
-    return text if len(text) <= LONGEST_VALUE else f"{text[: LONGEST_VALUE - 1]}…"
+    return shortened(text, LONGEST_VALUE)

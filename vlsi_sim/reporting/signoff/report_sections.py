@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from vlsi_sim.analysis.evaluation.evaluation import Evaluation
 from vlsi_sim.analysis.signoff.review import Review
 from vlsi_sim.errors import plural
+from vlsi_sim.reporting import stability
 from vlsi_sim.reporting.common.cost import cost_rows, layer_rows
 from vlsi_sim.reporting.common.diagnostics import diagnostic_rows
 from vlsi_sim.reporting.common.layout import Row, number, percent, with_error
@@ -40,11 +41,8 @@ def verdict(review: Review) -> str:
 
 def key_figures(review: Review) -> Iterator[Row]:
     """The figures that the command prints under its verdict."""
-    measured, best, study = (
-        review.evaluation.measured,
-        review.optimal_sigma,
-        review.evaluation.study,
-    )
+    measured, study = review.evaluation.measured, review.evaluation.study
+    best = review.optimal_sigma
     if measured.diverged < measured.dies:
         error = error_text(measured.study, measured.residual, measured.residual_sem)
         yield simulation.residual_name(measured), f"{error}, after {plural(measured.steps, 'step')}"
@@ -90,10 +88,7 @@ def _curves(review: Review) -> Section:
         paragraphs += _about_paired_errors(result)
         compared = [*evaluation.comparison_rows(result), *diagnostic_rows(result.measured)]
         return _tabled(title, paragraphs, compared, result)
-    rows = [
-        *simulation.measured_rows(result.measured),
-        *diagnostic_rows(result.measured),
-    ]
+    rows = [*simulation.measured_rows(result.measured), *diagnostic_rows(result.measured)]
     return Section(title, paragraphs, rows=rows, image=image_of(result))
 
 
@@ -125,16 +120,13 @@ def _margin(review: Review) -> Section:
             ("time constant at this η", f"{number(predicted.time_constant)} steps"),
         ]
         return Section("η margin", paragraphs, rows=rows)
-    from vlsi_sim.reporting import stability
 
     paragraphs.append(
         f"With no exact theory, the bound was measured. {stability.summary(measured)}"
     )
+    ends = f"{number(measured.low)} to {number(measured.high)}"
     rows = [
-        (
-            f"{measured.confidence:.0%} interval",
-            f"{number(measured.low)} to {number(measured.high)}",
-        ),
+        (f"{measured.confidence:.0%} interval", ends),
         ("dies measured", f"{measured.dies_measured:,}"),
     ]
     return Section("η margin", paragraphs, rows=rows, image=image_of(measured))

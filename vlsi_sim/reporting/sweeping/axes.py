@@ -7,20 +7,21 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import xarray as xr
-from numpy.typing import NDArray
 
 from vlsi_sim.errors import InputError
-from vlsi_sim.reporting.common.layout import number
+from vlsi_sim.reporting.common.layout import number, shortened
 from vlsi_sim.reporting.common.style import literal
 from vlsi_sim.study import Study
 from vlsi_sim.study.physical import takes_prefix, with_unit
+from vlsi_sim.support.statistics import Array
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
     from vlsi_sim.analysis.sweeping.result import SweepResult
 
-Array = NDArray[np.float64]
+SETTLED = ["settled", "oscillating", "following", "untrained"]
+"""The statuses of the points that are drawn as results, and not as hollow marks."""
 
 MOST_TICKS = 8
 ROOM_FOR_TICKS = 36
@@ -36,7 +37,7 @@ _RESCALES = re.compile(
 def label(coordinate: xr.DataArray, value: Any) -> str:
     if not is_numeric(coordinate):
         text = str(value).lower() if coordinate.dtype == bool else str(value)
-        return text if len(text) <= LONGEST_LABEL else f"{text[: LONGEST_LABEL - 1]}…"
+        return shortened(text, LONGEST_LABEL)
     if unit := coordinate.attrs.get("units"):
         return with_unit(float(value), unit)
     return str(value) if coordinate.dtype.kind == "i" else number(float(value))

@@ -14,7 +14,7 @@ from vlsi_sim.devices.schema.component import ABSENT
 from vlsi_sim.reporting.common import style
 from vlsi_sim.reporting.common.style import BLACK, BLUE, GREY, RED, limit_log_axis
 from vlsi_sim.reporting.common.volts import add_rms_axis
-from vlsi_sim.reporting.sweeping.axes import Positions, common_study, instability, place
+from vlsi_sim.reporting.sweeping.axes import SETTLED, Positions, common_study, instability, place
 
 COLOURS = (BLUE, style.ORANGE, style.GREEN, RED, style.PURPLE, "#56B4E9", BLACK, GREY)
 DECADES = 12
@@ -118,12 +118,7 @@ def _draw_theory(pen: _Pen, data: xr.Dataset, floor: float) -> None:
     order, flags = np.argsort(x), np.append(unstable, np.ones(len(bounds), bool))
     if unstable.any():
         frame = pen.axes.get_xaxis_transform()
-        tint: dict[str, Any] = {
-            "color": pen.colour,
-            "alpha": 0.08,
-            "linewidth": 0,
-            "transform": frame,
-        }
+        tint: dict[str, Any] = {"color": pen.colour, "alpha": 0.08, "lw": 0, "transform": frame}
         pen.axes.fill_between(x[order], 0, 1, where=flags[order].tolist(), **tint)
         pen.note("unstable by theory", {"linewidth": 8, "alpha": 0.15})
 
@@ -143,10 +138,7 @@ def crossings(scale: Positions, excess: Any) -> Iterator[tuple[int, float]]:
 
 
 def _draw_measured(pen: _Pen, data: xr.Dataset, floor: float) -> None:
-    residual, settled = (
-        data["residual"].to_numpy(),
-        data["status"].isin(["settled", "oscillating", "following", "untrained"]).to_numpy(),
-    )
+    residual, settled = data["residual"].to_numpy(), data["status"].isin(SETTLED).to_numpy()
     shown = np.where(np.isfinite(residual) & (residual >= floor), residual, np.nan)
     errors, dot = data["residual_sem"].to_numpy(), {"marker": "o", "linestyle": "none"}
     pen.axes.errorbar(pen.scale.positions, shown, errors, fmt="none", color=pen.colour, capsize=3)

@@ -12,8 +12,9 @@ from matplotlib.patheffects import withStroke
 
 from vlsi_sim.analysis.sweeping.result import SweepResult
 from vlsi_sim.reporting.common.style import BLACK, RED
-from vlsi_sim.reporting.sweeping.axes import Array, Positions, instability
+from vlsi_sim.reporting.sweeping.axes import SETTLED, Positions, instability
 from vlsi_sim.reporting.sweeping.curves import Keys, crossings, shown_range, spec_limit
+from vlsi_sim.support.statistics import Array
 
 FAILED, UNKNOWN = "#F6DCCB", "#DDDDDD"
 _HALO = [withStroke(linewidth=3.5, foreground="white")]
@@ -58,11 +59,7 @@ def draw_map(axes: Axes, data: SweepResult, norm: Normalize) -> Keys:
 
 
 def _mark_unsettled(axes: Axes, x: Positions, y: Positions, data: SweepResult) -> Keys:
-    rows, columns = np.nonzero(
-        ~data["status"]
-        .isin(["settled", "oscillating", "following", "diverged", "untrained"])
-        .to_numpy()
-    )
+    rows, columns = np.nonzero(~data["status"].isin([*SETTLED, "diverged"]).to_numpy())
     if not len(rows):
         return {}
     look: dict[str, Any] = {"color": BLACK, "markerfacecolor": "white", "markersize": 4}

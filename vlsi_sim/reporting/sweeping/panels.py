@@ -24,7 +24,7 @@ def draw_panels(whole: SweepResult, figure: Figure) -> None:
     data = whole.squeeze() if whole.points > 1 else whole
     if not data.dimensions and data.coords:
         data = data.expand_dims(list(data.coords)[-1])
-    if not _has_figures(data):
+    if data.theory_only and not data["exact"].any():
         show_message(figure.add_subplot(), "No exact theory covers any point, so simulate them.")
         return
     # Numbers last, since they make the best axes.
@@ -50,10 +50,6 @@ def draw_panels(whole: SweepResult, figure: Figure) -> None:
         figure.legend(keys.values(), map(literal, keys), loc="outside lower center", ncols=columns)
     count = math.prod(data[name].size for name in outer)
     figure.suptitle(literal(_title(data, count)), x=0.01, ha="left", fontsize=11)
-
-
-def _has_figures(data: SweepResult) -> bool:
-    return not data.theory_only or bool(data["exact"].any())
 
 
 def _panels(figure: Figure, count: int) -> list[Any]:

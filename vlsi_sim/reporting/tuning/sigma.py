@@ -121,14 +121,9 @@ def _draw_residual(axes: "Axes", result: OptimalSigma) -> None:
     if curve is not points:
         axes.plot(curve.sigma, curve.residual, color=BLACK, label=f"theory ({result.method})")
     if len(points.sigma):
-        style = {
-            "fmt": "o-" if curve is points else "o",
-            "color": BLUE,
-            "capsize": 3,
-            "label": "simulated",
-        }
         residuals = np.where(np.isfinite(points.residual), points.residual, np.nan)
-        axes.errorbar(points.sigma, residuals, points.residual_sem, **style)  # type: ignore[arg-type]
+        x, sems, mark = points.sigma, points.residual_sem, "o-" if curve is points else "o"
+        axes.errorbar(x, residuals, sems, fmt=mark, color=BLUE, capsize=3, label="simulated")
     unstable = curve.sigma[np.isinf(curve.residual)]
     if len(unstable) and curve is points:
         top = np.full(len(unstable), 0.97)

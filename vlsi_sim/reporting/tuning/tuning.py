@@ -10,17 +10,9 @@ import numpy as np
 from vlsi_sim.analysis.tuning.tuning import Tuning
 from vlsi_sim.errors import plural
 from vlsi_sim.reporting.common.diagnostics import weight_step
-from vlsi_sim.reporting.common.layout import (
-    Row,
-    detail,
-    number,
-    page,
-    paragraph,
-    percent,
-    section,
-)
+from vlsi_sim.reporting.common.layout import Row, detail, number, page, paragraph, percent, section
 from vlsi_sim.reporting.common.settings import both_forms, headline, settings
-from vlsi_sim.reporting.common.style import BLACK, BLUE, GREY, RED, WIDE, limit_log_axis
+from vlsi_sim.reporting.common.style import BLACK, BLUE, GREY, RED, WIDE, add_legend, limit_log_axis
 from vlsi_sim.reporting.common.verdict import spec_line
 from vlsi_sim.reporting.common.volts import add_rms_axis, add_sigma_axis, error_text
 from vlsi_sim.runs.curves.trend import ROUNDING_LEVEL
@@ -127,15 +119,9 @@ def _flatness(result: Tuning) -> Iterator[str]:
 
 
 def _rows(result: Tuning) -> Iterator[Row]:
-    has_classes = result.accuracy is not None
+    has_sigma, has_classes = result.sigma is not None, result.accuracy is not None
     patterns = result.study.task.judged_on
-    yield (
-        "",
-        "η",
-        *["σ"] * (result.sigma is not None),
-        "error",
-        *[f"{patterns} accuracy"] * has_classes,
-    )
+    yield "", "η", *["σ"] * has_sigma, "error", *[f"{patterns} accuracy"] * has_classes
     for name, run in _runs(result):
         sigma = both_forms(run.study, "learner.sigma", run.study.learner.sigma)
         error = (
@@ -144,7 +130,7 @@ def _rows(result: Tuning) -> Iterator[Row]:
             else error_text(run.study, run.residual, run.residual_sem)
         )
         accuracy = [percent(run.accuracy, run.accuracy_sem)] * has_classes
-        yield name, number(run.eta), *[sigma] * (result.sigma is not None), error, *accuracy
+        yield name, number(run.eta), *[sigma] * has_sigma, error, *accuracy
 
 
 def _runs(result: Tuning) -> list[tuple[str, Simulation]]:
@@ -157,8 +143,7 @@ def draw(result: Tuning, figure: "Figure") -> None:
     (_draw_map if result.study.learner.perturbs else _draw_line)(axes, result)
     steps = plural(result.steps or 0, "step")
     axes.set_title(f"{headline(result.study)}\n{len(result.trials)} trials of {steps}")
-    if axes.get_legend_handles_labels()[0]:
-        axes.legend()
+    add_legend(axes)
     if result.confirmed:
         figure.set_size_inches(WIDE)
         _draw_curves(figure.add_subplot(1, 2, 2), result)
