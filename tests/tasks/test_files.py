@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from vlsi_sim.devices import Chip
-from vlsi_sim.errors import InputError, StudyWarning
+from vlsi_sim.errors import InputError
 from vlsi_sim.support import reading
 from vlsi_sim.tasks import Task
 
@@ -133,7 +133,8 @@ def test_an_npz_is_measured_before_it_is_unpacked(tmp_path, monkeypatch):
         Task(data=tmp_path / "data.npz").dataset(CHIP)
 
 
-def test_a_test_set_in_an_npz_is_not_passed_over_in_silence(tmp_path):
+def test_a_test_set_in_an_npz_is_not_passed_over_for_the_training_set(tmp_path):
     np.savez(tmp_path / "data.npz", x=X, y=Y, x_test=X)
-    with pytest.warns(StudyWarning, match="x_test not used"):
-        Task(data=tmp_path / "data.npz").dataset(CHIP)
+    (found,) = Task(data=tmp_path / "data.npz").dataset(CHIP).findings
+    assert (found.bearing, "x_test not used" in found.message) == ("doubt", True)
+    assert not Task(data=tmp_path / "data.npz", test_fraction=0).dataset(CHIP).findings

@@ -104,6 +104,8 @@ class Arrays(Component):
     source: Plain[str] = Field("task.data", description="What messages call the data")
 
     _digest: str = PrivateAttr("")
+    _unread_tests: tuple[str, ...] = PrivateAttr(())
+    """The other arrays of their file that look like a test set."""
 
     @model_validator(mode="after")
     def _take_digest(self) -> Self:

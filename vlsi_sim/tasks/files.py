@@ -13,7 +13,6 @@ from pydantic import Field
 from vlsi_sim.devices.schema.component import Component
 from vlsi_sim.devices.schema.physics import Plain
 from vlsi_sim.errors import InputError, brief
-from vlsi_sim.findings import Finding, announce
 from vlsi_sim.support.memory import require_memory
 from vlsi_sim.support.reading import current_content, npz_archive, npz_member, unpacked_size
 from vlsi_sim.tables import Table, TableOptions, parse_table
@@ -88,12 +87,11 @@ def _read_npz(path: Path) -> Arrays:
         # In float64, both as it was read and as it is split and scaled.
         size = unpacked_size(archive) + 16 * (x.size + y.size)
         require_memory(size, f"{path}: its data", "Use fewer patterns")
-        if tests := [name for name in archive.files if "test" in name.lower()]:
-            advice = "Only x and y are read. Give task.test_fraction, or a file as task.test_data"
-            message = f"{path}: {', '.join(tests)} not used. {advice}"
-            announce([Finding("unused-arrays", "task.data", message)])
+        tests = tuple(name for name in archive.files if "test" in name.lower())
     with about(str(path)):
-        return Arrays.of_file(x, y, path)
+        arrays = Arrays.of_file(x, y, path)
+    arrays._unread_tests = tests
+    return arrays
 
 
 def _member(archive: NpzFile[Any], name: str, path: Path) -> NDArray[Any]:

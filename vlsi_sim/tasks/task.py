@@ -1,6 +1,7 @@
 """What a chip is asked to learn."""
 
 from functools import partial
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any, Self
 
@@ -24,6 +25,7 @@ from vlsi_sim.devices.schema.values import (
 )
 from vlsi_sim.devices.shape import NetworkShape
 from vlsi_sim.errors import FieldError, InputError
+from vlsi_sim.findings import doubt
 from vlsi_sim.tasks.arrays import Arrays
 from vlsi_sim.tasks.dataset import Dataset
 from vlsi_sim.tasks.files import DATA_FIELDS, TableText, read_data
@@ -230,6 +232,14 @@ class Task(DataSettings):
                 f"task.forcing = {self.forcing:g}: needs a target for every time step, and "
                 "task.data has one for each pattern"
             )
+        unread = task.data._unread_tests if isinstance(task.data, Arrays) else ()
+        if unread and self.test_data is None and self.test_fraction is None:
+            message = (
+                f"task.data: {', '.join(unread)} not used, so the training set is judged. Only x "
+                "and y are read. Give a file as task.test_data, or task.test_fraction"
+            )
+            found = doubt("unused-arrays", "task.data", message)
+            return replace(dataset, findings=(*dataset.findings, found))
         return dataset
 
     def self_contained(self) -> Self:

@@ -25,7 +25,7 @@ ENOUGH_DIES = 8
 NEGLIGIBLE = 0.002
 """A smaller change of the error or the norm in an eighth of the run is no trend, however sure."""
 MATTERS = 0.01
-"""The share of the error that must be still to come. Also a quarter's small rise of the norm."""
+"""The share of the error that must be still to come."""
 FORESEEN = 2
 """The run lengths over which a change that does not slow is taken to go on."""
 FALSE_RISE = 3e-4
@@ -85,14 +85,12 @@ def norm_keeps_rising(steps: Steps, norms: Array, *, is_learning: bool = False) 
 
     Noise drives the weights along directions that the error does not feel, until they are large
     enough for η to be above its bound. A norm that slows down is only reaching its final value.
-    That is to be expected while the chip `is_learning`, and of a small rise that was over twice
-    as fast in the second quarter, so these count only if they are shown to be steady.
+    That is to be expected while the chip `is_learning`, so it must then be shown to be steady.
     """
     if len(steps) <= NORM_PARTS or not len(norms):
         return False
-    # Each eighth, as a rise per quarter of the run.
-    eighths = np.diff(norms) / np.diff(steps) * steps[-1] / 4
-    rises, final = eighths[:, -4:], norms[:, -1].mean()
+    # Each eighth of the second half, as a rise per quarter of the run.
+    rises = (np.diff(norms) / np.diff(steps) * steps[-1] / 4)[:, -4:]
     earlier, later = rises[:, :2].mean(axis=1), rises[:, 2:].mean(axis=1)
     # A random walk's steps are independent, so all of them tell its noise.
     rise = mean_of(rises.ravel())
@@ -102,11 +100,9 @@ def norm_keeps_rising(steps: Steps, norms: Array, *, is_learning: bool = False) 
         # Noise that comes back cancels within a die, which only the dies' spread shows.
         noise = min(noise, _errors_of_a_rise(len(norms)) * mean_of(rises.mean(axis=1)).sem)
         slowing = mean_of(earlier - later)
-    if rise.value <= max(noise, 2 * NEGLIGIBLE * final):
+    if rise.value <= max(noise, 2 * NEGLIGIBLE * norms[:, -1].mean()):
         return False
-    is_fading = rise.value < min(MATTERS * final, eighths[:, -6:-4].mean() / 2)
-    is_steady = slowing.value + SLOWER_ERRORS * slowing.sem <= STEADY * earlier.mean()
-    if (is_learning or is_fading) and not is_steady:
+    if is_learning and slowing.value + SLOWER_ERRORS * slowing.sem > STEADY * earlier.mean():
         return False
     by_chance = max(SLOWER_ERRORS * slowing.sem, HARDLY_SLOWER * rise.value)
     return bool(slowing.value <= min(by_chance, earlier.mean() / 2))
