@@ -6,6 +6,7 @@ import pytest
 import vlsi_sim as vs
 from tests.studies import study
 from vlsi_sim.engine.lot import Lot
+from vlsi_sim.engine.wiring import Wiring
 
 pytestmark = pytest.mark.filterwarnings("ignore::vlsi_sim.StudyWarning")
 
@@ -226,7 +227,7 @@ def test_stages_need_no_new_wiring_even_for_a_rule_in_python(own, monkeypatch):
     route |= {"chip.synapse.range": 2, "learner.sigma": 0.1}
     given = chip(route, {"room": {}, "hot": own}, rule="node", eta=0.01)
     with monkeypatch.context() as patch:
-        patch.setattr(Lot, "_is_wired_for", lambda *_: False)
+        patch.setattr(Wiring, "suits", lambda *_: False)
         (rewired,) = vs.simulate(given).trained.weights
     monkeypatch.setattr(Lot, "_rewire", None)
     for each in (given, given.replace({"learner": Own(eta=0.01, sigma=0.1)})):

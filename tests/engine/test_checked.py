@@ -59,6 +59,6 @@ def test_an_access_out_of_bounds_raises(miswire):
     # With f on, the inputs are copied to `presynaptic`.
     lot = Lot(study(8, 4, hidden=[4], eligibility={"input": {"noise": 0.01}}), [0])
     lot.advance(1)
-    lot._packed = Packed(miswire(lot._die), 1)
+    lot.wiring.packed = Packed(miswire(lot.wiring.die), 1)
     with pytest.raises(IndexError):
         lot.advance(2)

@@ -76,6 +76,15 @@ def test_the_printed_result_states_the_period_the_schedule_and_the_angle():
     assert "η ends at 0.001 of its largest value" in text
 
 
+@pytest.mark.filterwarnings("ignore::vlsi_sim.StudyWarning")
+def test_gradient_descent_has_no_angle_at_a_corner_that_switches_an_effect_on():
+    run = {"steps": 8, "dies": 2, "record": ["angle"], "conditions": [[3, "room"], [4, "hot"]]}
+    corners = {"room": {}, "hot": {"chip.synapse.leak": 1e-3}}
+    changes = {"sweep.corners": corners} | {f"run.{name}": value for name, value in run.items()}
+    result = vs.simulate(study(3, 2, hidden=[4]).replace(changes))
+    assert result.trained.angles == pytest.approx(0, abs=1e-6)
+
+
 def test_more_steps_are_not_advised_once_every_class_is_right():
     task = {"data": (np.eye(2), np.arange(2)), "loss": "cross-entropy"}
     result = vs.simulate(study(2, 2, eta=0.5, task=task, run={"steps": 200, "dies": 2}))
@@ -92,7 +101,7 @@ def test_a_users_own_field_named_anneal_is_refused_by_name():
 
 
 def test_trial_runs_record_no_angle(monkeypatch):
-    monkeypatch.setattr("vlsi_sim.runs.angles.AngleProbe", lambda lot: pytest.fail("recorded"))
+    monkeypatch.setattr("vlsi_sim.runs.lots.AngleProbe", lambda lot: pytest.fail("recorded"))
     run = {"dies": 5, "record": ["angle"]}
     chosen = planned(study(2, 1, eta=None, learner={"momentum": 0.5}, run=run)).study
     assert chosen.run.record == ("angle",)

@@ -5,9 +5,7 @@ from bisect import bisect_right
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import nullcontext
 from dataclasses import replace
-from functools import cached_property
 from types import MappingProxyType
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -46,8 +44,9 @@ class ControlledLot(Lot):
     def _wire(self, wafer: Wafer, has_moved: bool) -> None:
         super()._wire(wafer, has_moved)
         dies, purposes = wafer.dies, list(vars(self).get("_drawing", ()))
-        self._controls = wired = controls(self._builder, self._die)
-        self._packed_controls = Packed(wired, len(dies))
+        self._controls = wired = controls(self.wiring.builder, self._die)
+        self._packed_controls = self.wiring.pack("rule", wired)
+        self._exact_controls: Packed | None = None
         self._drawing = {"rule": self._packed_controls}
         for purpose in purposes:
             self._streams_for(purpose)
@@ -71,24 +70,19 @@ class ControlledLot(Lot):
         self._copies = self._by_use(each.presynaptic for each in wired.layers)
         self._zetas = {
             AT_NEURONS: self._by_use(each.at_neurons.zeta for each in layers),
-            AT_WEIGHTS: self._like_weights([each.at_weights.zeta.first for each in layers]),
+            AT_WEIGHTS: [
+                each.at_weights.zeta.first.reshape(like.shape)
+                for each, like in zip(layers, self.weights, strict=True)
+            ],
         }
         self.zeta = self._zetas[wired.own_site]
-
-    @property
-    def study(self) -> Study:
-        """At the corner where the dies are."""
-        return self.wafer.study
-
-    def _blocks(self) -> dict[str, Any]:
-        return super()._blocks() | {name: each.root for name, each in self._drawing.items()}
 
     def follow(self, study: Study) -> None:
         """Go on as this study says: through its conditions, or else at its own numbers."""
         self._route, self._legs, step = route_of(study), (None, None), int(self.steps.max())
         self._moves_made = bisect_right(self._route.moves, step) if self._route else 0
         self.move_to(self._route.at(step) if self._route else study)
-        self._advance(0)  # Which forgets the weights as they were last read.
+        self.forget_readings()
 
     def next_pattern(self) -> None:
         self._operate(operations.NEXT_PATTERN)
@@ -160,15 +154,16 @@ class ControlledLot(Lot):
     def backward(self, delta: Vector, exactly: bool = False) -> Layers:
         """Each layer's δ, through the arrays where the chip does that, unless wanted `exactly`."""
         self._output_errors[:] = delta
-        self._operate(operations.BACKWARD, packed=self._exact_controls if exactly else None)
+        self._operate(operations.BACKWARD, packed=self._exact() if exactly else None)
         if not exactly and self.study.chip.backward_layers:
             self.passes, self.backward_passes = self.passes + 1, self.backward_passes + 1
         return self._errors
 
-    @cached_property
-    def _exact_controls(self) -> Packed:
-        layers = [replace(each, transposed=OFF) for each in self._controls.layers]
-        return Packed(replace(self._controls, layers=layers), len(self.steps))
+    def _exact(self) -> Packed:
+        if self._exact_controls is None:
+            layers = [replace(each, transposed=OFF) for each in self._controls.layers]
+            self._exact_controls = Packed(replace(self._controls, layers=layers), len(self.steps))
+        return self._exact_controls
 
     def read_out(self, difference: Vector) -> Vector:
         """The difference as read out, as a new array."""
@@ -184,7 +179,7 @@ class ControlledLot(Lot):
         self.writes += 1
 
     def drift_teacher(self) -> None:
-        if self.teacher:
+        if self.wiring.teacher:
             self._operate(operations.DRIFT)
 
     def random(self, shape: tuple[int, ...], normal: bool, purpose: str) -> Vector:
@@ -196,8 +191,8 @@ class ControlledLot(Lot):
 
     def _streams_for(self, purpose: str) -> Packed:
         if purpose not in self._drawing:
-            wired = replace(self._controls, **own_streams(self._builder, purpose))
-            self._drawing[purpose], self._found = Packed(wired, len(self.steps)), None
+            wired = replace(self._controls, **own_streams(self.wiring.builder, purpose))
+            self._drawing[purpose] = self.wiring.pack(purpose, wired)
         return self._drawing[purpose]
 
     def offer(self, x: Vector) -> None:
@@ -213,23 +208,20 @@ class ControlledLot(Lot):
 
     def wait(self, held: Study) -> None:
         """Let this study's `run.hold` pass."""
-        hold = Hold(Wafer(held, self.wafer.dies), self._waits)
-        self._set_weights(hold.aged(self.weights, self._ages, self._elapsed))
-        for clock in self._clocks:
+        wiring, hold = self.wiring, Hold(Wafer(held, self.wafer.dies), self._waits)
+        wiring.set_weights(hold.aged(self.weights, wiring.ages, wiring.elapsed))
+        for clock in wiring.clocks:
             clock += hold.steps
-        for ages in self._ages.values():
+        for ages in wiring.ages.values():
             ages += held.run.hold
         if held.run.hold:
-            self.move_slow_noise_on(self._waits)
+            wiring.move_slow_noise_on(self._waits)
         self._waits += 1
-        self.advance(0)  # Which forgets the weights as they were last read.
+        self.forget_readings()
 
-    def _set_weights(self, layers: list[Vector]) -> None:
-        """Any ζ that stood in the cells goes with the weights that they had."""
-        super()._set_weights(layers)
-        for layer in self._die.layers:
-            if layer.injector:
-                layer.injector.state[:] = 0
+    def forget_readings(self) -> None:
+        """Have the kernels read the weights anew, after Python has changed them."""
+        self.advance(0)
 
     def take_steps(self, steps: int) -> None:
         self.advance(int(self.steps.max()) + steps)
@@ -261,9 +253,6 @@ class ControlledLot(Lot):
     def _by_time(self, rows: SignalRows) -> Vector:
         length = self.study.task.length
         return rows.front(length) if length else rows.first
-
-    def _like_weights(self, flat: Layers) -> list[Vector]:
-        return [each.reshape(like.shape) for each, like in zip(flat, self.weights, strict=True)]
 
 
 def _by_die(values: Vector, like: Vector) -> Vector:

@@ -12,8 +12,9 @@ from vlsi_sim.engine.assembly.variations import steady
 from vlsi_sim.engine.kernels.chip.forward import LayerCircuit
 from vlsi_sim.engine.kernels.learning.plasticity import ALL_SITES, Plasticity
 from vlsi_sim.engine.kernels.operations import READ, WRITE, Controls
-from vlsi_sim.engine.kernels.training import ALIVE, DieState
+from vlsi_sim.engine.kernels.training import ALIVE
 from vlsi_sim.engine.machine.blocks import OFF, Integers, Packed, Vector
+from vlsi_sim.engine.wiring import Wiring
 from vlsi_sim.fabrication import Cells
 from vlsi_sim.study.sections.program import WINDOW_SHARE, Program
 
@@ -22,12 +23,10 @@ COUNTS = ("rounds", "readings", "writes", "outside")
 NOISY, STEADY = range(2)
 
 
-def program(
-    die: DieState, builder: Builder, cells: list[Cells], settings: Program, run: Run
-) -> dict[str, Integers]:
+def program(wiring: Wiring, settings: Program, run: Run) -> dict[str, Integers]:
     """Give the dies their initial weights. Gives each of `COUNTS` by die and layer."""
-    counts = [_Programmer(die, builder, each, settings, run).program() for each in cells]
-    for tally in chain(*builder.tallies.values()):  # They are to tell of training.
+    counts = [_Programmer(wiring, each, settings, run).program() for each in wiring.cells]
+    for tally in chain(*wiring.builder.tallies.values()):  # They are to tell of training.
         tally[:] = 0
     return dict(zip(COUNTS, np.stack(counts, axis=-1), strict=True))
 
@@ -35,15 +34,13 @@ def program(
 class _Programmer:
     """Programs one layer. Its readings have noise of their own, slow noise too."""
 
-    def __init__(
-        self, die: DieState, builder: Builder, cells: Cells, settings: Program, run: Run
-    ) -> None:
-        wafer, index = cells.wafer, cells.layer
+    def __init__(self, wiring: Wiring, cells: Cells, settings: Program, run: Run) -> None:
+        die, wafer, index = wiring.die, cells.wafer, cells.layer
         self._cells, self._settings, self._run, dies = cells, settings, run, len(wafer.dies)
         self._layer, circuit = _without_time(die.layers[index]), die.network.layers[index]
         self._targets = wafer.initial_weights(index).reshape(-1, self._layer.weights.shape[1])
         self._present = wafer.study.chip.shapes[index].present.ravel()
-        builder = Builder(wafer, "programming ", ledger=Ledger(builder.ledger.statics))
+        builder = Builder(wafer, "programming ", ledger=Ledger(wiring.builder.ledger.statics))
         noisy = reading_again(builder, index, circuit.reading)
         for state in builder.slow_states:
             state.draw(wafer, "programming")
@@ -66,9 +63,8 @@ class _Programmer:
 
     def program(self) -> Integers:
         weights, dies = self._layer.weights, len(self._cells.wafer.dies)
-        weights[:] = self._cells.holding(np.zeros((1, *self._cells.shape))).reshape(
-            -1, len(weights.T)
-        )
+        erased = self._cells.holding(np.zeros((1, *self._cells.shape)))
+        weights[:] = erased.reshape(len(erased), -1)
         rounds, readings, writes = np.zeros((3, dies), np.int64)
         misses, outside = self._targets - weights, np.tile(self._present, (dies, 1))
         for last in range(self._settings.rounds, 0, -1):

@@ -6,12 +6,12 @@ from typing import cast
 import numpy as np
 
 from vlsi_sim.engine.assembly.builder import Builder
-from vlsi_sim.engine.assembly.dies import assemble
 from vlsi_sim.engine.entry import compiled_engine
 from vlsi_sim.engine.kernels.operations import TRAIN
-from vlsi_sim.engine.machine.blocks import OFF, Adjustable, Integers, Packed, Vector
+from vlsi_sim.engine.machine.blocks import Adjustable, Integers, Packed, Vector
 from vlsi_sim.engine.widths import dies_abreast
-from vlsi_sim.fabrication import Cells, Wafer
+from vlsi_sim.engine.wiring import Wiring
+from vlsi_sim.fabrication import Wafer
 from vlsi_sim.study import Study
 
 
@@ -35,8 +35,8 @@ class Replicas:
     def __init__(self, study: Study, die: int, streams: range, stop: Integers) -> None:
         wafer = _Copies(study, streams, die)
         builder = Builder(wafer, abreast=dies_abreast(study, len(streams)))
-        assembled = assemble(builder, [Cells(wafer, 0)])
-        self.weights: Vector = builder.by_die(assembled.layers[0].weights)
+        wiring = Wiring(builder, stop)
+        assembled, self.weights = wiring.die, wiring.weights[0].reshape(len(streams), -1)
         self._delay = assembled.layers[0].delay
         self._is_serial = study.learner.is_serial
         self.queued: Vector = (
@@ -46,8 +46,7 @@ class Replicas:
         # The kernel measures whenever it pauses. Nobody reads that here, so it is kept short.
         meter = replace(assembled.meter, patterns=1)
         self._eta = cast(Adjustable, assembled.eta)
-        copies = replace(assembled, meter=meter, exchanges=builder.exchanges or OFF)
-        self._packed = Packed(copies, builder.groups)
+        self._packed = Packed(replace(assembled, meter=meter), builder.groups)
         self._unread = np.empty((2, builder.groups, builder.abreast))
         self._engine, self._stop = compiled_engine(), stop
         self._step = np.zeros(1, np.int64)

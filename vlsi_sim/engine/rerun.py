@@ -13,28 +13,26 @@ class RerunLot(Lot):
 
     def __init__(self, study: Study, dies: Sequence[int], stop: Integers | None = None) -> None:
         super().__init__(study, dies, stop)
-        self._as_built = [(each, each.copy()) for each in self._builder.ledger.buffers]
+        self._as_built = [(each, each.copy()) for each in self.wiring.builder.ledger.buffers]
+        self._designs = [each.design for each in self.wiring.cells]
 
     def serves(self, study: Study) -> bool:
         """Whether it has the wiring for a study. A user's model has a state that is not copied."""
-        if self._has_wires or self._callbacks:
+        if self.wiring.has_wires or self.wiring.callbacks:
             return False
         # What programming left depends on the amounts.
-        if self.programming and study.chip != self.wafer.study.chip:
+        if self.programming and study.chip != self.study.chip:
             return False
-        return self._is_wired_for(study)
+        return self.wiring.suits(study)
 
     def restart(self, study: Study, stop: Integers) -> None:
         """Become the lot that a study which it `serves` would give."""
+        self.stop, wiring = stop, self.wiring
+        wiring.refill(study)
         for buffer, first in self._as_built:
             buffer[:] = first
-        self.stop = stop
-        self._refill(study)
-        if (
-            any(each.synapse.range or each.has_stuck for each in self._cells)
-            and not self.programming
-        ):
-            self._set_weights([each.first_weights() for each in self._cells])
+        if [each.design for each in wiring.cells] != self._designs:
+            wiring.set_weights([each.first_weights() for each in wiring.cells])
 
 
 def taken_from(kept: deque[RerunLot], study: Study, dies: range, stop: Integers) -> RerunLot:

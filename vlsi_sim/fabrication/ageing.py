@@ -60,18 +60,13 @@ class _HeldLayer:
 
     def aged(self, weights: Array, ages: Array | float, start: float) -> Array:
         held = self._decayed(self._leaked(weights, start), ages)
-        return self._with_faults(held) if self.steps or self.cells.synapse.decays else held
+        return self.cells.with_faults(held) if self.steps or self.cells.synapse.decays else held
 
     def states(self, weights: Array, ages: Array | float, start: float) -> list[Array]:
         if self._refreshed is None:
             return [self.aged(weights, ages, start)]
         extremes = self._refreshed.extremes(np.array(weights, np.float64), start, self.steps)
-        return list(map(self._with_faults, extremes))
-
-    def _with_faults(self, weights: Array) -> Array:
-        if not self.cells.has_stuck:
-            return weights
-        return np.where(np.isnan(self.cells.stuck_weights), weights, self.cells.stuck_weights)
+        return list(map(self.cells.with_faults, extremes))
 
     def _decayed(self, weights: Array, ages: Array | float) -> Array:
         """The weights after their power-law decay.

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from numpy.typing import NDArray
 
 from vlsi_sim.devices import Synapse
 from vlsi_sim.devices.components.converter import level_origin, level_spacing
@@ -11,6 +12,7 @@ from vlsi_sim.fabrication.wafer import Array, Wafer
 
 # A bound that spread would carry through zero is held just short of it.
 NARROWEST_BOUND = 0.01
+RAIL_TOLERANCE = 1e-9
 
 
 @dataclass(frozen=True)
@@ -81,9 +83,28 @@ class Cells:
             weights = np.clip(weights, *self.rails)
             if synapse.storage_bits is not None:
                 weights = nearest_level(weights, synapse.storage_bits, synapse.range)
-        if self.has_stuck:
-            weights = np.where(np.isnan(self.stuck_weights), weights, self.stuck_weights)
-        return weights
+        return self.with_faults(weights)
+
+    def taking_over(self, before: "Cells", weights: Array) -> Array:
+        """The weights of the same cells at another corner, within these rails and faults."""
+        if not all(map(np.array_equal, self.rails, before.rails)):
+            weights = np.clip(weights, *self.rails)
+        return self.with_faults(weights)
+
+    def with_faults(self, weights: Array) -> Array:
+        if not self.has_stuck:
+            return weights
+        return np.where(np.isnan(self.stuck_weights), weights, self.stuck_weights)
+
+    def at_rails(self, weights: Array) -> NDArray[np.bool_]:
+        """Which of the cells that are there lie at a rail, or have left it for only one step."""
+        low, high = self.rails
+        leak = np.clip(self.wafer.static("synapse.leak", self.layer), 0, 1)
+        drift = self.wafer.static("synapse.drift", self.layer)
+        margin = RAIL_TOLERANCE * (high - low)
+        railed = weights <= np.maximum(low, low * (1 - leak) + drift) + margin
+        railed |= weights >= np.minimum(high, high * (1 - leak) + drift) - margin
+        return np.asarray(railed[:, self.wafer.study.chip.shapes[self.layer].present])
 
     def _scale(self, effect: str, spread: float) -> Array:
         if not spread:

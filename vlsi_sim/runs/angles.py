@@ -7,7 +7,7 @@ import numpy as np
 from vlsi_sim.engine.controlled import NO_FACTORS, Factors, Layers
 from vlsi_sim.engine.kernels.operations import UNCHOSEN
 from vlsi_sim.engine.kernels.training import ALIVE
-from vlsi_sim.engine.lot import Lot, Measurements
+from vlsi_sim.engine.lot import Lot, Measurements, joined
 from vlsi_sim.engine.machine.blocks import Integers
 from vlsi_sim.learners.arrays import added
 from vlsi_sim.runs.dies import Dies
@@ -22,7 +22,7 @@ class AngleProbe(SteppedLot):
     """A second copy of a lot's dies, on which a step is tried but never written."""
 
     def __init__(self, lot: Lot) -> None:
-        self._corner = lot.wafer.study
+        self._corner = lot.study
         super().__init__(
             self._corner.replace({"learner.momentum": 0, "learner.weight_decay": 0}), lot.wafer.dies
         )
@@ -35,23 +35,23 @@ class AngleProbe(SteppedLot):
     def accompany(self, checkpoints: Integers) -> Measurements:
         """The lot's own `train_and_hold`, with an angle at each checkpoint."""
         measured = []
-        for index in range(len(checkpoints)):
-            measured.append(self._followed.train_and_hold(checkpoints[index : index + 1]))
+        for checkpoint in checkpoints[:, None]:
+            measured.append(self._followed.train_and_hold(checkpoint))
             self.angles.append(self._angles(self._followed))
-        return Measurements(*(np.hstack(columns) for columns in zip(*measured, strict=True)))
+        return joined(measured)
 
     def _angles(self, lot: Lot) -> Array:
-        if lot.wafer.study is not self._corner:
-            self._corner = lot.wafer.study
+        if lot.study is not self._corner:
+            self._corner = lot.study
             learner = self._corner.learner.model_copy(update={"momentum": 0, "weight_decay": 0})
             self.move_to(self._corner.model_copy(update={"learner": learner}))
-        self._set_weights(lot.weights)
-        for own, theirs in zip(self.teacher, lot.teacher, strict=True):
+        self.wiring.set_weights(lot.weights)
+        for own, theirs in zip(self.wiring.teacher, lot.wiring.teacher, strict=True):
             own[:] = theirs
         self.steps[:] = lot.steps
         if self.world and isinstance(lot, SteppedLot) and lot.world:
             self.world.follow(lot.world)
-        self.advance(0)  # Which forgets the weights as they were last read.
+        self.forget_readings()
         learner = self.study.learner
         is_running = learner.baseline == "running" and learner.uses("learner.baseline")
         with np.errstate(all="ignore"):
@@ -90,7 +90,7 @@ class AngleProbe(SteppedLot):
             read = static("synapse.gain", k) * stored[k] + static("synapse.offset", k)
             self.weights[k][:] = gains[k] * read
         deltas = self.backward(loss_gradient, exactly=True)
-        self._set_weights(stored)
+        self.wiring.set_weights(stored)
         gradients = []
         for k in layers:
             delta = _with_uses(deltas[k]).transpose(0, 2, 1)

@@ -1,6 +1,6 @@
 """Runs a rule's `step` against a lot. Importing this loads Numba."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from contextvars import ContextVar
 from typing import Any
 
@@ -35,7 +35,7 @@ class SteppedLot(ControlledLot):
         study: Study,
         dies: Sequence[int],
         stop: Integers | None = None,
-        also_at: Iterable[Study] = (),
+        also_at: Sequence[Study] = (),
     ) -> None:
         super().__init__(study, dies, stop, also_at)
         self._state: dict[str, Any] = {}
