@@ -138,7 +138,7 @@ def closed_forms() -> bool:
             for rule, schedule in product(RULES, SCHEDULES)
         ]
         seconds = max(
-            np.median(timeit.repeat(partial(predict, study), number=1, repeat=200))
+            np.median(timeit.Timer(partial(predict, study), timer=time.process_time).repeat(200, 1))
             for study in studies
         )
         print(f"{f'{outputs}×{inputs}':20}{seconds * 1e3:8.2f} ms")

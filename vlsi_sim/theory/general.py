@@ -117,7 +117,7 @@ class GeneralSolver:
             with one_blas_thread():
                 recursion = AffineRecursion(replace(die, hold=0.0, judged=None))
                 is_apart = die.hold or die.judged
-                before = sum(_settle(Subspace(recursion), eta)[1:]) if is_apart else residual
+                before = sum(_errors(Subspace(recursion), eta)) if is_apart else residual
                 weights = _settled(recursion, eta, before)
             yield weights
 
@@ -134,16 +134,21 @@ class GeneralSolver:
 
 def _settle(space: Subspace, eta: float) -> tuple[float, float, float]:
     """The rate, bias and fluctuation of one die."""
-    recursion, update = space.recursion, space.recursion.at(eta)
-    rate = eta * space.decay(eta)
+    recursion, rate = space.recursion, eta * space.decay(eta)
     if rate <= 0 or (recursion.leaked is None and recursion.slowest <= 0):
         return min(rate, 0.0), np.inf, np.inf
+    return rate, *_errors(space, eta)
+
+
+def _errors(space: Subspace, eta: float) -> tuple[float, float]:
+    """The bias and fluctuation of one die, at a stable η."""
+    recursion, update = space.recursion, space.recursion.at(eta)
     centre, cost = update.fixed_point(), space.accumulated_error(eta)
     bias = recursion.error(centre) + float(cost @ recursion.writes) / eta
     fluctuation = eta * float(cost @ update.second_moment(centre))
     if fluctuation < 0 and not is_zero(recursion.die.residue):  # The update undoes some of that.
         bias += fluctuation
-    return rate, bias, max(fluctuation, 0.0)
+    return bias, max(fluctuation, 0.0)
 
 
 def _settled(recursion: AffineRecursion, eta: float, residual: float) -> WeightMoments:

@@ -27,6 +27,8 @@ MOST_VECTORS = 300
 MOST_BYTES = 650e6
 RECURSION_BYTES = 20_000
 RESTART_AT, RESTART_WITH = 48, 20
+KEPT_ANSWERS = 6
+"""The slowest modes at earlier η that survive a restart, since a search's next is nearly one."""
 MOST_ITERATIONS = 1000
 STALLED_AFTER, HOPELESS_AFTER = 8, 100
 """Iterations in which the leftover has not halved."""
@@ -47,17 +49,19 @@ class _Modes(NamedTuple):
 
 
 class Subspace:
-    """Orthonormal forms, with their images under `drift`, `noise` and any `leaked`."""
+    """Orthonormal forms, with their images under `drift` and `noise`."""
 
     def __init__(self, recursion: Recursion) -> None:
         self.recursion, size = recursion, len(recursion.error_form)
         self.is_whole = size <= WHOLE_SPACE
-        images = 2 if recursion.leaked is None else 3
-        self.capacity = min(size, MOST_VECTORS, int(MOST_BYTES / (8 * (1 + images) * size)))
+        parts = 2 if recursion.leaked is None else 3
+        self.capacity = min(size, MOST_VECTORS, int(MOST_BYTES / (8 * 3 * size)))
         self.count = 0
-        self._forms = np.empty((1 + images, self.capacity, size))
-        self._projected = np.empty((images, self.capacity, self.capacity))
-        self._stretches = np.zeros(images)
+        self._forms = np.empty((3, self.capacity, size))
+        self._projected = np.empty((parts, self.capacity, self.capacity))
+        self._answers = np.zeros((self.capacity, KEPT_ANSWERS))
+        """Columns of coordinates, the latest first."""
+        self._stretches = np.zeros(parts)
         """The norm of all images under each part of G, which is how it magnifies rounding."""
         if self.is_whole:
             kept, forms = np.linalg.eigh([recursion.symmetric(axis) for axis in np.eye(size)])
@@ -78,10 +82,6 @@ class Subspace:
     @property
     def _parts(self) -> Array:
         return self._projected[:, : self.count, : self.count]
-
-    def _factors(self, eta: complex) -> NDArray[Any]:
-        """The factors on the parts of G."""
-        return np.array([1, -eta] if self.recursion.leaked is None else [1, -eta, 1 / eta])
 
     def generator(self, eta: float) -> Array:
         drift, noise, *leaked = self._parts
@@ -141,8 +141,16 @@ class Subspace:
         target = self.recursion.error_form
         shifted = self.generator(eta) - shift * np.eye(self.count)
         coordinates = np.linalg.solve(shifted, self.basis @ target).astype(float)
-        images = coordinates @ self._forms[:, : self.count]
-        return coordinates, np.append(-shift, self._factors(eta)) @ images - target
+        return coordinates, self._shifted_image(coordinates, eta, shift) - target
+
+    def _shifted_image(
+        self, coordinates: NDArray[Any], eta: complex, shift: complex
+    ) -> NDArray[Any]:
+        """(G − shift)·Y."""
+        form, drift, noise = (_combined(coordinates, each[: self.count]) for each in self._forms)
+        leaked = self.recursion.leaked
+        own = -shift if leaked is None else leaked / eta - shift
+        return np.asarray(own * form + drift - eta * noise)
 
     def _marginal_modes(self) -> _Modes:
         drift, noise = self._parts
@@ -156,7 +164,7 @@ class Subspace:
         return _Modes(complex(eta), complex(decays[order[0]]), vectors[:, order])
 
     def _converge(self, find: Callable[[], _Modes], may_forget: bool = True) -> _Modes:
-        least = np.inf
+        least, first = np.inf, self.count
         stalled: list[_Modes] = []
         for _ in range(MOST_ITERATIONS):
             modes = find()
@@ -169,6 +177,9 @@ class Subspace:
             stalled.append(modes)
             tolerance = STALLED_TOLERANCE if self._is_steady(stalled) else TOLERANCE
             if all(self._is_negligible(part, slowest.real, eta, tolerance) for part in leftovers):
+                if self.count != first:
+                    self._answers = np.roll(self._answers, 1, axis=1)
+                    self._answers[: self.count, 0] = slowest.real
                 return modes
             if len(stalled) > HOPELESS_AFTER:
                 break
@@ -190,16 +201,18 @@ class Subspace:
 
     def _leftovers(self, modes: _Modes) -> list[Array]:
         """(G − decay)·Y for the slowest mode: its real part, and its imaginary part if any."""
-        weights = np.outer([-modes.decay, *self._factors(modes.eta)], modes.vectors[:, 0])
-        parts = [weights.real, weights.imag] if weights.imag.any() else [weights.real]
-        return [(part.copy()[:, None] @ self._forms[:, : self.count]).sum(0)[0] for part in parts]
+        slowest, eta, decay = modes.vectors[:, 0], modes.eta, modes.decay
+        if not (slowest.imag.any() or eta.imag or decay.imag):
+            return [self._shifted_image(slowest.real, eta.real, decay.real)]
+        leftover = self._shifted_image(slowest, eta, decay)
+        return [leftover.real.copy(), leftover.imag.copy()]
 
     def _is_negligible(
         self, leftover: Array, coordinates: Array, eta: float, tolerance: float = TOLERANCE
     ) -> bool:
         if self.is_whole:
             return True
-        sizes = np.abs(self._factors(eta))
+        sizes = np.array([1, eta] if self.recursion.leaked is None else [1, eta, 1 / eta])
         cancelled = float(sizes @ [norm(image) for image in self._parts @ coordinates])
         rounded = float(self._stretches @ sizes) * norm(coordinates)
         return norm(leftover) <= tolerance * cancelled + ROUNDING * rounded
@@ -216,7 +229,8 @@ class Subspace:
         """Append the part of a form that is new, unless that is lost in rounding."""
         before = norm(form)
         form = self.recursion.symmetric(form - self.basis @ form @ self.basis)
-        form -= self.basis @ form @ self.basis
+        if norm(form) < before / np.sqrt(2):  # Only then can its rounding errors have grown.
+            form -= self.basis @ form @ self.basis
         if not norm(form) > 1e-13 * before:
             return False
         self._append(form / norm(form))
@@ -226,20 +240,33 @@ class Subspace:
         new = self.count
         if new == self.capacity:
             raise UnsolvedError
-        self._forms[:3, new] = form, self.recursion.drift(form), self.recursion.noise(form)
+        images = [self.recursion.drift(form), self.recursion.noise(form)]
+        self._forms[:, new] = form, *images
         if self.recursion.leaked is not None:
-            self._forms[3, new] = self.recursion.leaked * form
-        self._stretches = np.hypot(self._stretches, [norm(image) for image in self._forms[1:, new]])
+            images.append(self.recursion.leaked * form)
+        self._stretches = np.hypot(self._stretches, [norm(image) for image in images])
         self.count += 1
-        for images, projected in zip(self._forms[1:], self._projected, strict=True):
-            projected[: new + 1, new] = self.basis @ images[new]
-            projected[new, :new] = images[:new] @ form
+        parts = self._parts
+        parts[:, :, new] = [self.basis @ image for image in images]
+        parts[:2, new, :new] = [earlier[:new] @ form for earlier in self._forms[1:]]
+        parts[2:, new] = parts[2:, :, new]  # A leak acts element by element, so it is symmetric.
 
     def _keep(self, vectors: NDArray[Any]) -> None:
         """Shrink to the span of these coordinates."""
-        directions, strengths, _ = np.linalg.svd(np.hstack([vectors.real, vectors.imag]), False)
-        kept, old = directions[:, strengths > 1e-14], self.count
+        old = self.count
+        wanted = np.hstack([vectors.real, vectors.imag, self._answers[:old]])
+        directions, strengths, _ = np.linalg.svd(wanted, False)
+        kept = directions[:, strengths > 1e-14]
         self.count = new = kept.shape[1]
+        self._answers[:new], self._answers[new:] = kept.T @ self._answers[:old], 0.0
         for forms in self._forms:
             forms[:new] = kept.T @ forms[:old]
         self._projected[:, :new, :new] = kept.T @ self._projected[:, :old, :old] @ kept
+
+
+def _combined(coordinates: NDArray[Any], forms: Array) -> NDArray[Any]:
+    """coordinates·forms, without a complex copy of the forms."""
+    combined = coordinates.real.copy() @ forms
+    if np.iscomplexobj(coordinates):
+        combined = combined + 1j * (coordinates.imag.copy() @ forms)
+    return np.asarray(combined)
