@@ -25,10 +25,22 @@ def test_a_count_does_not_pass_above_the_bound_though_all_its_dies_do():
     assert (above.decision, [each.code for each in above.findings]) == ("undecided", [CODE])
 
 
-def test_a_mean_that_is_unbounded_does_not_meet_its_limit():
-    below, above = (vs.evaluate(chip_at(share * BOUND)) for share in (0.8, 1.15))
+def swept(study):
+    return vs.sweep(study.replace({"sweep": {"run.seed": [0]}}))
+
+
+@pytest.mark.parametrize("question", [vs.evaluate, vs.simulate, swept])
+def test_a_mean_that_is_unbounded_does_not_meet_its_limit(question):
+    below, above = (question(chip_at(share * BOUND)) for share in (0.8, 1.15))
     assert (below.decision, above.decision) == ("pass", "undecided")
-    assert [each.code for each in above.grounds if each.code == CODE] == [CODE]
+    assert [each.code for each in above.findings if each.code == CODE] == [CODE]
+
+
+@pytest.mark.parametrize("question", [vs.simulate, swept])
+@pytest.mark.parametrize("spec", [{}, {"error": 1e-12}])
+def test_the_bound_is_measured_only_for_what_would_pass(question, spec, monkeypatch):
+    monkeypatch.delattr("vlsi_sim.analysis.stability.mean_bound.measure_mean_bound")
+    assert question(chip_at(0.8 * BOUND).replace({"spec": spec})).decision != "pass"
 
 
 def test_an_eta_that_trial_runs_choose_is_under_the_exact_bound():

@@ -1,7 +1,7 @@
 """What a chip is asked to learn."""
 
-from functools import partial
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any, Self
 

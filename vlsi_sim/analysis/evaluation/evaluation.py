@@ -13,7 +13,7 @@ from vlsi_sim.analysis.evaluation.comparison import (
     check_untrained,
 )
 from vlsi_sim.analysis.prediction import Prediction, prediction_of
-from vlsi_sim.analysis.stability.measured_bound import with_measured_bounds
+from vlsi_sim.analysis.stability.measured_bound import held_to_bounds
 from vlsi_sim.checks.concerns import corner_findings
 from vlsi_sim.findings import CornerName, Finding, announce, doubt, over_corners
 from vlsi_sim.runs.plan import Plan
@@ -125,9 +125,7 @@ def evaluate(
     plan = Plan.at_corners(study) if study.is_specified else Plan(study)
     plan = resolve(replace(plan, findings=announce(corner_findings(plan))), resources)
     result = evaluation_of(plan, resources)
-    if result.decision == "pass":
-        return replace(result, count=with_measured_bounds(result.count, resources))
-    return result
+    return held_to_bounds(result, resources, result.count)
 
 
 def evaluation_of(

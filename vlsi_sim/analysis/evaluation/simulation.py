@@ -1,5 +1,6 @@
 """What do the dies do?"""
 
+from vlsi_sim.analysis.stability.measured_bound import held_to_bounds
 from vlsi_sim.runs.running import simulation_of
 from vlsi_sim.runs.simulation import Simulation
 from vlsi_sim.search.planning import planned
@@ -35,4 +36,5 @@ def simulate(
     (40, 0, True)
     """
     resources = Resources(threads, progress)
-    return simulation_of(planned(study, resources), resources)
+    run = simulation_of(planned(study, resources), resources)
+    return held_to_bounds(run, resources, run.count) if study.is_specified else run

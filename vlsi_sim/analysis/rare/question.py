@@ -15,6 +15,7 @@ from vlsi_sim.analysis.rare.survey import MORE_DIES, Survey, Unseen, survey_of
 from vlsi_sim.analysis.rare.tail import DIES_PER_LEVEL, Tail
 from vlsi_sim.analysis.signoff.die_yield import DieYield, yield_of
 from vlsi_sim.analysis.signoff.judging import signoff_plan, target_of
+from vlsi_sim.analysis.stability.measured_bound import held_to_bounds
 from vlsi_sim.errors import InputError, brief
 from vlsi_sim.findings import CornerName, Finding, announce, doubt, over_corners
 from vlsi_sim.runs.plan import Plan, with_run
@@ -300,7 +301,7 @@ def rare_of(
         for name, each in plan.studies.items()
     }
     shares, dies = own_shares(surveys, resources.stage("Comparing the corners"))
-    return RareFailures(
+    result = RareFailures(
         study=plan.study,
         noted=plan.findings,
         surveys=surveys,
@@ -309,3 +310,4 @@ def rare_of(
         ordinary=ordinary,
         target_yield=target_yield,
     )
+    return held_to_bounds(result, resources, ordinary.count)

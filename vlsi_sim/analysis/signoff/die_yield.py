@@ -8,7 +8,7 @@ from functools import cached_property
 from typing import Any
 
 from vlsi_sim.analysis.signoff.judging import judge, signoff_plan, target_of
-from vlsi_sim.analysis.stability.measured_bound import with_measured_bounds
+from vlsi_sim.analysis.stability.measured_bound import held_to_bounds
 from vlsi_sim.findings import CornerName, Finding, announce
 from vlsi_sim.runs.plan import Plan
 from vlsi_sim.runs.programming import Programming
@@ -120,14 +120,20 @@ class DieYield(StudyResult):
 
     @property
     def corner(self) -> CornerName:
-        """The corner that the fewest dies pass, and among equals that of the worst mean."""
+        """The corner that the fewest dies pass, and among equals that of the larger error."""
         return self.count.corner
 
     @cached_property
     def by_corner(self) -> dict[CornerName, "DieYield"]:
         """The count at each corner alone. Empty without corners."""
         return {
-            name: replace(self, study=run.study, count=self.count.at(name), runs={name: run})
+            name: replace(
+                self,
+                study=run.study,
+                noted=tuple(each for each in self.noted if each.corner in (None, name)),
+                count=self.count.at(name),
+                runs={name: run},
+            )
             for name, run in self.runs.items()
             if name is not None
         }
@@ -252,8 +258,7 @@ def yield_of(
 ) -> DieYield:
     """Train and count a resolved plan's own dies, or those of these numbers."""
     runs, count = judge(plan, resources, dies)
-    if count.interval[1] >= target:
-        count = with_measured_bounds(count, resources)
-    return DieYield(
+    result = DieYield(
         study=plan.study, noted=plan.findings, count=count, runs=runs, target_yield=target
     )
+    return held_to_bounds(result, resources, count)

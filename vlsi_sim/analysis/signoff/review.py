@@ -15,7 +15,7 @@ from vlsi_sim.analysis.stability.measured_bound import ABOVE_THE_BOUND
 from vlsi_sim.analysis.stability.question import stability_of
 from vlsi_sim.analysis.tuning.sigma import OptimalSigma, sigma_of
 from vlsi_sim.checks.concerns import corner_findings
-from vlsi_sim.findings import CornerName, Finding, doubt, messages, over_corners
+from vlsi_sim.findings import CornerName, Finding, messages, over_corners
 from vlsi_sim.runs.cost import CostToTarget, cost_of
 from vlsi_sim.runs.plan import Plan, with_run
 from vlsi_sim.runs.result import StudyResult
@@ -58,17 +58,12 @@ class CornerReview(StudyResult):
     def _grounds(self) -> Iterator[Finding]:
         counted = self.die_yield.grounds if self.die_yield else ()
         yield from counted
-        if all(each.code != ABOVE_THE_BOUND for each in counted):
+        if all(each.code != ABOVE_THE_BOUND.code for each in counted):
             yield from self._on_the_measured_bound()
 
     def _on_the_measured_bound(self) -> Iterator[Finding]:
         if self.stability is not None and 0 < self.stability.high < self.evaluation.measured.eta:
-            yield doubt(
-                ABOVE_THE_BOUND,
-                "learner.eta",
-                f"η is above its measured bound of {self.stability.eta_max:.3g}, so a longer run "
-                "may lose dies. Lower learner.eta",
-            )
+            yield ABOVE_THE_BOUND
 
     @property
     def outcome(self) -> Outcome:

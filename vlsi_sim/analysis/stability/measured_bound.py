@@ -8,22 +8,43 @@ from collections.abc import Iterator
 from dataclasses import replace
 from functools import cache
 from itertools import chain
+from typing import TypeVar
 
 from vlsi_sim.analysis.stability.structure import dies_differ, nonlinearity
 from vlsi_sim.errors import InputError
-from vlsi_sim.findings import Finding, doubt
+from vlsi_sim.findings import Finding, doubt, over_corners
+from vlsi_sim.runs.result import StudyResult
 from vlsi_sim.study import Study
 from vlsi_sim.support.resources import Resources
 from vlsi_sim.verdicts.count import Count
 from vlsi_sim.verdicts.dies import DieResults
 
-ABOVE_THE_BOUND = "above-measured-bound"
+ABOVE_THE_BOUND = doubt(
+    "above-measured-bound",
+    "learner.eta",
+    "η is above its measured bound, so a longer run may lose dies. Lower learner.eta",
+)
 FIRST_EFFORT = 0.01
 """The effort of a first measurement, which takes in one die."""
 CLEAR_OF_OTHER_DIES = 0.4
 """The share of that die's bound under which no other die is measured."""
 MOST_CELLS = 2000
 """A larger chip's steps average over so many weights that its own run shows the growth."""
+
+
+_Result = TypeVar("_Result", bound=StudyResult)
+
+
+def held_to_bounds(result: _Result, resources: Resources, *counts: Count) -> _Result:
+    """The last step of every verdict on dies. Only what would be a pass is worth the measuring."""
+    if result.decision != "pass":
+        return result
+    doubts_at = cache(lambda study: tuple(_doubts(study, resources)))
+    doubts: list[Finding] = []
+    for count in counts:
+        corners = count.corners.items()
+        doubts += over_corners({k: chain(*map(doubts_at, _to_measure(e))) for k, e in corners})
+    return replace(result, noted=(*result.noted, *doubts)) if doubts else result
 
 
 def with_measured_bounds(count: Count, resources: Resources) -> Count:
@@ -60,8 +81,7 @@ def _doubts(study: Study, resources: Resources) -> Iterator[Finding]:
         yield doubt("bound-unknown", "learner.eta", f"the bound on η is unknown. {error}")
         return
     if eta > bound.high:
-        message = "η is above its measured bound, so a longer run may lose dies. Lower learner.eta"
-        yield doubt(ABOVE_THE_BOUND, "learner.eta", message)
+        yield ABOVE_THE_BOUND
     elif not bound.low:
         message = "no η was shown to be stable. See `stability`"
         yield doubt("bound-unknown", "learner.eta", message)

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from vlsi_sim.analysis.evaluation.evaluation import evaluation_of
 from vlsi_sim.analysis.prediction import Prediction, prediction_of
+from vlsi_sim.analysis.stability.measured_bound import held_to_bounds
 from vlsi_sim.analysis.sweeping.decisions import grounds_of, passed_everywhere, passing_dies
 from vlsi_sim.analysis.sweeping.recorded import Recorded, recorded_by_dies, recorded_by_theory
 from vlsi_sim.checks.concerns import findings_of
@@ -115,6 +116,7 @@ def _by_theory(study: Study, resources: Resources) -> dict[str, Any]:
 def _by_both(study: Study, resources: Resources) -> dict[str, Any]:
     plan = filled(_plan(study), resources)
     both = evaluation_of(plan, resources)
+    both = held_to_bounds(both, resources, both.count)
     figures = _measured(both.measured) | _predicted(both.predicted) | _verdict(both)
     figures["cut_short"] = any(each.code == CUT_SHORT for each in plan.findings)
     if study.spec.has_limits:

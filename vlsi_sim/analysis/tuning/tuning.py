@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
+from vlsi_sim.analysis.stability.measured_bound import held_to_bounds
 from vlsi_sim.checks.concerns import findings_of
 from vlsi_sim.errors import plural
 from vlsi_sim.findings import Finding, Findings, announce, failure
@@ -131,4 +132,5 @@ def tune(study: Study, *, threads: int | None = None, progress: Progress = silen
         result = replace(result, untuned=untuned, untuned_residual=residual)
     names = ("study", "eta", "residual", "residual_sem", "accuracy", "accuracy_sem", "diverged")
     sigma = run.study.learner.sigma if study.learner.perturbs else None
-    return replace(result, confirmed=run, sigma=sigma, **picked(run, *names))
+    result = replace(result, confirmed=run, sigma=sigma, **picked(run, *names))
+    return held_to_bounds(result, resources, run.count)
