@@ -7,7 +7,6 @@ from dataclasses import dataclass, field
 from vlsi_sim.analysis.evaluation.evaluation import Evaluation
 from vlsi_sim.analysis.signoff.review import Review
 from vlsi_sim.errors import plural
-from vlsi_sim.reporting import stability
 from vlsi_sim.reporting.common.cost import cost_rows, layer_rows
 from vlsi_sim.reporting.common.diagnostics import diagnostic_rows
 from vlsi_sim.reporting.common.layout import Row, number, percent, with_error
@@ -120,6 +119,8 @@ def _margin(review: Review) -> Section:
             ("time constant at this η", f"{number(predicted.time_constant)} steps"),
         ]
         return Section("η margin", paragraphs, rows=rows)
+
+    from vlsi_sim.reporting import stability  # Late, since it loads Numba.
 
     paragraphs.append(
         f"With no exact theory, the bound was measured. {stability.summary(measured)}"
