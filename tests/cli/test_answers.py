@@ -158,3 +158,20 @@ def test_a_signed_cost_is_not_said_to_fall_by_a_share_of_itself():
     task = vs.Task(plant=Bowl(), test_patterns=1)
     study = small(learner={"rule": "weight"}, task=task, spec={}, run={"steps": 20})
     assert "initial error" not in vs.stability(study).describe(verbose=True)
+
+
+def test_init_keeps_an_empty_table_that_was_set_and_quotes_the_name(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    made = run_command("vlsi-sim init 'my study.toml' --set chip.backward={}")
+    assert "evaluate 'my study.toml'" in made.stderr
+    assert vs.load("my study.toml").chip.backward == vs.Backward()
+
+
+@pytest.mark.parametrize("value", ["9" * 5000, "[" * 3000], ids=["long", "deep"])
+def test_a_value_that_toml_cannot_take_is_bad_input(value):
+    assert run_command(f"vlsi-sim init --set run.seed={value}").exit_code == 2
+
+
+def test_a_date_does_not_stop_init_from_printing_json():
+    made = run_command("vlsi-sim init --for bench --set cell.netlist=2020-01-01 --json")
+    assert '"netlist": "2020-01-01"' in made.stdout

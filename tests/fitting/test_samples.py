@@ -151,7 +151,7 @@ def test_equal_samples_make_no_variation():
         ("--column offset --into synapse.leak", "is a plain ratio, but the samples are in V"),
         ("--column offset --into synapse.gain", "they lie around 0"),
         ("--column offset --corner tt", "has 1 usable of 3 samples"),
-        ("--column gain --corner ff", "Valid: tt, ss"),
+        ("--column gain --corner ff", "It is 'tt', 'ss'"),
         ("--column gain --into synapse.gain --nominal 0", "must have the sign"),
         ("--column gain --part nose", "Did you mean 'noise'?"),
         ("--column gain --unit A --set run.dies=3", "must start with 'chip.'"),
@@ -205,3 +205,8 @@ def test_the_interval_for_heavy_tails_holds_the_deviation(count):
     samples = np.random.default_rng(0).standard_t(5, (2000, count)) / np.sqrt(5 / 3)
     low, high = np.transpose([Distribution(row).heavy_tailed_interval for row in samples])
     assert np.mean((low < 1) & (high > 1)) > 0.92
+
+
+def test_a_corner_is_chosen_in_any_letter_case(tmp_path):
+    fit = vs.fit_samples(saved(tmp_path, CADENCE), "gain", corner="SS")
+    assert fit.mean == pytest.approx(0.905)

@@ -1,6 +1,7 @@
 """The arguments that commands share."""
 
 import tomllib
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any
@@ -101,11 +102,8 @@ def changes(sets: list[str] | None) -> dict[str, Any]:
 
 def _value(text: str) -> Any:
     """The value of a `--set`: TOML, but a word needs no quotes and a number may be .5 or 1."""
-    try:
+    with suppress(ValueError, RecursionError):
         return tomllib.loads(f"value = {text}")["value"]
-    except tomllib.TOMLDecodeError:
-        pass
-    try:
+    with suppress(ValueError):
         return float(text)
-    except ValueError:
-        return text
+    return text

@@ -2,6 +2,7 @@
 
 import json
 import shlex
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -79,13 +80,14 @@ def init(
             text, tables = starter(changes(sets), use)
         else:
             text, tables = _from_network(network, changes(sets), file, force)
+        in_json = partial(json.dumps, tables, default=str)  # TOML has dates, and JSON none.
         if file is not None:
-            write_output(file, json.dumps(tables, indent=2) if is_json(file) else text, force)
+            write_output(file, in_json(indent=2) if is_json(file) else text, force)
             name = shlex.quote(str(file))
             command = first_command(text, name) if use or network else f"vlsi-sim evaluate {name}"
             tell(f"Wrote {file}. Next: {command}")
         if as_json:
-            print(json.dumps(tables))
+            print(in_json())
         elif file is None:
             print(text, end="")
 

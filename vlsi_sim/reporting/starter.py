@@ -41,11 +41,10 @@ def starter(changes: Mapping[str, Any], use: str | None = None) -> tuple[str, di
         raise InputError(f"--for {brief(use)}: no such start. {suggest(use, USES)}")
     name = f"starter_{use}.toml" if use else "starter.toml"
     text = (resources.files("vlsi_sim.reporting.templates") / name).read_text(encoding="utf-8")
-    changed = with_changes(tomllib.loads(text), changes)
-    tables = _without_empty_tables(changed)
+    tables = with_changes(_without_empty_tables(tomllib.loads(text)), changes)
     if changes:
         if use != "bench":  # Its netlist may not exist yet, and `characterise` checks it.
-            _check(changed)
+            _check(tables)
         header, examples = text.split("\n\n", 1)
         comments = (line if line.startswith("#") else f"# {line}" for line in examples.splitlines())
         header = header.replace("Remove the # from a line", "Copy a line from the list at the end")

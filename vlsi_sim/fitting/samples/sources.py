@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from vlsi_sim.errors import InputError, suggest
+from vlsi_sim.errors import InputError
 from vlsi_sim.fitting.readings import Readings, as_array
 from vlsi_sim.tables import Column, Table, TableOptions, read_table
 from vlsi_sim.tables.conditions import refuse_mixed_conditions
@@ -44,11 +44,7 @@ def read_samples(
     table = read_table(Path(samples), options)
     table.refuse_steps()
     if corner is not None:
-        corners = table.column("corner")
-        if corner not in corners.cells:
-            valid = suggest(corner, [*dict.fromkeys(corners.cells)][:20])
-            raise InputError(f"{table.source}: has no {options.spell('corner', corner)}. {valid}")
-        table = rows_where(table, corners, corner)
+        table = rows_where(table, table.column("corner"), corner)
     table, dies = _without_dies(table, die, column, part)
     if column is None:
         table = _row_as_column(table)
