@@ -16,6 +16,7 @@ from vlsi_sim.findings import Decision, Finding, Findings, decision_of, messages
 from vlsi_sim.study import Study
 from vlsi_sim.study.backward import backward_pass
 from vlsi_sim.study.physical import physical_form
+from vlsi_sim.study.recording import record_of
 from vlsi_sim.version import __version__
 
 if TYPE_CHECKING:
@@ -212,7 +213,7 @@ def plain(value: Any) -> Any:
     if isinstance(value, Finding):
         return picked(value, "code", "path", "corner", "message")
     if isinstance(value, BaseModel):
-        return value.model_dump(mode="json", fallback=_recorded)
+        return record_of(value, _dump) if isinstance(value, Study) else _dump(value)
     if isinstance(value, np.ndarray | np.generic):
         value = value.tolist()
     elif dataclasses.is_dataclass(value):
@@ -224,6 +225,10 @@ def plain(value: Any) -> Any:
     if isinstance(value, float) and not math.isfinite(value):
         return None
     return str(value) if isinstance(value, Path) else value
+
+
+def _dump(model: BaseModel) -> dict[str, Any]:
+    return model.model_dump(mode="json", fallback=_recorded)
 
 
 def _recorded(value: Any) -> Any:

@@ -12,14 +12,32 @@ from vlsi_sim.devices.schema.bare import Bare
 from vlsi_sim.devices.schema.component import ABSENT, as_table, as_variation_table
 from vlsi_sim.errors import InputError, brief
 
+UNSET = "unset"
+"""As a change, takes a field out, as if it had not been written."""
+
 
 def with_changes(tables: Any, changes: Mapping[str, Any]) -> Any:
     """The tables with new values at dotted paths, not yet checked."""
     for path, value in changes.items():
         if not isinstance(path, str) or not all(names := path.split(".")):
             raise InputError(f"{brief(path)} is not a dotted path, such as 'learner.sigma'")
-        tables = _with_value(tables, names, value, dotted_keys=names[0] in ("sweep", "size"))
+        if isinstance(value, str) and value == UNSET:
+            tables = _without(tables, names)
+        else:
+            tables = _with_value(tables, names, value, dotted_keys=names[0] in ("sweep", "size"))
     return tables
+
+
+def _without(parent: Any, path: list[str]) -> Any:
+    """A table less one field, and less any table on its path that held nothing else."""
+    name, *rest = path
+    if (table := as_table(parent)) is None or name not in table:
+        return parent
+    if rest and (less := _without(table[name], rest)) is table[name]:
+        return parent
+    if rest and less:
+        return table | {name: less}
+    return {key: value for key, value in table.items() if key != name}
 
 
 def _with_value(parent: Any, path: list[str], value: Any, dotted_keys: bool) -> Any:
@@ -94,13 +112,13 @@ def as_toml(tables: dict[str, Any]) -> str:
 
     # tomli_w would move ranges, which are tables, behind lists, and so reorder the axes.
     axes = dict(tables.get("sweep", {}))
-    corners = axes.pop("corners", None)
+    corners = {name: axes.pop(name) for name in ("corners", "from_here") if name in axes}
     text = tomli_w.dumps({name: table for name, table in tables.items() if name != "sweep"})
     if axes:
         lines = (f"{inline_toml(path)} = {inline_toml(axis)}\n" for path, axis in axes.items())
         text += "\n[sweep]\n" + "".join(lines)
     if corners:
-        text += "\n" + tomli_w.dumps({"sweep": {"corners": corners}})
+        text += "\n" + tomli_w.dumps({"sweep": corners})
     return text
 
 

@@ -1,20 +1,27 @@
 """A study: its tables, the same design at each of its corners, and its file form."""
 
 import json
-from collections.abc import Callable, Mapping, Sequence
-from copy import copy
+from collections.abc import Callable, Iterable, Mapping
 from functools import cache
 from itertools import pairwise
 from pathlib import Path
 from typing import Any, Self
 
-from pydantic import PrivateAttr, ValidationError, model_validator
+from pydantic import PrivateAttr, ValidationError, ValidationInfo, model_validator
 
-from vlsi_sim.devices.schema.component import Component, files_behind
+from vlsi_sim.devices.schema.component import Component, as_table, files_behind
 from vlsi_sim.devices.schema.frozen_table import FrozenTable
 from vlsi_sim.devices.schema.refusal import explain
 from vlsi_sim.errors import InputError, brief, suggest
-from vlsi_sim.study.editing import as_toml, document, relative_to, with_bare_means
+from vlsi_sim.study.differences import differences
+from vlsi_sim.study.editing import (
+    UNSET,
+    as_toml,
+    document,
+    relative_to,
+    with_bare_means,
+    with_changes,
+)
 from vlsi_sim.study.inputs import files_named, files_of_base
 from vlsi_sim.study.layer_changes import changed
 from vlsi_sim.study.recorded import as_a_design
@@ -29,31 +36,35 @@ from vlsi_sim.study.sections.conditions import (
     training_corner,
     why_no_move,
 )
+from vlsi_sim.study.sections.sweep_table import NO_CHANGES, TABLES, Changes
 from vlsi_sim.study.tables import StudyTables
 from vlsi_sim.support.outputs import inputs_so_far, remembering_inputs, write_output
 from vlsi_sim.support.reading import is_json, read_document
 
 _OF_A_DESIGN = ("learner", "chip.inputs", "chip.hidden", "chip.outputs", "chip.base")
-STEPS = "run.steps"
 NO_OTHERS = FrozenTable({})
+
+Built = Callable[[str], "Study"]
+"""Gives the study at a corner."""
 
 
 class Study(StudyTables):
     """Everything that fixes a result. Studies compare, hash and round-trip through files."""
 
-    # The study that `at_corner` took this one from, and the changes made since.
-    _whole: "tuple[Study, dict[str, Any]] | None" = PrivateAttr(None)
+    # What its corners give, built once.
     _others: "Mapping[str, Study]" = PrivateAttr(NO_OTHERS)
     # The file that `load` read it from.
     _file: Path | None = PrivateAttr(None)
 
     @model_validator(mode="after")
-    def _check_corners(self) -> Self:
+    def _check_corners(self, info: ValidationInfo) -> Self:
         if self.sweep.places or self.run.conditions or self.spec.trained_at:
             check_names(self.run.conditions, self.spec.trained_at, dict(self.sweep.places))
             self.__dict__["sweep"] = self.sweep.under(bool(self.run.conditions))
-        if self.run.conditions:
-            self._visit_corners()
+        if self.run.conditions or self.sweep.from_here:
+            known = (info.context or {}).get("known", {})
+            built = cache(lambda name: self._changed_by(name, known.get(name, {})))
+            (self._visit_corners if self.run.conditions else self._find_origin)(built)
         return self
 
     @property
@@ -66,7 +77,7 @@ class Study(StudyTables):
         return min((each for each in (spec.error, by_rms) if each is not None), default=None)
 
     def at_corner(self, name: str) -> Self:
-        """The study with one corner's changes made, and no other corner.
+        """The study with one corner's changes made, which is run at no other.
 
         Parameters
         ----------
@@ -76,56 +87,98 @@ class Study(StudyTables):
         Returns
         -------
         Study
-            It keeps the corner's name, with nothing left to change, so that results show it.
-            An η that is left out is still chosen for all the corners, since one chip meets them.
+            It keeps the way to the other corners, also when it is saved. So an η that is left out
+            is still chosen for all of them, and frozen weights are trained where they were.
 
         Examples
         --------
         >>> hot = vs.simulate(study.at_corner("hot"))  # doctest: +SKIP
         """
-        return self._as_corner(name, cache(self._changed_by))
+        return self._at_corners([name])[name]
+
+    def _at_corners(self, names: Iterable[str]) -> dict[str, Self]:
+        built, named = cache(self._changed_by), dict(self.sweep.named)
+        found = {name: built(name) for name in names}
+        if len(named) < 2:
+            return found
+        tables = {name: self._tables_at(name) for name in named}
+        return {name: own._among(name, tables, built, named) for name, own in found.items()}
 
     def _at_each_corner(self) -> dict[str, Self]:
-        built = cache(self._changed_by)
-        return {name: self._as_corner(name, built) for name, _ in self.sweep.corners}
+        if self.sweep.from_here:
+            return {name: self for name, _ in self.sweep.corners}
+        return self._at_corners(name for name, _ in self.sweep.corners)
 
-    def _changed_by(self, name: str) -> Self:
+    def _tables_at(self, name: str, known: Mapping[str, Component] = NO_OTHERS) -> dict[str, Any]:
+        """The tables with a corner's changes, not yet checked, but for those that are `known`."""
+        changes = {k: v for k, v in dict(self.sweep.named)[name].items() if _table(k) not in known}
+        if self.run.conditions:
+            changes[CONDITIONS] = ()
+        # The way from one corner to another already says what becomes of the last layer.
+        tables = with_changes(self, changes) if self.sweep.from_here else changed(self, changes, {})
+        return {**(as_table(tables) or {}), **known, "sweep": self.sweep.with_corners({name: {}})}
+
+    @remembering_inputs
+    def _changed_by(self, name: str, known: Mapping[str, Component] = NO_OTHERS) -> Self:
         """The study with a corner's changes, which knows of no other."""
-        corners = dict(self.sweep.places)
+        corners = dict(self.sweep.named)
         if not isinstance(name, str) or name not in corners:
             hint = suggest(name, corners) if corners else "The study has no [sweep.corners]"
             raise InputError(f"corner {brief(name)}: no such corner. {hint}")
-        stays = {CONDITIONS: ()} if self.run.conditions else {}
         try:
-            return self._changed({**corners[name], **stays, "sweep.corners": {name: {}}})
+            return self._checked(self._tables_at(name, known))
         except InputError as error:
             raise InputError(f"corner {brief(name)}: {error}") from None
 
-    def _as_corner(self, name: str, built: Callable[[str], Self]) -> Self:
-        if len(self.sweep.places) < 2:  # It may be one corner's study already.
-            return built(name) if self.run.conditions else self._passing_on_corners(built(name), {})
-        own = copy(built(name))
-        own._kept["_whole"] = self, {}
-        return own._among(name, [each.name for each in self.sweep.places], built)
+    def _among(
+        self, name: str, tables: Mapping[str, Any], built: Built, fixed: Changes = NO_CHANGES
+    ) -> Self:
+        """This study as corner `name`, with the way to the tables at each corner.
 
-    def _among(self, name: str, names: Sequence[str], built: "Callable[[str], Study]") -> Self:
-        """This new study of corner `name`, told where else its frozen weights are trained."""
-        spec, self._kept["_others"] = self.spec, NO_OTHERS
+        A later change will not reach another corner at a path that either of the two has `fixed`.
+        """
+        from_here = {
+            other: differences(self, each, fixed={*fixed.get(name, ()), *fixed.get(other, ())})
+            if other != name
+            else {}
+            for other, each in tables.items()
+        }
+        own = self.model_copy(update={"sweep": self.sweep.with_corners({name: {}}, from_here)})
+        own._find_origin(built)
+        return own
+
+    def _find_origin(self, built: Built) -> None:
+        name = self._origin_of(self.sweep.places[0].name, dict(self.sweep.from_here), built)
+        self._kept["_others"] = NO_OTHERS if name is None else {name: built(name)}
+        if self.learns_elsewhere:
+            self._take_rule_of_origin()
+
+    def _origin_of(self, name: str, corners: Iterable[str], built: Built) -> str | None:
+        """The other corner, if any, where the frozen weights of this one are trained."""
+        spec, origin = self.spec, name
         if spec.weights == "learning":
-            return self
+            return None
         if spec.trained_at is not None:
             origin = training_corner(spec.trained_at, name)
             if origin != name and (path := other_design(built(origin), self)):
                 raise InputError(f"{TRAINED_AT}: {why_no_move(origin, name, path)}")
         elif spec.limits_dies:
-            origin = next(each for each in names if each == name or self._may_be(built(each)))
+            origin = next(each for each in corners if each == name or self._may_be(built(each)))
             if origin != name and not built(origin)._sets_its_weights:
-                return self
-        else:
-            return self
-        if origin != name:
-            self._kept["_others"] = {origin: built(origin)}
-        return self.trained_elsewhere() if self.learns_elsewhere else self
+                return None
+        return origin if origin != name else None
+
+    def _take_rule_of_origin(self) -> None:
+        """Dies that learn elsewhere do so by the rule of that corner, and for its steps."""
+        (origin,) = self.others.values()
+        if (origin.learner, origin.run.steps) == (self.learner, self.run.steps):
+            return
+        run = self.run.model_copy(update={"steps": origin.run.steps})
+        new = self.alone()._with_tables({"learner": origin.learner, "run": run}, False)
+        back, own = differences(new, self), self.sweep.places[0].name
+        others = {name: {**back, **each} for name, each in self.sweep.from_here if name != own}
+        self.__dict__.update(vars(new), sweep=self.sweep.changed_at(others))
+        self.model_fields_set.add("run")
 
     @property
     def _sets_its_weights(self) -> bool:
@@ -139,8 +192,7 @@ class Study(StudyTables):
 
     def visit(self, name: str) -> "Study":
         """The study at a corner, for dies that come from elsewhere and stay there."""
-        whole, since = self._kept["_whole"] or (self, {})
-        own = self.others.get(name) or self._passed_on(since, whole._changed_by(name), name)
+        own = self.others.get(name) or self._changed_by(name)
         if own.learner.eta is None and self.learner.eta is not None:
             return own.replace({"learner.eta": self.learner.eta})
         return own
@@ -168,33 +220,54 @@ class Study(StudyTables):
 
     def trained_elsewhere(self) -> Self:
         """The study as it would be if `spec.trained_at` named its `origin`."""
-        ((name, origin),) = self.others.items()
-        spec = self.spec.model_copy(update={"trained_at": self.spec.trained_at or name})
+        spec = self.spec.model_copy(update={"trained_at": next(iter(self.others))})
         own = self.model_copy(update={"spec": spec.resolved({"weights": "frozen"})})
-        if (origin.learner, origin.run.steps) != (self.learner, self.run.steps):
-            kept, own = (
-                own._kept,
-                own._changed({"learner": origin.learner, STEPS: origin.run.steps}),
-            )
-            own._kept.update(_whole=kept["_whole"], _others=kept["_others"])
+        own._take_rule_of_origin()
         return own
 
-    def everywhere(self, change: "Callable[[Study], Study]") -> "Study":
-        """The study with a change made to it, and to each of its `others`."""
-        if not self.others:
-            return change(self)
-        alone = copy(self)
-        alone._kept.update(_others=NO_OTHERS, _whole=None)
-        new = copy(change(alone))
-        others = {name: change(each) for name, each in self.others.items()}
-        new._kept.update(_others=others, _whole=self._kept["_whole"])
+    @property
+    def corner_tables(self) -> tuple[str, ...]:
+        """The tables in which its corners may differ. One run has one `[run]` and one `[spec]`."""
+        return ("chip", "learner", "task") if self.run.conditions else TABLES
+
+    def alone(self) -> Self:
+        """The same tables, for dies that stay there and know of no other corner."""
+        sweep = self.sweep.with_corners({each.name: {} for each in self.sweep.places[:1]})
+        new = self.model_copy(update={"sweep": sweep})
+        if self.run.conditions:
+            new.__dict__["run"] = self.run.model_copy(update={"conditions": ()})
+        new._kept["_others"] = NO_OTHERS
         return new
 
-    def detached(self) -> Self:
-        """The study with its `others` as they are now, and no longer as its corners would say."""
-        corners: dict[str, Any] = {name: {} for name, _ in self.sweep.places}
-        new = self._changed({"sweep": {"corners": corners}}) if self.run.conditions else copy(self)
-        new._kept.update(_others=self.others, _whole=None)
+    def narrowed(self) -> Self:
+        """A study at one corner, less the way to any corner where its dies never are."""
+        if not self.sweep.from_here:
+            return self
+        own = dict(self.sweep.places)
+        way = {k: v for k, v in self.sweep.from_here if k in self.others or k in own}
+        return self.model_copy(update={"sweep": self.sweep.with_corners(own, way)})
+
+    def everywhere(self, change: "Callable[[Study], Study]") -> "Study":
+        """The study with a change made to it and to each of its `others`, as its corners say."""
+        if not self.others:
+            return change(self)
+        old = self.alone()
+        new, others = change(old), {name: change(each) for name, each in self.others.items()}
+        corners = {}
+        for name, after in others.items():
+            pairs, own = ((old, new), (self.others[name], after)), dict(self.sweep.named)[name]
+            tables = [
+                table
+                for table in self.corner_tables
+                if any(getattr(a, table) is not getattr(b, table) for a, b in pairs)
+            ]
+            way = differences(new, after, tables, own)
+            if way != differences(old, self.others[name], tables, own):
+                corners[name] = {k: v for k, v in own.items() if _table(k) not in tables} | way
+        new = new.model_copy(update={"sweep": self.sweep.changed_at(corners)})
+        if self.run.conditions:
+            new.__dict__["run"] = new.run.model_copy(update={"conditions": self.run.conditions})
+        new._kept["_others"] = others
         return new
 
     def condition_steps(self) -> list[int]:
@@ -203,10 +276,10 @@ class Study(StudyTables):
         times = [each.learner.step_time(each.chip.cost, each.uses) for each in studies]
         return steps_of(self.run.conditions, times)
 
-    def _visit_corners(self) -> None:
+    def _visit_corners(self, built: Built) -> None:
         """Build the corners of `run.conditions`, and refuse those that no die can go through."""
         names = dict.fromkeys(name for _, name in self.run.conditions)
-        self._kept["_others"] = others = {name: self._changed_by(name) for name in names}
+        self._kept["_others"] = others = {name: built(name) for name in names}
         for one, other in pairwise(others):
             if path := other_design(others[one], others[other]):
                 raise InputError(f"{CONDITIONS}: {why_no_move(one, other, path)}")
@@ -217,88 +290,52 @@ class Study(StudyTables):
         self.condition_steps()
 
     def with_other_corners(self) -> "list[Study]":
-        """This study, and if `at_corner` gave it, the same design at each of the other corners."""
-        if self._kept["_whole"] is None:
-            return [self]
-        whole, since = self._kept["_whole"]
-        if not whole.is_one_chip:
-            return [self]
-        own = {corner.name for corner in self.sweep.corners}
-        names = [name for name, _ in whole.sweep.places]
-        built = cache(lambda name: self._passed_on(since, whole._changed_by(name), name))
-        return [self, *(copy(built(e))._among(e, names, built) for e in names if e not in own)]
+        """This study, and if it is at one corner, the same design at each of the others."""
+        own = dict(self.sweep.places)
+        names = [name for name, _ in self.sweep.from_here if name not in own]
+        return [self, *self._at_corners(names).values()] if names and self.is_one_chip else [self]
 
     @property
     def is_one_chip(self) -> bool:
         """Whether its corners are one chip's, and not designs that a sweep compares."""
-        paths = [path for corner in self.sweep.corners for path in corner.changes]
-        return self.is_specified or not any(path.startswith(_OF_A_DESIGN) for path in paths)
-
-    def replace(self, changes: Mapping[str, Any]) -> Self:
-        """A copy with new values at dotted paths, such as "learner.sigma", checked again."""
-        return self._passing_on_corners(self._changed(changes), changes)
+        paths = [path for corner in self.sweep.named for path in corner.changes]
+        is_specified = self.spec.has_limits or "spec" in map(_table, paths)
+        return is_specified or not any(path.startswith(_OF_A_DESIGN) for path in paths)
 
     @remembering_inputs
-    def _changed(self, changes: Mapping[str, Any]) -> Self:
+    def replace(self, changes: Mapping[str, Any]) -> Self:
+        """A copy with new values at dotted paths, such as "learner.sigma", checked again."""
+        if self.sweep.from_here and "sweep.corners" in changes:
+            changes = {"sweep.from_here": UNSET, **changes}
+        new = self._checked(changed(self, changes, {}), changes)
+        new._kept["_files_read"] |= files_behind(changes)
+        return new
+
+    def _checked(self, tables: Any, paths: Iterable[str] = ("sweep",)) -> Self:
+        """A study from its own tables, changed at these paths.
+
+        Its `others` keep the tables that no change has reached, so a worker needs no file for them.
+        """
+        context = None
+        if self.others and "sweep" not in (reached := set(map(_table, paths))):
+            same = [name for name in TABLES if name not in reached]
+            known = {k: {name: getattr(v, name) for name in same} for k, v in self.others.items()}
+            context = {"known": known}
         try:
-            new = self.model_validate(changed(self, changes, {}))
+            new = self.model_validate(tables, context=context)
         except ValidationError as error:
             raise InputError(explain(error)) from None
-        new._kept["_file"] = self._kept["_file"]
-        new._kept["_files_read"] = self._files_read | inputs_so_far() | files_behind(changes)
+        new._kept.update(_file=self._kept["_file"], _files_read=self._files_read | inputs_so_far())
         return new
 
     def _with_tables(self, tables: Mapping[str, Component], are_known_to_fit: bool) -> Self:
         """A copy with whole tables from other studies, which need no check of their own."""
         new = self.model_copy(update=tables)
-        if are_known_to_fit and not (new.run.conditions or self.others):
+        if are_known_to_fit and not (new.run.conditions or self.others or new.sweep.from_here):
             new._resolve()
-        else:
-            new._kept["_others"] = NO_OTHERS
-            try:
-                new = self.model_validate(new)
-            except ValidationError as error:
-                raise InputError(explain(error)) from None
-        return self._passing_on_corners(new, tables)
-
-    def _passing_on_corners(self, new: Self, changes: Mapping[str, Any]) -> Self:
-        """A changed study that still knows of the other corners, which are changed too."""
-        if self._kept["_whole"] is None and not self.others:
             return new
-        later = {path: each for path, each in changes.items() if not path.startswith("sweep")}
-        if self._kept["_whole"] is None:
-            is_derived = new.run.conditions and any(each.changes for each in new.sweep.places)
-            if not is_derived and new.run.conditions == self.run.conditions:
-                later.pop(CONDITIONS, None)
-                new._kept["_others"] = {k: v._changed(later) for k, v in self.others.items()}
-            return new
-        whole, since = self._kept["_whole"]
-        since = {path: each for path, each in since.items() if path not in later} | later
-        new._kept["_whole"] = whole, since
-
-        @cache
-        def built(name: str) -> Study:
-            if name in self.others:
-                return self._passed_on(later, self.others[name], name)
-            return self._passed_on(since, whole._changed_by(name), name)
-
-        names, own = [each.name for each in whole.sweep.places], new.sweep.corners
-        is_still_there = len(own) == 1 and own[0].name in names
-        return new._among(own[0].name, names, built) if is_still_there else new
-
-    def _passed_on(self, changes: Mapping[str, Any], other: "Study", name: str) -> "Study":
-        """Another corner's study with the changes, but for what that corner or this one sets."""
-        if not changes:
-            return other
-        corners = dict(self._kept["_whole"][0].sweep.places)
-        own = [corners.get(each.name, {}) for each in self.sweep.corners if each.name != name]
-        fixed = [f"{path}." for each in (corners[name], *own) for path in each]
-        shared = {
-            path: value
-            for path, value in changes.items()
-            if not any(each.startswith(f"{path}.") or f"{path}.".startswith(each) for each in fixed)
-        }
-        return other._changed(shared) if shared else other
+        new._kept["_others"] = NO_OTHERS
+        return self._checked(new, tables)
 
     def save(self, path: str | Path) -> None:
         """Write the study as it was given, as JSON for a .json path and as TOML otherwise."""
@@ -310,6 +347,10 @@ class Study(StudyTables):
     def _input_files(self) -> frozenset[Path]:
         """The files that it was read from or names, which no output may replace."""
         return self._files_read.union(files_named(self), files_of_base(self.chip))
+
+
+def _table(path: str) -> str:
+    return path.partition(".")[0]
 
 
 @remembering_inputs

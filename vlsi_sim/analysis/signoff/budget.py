@@ -15,7 +15,7 @@ from vlsi_sim.analysis.signoff.imperfections import (
     without,
 )
 from vlsi_sim.analysis.signoff.remedies import SEARCH_DIES, Remedy, remedies_for, two_sided
-from vlsi_sim.analysis.signoff.variants import ACTIVITY, Metric, Variant, Variants, key_of
+from vlsi_sim.analysis.signoff.variants import ACTIVITY, Metric, Variant, Variants
 from vlsi_sim.devices.effects import block_of
 from vlsi_sim.errors import plural
 from vlsi_sim.findings import Finding, Findings, announce
@@ -209,7 +209,7 @@ def budget_of(
     removable = [each for each in with_terms_joined(found) if each.kept is None]
     less = [without(held, [each]) for each in removable]
     blocks, bare = _without_blocks(held, found), ideal(held)
-    count = (1 + retune) * len({*map(key_of, (held, *less, *blocks.values(), bare))})
+    count = (1 + retune) * len({held.narrowed(), *less, *blocks.values(), bare})
     measured = simulation_of(plan, resources.stage(ACTIVITY, 0, count))
     variants = Variants(measured, count, resources, RETUNING_DIES * retune)
 

@@ -57,8 +57,9 @@ def counted(plans: Sequence[Plan], dies: Sequence[int], resources: Resources) ->
 
 def _host(plan: Plan, plans: Sequence[Plan]) -> int:
     """The place of the plan that trains the weights which are moved to this one's corner, or −1."""
-    origin = plan.study.origin if "moved" in states_of(plan.study) else None
-    return next((index for index, each in enumerate(plans) if each.study == origin), -1)
+    if "moved" not in states_of(plan.study):
+        return -1
+    return next((k for k, each in enumerate(plans) if each.study.alone() == plan.study.origin), -1)
 
 
 def _counted(plans: Sequence[Plan], dies: Sequence[int], resources: Resources) -> list[Counted]:

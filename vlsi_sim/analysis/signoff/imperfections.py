@@ -134,6 +134,7 @@ def with_terms_joined(found: Iterable[Imperfection]) -> list[Imperfection]:
 
 def without(study: Study, removed: Iterable[Imperfection]) -> Study:
     """The study less these imperfections, with its dies, targets and random numbers kept."""
+    study = study.narrowed()
     if not study.others:
         return _without(study, list(removed))
     paths = {each.path for each in removed}
@@ -142,7 +143,7 @@ def without(study: Study, removed: Iterable[Imperfection]) -> Study:
         own = _at_one_corner(corner)
         return _without(corner, [e for e in own if paths & {e.path, f"terms.{e.term}"}])
 
-    return study.detached().everywhere(less)
+    return study.everywhere(less)
 
 
 def _without(study: Study, removed: list[Imperfection]) -> Study:

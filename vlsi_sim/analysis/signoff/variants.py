@@ -18,16 +18,10 @@ from vlsi_sim.support.statistics import STANDARD_ERRORS, Array, mean_of
 from vlsi_sim.verdicts.dies import State, states_of
 
 Metric = Literal["error", "misclassified", "added cost"]
-Key = tuple[Study, ...]
 
 ACTIVITY = "Removing each imperfection in turn"
 NEGLIGIBLE = 0.01
 """A run that leaves less than this share of the total need not have settled."""
-
-
-def key_of(study: Study) -> Key:
-    """Equal studies may still differ at the other corners that their dies go through."""
-    return study, *study.others.values()
 
 
 class Variant(NamedTuple):
@@ -66,11 +60,11 @@ class Variants:
             self._origin = min(map(self._costs_of, [bare, *tuned]), key=np.mean)
         losses = self._losses(measured)
         self._total = mean_of(losses[np.isfinite(losses)]).value
-        self._held = {key_of(measured.study): self._summary(measured)}
-        self._retuned: dict[Key, Variant] = {}
+        self._held = {measured.study.narrowed(): self._summary(measured)}
+        self._retuned: dict[Study, Variant] = {}
 
     def held(self, study: Study) -> Variant:
-        if (key := key_of(study)) not in self._held:
+        if (key := study.narrowed()) not in self._held:
             index = min(len(self._held), self._count - 1)
             resources = self._resources.stage(ACTIVITY, index, self._count)
             run = simulation_of(Plan(study.replace(UNRECORDED)), resources)
@@ -83,7 +77,7 @@ class Variants:
 
     def retuned(self, study: Study, search_dies: int) -> Variant:
         """The study's own η and σ stand where the new ones do no better on all the dies."""
-        if (key := key_of(study)) not in self._retuned:
+        if (key := study.narrowed()) not in self._retuned:
             found = retuned(study, search_dies, self._resources)
             best = min(study, found, key=lambda each: _badness(self.held(for_choosing(each))))
             self._retuned[key] = self.held(best)._replace(retuned=True)

@@ -6,7 +6,6 @@ import math
 from collections import Counter, OrderedDict, defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
-from copy import copy
 from dataclasses import dataclass
 from functools import cache
 from itertools import product
@@ -27,6 +26,7 @@ from vlsi_sim.study import Study
 from vlsi_sim.study.editing import document
 from vlsi_sim.study.layer_changes import check_swept_layers
 from vlsi_sim.study.overrides import is_inherited, is_overridden, overridden
+from vlsi_sim.study.sections.sweep_table import Sweep
 from vlsi_sim.support.resources import Resources
 from vlsi_sim.version import build
 from vlsi_sim.weights.state_dict import StateDict
@@ -70,7 +70,8 @@ class SweepGrid:
         self._names = [corner.name for corner in sweep.corners]
         # A point keeps what `spec.trained_at` and `run.conditions` name.
         named: dict[str, Any] = {name: {} for name in self._names} | dict(sweep.visited)
-        self._plain = study._changed({"sweep": {"corners": named} if named else {}})
+        sweep_table = Sweep().with_corners(named, dict(sweep.from_here))
+        self._plain = study.replace({"sweep": sweep_table})
         self._options = [
             *([[dict(corner.changes) for corner in sweep.corners]] if sweep.corners else []),
             *([{axis.path: value} for value in axis.values] for axis in sweep.axes),
@@ -89,17 +90,13 @@ class SweepGrid:
     def point(self, index: int) -> Study:
         """A study that needs no file, for a worker on any machine."""
         study, names = self._alone(index), self._names
-        if len(names) > 1:
-            corner, design = divmod(index, self.designs)
-
-            def built(name: str) -> Study:
-                return self._alone(names.index(name) * self.designs + design)
-
-            return copy(study)._among(names[corner], names, cache(built))
-        if self.study._whole:
-            own = self.study.replace(self._changes_at(index))
-            return self._with_data(own.detached()) if own.origin else study
-        return study
+        if len(names) < 2:
+            return study
+        corner, design = divmod(index, self.designs)
+        built = cache(lambda name: self._alone(names.index(name) * self.designs + design))
+        if (origin := study._origin_of(names[corner], names, built)) is None:
+            return study
+        return study._among(names[corner], {origin: built(origin), names[corner]: study}, built)
 
     def _changes_at(self, index: int) -> dict[str, Any]:
         places = zip(self._options, self._position(index), strict=True)

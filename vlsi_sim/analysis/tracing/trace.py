@@ -126,7 +126,7 @@ def trace(
     plan = Plan(study, findings=announce(findings_of(study, is_judged=False)))
     if study.learner.eta is None or steps is None:
         plan = resolve(plan, Resources(threads, progress))
-    study = training_of(plan.study) if plan.study.learns_elsewhere else plan.study
+    study = training_of(plan.study) if plan.study.learns_elsewhere else plan.study.narrowed()
     steps = steps or study.run.steps or 0
     _require_room(study, steps)
     compiled_engine(progress)

@@ -87,6 +87,7 @@ def _without_tables(attributes: Mapping[str, Any]) -> dict[str, Any]:
     """
     study = json.loads(attributes["study"])
     is_needed = study["run"]["conditions"] or study["spec"]["trained_at"]
+    is_needed = is_needed or "from_here" in study["sweep"]
     return {**attributes, "study": study if is_needed else study | {"sweep": {}}}
 
 

@@ -95,7 +95,7 @@ def check_names(
         named += [(TRAINED_AT, name) for both in trained_at.items() for name in both]
     elif trained_at not in (None, EACH):
         named.append((TRAINED_AT, str(trained_at)))
-    # `at_corner` leaves only its own corner, and `trained_at` as it was.
+    # A study at one corner keeps `trained_at` as it was.
     is_one_of_several = len(corners) == 1 and not any(corners.values()) and not conditions
     for path, name in named:
         if name not in corners and not is_one_of_several:

@@ -29,7 +29,12 @@ from vlsi_sim.tasks.files import DATA_FIELDS
 
 TABLES = ("chip", "learner", "task", "run", "spec")
 _WEIGHT_FIELDS = ("run.initial_weights", "task.teacher_weights")
-_FILE_FIELDS = ("chip.base", *_WEIGHT_FIELDS, *(f"task.{name}" for name in DATA_FIELDS))
+FILE_FIELDS = ("chip.base", *_WEIGHT_FIELDS, *(f"task.{name}" for name in DATA_FIELDS))
+_OF_CORNERS = ("corners", "from_here")
+
+Changes = Mapping[str, Mapping[str, Any]]
+"""By the name of each corner, and then by dotted path."""
+NO_CHANGES: Changes = FrozenTable({})
 
 
 class Axis(NamedTuple):
@@ -62,6 +67,11 @@ class Sweep(Component):
     axes: tuple[Axis, ...] = Field((), description="From each dotted path, in the order written")
     corners: tuple[Corner, ...] = Field((), description="From `corners`, in the order written")
     visited: tuple[Corner, ...] = Field((), description="In their place, under run.conditions")
+    from_here: tuple[Corner, ...] = Field(
+        (),
+        description="In a study that was saved at one corner: the changes that lead from it to "
+        "each of the corners, where 'unset' takes a field out",
+    )
 
     _written: dict[str, Any] = PrivateAttr(default_factory=dict)
 
@@ -72,15 +82,38 @@ class Sweep(Component):
     ) -> Self:
         if not isinstance(given, Mapping):
             return validate(given)
-        written = _by_path({k: v for k, v in given.items() if k != "corners"}, "", info)
+        written = _by_path({k: v for k, v in given.items() if k not in _OF_CORNERS}, "", info)
         axes = _axes(written)
-        corners = _corners(given.get("corners", {}), info)
+        corners, from_here = (_corners(key, given.get(key, {}), info) for key in _OF_CORNERS)
         _check_apart(axes, corners)
+        if from_here and (len(corners) != 1 or corners[0] not in from_here or corners[0].changes):
+            problem = "needs one empty table under `corners`, for the corner that the study is at"
+            raise FieldError("from_here", [name for name, _ in from_here], problem)
         sweep = validate({})
-        sweep.__dict__.update(axes=tuple(axes), corners=corners)
+        sweep.__dict__["axes"], sweep._written = tuple(axes), written
+        sweep._set_corners(dict(corners), dict(from_here))
         _check_size(sweep.size)
-        sweep._written = written | ({"corners": FrozenTable(dict(corners))} if corners else {})
         return sweep
+
+    def _set_corners(self, *tables: Changes) -> None:
+        written = {k: v for k, v in self._kept["_written"].items() if k not in _OF_CORNERS}
+        for key, given in zip(_OF_CORNERS, tables, strict=True):
+            self.__dict__[key] = own = tuple(Corner(k, FrozenTable(v)) for k, v in given.items())
+            written |= {key: FrozenTable(dict(own))} if own else {}
+        self._kept["_written"] = written
+
+    def with_corners(self, corners: Changes, from_here: Changes = NO_CHANGES) -> Self:
+        """The same axes with other corners, which are not checked."""
+        new = self.model_copy(update={"visited": ()})
+        new._set_corners(corners, from_here)
+        return new.under(has_conditions=False)
+
+    def changed_at(self, corners: Changes) -> Self:
+        """The sweep with other changes at some of its `named` corners."""
+        named = {**dict(self.named), **corners}
+        if self.from_here:
+            return self.with_corners(dict(self.places), named)
+        return self.with_corners(named).under(bool(self.visited))
 
     def written(self) -> dict[str, Any]:
         return dict(self._written)
@@ -93,6 +126,11 @@ class Sweep(Component):
     def places(self) -> tuple[Corner, ...]:
         """All named corners, whether each has a run of its own or one run visits them."""
         return self.corners or self.visited
+
+    @property
+    def named(self) -> tuple[Corner, ...]:
+        """Every corner of the design, with its changes to this study."""
+        return self.from_here or self.places
 
     def under(self, has_conditions: bool) -> Self:
         """The sweep of a study with or without `run.conditions`, which has no run for a corner."""
@@ -115,9 +153,9 @@ class Sweep(Component):
     @property
     def array_files(self) -> list[Path]:
         """The files that the points read their arrays from."""
-        given = [each for corner in self.places for each in corner.changes.items()]
+        given = [each for corner in self.named for each in corner.changes.items()]
         given += [(axis.path, value) for axis in self.axes for value in axis.values]
-        files = (value for path, value in given if path not in _FILE_FIELDS and names_a_file(value))
+        files = (value for path, value in given if path not in FILE_FIELDS and names_a_file(value))
         return [Path(each["file"] if isinstance(each, Mapping) else each) for each in files]
 
     def points(self) -> Iterator[dict[str, Any]]:
@@ -140,7 +178,7 @@ def _by_path(table: Mapping[Any, Any], corner: str, info: ValidationInfo) -> dic
         if path in flat:
             raise FieldError(label, value, "is given twice")
         try:
-            flat[path] = _frozen(value, info, path in _FILE_FIELDS)
+            flat[path] = _frozen(value, info, path in FILE_FIELDS)
         except ValueError as error:
             raise FieldError(label, value, str(error)) from None
     return flat
@@ -217,14 +255,14 @@ def _corners_in(name: str | Path, info: ValidationInfo) -> Any:
     return sweep["corners"]
 
 
-def _corners(given: Any, info: ValidationInfo) -> tuple[Corner, ...]:
+def _corners(key: str, given: Any, info: ValidationInfo) -> tuple[Corner, ...]:
     if isinstance(given, str | Path):
         given = _corners_in(given, info)
     if not isinstance(given, Mapping) or not all(isinstance(c, Mapping) for c in given.values()):
         problem = "must be named tables, as in [sweep.corners.slow], or a file that has them"
-        raise FieldError("corners", given, problem)
+        raise FieldError(key, given, problem)
     return tuple(
-        Corner(str(name), FrozenTable(_by_path(changes, f"corners.{name}.", info)))
+        Corner(str(name), FrozenTable(_by_path(changes, f"{key}.{name}.", info)))
         for name, changes in given.items()
     )
 
