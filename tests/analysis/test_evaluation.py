@@ -180,11 +180,11 @@ def test_a_lucky_sample_does_not_pass_a_specification_that_exact_theory_misses()
     assert "η is above its bound" in vs.simulate(unstable).warnings[0]
 
 
-def test_a_fastest_eta_near_its_bound_is_warned_of():
+def test_a_fastest_eta_near_its_bound_is_not_the_default():
     correlated = study({"task.input_covariance": 0.9 ** np.abs(np.subtract.outer(*[range(4)] * 2))})
     result = vs.predict(correlated)
-    assert result.eta == result.eta_fastest > 0.8 * result.eta_max
-    assert f"{result.eta_max / 2:.3g}" in result.warnings[0]
+    assert result.eta_fastest > 0.8 * result.eta_max
+    assert (result.eta, result.eta_source) == (result.eta_max / 2, "half the bound by theory")
     assert not vs.simulate(correlated.replace({"run.dies": 20})).alpha >= 1
 
 

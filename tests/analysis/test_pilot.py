@@ -45,6 +45,19 @@ def test_the_chosen_eta_learns(name):
     assert run.eta_source in str(run)
 
 
+@pytest.mark.parametrize(
+    "changes", [{}, {"chip.synapse.gain.mismatch": 0.05}, {"chip.driver.range": 1e6}], ids=str
+)
+def test_unequal_inputs_do_not_put_the_chosen_eta_at_its_bound(changes):
+    linear = study({"task.input_std": [3, 1, 0.3, 0.1], "run": {"dies": 4, "steps": 20_000}})
+    linear = linear.replace({"chip.readout.offset.noise": 1e-3})
+    theory, chip = vs.predict(linear), linear.replace(changes)
+    assert theory.eta_fastest > 0.95 * theory.eta_max
+    chosen = [planned(chip).study.learner.eta, vs.predict(chip).eta]
+    chosen += [] if changes else [vs.optimal_sigma(chip).eta]
+    assert chosen == pytest.approx([theory.eta_max / 2] * len(chosen), rel=0.2)
+
+
 def test_it_says_when_nothing_learns():
     rounded_away = {"chip.synapse.bits": 6, "chip.synapse.range": 2, "run.steps": 200}
     assert "none learned" in planned(study(rounded_away, rule="weight", sigma=1e-12)).eta_source

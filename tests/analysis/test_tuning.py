@@ -15,6 +15,8 @@ from vlsi_sim.cli.app import app
 from vlsi_sim.runs.plan import Plan
 from vlsi_sim.runs.running import simulation_of
 from vlsi_sim.search import tuning as search
+from vlsi_sim.search.nested import clear_of_cliffs
+from vlsi_sim.search.trials import TrialResult
 from vlsi_sim.support.resources import Resources
 from vlsi_sim.support.statistics import allowance
 
@@ -23,6 +25,7 @@ NOISY = {"chip.readout.offset.noise": 1e-3, "run.steps": STEPS, "run.dies": 32}
 BRIEF = {"run.steps": 300, "run.dies": 2}
 NEVER_REACHED = {"chip.driver.range": 1e6}
 """Takes the exact theory away, and changes nothing."""
+SEEDS = [0, *(pytest.param(seed, marks=pytest.mark.slow) for seed in (1, 2))]
 RESOLUTION = 0.02
 """What grid points 7.5% apart can cost at the bottom of these valleys."""
 
@@ -132,6 +135,51 @@ def test_among_rates_that_leave_no_error_it_takes_the_fastest():
     tuned = vs.tune(base)
     assert 0.6 < tuned.eta / vs.predict(base).eta_fastest < 1.6
     assert "The optimum is flat" in " ".join(str(tuned).split())
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_a_comparators_step_is_not_so_small_that_fresh_dies_arrive_late(seed):
+    latch = {"chip.readout.bits": 1, "chip.readout.range": 0.01, "task.loss": "absolute"}
+    run = {"run": {"steps": 2000, "dies": 40, "seed": seed}}
+    tuned = vs.tune(study(latch | run, outputs=2, rule="weight", distribution="binary"), threads=1)
+    fresh = tuned.study.replace({"run.dies": 500, "run.seed": 99})
+    errors = vs.simulate(fresh).die_residuals
+    assert np.mean(errors > 2 * np.median(errors)) < 0.01
+    grid = [fresh.replace({"learner.eta": tuned.eta * each}) for each in (0.6, 0.75, 0.9)]
+    assert errors.mean() < 1.33 * min(vs.simulate(each).residual for each in grid)
+
+
+@pytest.mark.parametrize(
+    ("usable", "chosen"),
+    [((-20, 20), 0), ((-1, 20), 3), ((-20, 0), -4), ((0, 4), 2), ((-2, 0), -1), ((0, 0), 0)],
+)
+def test_a_choice_keeps_clear_of_cliffs_or_midway_between_them(usable, chosen):
+    def outcome(point):
+        errors = np.array([1.0, 1.0 if point >= usable[0] else 3.0])
+        return TrialResult(math.inf if point > usable[1] else 0.0, errors, errors)
+
+    assert clear_of_cliffs(outcome, 0) == chosen
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_a_study_of_two_noisy_dies_is_tuned_as_well_as_a_grid_on_many(seed):
+    xor = {"chip.hidden": [8], "chip.bias": True, "chip.neuron.activation": "tanh"}
+    xor |= {"task.data": "xor", "chip.readout.offset.noise": 0.3}
+    base = study(xor | {"run": {"steps": 200, "dies": 2, "seed": seed}}, inputs=2, outputs=1)
+    tuned, many = vs.tune(base, threads=1), base.replace({"run.dies": 100, "run.seed": 99})
+
+    def error(eta, sigma):
+        return vs.simulate(many.replace({"learner.eta": eta, "learner.sigma": sigma})).residual
+
+    least = min(error(eta, sigma) for eta in (0.003, 0.01, 0.03) for sigma in (0.1, 0.4))
+    assert error(tuned.eta, tuned.sigma) < 1.1 * least
+
+
+def test_a_budget_advises_what_exact_theory_finds_best():
+    offsets = {"chip.readout.offset.mismatch": 0.01, "chip.neuron.offset.mismatch": 0.02}
+    base = study(NOISY | offsets, eta=0.02, sigma=0.02)
+    (advice,) = (each for each in vs.budget(base).remedies if each.change == "retune")
+    assert predicted(base, advice.eta, advice.sigma) < 1.15 * least_predicted(base)
 
 
 def test_a_chip_that_cannot_learn_gets_no_values_and_misses_its_spec():

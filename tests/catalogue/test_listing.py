@@ -22,11 +22,21 @@ def test_the_list_names_every_design():
 
 
 def test_one_design_shows_its_values_sources_and_caveats():
-    text = " ".join(devices("reram").stdout.split())
+    text = " ".join(devices("reram", "--verbose").stdout.split())
     assert "chip.synapse.update.pulse.step 0.002 aihwkit: dw_min" in text
     assert "chip.synapse.update.pulse.bound_spread 0.3 assumed" in text
     assert "Gong et al." in text
     assert all(caveat in text for caveat in vs.catalogue()["reram"].caveats)
+
+
+@pytest.mark.parametrize("name", list(vs.catalogue()))
+def test_a_design_fits_one_screen_and_marks_what_is_assumed(name):
+    text, design = devices(name).stdout, vs.catalogue()[name]
+    assert len(text.splitlines()) <= 24
+    assert all(caveat in " ".join(text.split()) for caveat in design.caveats)
+    values = text.partition("each.")[2].partition("Caveats")[0]
+    assert values.count("=") == len(design.settings)
+    assert values.count("*") == sum(each.source == "assumed" for each in design.settings)
 
 
 def test_a_change_loses_its_source_and_reaches_what_follows_from_it():

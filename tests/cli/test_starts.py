@@ -58,6 +58,10 @@ def test_a_start_passes_its_command_without_a_warning(use):
     assert "warning:" not in result.stderr
 
 
+def test_the_start_for_data_has_the_dies_to_pass_a_yield():
+    assert vs.die_yield(vs.Study.model_validate(starter({}, "data")[1])).decision == "pass"
+
+
 def test_the_start_for_a_netlist_is_the_study_that_its_tutorial_signs_off():
     assert starter({}, "netlist")[1] == tomllib.loads((GILBERT / "study.toml").read_text("utf-8"))
 

@@ -72,6 +72,18 @@ def test_the_delay_margin(margin, steps):
     assert vs.tolerance(design, "learner.delay").value == margin
 
 
+@pytest.mark.parametrize("steps", [20, 100])
+def test_the_delay_margin_of_a_brief_run_is_decided_and_within_the_bound(steps):
+    """In so few steps, a loop far over its bound still ends within the limit."""
+    design = one_pattern(1, eta=(bound(6) + bound(7)) / 2)
+    run = {"steps": steps, "dies": 40}
+    design = design.replace({"run": run, "spec.error": 30, "task.test_fraction": 0})
+    limit = vs.tolerance(design, "learner.delay")
+    assert (limit.decision, limit.safe, limit.steps) == ("pass", 6, steps)
+    assert vs.die_yield(limit.study).passed == 40
+    assert vs.die_yield(limit.study.replace({"run.steps": limit.longer_steps})).decision == "pass"
+
+
 @pytest.mark.parametrize("delays", [0.5, 3, 8, 17, 49])
 def test_a_loop_over_its_bound_passes_in_no_run_however_short(delays):
     near = np.outer([0.5, 1.0, -2.0], X) / CURVATURE + 1e-4

@@ -15,9 +15,8 @@ from vlsi_sim.runs.cost import CostToTarget, cost_of, predicted_steps_to
 from vlsi_sim.runs.curves.decay import time_constant
 from vlsi_sim.runs.plan import NOT_NEEDED, Plan, with_eta, with_run
 from vlsi_sim.runs.result import StudyResult, picked
-from vlsi_sim.search.pilot import Choice
+from vlsi_sim.search.pilot import REFERENCE, Choice, safe_eta
 from vlsi_sim.search.planning import (
-    FASTEST,
     late_errors,
     margin_findings,
     settling_steps,
@@ -262,20 +261,21 @@ def predict(study: Study, *, progress: Progress = silent) -> Prediction:
         result = replace(result, study=with_eta(study, result.eta))
     if not result.stable:  # Which the result itself says.
         return result
-    margin = margin_findings(result.theory, result.eta, study.learner.eta is None)
+    margin = margin_findings(result.theory, result.eta)
     doubts = (*margin, *subset_findings(result.theory, study))
     return replace(result, noted=announce(doubts, known=plan.findings)) if doubts else result
 
 
 def prediction_of(plan: Plan, progress: Progress = silent, briefly: bool = True) -> Prediction:
-    """Theory at the plan's η, or else at the fastest. Beside a simulation it is solved briefly."""
+    """Theory at the plan's η, or else at its own. Beside a simulation it is solved briefly."""
     study, eta, source = plan.study, plan.study.learner.eta, plan.eta_source
     theory = plan.theories.get(None) or solve(study, progress, briefly=briefly)
     if eta is None:
-        eta, source = _fastest_eta(theory) if study.run.trains else (math.nan, NOT_NEEDED)
+        eta, source = _own_eta(theory) if study.run.trains else (math.nan, NOT_NEEDED)
     return Prediction(study=study, noted=plan.findings, eta=eta, eta_source=source, solved=theory)
 
 
-def _fastest_eta(theory: Theory) -> Choice:
-    source = FASTEST if theory.exact else "the fastest for the reference chip"
-    return Choice(theory.eta_fastest, source if theory.eta_fastest > 0 else "none found")
+def _own_eta(theory: Theory) -> Choice:
+    if not theory.eta_fastest > 0:
+        return Choice(theory.eta_fastest, "none found")
+    return safe_eta(theory) if theory.exact else safe_eta(theory, REFERENCE)

@@ -52,8 +52,8 @@ class Learner(Extensible):
     )
     eta: Positive | None = Field(
         None,
-        description="η: the learning rate; by default the fastest by theory, or one that trial "
-        "runs choose",
+        description="η: the learning rate; by default the fastest by theory, kept to about half "
+        "the bound, or one that trial runs choose",
     )
     sigma: PositiveSignal = Field(
         1e-3, description="σ: the size of the perturbation, normalised or as text such as '2mV'"

@@ -3,13 +3,13 @@
 import json
 import textwrap
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from itertools import cycle
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from vlsi_sim.analysis.catalogue import ASSUMED, CHANGED, Catalogue, Design
+from vlsi_sim.analysis.catalogue import ASSUMED, CHANGED, Catalogue, Design, SourcedValue
 from vlsi_sim.devices import Curve, SoftBounds, Variation
 from vlsi_sim.reporting.common.layout import WIDTH, Row, detail, page, paragraph, section, table
 from vlsi_sim.reporting.common.settings import setting_rows
@@ -18,6 +18,9 @@ from vlsi_sim.reporting.common.style import BLUE, GREEN, ORANGE, PURPLE, RED, sh
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
+
+VALUES = "Values, with * on those that are assumed. --verbose gives the origin of each."
+MARKS = {ASSUMED: "*", CHANGED: " (yours)"}
 
 
 def describe(result: Catalogue | Design) -> str:
@@ -29,7 +32,7 @@ def _listing(catalogue: Catalogue) -> str:
     return page(
         f'The catalogue has {len(catalogue)} designs. Start from one with base = "NAME" in [chip].',
         table([("name", "sourced", "design"), *rows]),
-        "Values without a source are assumed. `vlsi-sim devices NAME` shows each one's origin.",
+        "Values without a source are assumed. `vlsi-sim devices NAME` shows which those are.",
     )
 
 
@@ -41,8 +44,7 @@ def _sourced(design: Design) -> str:
 
 def _in_full(design: Design) -> str:
     written: list[Row] = [
-        (each.path, json.dumps(each.value, ensure_ascii=False)[:40], f"{each.source}: {each.note}")
-        for each in design.settings
+        (each.path, _shown(each), f"{each.source}: {each.note}") for each in design.settings
     ]
     normalised = [
         row
@@ -51,11 +53,26 @@ def _in_full(design: Design) -> str:
     ]
     return page(
         paragraph(f"{design.name}: {design.description}."),
-        section("As written", written),
-        detail(section("Variations as the engine takes them", normalised)),
-        _wrapped("Sources", (f"{name}: {source}" for name, source in design.sources.items())),
+        detail(
+            section("As written", written),
+            section("Variations as the engine takes them", normalised),
+            _wrapped("Sources", (f"{name}: {source}" for name, source in design.sources.items())),
+            briefly=_wrapped(VALUES, _by_table(design)),
+        ),
         _wrapped("Caveats", design.caveats),
     )
+
+
+def _shown(setting: SourcedValue) -> str:
+    return json.dumps(setting.value, ensure_ascii=False)[:40]
+
+
+def _by_table(design: Design) -> Iterator[str]:
+    tables: dict[str, list[str]] = {}
+    for each in design.settings:
+        path, _, name = each.path.rpartition(".")
+        tables.setdefault(path, []).append(f"{name}={_shown(each)}{MARKS.get(each.source, '')}")
+    return (f"{path}: {', '.join(values)}" for path, values in tables.items())
 
 
 def _is_variation(design: Design, path: str) -> bool:

@@ -30,6 +30,10 @@ BETTER = 0.002
 PATIENCE = 3
 HALVINGS = 2
 """Of the stride that bracketed a minimum."""
+CLEARANCE = DECADE // 8
+"""How far a choice keeps from a cliff: a factor of 1.33."""
+CLIFF = 2.0
+"""A cliff is where the worst die's error has grown by this factor."""
 
 
 class NestedSearch:
@@ -129,9 +133,32 @@ class NestedSearch:
         return self.etas[nearest]
 
 
-def minimum_near(score: Callable[[int], float], guess: int) -> int:
+def minimum_near(score: Callable[[int], float], guess: int, halvings: int = HALVINGS) -> int:
     """The grid point of the least score near a guess."""
-    return narrow_minimum(score, _bracket(score, guess, COARSE, LEGAL, patience=1), GRID, HALVINGS)
+    return narrow_minimum(score, _bracket(score, guess, COARSE, LEGAL, patience=1), GRID, halvings)
+
+
+def clear_of_cliffs(outcome: Callable[[int], TrialResult], best: int) -> int:
+    """The point nearest the best that keeps its clearance, or else the middle between two cliffs.
+
+    The least mean error often lies where the last of a trial's dies only just converges, or only
+    just stays stable. Other dies would not.
+    """
+    most = CLIFF * outcome(best).worst
+
+    def is_over(point: int) -> bool:
+        return outcome(point).worst > most
+
+    def room(way: int, wanted: int) -> int:
+        if not is_over(far := best + way * wanted):
+            return wanted
+        return abs(narrow_boundary(is_over, best, far, GRID, lambda _: 1)[0] - best)
+
+    below = room(-1, CLEARANCE)
+    above = room(1, 2 * CLEARANCE - below)
+    if above < below:
+        below = room(-1, 2 * CLEARANCE - above)
+    return best + (above - below) // 2
 
 
 def _bracket(

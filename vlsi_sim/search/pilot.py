@@ -39,6 +39,7 @@ LEARNED = 0.1
 LATE_SHARE = 0.2
 MARGIN = DECADE // 4
 """The best η of a short trial on a few dies is near a cliff, over which a real run may fall."""
+REFERENCE = "for the reference chip"
 CHOOSING_ETA, CHOOSING_STEPS = "Choosing η by trial runs", "Choosing the steps by trial runs"
 
 
@@ -47,6 +48,11 @@ class Choice(NamedTuple):
 
     value: float
     source: str
+
+
+def safe_eta(theory: Theory, whose: str = "by theory") -> Choice:
+    is_fastest = theory.eta_safe == theory.eta_fastest
+    return Choice(theory.eta_safe, f"{'the fastest' if is_fastest else 'half the bound'} {whose}")
 
 
 def require_room(study: Study, resources: Resources) -> None:
@@ -63,14 +69,16 @@ def prepare(study: Study, resources: Resources) -> None:
 
 
 def choose_eta(study: Study, theory: Theory, resources: Resources) -> Choice:
-    """The reference's fastest η if that learns well, and otherwise one just under the best."""
+    """The reference's safe η if that learns well, and otherwise one just under the best."""
     prepare(study, resources)
-    start = theory.eta_fastest if theory.eta_fastest > 0 else nominal_eta(study)
+    start = theory.eta_safe if theory.eta_fastest > 0 else nominal_eta(study)
     trial = _shortened(study).replace({"learner.eta": start, "run.dies": DIES})
     trials = Trials(trial, MOST_TRIALS, resources.reporting(CHOOSING_ETA, lambda _: None))
     try:
         if theory.eta_fastest > 0 and _learns_well(trials):
-            eta = Choice(start, "the fastest for the reference chip, which learned in a trial run")
+            eta = Choice(
+                start, f"{safe_eta(theory, REFERENCE).source}, which learned in a trial run"
+            )
         else:
             eta = _search(trials, start)
         return lowered_to_survive(study, eta, resources)

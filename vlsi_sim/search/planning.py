@@ -15,7 +15,7 @@ from vlsi_sim.runs.curves.trend import ROUNDING_LEVEL
 from vlsi_sim.runs.plan import NOT_NEEDED, Plan, with_eta, with_run
 from vlsi_sim.runs.work import affordable_steps, round_up
 from vlsi_sim.search import pilot
-from vlsi_sim.search.pilot import Choice
+from vlsi_sim.search.pilot import REFERENCE, Choice, safe_eta
 from vlsi_sim.study import Study
 from vlsi_sim.study.route import route_of
 from vlsi_sim.support.resources import DEFAULT, Resources
@@ -71,9 +71,9 @@ def filled(plan: Plan, resources: Resources) -> Plan:
         plan = replace(plan, eta_source=eta.source)
     lengths, found = [], dict[CornerName, list[Finding]]()
     for name, given in unplanned.items():
-        study, is_chosen = _learning(plan)[name], given.learner.eta is None
+        study = _learning(plan)[name]
         theory = theories[name] = _at_eta(theories[name], given, study, resources)
-        found[name] = list(margin_findings(theory, study.learner.eta or 0, is_chosen))
+        found[name] = list(margin_findings(theory, study.learner.eta or 0))
         if study.run.steps is None:
             lengths.append(_choose_steps(study, theory, resources, found[name]))
     if lengths:
@@ -136,7 +136,7 @@ def shared_eta(corners: Iterable[Study], theory_only: bool, resources: Resources
     """The corners' one η, for runs that take them one at a time. Theory alone may find none."""
     lacking = list(dict.fromkeys(e for own in corners for e in own.learning_at if lacks_eta(e)))
     if theory_only:
-        etas = (solve(each, resources.progress).eta_fastest for each in lacking)
+        etas = (solve(each, resources.progress).eta_safe for each in lacking)
         return min((eta for eta in etas if eta > 0), default=None)
     for each in lacking:
         pilot.require_room(each, resources)
@@ -156,10 +156,10 @@ def with_eta_of_all_corners(plan: Plan, resources: Resources, theory_only: bool 
 def _choose_eta(study: Study, theory: Theory, resources: Resources) -> Choice:
     if is_uniform(study):
         if theory.eta_fastest > 0:
-            return Choice(theory.eta_fastest, FASTEST)
+            return safe_eta(theory)
         return pilot.choose_eta(study, theory, resources)
     uniform = reference(study, resources.progress)
-    best = _best_eta(study, theory, uniform.eta_fastest) if theory.exact else None
+    best = _best_eta(study, theory, safe_eta(uniform, REFERENCE)) if theory.exact else None
     if best is None or not _at_eta(theory, study, with_eta(study, best.value), resources).exact:
         return _under_the_bounds(pilot.choose_eta(study, uniform, resources), theory)
     if theory.varies and len(theory.dies) < study.run.dies:
@@ -188,7 +188,7 @@ def _choose_steps(
     """Adds to `found` if they are cut short."""
     eta = study.learner.eta or 0
     if _gives_steps(study, theory, eta):
-        source = SETTLING if eta < theory.eta_max else "as many as the fastest η would need"
+        source = SETTLING if eta < theory.eta_max else "as many as the default η would need"
         steps = Choice(settling_steps(theory, eta), source)
     else:
         steps = pilot.choose_steps(study, resources)
@@ -202,21 +202,19 @@ def _choose_steps(
     return Choice(most, "cut short")
 
 
-def _best_eta(study: Study, theory: Theory, uniform: float) -> Choice | None:
+def _best_eta(study: Study, theory: Theory, uniform: Choice) -> Choice | None:
     """The fastest η, unless that of the uniform chip leaves less error. None if neither learns.
 
     Unequal gains move the fastest η toward the bound, where the residual is far larger.
     """
-    if not 0 < uniform <= NEAR_THE_BOUND * theory.eta_max:
+    if not 0 < uniform.value <= NEAR_THE_BOUND * theory.eta_max:
         return None
-    fastest, other = (_error_left(study, theory, eta) for eta in (theory.eta_fastest, uniform))
+    fastest, other = (_error_left(study, theory, e) for e in (theory.eta_fastest, uniform.value))
     if not other < pilot.LEARNED * theory.initial_error:
         return None
     if fastest <= other * (1 + 1e-6) and theory.eta_fastest <= NEAR_THE_BOUND * theory.eta_max:
         return Choice(theory.eta_fastest, FASTEST)
-    return Choice(
-        uniform, "the fastest for the reference chip, which by theory suits this one better"
-    )
+    return Choice(uniform.value, f"{uniform.source}, which by theory suits this one better")
 
 
 def _error_left(study: Study, theory: Theory, eta: float) -> float:
@@ -240,22 +238,11 @@ def _gives_steps(study: Study, theory: Theory, eta: float) -> bool:
     return is_uniform(study) or settling_steps(theory, eta) <= pilot.most_steps(study)
 
 
-def margin_findings(theory: Theory, eta: float, is_chosen: bool) -> Iterator[Finding]:
-    """Findings on an η that exact theory puts above its bound, or that was chosen near it."""
-    if not (theory.exact and theory.eta_max > 0):
-        return
-    share = eta / theory.eta_max
-    if share >= 1:
+def margin_findings(theory: Theory, eta: float) -> Iterator[Finding]:
+    if theory.exact and eta >= theory.eta_max > 0:
         bound = f"η is above its bound of {theory.eta_max:.3g}"
         message = f"{bound}, so the mean error grows even if these dies' do not"
         yield Finding("above-bound", "learner.eta", message)
-    elif share > NEAR_THE_BOUND and is_chosen and eta == theory.eta_fastest:
-        yield Finding(
-            "near-bound",
-            "learner.eta",
-            f"the fastest η is {share:.0%} of its bound, since it serves only the slowest mode. "
-            f"Half the bound, {theory.eta_max / 2:.3g}, leaves less residual",
-        )
 
 
 def subset_findings(theory: Theory, study: Study, purpose: str = "") -> Iterator[Finding]:
@@ -270,10 +257,10 @@ def subset_findings(theory: Theory, study: Study, purpose: str = "") -> Iterator
 
 
 def settling_steps(theory: Theory, eta: float) -> int:
-    """Enough for the second half of a run to be level. An unstable η gets the fastest η's steps."""
+    """Enough for the second half of a run to be level. An unstable η gets the default η's steps."""
     outcome = theory.at(eta)
     if not outcome.rate.min() > 0:
-        outcome = theory.at(theory.eta_fastest)
+        outcome = theory.at(theory.eta_safe)
     rate, residual = min(float(outcome.rate.min()), 1.0), float(outcome.residual.mean())
     if residual > ROUNDING_LEVEL * theory.initial_error:
         time_constants = 2 * math.log(1 + theory.initial_error / residual / LEFT_AT_HALF)

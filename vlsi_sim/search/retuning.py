@@ -3,7 +3,7 @@
 from contextlib import suppress
 from functools import cache, partial
 
-from vlsi_sim.search.nested import NestedSearch, minimum_near
+from vlsi_sim.search.nested import NestedSearch, clear_of_cliffs, minimum_near
 from vlsi_sim.search.trials import (
     ALIKE,
     DECADE,
@@ -12,30 +12,33 @@ from vlsi_sim.search.trials import (
     Trials,
     at_indices,
     index_of,
+    on_dies,
 )
 from vlsi_sim.study import Study
 from vlsi_sim.support.log_search import GRID, bracket_minimum, narrow_minimum
 from vlsi_sim.support.resources import Resources
 
 MOST_TRIALS = 120
+TRIAL_WORK, MOST_DIES = 2e7, 16
 STRIDE = DECADE // 2
 LARGEST_SIGMA = 0.5
 """A linear model can gain from any σ, but no circuit injects one as large as its signals."""
 ACTIVITY = "Choosing η and σ anew"
 
 
-def retuned(study: Study, dies: int, resources: Resources) -> Study:
+def retuned(study: Study, fewest_dies: int, resources: Resources) -> Study:
     """The best that a walk from the study's own η and σ finds, on its first few dies.
 
     Unlike `tune`, it does not look for a second valley, and confirms nothing.
     """
     learner = study.learner
     assert learner.eta is not None, "only a resolved study is retuned"
-    few = study.replace({"run.dies": min(dies, study.run.dies), "spec": {}})
+    few = on_dies(study.replace({"spec": {}}), TRIAL_WORK, fewest_dies, MOST_DIES)
     trials = Trials(few, MOST_TRIALS, resources.reporting(ACTIVITY, lambda _: None))
     start = index_of(learner.eta, 1)
     sigma = index_of(learner.sigma, 1) if learner.perturbs else None
     bottom = cache(partial(_bottom, trials, start))
+    found = None
     with suppress(OutOfTrialsError):
         trials(start, sigma)
         trials.centre_on_the_best()
@@ -45,9 +48,10 @@ def retuned(study: Study, dies: int, resources: Resources) -> Study:
             narrow_minimum(bottom, bracket_minimum(bottom, sigma, ways, _is_futile), GRID, 1)
         eta, sigma = trials.best
         assert eta is not None
-        minimum_near(lambda each: trials(each, sigma).score, eta)
+        eta = minimum_near(lambda each: trials(each, sigma).score, eta)
+        found = clear_of_cliffs(lambda each: trials(each, sigma), eta), sigma
     resources.progress(ACTIVITY, 1.0)
-    return at_indices(study, *trials.best)
+    return at_indices(study, *(found or trials.best))
 
 
 def _bottom(trials: Trials, start: int, sigma: int | None) -> float:

@@ -15,6 +15,7 @@ from vlsi_sim.runs.curves.trend import ROUNDING_LEVEL
 from vlsi_sim.runs.plan import Plan
 from vlsi_sim.runs.running import simulation_of
 from vlsi_sim.runs.simulation import Simulation
+from vlsi_sim.runs.work import step_cost
 from vlsi_sim.study import Study
 from vlsi_sim.support.resources import Resources
 from vlsi_sim.support.statistics import Array, mean_of
@@ -62,6 +63,11 @@ class TrialResult:
     score: float
     curve: Array
     die_residuals: Array
+
+    @property
+    def worst(self) -> float:
+        """The error of the worst die."""
+        return math.inf if math.isinf(self.score) else float(self.die_residuals.max())
 
     def is_as_good_as(self, best: "TrialResult") -> bool:
         """Within two standard errors of the paired difference, unless that is very wide."""
@@ -111,6 +117,13 @@ def for_choosing(study: Study) -> Study:
     if task.has_test_set and not task.validation_fraction:
         return study.replace(UNRECORDED | {"task.validation_fraction": VALIDATION})
     return study.replace(UNRECORDED)
+
+
+def on_dies(study: Study, work: float, fewest: int, most: int) -> Study:
+    """With the dies that a trial of this `work` affords. Too few would choose by their luck."""
+    assert study.run.steps is not None
+    dies = int(work / step_cost(study) / study.run.steps)
+    return study.replace({"run.dies": max(min(dies, most), fewest)})
 
 
 def _measured_briefly(study: Study) -> Study:

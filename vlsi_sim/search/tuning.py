@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from vlsi_sim.runs.plan import GIVEN, Plan
 from vlsi_sim.runs.running import simulation_of
 from vlsi_sim.runs.simulation import Simulation
-from vlsi_sim.runs.work import affordable_steps, step_cost
+from vlsi_sim.runs.work import affordable_steps
 from vlsi_sim.search.guesses import learning_steps, nominal_eta, nominal_sigma
-from vlsi_sim.search.nested import Edge, Indices, NestedSearch, minimum_near
+from vlsi_sim.search.nested import Edge, Indices, NestedSearch, clear_of_cliffs, minimum_near
 from vlsi_sim.search.pilot import Choice, choose_steps, prepare
 from vlsi_sim.search.planning import after_the_conditions, settling_steps
 from vlsi_sim.search.trials import (
@@ -20,6 +20,7 @@ from vlsi_sim.search.trials import (
     at_indices,
     clamp,
     index_of,
+    on_dies,
     value_at,
 )
 from vlsi_sim.study import Study
@@ -30,7 +31,9 @@ from vlsi_sim.theory.coverage import is_uniform
 WIDE_TRIALS, FINE_TRIALS = 220, 80
 WIDE_WORK, FINE_WORK = 6e7, 3e8
 """What one trial may cost, which sets its dies; see `work.step_cost`."""
-FEWEST_DIES, WIDE_DIES, FINE_DIES = 2, 8, 64
+FEWEST_DIES, WIDE_DIES = 2, 8
+FINE_DIES = range(32, 65)
+"""The study's own number is brought within these."""
 SIGMA_DECADES = (-13, 8)
 """How far σ is sought below and above its nominal size."""
 FALLBACK_DECADES = (1, -2, 3, -4, -6, 5, -8)
@@ -71,8 +74,9 @@ def search(study: Study, holds_eta: bool, resources: Resources) -> Found:
         return (len(wide.log) + len(fine.log)) / (wide.most + fine.most + 1)
 
     searching = resources.reporting(ACTIVITY, share)
-    wide = Trials(_on_dies(plan.study, WIDE_WORK, WIDE_DIES), WIDE_TRIALS, searching)
-    fine = Trials(_on_dies(plan.study, FINE_WORK, FINE_DIES), FINE_TRIALS, searching)
+    dies = clamp(study.run.dies, FINE_DIES)
+    wide = Trials(on_dies(plan.study, WIDE_WORK, FEWEST_DIES, WIDE_DIES), WIDE_TRIALS, searching)
+    fine = Trials(on_dies(plan.study, FINE_WORK, FEWEST_DIES, dies), FINE_TRIALS, searching)
     nested = NestedSearch(wide)
     best, edge = _survey(nested, holds_eta)
     learns = wide.learns(wide.outcomes[best])
@@ -104,7 +108,7 @@ def _with_steps(study: Study, holds_eta: bool, resources: Resources) -> Plan:
         chosen = choose_steps(study, resources)
         steps, source = int(chosen.value), chosen.source
     elif is_uniform(study) and (theory := solve(study, resources.progress)).eta_fastest > 0:
-        eta = theory.eta_best if study.task.teacher_drift else theory.eta_fastest
+        eta = theory.eta_best if study.task.teacher_drift else theory.eta_safe
         steps, source = settling_steps(theory, eta), "enough to settle, by theory"
     else:
         steps, source = learning_steps(study), "the default for a chip of this size"
@@ -112,12 +116,6 @@ def _with_steps(study: Study, holds_eta: bool, resources: Resources) -> Plan:
         steps, source = most, "the most that a search takes by default"
     chosen = after_the_conditions(study, Choice(steps, source))
     return Plan(study.replace({"run.steps": int(chosen.value)}), steps_source=chosen.source)
-
-
-def _on_dies(study: Study, work: float, most: int) -> Study:
-    assert study.run.steps is not None
-    dies = min(int(work / step_cost(study) / study.run.steps), most, study.run.dies)
-    return study.replace({"run.dies": max(dies, FEWEST_DIES)})
 
 
 def _survey(nested: NestedSearch, holds_eta: bool) -> tuple[Indices, Edge | None]:
@@ -158,7 +156,13 @@ def _polish(trials: Trials, start: Indices, holds_sigma: bool) -> Indices:
     with suppress(OutOfTrialsError):
         nested.polish(eta, sigma)
         if sigma is not None and not holds_sigma:
-            minimum_near(lambda each: nested.polish(eta, each), sigma)
+            # A finer σ gains under 1%, and costs a search for η.
+            minimum_near(lambda each: nested.polish(eta, each), sigma, halvings=1)
+        eta, sigma = trials.best
+        if eta is not None:
+            return clear_of_cliffs(lambda each: trials(each, sigma), eta), sigma
+        if sigma is not None and not holds_sigma:
+            return None, clear_of_cliffs(lambda each: trials(None, each), sigma)
     return trials.best
 
 

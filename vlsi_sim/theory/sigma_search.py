@@ -13,6 +13,7 @@ from vlsi_sim.theory.closed_form import ClosedForm
 from vlsi_sim.theory.die import Tensor
 from vlsi_sim.theory.general import GeneralSolver
 from vlsi_sim.theory.problem import MomentProblem
+from vlsi_sim.theory.theory import kept_safe
 
 ACTIVITY = "Searching for the best σ"
 MARGIN = 2
@@ -34,7 +35,7 @@ class SigmaPoint(NamedTuple):
 
 
 class SigmaSearch:
-    """The search for the least residual, at the given η or, for None, at each σ's fastest."""
+    """The search for the least residual, at the given η or, for None, at each σ's default."""
 
     def __init__(self, problem: MomentProblem, eta: float | None, progress: Progress) -> None:
         self.problem, self.eta, self.progress = problem, eta, progress
@@ -54,7 +55,7 @@ class SigmaSearch:
         dies = [replace(die, sigma=sigma) for die in self.problem.dies]
         method = ClosedForm if self.problem.is_closed else GeneralSolver
         solver, gain = method(dies), self.problem.gain
-        eta = self.eta or solver.eta_fastest() / gain
+        eta = self.eta or kept_safe(solver.eta_fastest(), solver.eta_max_per_die.min()) / gain
         if eta == 0:
             return SigmaPoint(math.inf, 0.0, 0.0)
         outcome = solver.at(gain * eta)

@@ -117,7 +117,7 @@ def checked_for_rails(study: Study, coverage: Coverage, found: Solved) -> Theory
         return theory
     if not (study.run.trains or study.run.hold):  # Only the start counts, and that is clear.
         return replace(theory, note=rails.CLEAR)
-    eta = study.learner.eta or theory.eta_fastest
+    eta = study.learner.eta or theory.eta_safe
     # Noise may walk a weight that nothing sees as far as a rail.
     if 0 < eta < theory.eta_max and not problem.dies[0].has_unseen_modes:
         with suppress(InputError, *FAILURES), strictly():

@@ -37,6 +37,14 @@ class Solver(Protocol):
         """Each die's weights in the long run. How the variance is shared out is an estimate."""
 
 
+ABOUT_HALF = 0.6
+
+
+def kept_safe(fastest: float, bound: float) -> float:
+    """Unequal inputs put the fastest η just under the bound, where the residual has no limit."""
+    return bound / 2 if fastest > ABOUT_HALF * bound else fastest
+
+
 @dataclass(frozen=True, eq=False)
 class Theory:
     """Predictions for a study at any η and step. What cannot be predicted is NaN."""
@@ -83,6 +91,11 @@ class Theory:
             with suppress(*FAILURES), strictly():
                 return self._solver.eta_fastest() / self._gain
         return np.nan
+
+    @property
+    def eta_safe(self) -> float:
+        """The fastest η, kept to about half the bound."""
+        return kept_safe(self.eta_fastest, self.eta_max)
 
     @cached_property
     def eta_best(self) -> float:

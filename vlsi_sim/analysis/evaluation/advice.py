@@ -115,7 +115,7 @@ def _by_theory(measured: Simulation, predicted: Prediction) -> Iterator[str]:
     elif not predicted.stable:
         yield (
             f"η is {predicted.eta / predicted.eta_max:.3g} times its bound, so the mean error "
-            f"grows without limit. The fastest is learner.eta = {predicted.eta_fastest:.3g}."
+            f"grows without limit. Try learner.eta = {predicted.theory.eta_safe:.3g}."
         )
     elif predicted.residual >= predicted.initial_error:
         yield f"η is stable, but the residual is {predicted.residual:.3g}, no less than the start."
@@ -124,8 +124,8 @@ def _by_theory(measured: Simulation, predicted: Prediction) -> Iterator[str]:
         yield from _by_experience(measured)
     elif is_too_short(predicted, measured):
         steps = max(settling_steps(predicted.theory, predicted.eta), 2 * measured.steps)
-        is_slow = predicted.eta < predicted.eta_fastest / 2
-        faster = f", or the fastest η, {predicted.eta_fastest:.3g}" if is_slow else ""
+        safe = predicted.theory.eta_safe
+        faster = f", or a faster η, {safe:.3g}" if predicted.eta < safe / 2 else ""
         yield f"Try run.steps = {steps}{faster}."
     elif predicted.residual > ROUNDING_LEVEL * predicted.initial_error:
         yield from _to_lower_the_residual(predicted)

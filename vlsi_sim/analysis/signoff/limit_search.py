@@ -10,8 +10,11 @@ from vlsi_sim.analysis.signoff.die_yield import DieYield, yield_of
 from vlsi_sim.analysis.signoff.judging import judge, with_bounds
 from vlsi_sim.devices.schema.physics import Direction
 from vlsi_sim.findings import CornerName
-from vlsi_sim.runs.plan import Plan
+from vlsi_sim.runs.curves.course import steps_to_ring
+from vlsi_sim.runs.plan import Plan, with_run
+from vlsi_sim.runs.work import affordable_steps
 from vlsi_sim.search.parameter import Parameter
+from vlsi_sim.search.planning import MOST_WORK
 from vlsi_sim.support.resources import Resources
 from vlsi_sim.support.statistics import Array
 from vlsi_sim.verdicts import binomial
@@ -70,6 +73,8 @@ class LimitSearch:
         self.needed = binomial.count_reaching(target, self.dies)
         self.boundary = Boundary(parameter, self._shortfalls)
         self.counts: dict[float, Count] = {}
+        self.lengthened: dict[float, int] = {}
+        """The steps of the delays that are judged on a longer run than the study's."""
         self._bounded: set[float] = set()
         """The settings whose count knows each die's bound on η."""
 
@@ -179,9 +184,29 @@ class LimitSearch:
 
     def _count(self, setting: float) -> Count:
         if setting not in self.counts:
-            trying = self.resources.stage(f"Trying {self.parameter.show(setting)}")
-            self.counts[setting] = judge(self._plan_at(setting), trying, minds_bounds=False)[1]
+            self.counts[setting] = self._judge(self._plan_at(setting), setting)
+            if self.parameter.path == "learner.delay":
+                self._let_ring(setting)
         return self.counts[setting]
+
+    def _judge(self, plan: Plan, setting: float) -> Count:
+        trying = self.resources.stage(f"Trying {self.parameter.show(setting)}")
+        return judge(plan, trying, minds_bounds=False)[1]
+
+    def _let_ring(self, setting: float) -> None:
+        """A delay that passes in the study's steps must also pass in those that show ringing.
+
+        To ask for more steps would not do, since the limit that is found grows with them.
+        """
+        plan, brief = self._plan_at(setting), self.counts[setting]
+        steps = max(steps_to_ring(each.learner.delay) for each in plan.studies.values())
+        own = min(each.run.steps or 0 for each in plan.studies.values())
+        if brief.passed < self.needed or not own < steps <= affordable_steps(plan.study, MOST_WORK):
+            return
+        longer = self._judge(_lengthened(plan, steps), setting)
+        sure = binomial.count_demonstrating(self.target, self.dies) or self.needed
+        if brief.surely_ranked[sure - 1] <= 0 or longer.passed < brief.passed:
+            self.counts[setting], self.lengthened[setting] = longer, steps
 
     def _count_with_bounds(self, setting: float) -> Count:
         if setting not in self._bounded:
@@ -196,7 +221,8 @@ class LimitSearch:
         return max((each.unstable for each in margins if each and each.theory), default=None)
 
     def _plan_at(self, setting: float) -> Plan:
-        return replace(self.plan.of(self.parameter.at(setting)), findings=())
+        plan = replace(self.plan.of(self.parameter.at(setting)), findings=())
+        return _lengthened(plan, self.lengthened[setting]) if setting in self.lengthened else plan
 
     def _measure(self, setting: float, lot: int) -> DieYield:
         confirming = self.resources.stage(f"Confirming {self.parameter.show(setting)}")
@@ -207,3 +233,7 @@ class LimitSearch:
         count, value = self.counts[setting], self.parameter.number(setting)
         unstable = self._unstable(setting) if setting in self._bounded else None
         return TriedValue(value, count.passed / self.dies, *count.interval, unstable, count.corner)
+
+
+def _lengthened(plan: Plan, steps: int) -> Plan:
+    return plan.changed(lambda each: with_run(each, steps=max(each.run.steps or 0, steps)))

@@ -60,6 +60,8 @@ class Tolerance(StudyResult):
     abandoned: Checked | None = None
     trials: tuple[TriedValue, ...]
     """The yield at each value that was tried."""
+    longer_steps: int | None = None
+    """The steps in which the limit on a delay passed too, where `steps` could hide ringing."""
     plan: Plan
     of_the_runs: Findings
     """What the search's dies left in doubt at the safe values, or else at the best value."""
@@ -70,7 +72,7 @@ class Tolerance(StudyResult):
         *("path", "value", "unit", "written", "worse", "status", "safe", "other_limit"),
         "other_safe",
         *("present", "target_yield", "confirmed", "confirmation", "retreated_from"),
-        *("eta", "steps", "trials", "corner", "corners"),
+        *("eta", "steps", "longer_steps", "trials", "corner", "corners"),
     )
 
     @property
@@ -262,6 +264,7 @@ def _result(search: LimitSearch, limit: Limit | None, worse: Direction | None) -
         other_safe=None if limit.other_safe is None else parameter.number(limit.other_safe),
         fresh=limit.fresh,
         abandoned=limit.abandoned,
+        longer_steps=search.lengthened.get(_decisive(search, limit)),
     )
 
 

@@ -216,8 +216,7 @@ def _fresh_curve(found: Found, resources: Resources) -> SigmaCurve:
     centre = index_of(found.confirmed.study.learner.sigma, 1)
     # On a level stretch the confirming run, with its finer η, would look like an optimum.
     runs, shown = ([], []) if found.sigma_edge else ([found.confirmed], [centre])
-    study, first = found.plan.study, found.fresh_dies.start
-    dies = range(first, first + max(each.dies for each in found.trials))
+    study, dies = found.plan.study, found.fresh_dies[: max(each.dies for each in found.trials)]
     reach = DECADE * SHOWN_DECADES * (2 if found.sigma_edge else 1)
     for index, (eta, sigma) in enumerate(found.valley):
         assert sigma is not None

@@ -92,6 +92,11 @@ def _remarks(result: Tolerance) -> Iterator[str]:
     dies = f"{result.fresh.dies:,} {'other ' * (result.abandoned is not None)}fresh dies"
     edge = f"At the edge, {_show(result, result.value)}" if result.status == "limited" else "There"
     yield f"{edge}, {dies} gave {with_interval(result.fresh)}."
+    if result.longer_steps:
+        yield (
+            f"The limit holds in {result.steps:,} steps, and in the {result.longer_steps:,} that "
+            "`yield` needs to see whether the loop rings up."
+        )
     yield f"The study has {'none' if result.present is None else _show(result, result.present)}."
 
 

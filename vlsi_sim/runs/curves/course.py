@@ -41,9 +41,13 @@ RINGS = 12
 """Periods in which a late loop that is a few percent over its bound plainly grows."""
 
 
-def too_short_for(delay: int, steps: int) -> Iterator[Finding]:
+def steps_to_ring(delay: int) -> int:
     """At its bound, a loop with a delay of D steps rings with a period of 4D + 2."""
-    if delay and 0 < steps < (fewest := RINGS * (4 * delay + 2)):
+    return RINGS * (4 * delay + 2) if delay else 0
+
+
+def too_short_for(delay: int, steps: int) -> Iterator[Finding]:
+    if 0 < steps < (fewest := steps_to_ring(delay)):
         message = (
             f"the run is too short to show whether a loop with learner.delay = {delay:,} rings up. "
             f"Raise run.steps to at least {fewest:,}"
