@@ -12,7 +12,7 @@ from vlsi_sim.analysis.comparing import question as comparing
 from vlsi_sim.analysis.evaluation import evaluation, simulation
 from vlsi_sim.cli.options import Corner, Force, Request, Scheduler, Sets, StudyFile
 from vlsi_sim.cli.running import question
-from vlsi_sim.runs.records import check_die
+from vlsi_sim.runs.die_weights import check_die
 from vlsi_sim.runs.simulation import Simulation
 from vlsi_sim.support.outputs import check_output
 from vlsi_sim.support.progress import Progress

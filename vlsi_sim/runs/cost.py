@@ -19,6 +19,7 @@ from vlsi_sim.study.costs import (
 )
 from vlsi_sim.study.programming import Work
 from vlsi_sim.support.statistics import Array
+from vlsi_sim.verdicts.dies import gaps
 
 POINTS_PER_ROUND = 33
 
@@ -68,8 +69,9 @@ def cost_of(
     )
 
 
-def measured_steps_to(steps: Steps, shortfall: Array) -> int | None:
-    """The step at which a curve of shortfalls first passes 0, interpolated."""
+def measured_steps_to(study: Study, steps: Steps, errors: Array, accuracies: Array) -> int | None:
+    """The step at which one curve first meets `[spec]`, interpolated."""
+    shortfall = np.max([*gaps(study, errors, accuracies).values()], axis=0)
     met = np.flatnonzero(shortfall <= 0)
     if not len(met):
         return None

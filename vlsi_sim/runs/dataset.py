@@ -1,37 +1,30 @@
 """Lays a simulation's arrays out over their dimensions, as its netCDF file holds them."""
 
-from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from vlsi_sim.fabrication import Wafer
-from vlsi_sim.runs.training import Trained
-from vlsi_sim.study import Study
+from vlsi_sim.runs.curves.following import Following
+from vlsi_sim.runs.figures import RunFigures
 from vlsi_sim.support.statistics import Array
 
 if TYPE_CHECKING:
     import xarray as xr
 
 
-def labelled(
-    study: Study,
-    numbers: Sequence[int],
-    trained: Trained,
-    residuals: Array,
-    accuracies: Array | None,
-    steps_to_target: Array | None,
-) -> "xr.Dataset":
+def labelled(run: RunFigures, steps_to_target: Array | None) -> "xr.Dataset":
     import xarray as xr
 
+    study, trained = run.study, run.trained
     variables: dict[str, Any] = {
         "error": (("die", "step"), trained.errors),
-        "residual": ("die", residuals),
+        "residual": ("die", run.die_residuals),
         "diverged": ("die", ~trained.survived),
         "weight_norm": (("die", "norm_step"), trained.norms),
     }
-    if accuracies is not None:
-        variables["accuracy"] = (("die", "step"), accuracies)
+    if run.accuracy is not None:
+        variables["accuracy"] = (("die", "step"), trained.accuracies)
     if trained.angles is not None:
         variables["angle"] = (("die", "step"), trained.angles, {"units": "degree"})
     if steps_to_target is not None:
@@ -40,7 +33,9 @@ def labelled(
         variables[f"weights_{layer}"] = (("die", f"neuron_{layer}", f"input_{layer}"), weights)
     if trained.outputs is not None:
         variables["outputs"] = (("die", *_axes(trained.outputs[0])), trained.outputs)
-    variables |= _of_the_data(Wafer(study, numbers), has_outputs=trained.outputs is not None)
+    variables |= _of_the_data(Wafer(study, run.numbers), has_outputs=trained.outputs is not None)
+    if isinstance(run.course, Following):
+        variables["worst_error"] = "die", run.while_learning[0]
     coordinates = {
         "die": np.arange(study.run.dies),
         "step": trained.checkpoints,

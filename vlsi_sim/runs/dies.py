@@ -1,21 +1,20 @@
 """Fabricated dies, driven call by call from Python."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from numbers import Integral
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from vlsi_sim.devices.effects import has_slots
 from vlsi_sim.devices.placement import path_of
 from vlsi_sim.errors import InputError, brief, plural
 from vlsi_sim.fabrication.drawn import Drawn
+from vlsi_sim.runs.arguments import Arguments, is_count
 from vlsi_sim.study import Study
 from vlsi_sim.study.circuit import SLOTS
+from vlsi_sim.study.notes import noted
 from vlsi_sim.study.sections.conditions import other_design, other_rule
 from vlsi_sim.study.workload import perturbs_by_writes
-from vlsi_sim.support.arrays import is_finite, not_finite, real_array
 from vlsi_sim.support.memory import require_memory
 from vlsi_sim.support.statistics import Array
 
@@ -43,6 +42,7 @@ class Dies:
     ) -> None:
         self._lot, self._design, self._plan = lot, design, plan
         self._corner: str | None = None
+        self._checked = Arguments(lot)
 
     def __len__(self) -> int:
         return len(self._lot.steps)
@@ -120,12 +120,13 @@ class Dies:
         for layer in () if at_weights is None else self._with_slots:
             if perturbs_by_writes(self.study.chip, self.study.learner, layer):
                 raise self._not_rank_one("dies.forward: at_weights", layer, "Inject it")
-        lot.forward(
-            self._array(self._flat(x), lot.x, "dies.forward: x"),
-            self._optional(at_neurons, lot.sums, "dies.forward: at_neurons"),
-            self._optional(at_weights, lot.weights, "dies.forward: at_weights"),
-            baseline,
-        )
+        x = self._checked.inputs(x, "dies.forward: x")
+        neurons = weights = None
+        if at_neurons is not None:
+            neurons = self._checked.layers(at_neurons, lot.sums, "dies.forward: at_neurons")
+        if at_weights is not None:
+            weights = self._checked.layers(at_weights, lot.weights, "dies.forward: at_weights")
+        lot.forward(x, neurons, weights, baseline)
         return lot.y.copy()
 
     @property
@@ -179,7 +180,7 @@ class Dies:
         delta
             ∂E/∂y, such as `loss_gradient`.
         """
-        given = self._array(delta, self._lot.y, "dies.backward: delta")
+        given = self._checked.array(delta, self._lot.y, "dies.backward: delta")
         return _copies(self._lot.backward(given))
 
     def draw_perturbation(self) -> list[Array]:
@@ -192,12 +193,12 @@ class Dies:
 
     def perturbation_copies(self, zeta: Sequence[ArrayLike]) -> list[Array]:
         """ζ + g: a perturbation at the learner's `site`, as the synapses know it."""
-        given = self._layers(zeta, self._lot.zeta, "dies.perturbation_copies: zeta")
+        given = self._checked.layers(zeta, self._lot.zeta, "dies.perturbation_copies: zeta")
         return _copies(self._lot.perturbation_copies(given))
 
     def read_out(self, difference: ArrayLike) -> Array:
         """ADC(gain·difference + d), for one difference of errors on each die."""
-        given = self._array(difference, self._lot.steps, "dies.read_out: difference")
+        given = self._checked.array(difference, self._lot.steps, "dies.read_out: difference")
         return self._lot.read_out(given)
 
     def write(self, changes: Sequence[ArrayLike]) -> None:
@@ -207,7 +208,7 @@ class Dies:
         """
         for layer in self._with_slots:
             raise self._not_rank_one("dies.write", layer, "Use `dies.write_outer`")
-        self._lot.write(self._layers(changes, self._lot.weights, "dies.write: changes"))
+        self._lot.write(self._checked.layers(changes, self._lot.weights, "dies.write: changes"))
 
     def write_outer(self, rows: Sequence[ArrayLike], columns: Sequence[ArrayLike]) -> None:
         """Write Δw = row·columnᵀ. A layer with `slots` gets it by coincident pulses.
@@ -219,7 +220,7 @@ class Dies:
             axis after the dies, such as the patterns of a batch, each along it is one update.
         """
         study, changes, factors = self.study, [], {}
-        for layer, (row, column) in enumerate(self._factors(rows, columns)):
+        for layer, (row, column) in enumerate(self._checked.factors(rows, columns)):
             changes.append(row.transpose(0, 2, 1) @ column)
             if layer not in self._with_slots:
                 continue
@@ -232,30 +233,11 @@ class Dies:
                 )
         self._lot.write(changes, factors)
 
-    def _factors(self, rows: Any, columns: Any) -> Iterator[list[Array]]:
-        """Each layer's two, by die, update and line."""
-        shapes, sides = self.study.chip.shapes, {"rows": rows, "columns": columns}
-        for name, side in sides.items():
-            if not isinstance(side, list | tuple) or len(side) != len(shapes):
-                raise InputError(f"dies.write_outer: {name} must be a list with one array a layer")
-        for layer, shape in enumerate(shapes):
-            given = (
-                np.asarray(rows[layer], object) if isinstance(rows[layer], list) else rows[layer]
-            )
-            updates = (max(np.shape(given)[1], 1),) if np.ndim(given) == 3 else ()
-            pair = []
-            for (name, side), lines in zip(sides.items(), shape.matrix, strict=True):
-                like = np.broadcast_to(0.0, (len(self), *updates, lines))
-                array = self._array(side[layer], like, f"dies.write_outer: {name}[{layer}]")
-                pair.append((like + array).reshape(len(self), -1, lines))
-            yield pair
-
     @property
     def _with_slots(self) -> list[int]:
-        chip = self.study.chip
-        return [
-            k for k in range(chip.depth if has_slots(chip) else 0) if chip.layer(k).synapse.slots
-        ]
+        """The layers that are written by coincident pulses."""
+        chip, layers = self.study.chip, range(self.study.chip.depth)
+        return noted(chip, "slots", lambda: [k for k in layers if chip.layer(k).synapse.slots])
 
     def _not_rank_one(self, call: str, layer: int, advice: str) -> InputError:
         path = path_of(self.study.chip, layer, SLOTS)
@@ -296,7 +278,7 @@ class Dies:
 
     def train(self, steps: int) -> None:
         """Take this many steps of the study's learner. Instalments give what one run does."""
-        if not _is_count(steps):
+        if not is_count(steps):
             raise InputError(f"dies.train: steps = {brief(steps)}: must be a whole number from 0")
         if self._plan and self._design and self._design.learner.eta is None:
             self._design = design = self._plan()
@@ -313,42 +295,11 @@ class Dies:
 
     def _random(self, shape: Any, call: str, normal: bool) -> Array:
         sizes = shape[0] if len(shape) == 1 and isinstance(shape[0], tuple) else shape
-        if not all(map(_is_count, sizes)):
+        if not all(map(is_count, sizes)):
             raise InputError(f"{call}: shape = {brief(shape)}: must be whole numbers, for one die")
         require_memory(8.0 * len(self) * np.prod(sizes, dtype=float), call)
         return self._lot.random(sizes, normal, self._purpose)
 
-    def _flat(self, x: Any) -> Any:
-        """Inputs that may have come in the shape of `chip.inputs`."""
-        shape, flat = self.study.chip.shapes[0].inputs, self._lot.x.shape
-        if len(shape) == 1:
-            return x
-        shape = (*flat[1:-1], *shape)
-        array = real_array(x, "dies.forward: x", flat, flat[1:], (len(self), *shape), shape)
-        return array.reshape(flat if array.size > np.prod(flat[1:]) else flat[1:])
-
-    def _array(self, value: Any, like: Any, what: str) -> Array:
-        array = real_array(value, what, like.shape, like.shape[1:])
-        if not is_finite(array):
-            finite = np.isfinite(np.broadcast_to(array, like.shape)).reshape(len(self), -1)
-            faulty = ~finite.all(axis=1) & ~self._lot.runaways.among(slice(None))
-            if faulty.any():
-                raise not_finite(what, self.numbers[faulty.argmax()], like.shape)
-        return array
-
-    def _layers(self, values: Any, like: Sequence[Array], what: str) -> list[Array]:
-        if not isinstance(values, list | tuple) or len(values) != len(like):
-            shapes = ", ".join(str(each.shape) for each in like)
-            raise InputError(f"{what} must be a list with one array a layer, of shape {shapes}")
-        return [self._array(values[k], like[k], f"{what}[{k}]") for k in range(len(like))]
-
-    def _optional(self, values: Any, like: Sequence[Array], what: str) -> list[Array] | None:
-        return None if values is None else self._layers(values, like, what)
-
 
 def _copies(arrays: Iterable[Array]) -> list[Array]:
     return [each.copy() for each in arrays]
-
-
-def _is_count(value: Any) -> bool:
-    return isinstance(value, Integral) and not isinstance(value, bool) and int(value) >= 0

@@ -1,7 +1,7 @@
-"""Trained dies, and what their curves show."""
+"""Trained dies: their verdict and their cost, their weights and their file."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -9,34 +9,30 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from vlsi_sim.fabrication import Wafer
 from vlsi_sim.findings import Finding
-from vlsi_sim.runs.checkpoints import Steps, last_quarter
-from vlsi_sim.runs.cost import CostToTarget, cost_of
-from vlsi_sim.runs.curves.course import Course, Status, too_short_for
-from vlsi_sim.runs.curves.decay import time_constant
-from vlsi_sim.runs.curves.following import Following, course_of
+from vlsi_sim.runs.cost import CostToTarget, cost_of, measured_steps_to
+from vlsi_sim.runs.curves.course import too_short_for
+from vlsi_sim.runs.curves.following import Following
 from vlsi_sim.runs.curves.own_noise import Frozen, own_noise
-from vlsi_sim.runs.curves.trend import Trend, die_noise
 from vlsi_sim.runs.dataset import labelled
 from vlsi_sim.runs.diagnostics import Diagnostics, beyond_the_span, diagnose
-from vlsi_sim.runs.floor import least_squares_floor
+from vlsi_sim.runs.die_weights import matrices_of_die
+from vlsi_sim.runs.figures import RunFigures
 from vlsi_sim.runs.programming import Programming, programming_of, work_of
-from vlsi_sim.runs.records import each_dies_steps, matrices_of_die, state_dict_of, steps_to_spec
-from vlsi_sim.runs.result import StudyResult, provenance
+from vlsi_sim.runs.result import provenance
 from vlsi_sim.runs.stored import with_checksum
-from vlsi_sim.runs.training import Trained
-from vlsi_sim.study.physical import comparator_step, rms_of
-from vlsi_sim.study.scales import output_scale
+from vlsi_sim.study.physical import comparator_step
 from vlsi_sim.support.netcdf import write_netcdf
 from vlsi_sim.support.outputs import check_output
-from vlsi_sim.support.statistics import Array, Estimate, mean_of
+from vlsi_sim.support.statistics import Array
 from vlsi_sim.theory import Theory
 from vlsi_sim.verdicts.count import Count
 from vlsi_sim.verdicts.dies import DieResults, State, states_of
 from vlsi_sim.verdicts.margin import margin_of
 from vlsi_sim.verdicts.rules import means_missed, on_a_moving_world, on_the_corners, on_the_mean
 from vlsi_sim.weights.files import write_weights
+from vlsi_sim.weights.given import arrangement_of
+from vlsi_sim.weights.layers import named
 from vlsi_sim.weights.networks.modules import load_into
 from vlsi_sim.weights.state_dict import Tensors
 
@@ -45,15 +41,15 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
-class Simulation(StudyResult):
-    """The trained dies. If any diverged, every mean here is that of the survivors."""
+class Simulation(RunFigures):
+    """The trained dies. If any diverged, every mean here is that of the survivors.
+
+    `die_residuals` and `die_accuracies` have each die's mean over the last quarter of the run.
+    """
 
     eta_source: str
     steps_source: str
-    trained: Trained
     frozen: Frozen
-    numbers: Sequence[int]
-    """The number of each die."""
     theory: Theory | None = None
     """What planning has solved, if it had to."""
     moved: Frozen | None = None
@@ -74,10 +70,6 @@ class Simulation(StudyResult):
     @property
     def eta(self) -> float:
         return self.study.learning_at[0].learner.eta or math.nan
-
-    @property
-    def steps(self) -> int:
-        return int(self.step[-1])
 
     @property
     def passes(self) -> int:
@@ -101,179 +93,6 @@ class Simulation(StudyResult):
     def code_period(self) -> int | None:
         """The perturbations after which sinusoidal or Walsh codes repeat."""
         return self.study.code_period
-
-    @property
-    def dies(self) -> int:
-        return self.study.run.dies
-
-    @property
-    def diverged(self) -> int:
-        return self.dies - int(self.trained.survived.sum())
-
-    @property
-    def survivors_only(self) -> bool:
-        """Whether any die diverged, so that every mean is that of the others."""
-        return self.diverged > 0
-
-    @property
-    def step(self) -> Steps:
-        """The steps after which the dies were measured."""
-        return self.trained.checkpoints
-
-    @cached_property
-    def error(self) -> Array:
-        """The mean learning curve."""
-        curves = self.course.curves
-        return curves.mean(axis=0) if len(curves) else np.full(len(self.step), np.nan)
-
-    @property
-    def initial_error(self) -> float:
-        """The mean error before training, of the dies that had a finite one."""
-        errors = self.trained.errors[:, 0]
-        return mean_of(errors[np.isfinite(errors)]).value
-
-    @property
-    def overflowed(self) -> int:
-        """The dies whose error was not finite even before training."""
-        return int(np.sum(self.trained.diverged_at == 0))
-
-    @property
-    def norm_step(self) -> Steps:
-        """The steps after which the weights' norm was taken."""
-        return self.trained.norm_steps
-
-    @property
-    def weight_norm(self) -> Array:
-        """The mean over the dies of √(Σw²), over all layers."""
-        return np.array([self._over_survivors(norms).value for norms in self.trained.norms.T])
-
-    @cached_property
-    def die_residuals(self) -> Array:
-        """Each die's mean error over the last quarter of the run, and NaN if it diverged."""
-        return np.asarray(self.trained.errors[:, last_quarter(self.step)].mean(axis=1))
-
-    @cached_property
-    def die_accuracies(self) -> Array:
-        """Each die's mean accuracy over the last quarter of the run, and NaN without classes."""
-        return np.asarray(self.trained.accuracies[:, last_quarter(self.step)].mean(axis=1))
-
-    @property
-    def worst_error(self) -> float | None:
-        """The mean error of the dies' worst stretches. None unless the conditions change."""
-        course = self.course
-        return (
-            self._over_survivors(course.worst[0]).value if isinstance(course, Following) else None
-        )
-
-    @property
-    def worst_stretch(self) -> tuple[int, int] | None:
-        """The first and the last step of the stretch in which most dies do worst."""
-        return self.course.worst_stretch if isinstance(self.course, Following) else None
-
-    @cached_property
-    def while_learning(self) -> Array:
-        """Each die's error and accuracy: over its worst stretch, or else the last quarter."""
-        if isinstance(self.course, Following):
-            return self.course.worst
-        return np.array([self.die_residuals, self.die_accuracies])
-
-    @property
-    def die_noise(self) -> float:
-        """The relative standard deviation that its own noise gives one die's residual."""
-        curves = self.course.positive_curves
-        return die_noise(self.step, curves) if len(curves) else math.nan
-
-    @property
-    def residual(self) -> float:
-        return self._over_survivors(self.die_residuals).value
-
-    @property
-    def residual_sem(self) -> float:
-        return self._over_survivors(self.die_residuals).sem
-
-    @cached_property
-    def least_squares_floor(self) -> float | None:
-        """The error of the best linear fit, where one linear layer cannot reach its targets."""
-        return least_squares_floor(self.study, self.numbers)
-
-    @property
-    def rms(self) -> float:
-        """The residual as the rms error of one output, √(2E/M), in `rms_unit`."""
-        scale = output_scale(self.study.chip).scale
-        return rms_of(self.study, self.residual) * (scale.size if scale else 1)
-
-    @property
-    def rms_unit(self) -> str:
-        """The unit of the last layer's neurons. Empty, for a normalised number, without one."""
-        scale = output_scale(self.study.chip).scale
-        return scale.unit if scale else ""
-
-    @property
-    def accuracy(self) -> float | None:
-        """The mean share of patterns that are classed rightly. None without classes."""
-        accuracy = self._over_survivors(self.die_accuracies).value
-        return None if math.isnan(accuracy) else accuracy
-
-    @property
-    def accuracy_sem(self) -> float | None:
-        return None if self.accuracy is None else self._over_survivors(self.die_accuracies).sem
-
-    @cached_property
-    def rate(self) -> Estimate:
-        """1 − α while the error is far above the residual, and NaN if it hardly ever is."""
-        rate, has_fallen = self.course.rate(self.die_residuals), self.residual < self.initial_error
-        # Where directions decay at very different speeds, the mean ratio can even exceed 1.
-        return Estimate(math.nan, math.nan) if has_fallen and rate.value <= 0 else rate
-
-    @property
-    def alpha(self) -> float:
-        """The measured factor by which a step shrinks the error above the residual."""
-        return 1 - self.rate.value
-
-    @property
-    def alpha_sem(self) -> float:
-        return self.rate.sem
-
-    @property
-    def time_constant(self) -> float:
-        return time_constant(self.rate.value)
-
-    @cached_property
-    def course(self) -> Course:
-        return course_of(self.study, self.trained)
-
-    @property
-    def trend(self) -> Trend:
-        return self.course.trend
-
-    @property
-    def weights_growing(self) -> bool:
-        """Whether the weights' norm rises at the end of the run, and is not slowing down."""
-        return self.course.weights_growing
-
-    @property
-    def still_moving(self) -> str | None:
-        """What has not settled on the surviving dies, as in "the error is still falling"."""
-        return self.course.still_moving
-
-    @property
-    def settled(self) -> bool:
-        """No die diverged, the error is level at the end, and the weights are not growing."""
-        return not self.diverged and self.still_moving is None
-
-    @property
-    def status(self) -> Status:
-        """How the run ended.
-
-        That is settled, oscillating, following, still falling, still rising, did not learn,
-        diverged or untrained.
-        """
-        return self.course.status
-
-    @property
-    def running_away(self) -> int:
-        """How many surviving dies end the run with an error that is clearly growing."""
-        return int(self.course.runs_away.sum())
 
     @cached_property
     def diagnostics(self) -> Diagnostics:
@@ -327,25 +146,25 @@ class Simulation(StudyResult):
     @property
     def cost(self) -> CostToTarget:
         """The cost of first meeting `[spec]`, or without a limit on the dies, of the whole run."""
-        spec, work = self.study.spec, work_of(self.trained)
-        if not (spec.limits_dies and self.meets_on_average):
-            return cost_of(
-                self.study, None if spec.limits_dies else self.steps, spec.limits_dies, work
-            )
-        accuracies = self.trained.accuracies.mean(axis=0)
-        steps = steps_to_spec(self.study, self.step, self.error, accuracies)
-        # With annealing, a shorter run would be another run.
-        is_whole = steps is None or isinstance(self.course, Following)
-        is_whole |= any(self.study.learner.anneal.departures())
-        return cost_of(self.study, self.steps if is_whole else steps, True, work)
+        study, has_target, steps = self.study, self.study.spec.limits_dies, self.steps
+        if has_target and not self.meets_on_average:
+            return cost_of(study, None, True, work_of(self.trained))
+        # With annealing or changing conditions, a shorter run would be another run.
+        is_whole = isinstance(self.course, Following) or any(study.learner.anneal.departures())
+        if has_target and not is_whole:
+            accuracies = self.trained.accuracies.mean(axis=0)
+            first = measured_steps_to(study, self.step, self.error, accuracies)
+            steps = steps if first is None else first
+        return cost_of(study, steps, has_target, work_of(self.trained))
 
     @cached_property
     def steps_to_target(self) -> Array | None:
         """The step at which each die first meets `[spec]`, or ∞. None unless `run.record` asks."""
-        study, trained = self.study, self.trained
-        if "steps_to_target" not in study.run.record or not study.spec.limits_dies:
+        if "steps_to_target" not in self.study.run.record or not self.study.spec.limits_dies:
             return None
-        return each_dies_steps(study, self.step, trained.errors, trained.accuracies)
+        curves = zip(self.trained.errors, self.trained.accuracies, strict=True)
+        found = (measured_steps_to(self.study, self.step, *each) for each in curves)
+        return np.array([math.inf if each is None else each for each in found], float)
 
     def state_dict(self, die: int = 0) -> Tensors:
         """One die's final weights and biases by name, as they act on the data's own units.
@@ -366,8 +185,9 @@ class Simulation(StudyResult):
         >>> tensors = {k: torch.tensor(v) for k, v in result.state_dict().items()}  # doctest: +SKIP
         >>> model.load_state_dict(tensors)  # doctest: +SKIP
         """
-        wafer = Wafer(self.study, self.numbers)
-        return state_dict_of(wafer, self.trained.weights, self.trained.survived, die)
+        chip, given = self.study.chip, self.study.run.initial_weights
+        matrices = matrices_of_die(self.study, self.numbers, self.trained, die)
+        return named(matrices, chip.shapes, arrangement_of(given, chip))
 
     def load_into(self, model: Any, die: int = 0, *, effective: bool = False) -> None:
         """Put one die's final weights into a PyTorch module, with any normalisation unfolded.
@@ -386,8 +206,7 @@ class Simulation(StudyResult):
         --------
         >>> result.load_into(model, die=3, effective=True)  # doctest: +SKIP
         """
-        wafer, trained = Wafer(self.study, self.numbers), self.trained
-        matrices = matrices_of_die(wafer, trained.weights, trained.survived, die, effective)
+        matrices = matrices_of_die(self.study, self.numbers, self.trained, die, effective)
         load_into(model, self.study.chip, matrices)
 
     def save_weights(self, path: str | Path, die: int = 0) -> None:
@@ -418,19 +237,8 @@ class Simulation(StudyResult):
 
     @cached_property
     def _arrays(self) -> "xr.Dataset":
-        """Apart, since a study that holds a large data set takes a while to write down."""
-        accuracies = None if self.accuracy is None else self.trained.accuracies
-        arrays = labelled(
-            self.study,
-            self.numbers,
-            self.trained,
-            self.die_residuals,
-            accuracies,
-            self.steps_to_target,
-        )
-        if isinstance(self.course, Following):
-            arrays["worst_error"] = "die", self.course.worst[0]
-        return arrays
+        """The arrays alone, since a study with a large data set takes a while to write down."""
+        return labelled(self, self.steps_to_target)
 
     @property
     def curves(self) -> "xr.DataArray":
@@ -446,6 +254,3 @@ class Simulation(StudyResult):
     def outputs(self) -> "xr.DataArray | None":
         """The final outputs on the test set, by die, pattern and output, if `run.record` asks."""
         return self._arrays.get("outputs")
-
-    def _over_survivors(self, values: Array) -> Estimate:
-        return mean_of(values[self.trained.survived])

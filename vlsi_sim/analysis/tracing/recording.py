@@ -112,7 +112,7 @@ class Recorder(Dies):
     def write_outer(self, rows: Sequence[ArrayLike], columns: Sequence[ArrayLike]) -> None:
         active = self.active
         super().write_outer(rows, columns)
-        pairs = self._factors(rows, columns)
+        pairs = self._checked.factors(rows, columns)
         self._note_write(active, [row.transpose(0, 2, 1) @ column for row, column in pairs])
 
     def _note_write(self, active: Sequence[Any], changes: Sequence[ArrayLike]) -> None:
