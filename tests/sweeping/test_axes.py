@@ -36,6 +36,11 @@ def test_theory_judges_a_short_run_where_it_ends():
 def test_a_field_that_every_layer_overrides_is_flagged(sweep, changes, is_idle):
     result = vs.sweep(small(sweep, changes), theory_only=True)
     assert sum("every layer overrides" in each for each in result.warnings) == is_idle
+    if is_idle:  # A verdict would be on a chip that never met the change.
+        judged = small(sweep, changes | {"spec.error": 0.01})
+        for question in (vs.sweep, *([vs.die_yield, vs.evaluate] * ("corners" in sweep))):
+            with pytest.raises(vs.InputError, match="every layer overrides"):
+                question(judged)
 
 
 @pytest.mark.parametrize(

@@ -29,7 +29,7 @@ def swept(study):
     return vs.sweep(study.replace({"sweep": {"run.seed": [0]}}))
 
 
-@pytest.mark.parametrize("question", [vs.evaluate, vs.simulate, swept])
+@pytest.mark.parametrize("question", [vs.evaluate, vs.simulate, swept, vs.budget])
 def test_a_mean_that_is_unbounded_does_not_meet_its_limit(question):
     below, above = (question(chip_at(share * BOUND)) for share in (0.8, 1.15))
     assert (below.decision, above.decision) == ("pass", "undecided")

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from vlsi_sim.checks.idle import idle_in_a_run, idle_settings, no_effect
+from vlsi_sim.checks.idle import idle_corners, idle_in_a_run, idle_settings, no_effect
 from vlsi_sim.checks.judged_patterns import missing_test_set, pattern_concerns
 from vlsi_sim.checks.layer_concerns import layer_concerns
 from vlsi_sim.checks.learning import learning_concerns
@@ -57,7 +57,8 @@ def findings_of(study: Study, *, is_judged: bool = True, may_wait: bool = False)
 
 def corner_findings(plan: Plan) -> Findings:
     """What the checks find, at every corner."""
-    return tuple(over_corners({name: findings_of(each) for name, each in plan.studies.items()}))
+    found = {name: findings_of(each) for name, each in plan.studies.items()}
+    return (*over_corners(found), *idle_corners(plan.study))
 
 
 def _inverting_gains(study: Study, variations: list[Placement]) -> Iterator[Finding]:

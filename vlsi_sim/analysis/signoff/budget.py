@@ -16,6 +16,7 @@ from vlsi_sim.analysis.signoff.imperfections import (
 )
 from vlsi_sim.analysis.signoff.remedies import SEARCH_DIES, Remedy, remedies_for, two_sided
 from vlsi_sim.analysis.signoff.variants import ACTIVITY, Metric, Variant, Variants
+from vlsi_sim.analysis.stability.measured_bound import held_to_bounds
 from vlsi_sim.devices.effects import block_of
 from vlsi_sim.errors import plural
 from vlsi_sim.findings import Finding, Findings, announce
@@ -198,7 +199,8 @@ def budget(
     resources = Resources(threads, progress)
     plan = planned(study, resources)
     result = budget_of(plan, resources, retune, advise)
-    return replace(result, noted=announce(result.noted, known=plan.findings))
+    result = replace(result, noted=announce(result.noted, known=plan.findings))
+    return held_to_bounds(result, resources, result.measured.count)
 
 
 def budget_of(

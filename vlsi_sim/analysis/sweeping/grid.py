@@ -5,7 +5,6 @@ import json
 import math
 from collections import Counter, OrderedDict, defaultdict
 from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
 from itertools import product
@@ -16,6 +15,7 @@ import numpy as np
 
 from vlsi_sim.analysis.sweeping.origin import inputs_digest
 from vlsi_sim.checks.concerns import findings_of
+from vlsi_sim.checks.idle import idle_corners, reaches_no_layer
 from vlsi_sim.devices import Chip
 from vlsi_sim.devices.schema.component import ABSENT, Component
 from vlsi_sim.devices.schema.subclasses import code_digest
@@ -25,7 +25,7 @@ from vlsi_sim.search.pilot import require_room
 from vlsi_sim.study import Study
 from vlsi_sim.study.editing import document
 from vlsi_sim.study.layer_changes import check_swept_layers
-from vlsi_sim.study.overrides import is_inherited, is_overridden, overridden
+from vlsi_sim.study.overrides import is_inherited, is_overridden
 from vlsi_sim.study.sections.sweep_table import Sweep
 from vlsi_sim.support.resources import Resources
 from vlsi_sim.version import build
@@ -163,7 +163,7 @@ class SweepGrid:
         self.findings = (
             *map(self._placed, seen.values()),
             *self._idle_axes(),
-            *self._idle_corners(),
+            *idle_corners(self.study),
         )
         if "outputs" in self.records:
             message = "run.record: a sweep keeps no 'outputs'. Simulate the point alone"
@@ -198,7 +198,7 @@ class SweepGrid:
             if is_inherited(axis.path) and all(
                 is_overridden(axis.path, chips) for chips in self._chips_along(dimension)
             ):
-                yield Finding("no-effect", axis.path, overridden(axis.path))
+                yield reaches_no_layer(self.study, axis.path)
 
     def _chips_along(self, dimension: int) -> Iterator[Iterator[Chip]]:
         others = set(self._setters["chip"]) - {dimension}
@@ -206,16 +206,6 @@ class SweepGrid:
         for start in product(*(range(n if k in others else 1) for k, n in enumerate(self.shape))):
             first = int(np.ravel_multi_index(start, self.shape))
             yield (self.point(first + k * stride).chip for k in range(self.shape[dimension]))
-
-    def _idle_corners(self) -> Iterator[Finding]:
-        for name, changes in self.study.sweep.corners:
-            for path in filter(is_inherited, changes):
-                others = {key: value for key, value in changes.items() if key != path}
-                chips = (self._plain.replace(each).chip for each in (changes, others))
-                with suppress(InputError):  # The corner's other changes may need this one.
-                    if is_overridden(path, chips):
-                        message = f"{overridden(path)} (in corner {brief(name)})"
-                        yield Finding("no-effect", path, message, name)
 
     def _position(self, index: int) -> Position:
         places = []
