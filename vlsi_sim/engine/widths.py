@@ -8,7 +8,7 @@ from vlsi_sim.study import Study
 from vlsi_sim.study.programming import program_of
 
 MULTIPLE = 8
-"""The dies that one instruction takes: `DIE_LANES`, whose module would load Numba."""
+"""The dies that one instruction takes: `WIDE`, whose module would load Numba."""
 FEWEST_DIES = 4
 """Fewer are quicker one after another."""
 MOST_DIES = 64

@@ -18,7 +18,7 @@ from vlsi_sim.engine.kernels.chip.pulses import ROUNDS, STRIDE, Line, Pulsing
 from vlsi_sim.engine.kernels.chip.refresh import Refreshing
 from vlsi_sim.engine.kernels.chip.storage import Storage
 from vlsi_sim.engine.machine.blocks import OFF, Vector
-from vlsi_sim.engine.machine.lanes import DIE_LANES
+from vlsi_sim.engine.machine.lanes import WIDE
 from vlsi_sim.fabrication import Cells
 
 RANGES_PER_TRAIN = 4
@@ -78,8 +78,8 @@ def _refreshing(builder: Builder, cells: Cells) -> Refreshing:
 
 
 def _coincidence(builder: Builder, cells: Cells, made: Storage, slots: int) -> Coincidence:
-    lines, places = sum(cells.shape), sum(cells.shape) + DIE_LANES
-    size = math.prod(cells.shape) + DIE_LANES
+    lines, places = sum(cells.shape), sum(cells.shape) + WIDE
+    size = math.prod(cells.shape) + WIDE
     padded = replace(
         made.pulsing, counts=builder.buffer(size), rounds=builder.buffer(size, np.uint32)
     )

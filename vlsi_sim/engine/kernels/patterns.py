@@ -7,7 +7,7 @@ from vlsi_sim.engine.kernels.arithmetic.algebra import copy, copy_scaled, multip
 from vlsi_sim.engine.kernels.arithmetic.streams import Stream, chosen, take
 from vlsi_sim.engine.machine.apart import apart
 from vlsi_sim.engine.machine.blocks import OFF, Integers, Vector, Words, block
-from vlsi_sim.engine.machine.lanes import DIE_LANES, repeat_dies, store
+from vlsi_sim.engine.machine.lanes import WIDE, repeat_wide, store
 from vlsi_sim.engine.machine.options import inlined, kernel
 from vlsi_sim.engine.machine.references import part
 
@@ -118,8 +118,8 @@ def _gather_step(
     while place < len(values):
         element = part(values, place, len(numbers))
         if is_common:
-            value = repeat_dies(table[np.uint64((numbers[0] * length + time) * size + k)])
-            for die in range(0, len(numbers), DIE_LANES):
+            value = repeat_wide(table[np.uint64((numbers[0] * length + time) * size + k)])
+            for die in range(0, len(numbers), WIDE):
                 store(element, die, value)
         else:
             for die in range(len(numbers)):

@@ -11,9 +11,9 @@ from numba.extending import lower_builtin, models, register_model, type_callable
 from vlsi_sim.engine.machine.options import check_bounds, primitive
 
 LANES = 4
-"""The elements of one die that an instruction takes."""
-DIE_LANES = 8
-"""The dies that an instruction takes, where they lie side by side."""
+"""The terms of one die's sum that an instruction takes."""
+WIDE = 8
+"""What one takes where nothing is summed across it: dies that lie side by side, or elements."""
 
 _DOUBLE, _INDEX, _LONG = ir.DoubleType(), ir.IntType(32), ir.IntType(64)
 _ALIGNMENT = 8
@@ -99,7 +99,7 @@ def _load_and_repeat(count: int) -> tuple[Any, Any]:
 
 
 load, repeat = _load_and_repeat(LANES)
-load_dies, repeat_dies = _load_and_repeat(DIE_LANES)
+load_wide, repeat_wide = _load_and_repeat(WIDE)
 
 
 @primitive
@@ -135,17 +135,17 @@ def bits_below(typing: Any, values: Any, limit: Any) -> Any:
 
 @primitive
 def shared_bits(typing: Any, word: Any, words: Any, first: Any) -> Any:
-    """How many set bits `word` shares with each of the DIE_LANES words from `first` on."""
+    """How many set bits `word` shares with each of the WIDE words from `first` on."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         array = types.void(*signature.args[1:])
-        address = _address(context, builder, array, arguments[1:], _LONG(DIE_LANES))
-        own = _repeat(builder, arguments[0], DIE_LANES)
+        address = _address(context, builder, array, arguments[1:], _LONG(WIDE))
+        own = _repeat(builder, arguments[0], WIDE)
         others = builder.load(builder.bitcast(address, own.type.as_pointer()), align=4)
-        counts = _call(builder, f"llvm.ctpop.v{DIE_LANES}i32", builder.and_(own, others))
-        return builder.sitofp(counts, ir.VectorType(_DOUBLE, DIE_LANES))
+        counts = _call(builder, f"llvm.ctpop.v{WIDE}i32", builder.and_(own, others))
+        return builder.sitofp(counts, ir.VectorType(_DOUBLE, WIDE))
 
-    return _Lanes(DIE_LANES)(types.uint32, words, types.int64), generate
+    return _Lanes(WIDE)(types.uint32, words, types.int64), generate
 
 
 @primitive

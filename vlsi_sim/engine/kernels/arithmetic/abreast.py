@@ -9,20 +9,20 @@ from typing import Any
 from vlsi_sim.engine.kernels.arithmetic import algebra
 from vlsi_sim.engine.machine.apart import apart
 from vlsi_sim.engine.machine.blocks import Vector
-from vlsi_sim.engine.machine.lanes import DIE_LANES, load_dies, multiply_add, repeat_dies, store
+from vlsi_sim.engine.machine.lanes import WIDE, load_wide, multiply_add, repeat_wide, store
 from vlsi_sim.engine.machine.options import inlined, kernel
 from vlsi_sim.engine.machine.references import part
 
 
 @inlined
 def _add_term(total: Any, left: Vector, right: Vector, k: int) -> Any:
-    return multiply_add(load_dies(left, k), load_dies(right, k), total)
+    return multiply_add(load_wide(left, k), load_wide(right, k), total)
 
 
 @inlined
 def _dot(row: Vector, vector: Vector, k: int, dies: int) -> Any:
     """Σ row·vector, for the dies from number k on."""
-    a = b = c = d = repeat_dies(0.0)
+    a = b = c = d = repeat_wide(0.0)
     while k + 3 * dies < len(vector):
         a, b = _add_term(a, row, vector, k), _add_term(b, row, vector, k + dies)
         c, d = _add_term(c, row, vector, k + 2 * dies), _add_term(d, row, vector, k + 3 * dies)
@@ -41,7 +41,7 @@ def _products(result: Vector, matrix: Vector, vector: Vector, dies: int) -> None
     place = first = 0
     while place < len(result):
         row = part(matrix, first, len(vector))
-        for die in range(0, dies, DIE_LANES):
+        for die in range(0, dies, WIDE):
             store(result, place + die, _dot(row, vector, die, dies))
         place, first = place + dies, first + len(vector)
 
@@ -59,7 +59,7 @@ def product(result: Vector, matrix: Vector, vector: Vector, dies: int) -> None:
 def _add_multiples(target: Vector, factors: Any, source: Vector, k: int, dies: int) -> None:
     """target += factors·source, for the dies from number k on."""
     while k < len(target):
-        store(target, k, multiply_add(factors, load_dies(source, k), load_dies(target, k)))
+        store(target, k, multiply_add(factors, load_wide(source, k), load_wide(target, k)))
         k += dies
 
 
@@ -68,8 +68,8 @@ def _add_outers(matrix: Vector, scales: Vector, left: Vector, right: Vector) -> 
     place = first = 0
     while place < len(left):
         row = part(matrix, first, len(right))
-        for die in range(0, len(scales), DIE_LANES):
-            factors = load_dies(scales, die) * load_dies(left, place + die)
+        for die in range(0, len(scales), WIDE):
+            factors = load_wide(scales, die) * load_wide(left, place + die)
             _add_multiples(row, factors, right, die, len(scales))
         place, first = place + len(scales), first + len(right)
 
@@ -89,19 +89,19 @@ def add_scaled(target: Vector, scales: Vector, source: Vector) -> None:
     if len(scales) == 1:
         algebra.add_scaled(target, scales[0], source)
     else:
-        for die in range(0, len(scales), DIE_LANES):
-            _add_multiples(target, load_dies(scales, die), source, die, len(scales))
+        for die in range(0, len(scales), WIDE):
+            _add_multiples(target, load_wide(scales, die), source, die, len(scales))
 
 
 @apart
 def _transposed_products(result: Vector, matrix: Vector, vector: Vector, dies: int) -> None:
     stride = len(matrix) * dies // len(vector)
-    for die in range(0, dies, DIE_LANES):
+    for die in range(0, dies, WIDE):
         k = die
         while k < len(result):
-            total, place, at = repeat_dies(0.0), die, k
+            total, place, at = repeat_wide(0.0), die, k
             while place < len(vector):
-                total = multiply_add(load_dies(vector, place), load_dies(matrix, at), total)
+                total = multiply_add(load_wide(vector, place), load_wide(matrix, at), total)
                 place, at = place + dies, at + stride
             store(result, k, total)
             k += dies
@@ -118,15 +118,15 @@ def transposed_product(result: Vector, matrix: Vector, vector: Vector, dies: int
 
 @inlined
 def _add_square(total: Any, values: Vector, targets: Vector, k: int) -> Any:
-    misses = load_dies(values, k) - load_dies(targets, k)
+    misses = load_wide(values, k) - load_wide(targets, k)
     return multiply_add(misses, misses, total)
 
 
 @kernel
 def _half_squared_distances(halves: Vector, values: Vector, targets: Vector) -> None:
     dies = len(halves)
-    for die in range(0, dies, DIE_LANES):
-        a = b = c = d = last = repeat_dies(0.0)
+    for die in range(0, dies, WIDE):
+        a = b = c = d = last = repeat_wide(0.0)
         k = die
         while k + 3 * dies < len(values):
             a = _add_square(a, values, targets, k)
@@ -137,7 +137,7 @@ def _half_squared_distances(halves: Vector, values: Vector, targets: Vector) -> 
         while k < len(values):
             last = _add_square(last, values, targets, k)
             k += dies
-        store(halves, die, repeat_dies(0.5) * (((a + b) + (c + d)) + last))
+        store(halves, die, repeat_wide(0.5) * (((a + b) + (c + d)) + last))
 
 
 @inlined

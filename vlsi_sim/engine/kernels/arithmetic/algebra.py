@@ -10,10 +10,13 @@ from vlsi_sim.engine.machine.apart import apart
 from vlsi_sim.engine.machine.blocks import Singles, Vector
 from vlsi_sim.engine.machine.lanes import (
     LANES,
+    WIDE,
     load,
     load_some,
+    load_wide,
     multiply_add,
     repeat,
+    repeat_wide,
     store,
     total,
     totals,
@@ -56,9 +59,11 @@ def rescale(values: Vector, factor: float) -> None:
 @kernel
 def multiply(target: Vector, values: Vector, factors: Vector) -> None:
     """target = values·factors"""
-    whole = len(factors) & -LANES
-    for k in range(0, whole, LANES):
-        store(target, k, load(values, k) * load(factors, k))
+    wide, whole = len(factors) & -WIDE, len(factors) & -LANES
+    for k in range(0, wide, WIDE):
+        store(target, k, load_wide(values, k) * load_wide(factors, k))
+    if wide < whole:
+        store(target, wide, load(values, wide) * load(factors, wide))
     for k in range(whole, len(factors)):
         target[k] = values[k] * factors[k]
 
@@ -75,9 +80,11 @@ def multiply_sum(
 
 @inlined
 def _combine(target: Vector, base: Vector, scale: float, source: Vector) -> None:
-    whole, factor = len(source) & -LANES, repeat(scale)
-    for k in range(0, whole, LANES):
-        store(target, k, multiply_add(factor, load(source, k), load(base, k)))
+    wide, whole = len(source) & -WIDE, len(source) & -LANES
+    for k in range(0, wide, WIDE):
+        store(target, k, multiply_add(repeat_wide(scale), load_wide(source, k), load_wide(base, k)))
+    if wide < whole:
+        store(target, wide, multiply_add(repeat(scale), load(source, wide), load(base, wide)))
     for k in range(whole, len(source)):
         target[k] = multiply_add(scale, source[k], base[k])
 
@@ -94,29 +101,46 @@ def add_scaled(target: Vector, scale: float, source: Vector) -> None:
 
 
 @inlined
-def _add_to(matrix: Vector, at: int, factor: Any, values: Any) -> None:
-    store(matrix, at, multiply_add(factor, values, load(matrix, at)))
+def _add_to(matrix: Vector, at: int, factor: float, values: Any) -> None:
+    store(matrix, at, multiply_add(repeat(factor), values, load(matrix, at)))
+
+
+@inlined
+def _add_wide_to(matrix: Vector, at: int, factor: float, values: Any) -> None:
+    store(matrix, at, multiply_add(repeat_wide(factor), values, load_wide(matrix, at)))
+
+
+@inlined
+def _add_four_outers(block: Vector, scale: float, left: Vector, right: Vector) -> None:
+    columns = len(right)
+    wide, whole = columns & -WIDE, columns & -LANES
+    a, b, c, d = scale * left[0], scale * left[1], scale * left[2], scale * left[3]
+    for k in range(0, wide, WIDE):
+        values = load_wide(right, k)
+        _add_wide_to(block, k, a, values)
+        _add_wide_to(block, k + columns, b, values)
+        _add_wide_to(block, k + 2 * columns, c, values)
+        _add_wide_to(block, k + 3 * columns, d, values)
+    if wide < whole:
+        last = load(right, wide)
+        _add_to(block, wide, a, last)
+        _add_to(block, wide + columns, b, last)
+        _add_to(block, wide + 2 * columns, c, last)
+        _add_to(block, wide + 3 * columns, d, last)
+    for k in range(whole, columns):
+        block[k] = multiply_add(a, right[k], block[k])
+        block[k + columns] = multiply_add(b, right[k], block[k + columns])
+        block[k + 2 * columns] = multiply_add(c, right[k], block[k + 2 * columns])
+        block[k + 3 * columns] = multiply_add(d, right[k], block[k + 3 * columns])
 
 
 @kernel
 def add_outer(matrix: Vector, scale: float, left: Vector, right: Vector) -> None:
     """matrix += scale·left·rightᵀ, four rows at a time."""
     rows, columns = len(left), len(right)
-    whole = columns & -LANES
     for row in range(0, rows & -LANES, LANES):
-        factors, block = part(left, row, LANES), part(matrix, row * columns, LANES * columns)
-        a, b, c, d = scale * factors[0], scale * factors[1], scale * factors[2], scale * factors[3]
-        for k in range(0, whole, LANES):
-            values = load(right, k)
-            _add_to(block, k, repeat(a), values)
-            _add_to(block, k + columns, repeat(b), values)
-            _add_to(block, k + 2 * columns, repeat(c), values)
-            _add_to(block, k + 3 * columns, repeat(d), values)
-        for k in range(whole, columns):
-            block[k] = multiply_add(a, right[k], block[k])
-            block[k + columns] = multiply_add(b, right[k], block[k + columns])
-            block[k + 2 * columns] = multiply_add(c, right[k], block[k + 2 * columns])
-            block[k + 3 * columns] = multiply_add(d, right[k], block[k + 3 * columns])
+        block = part(matrix, row * columns, LANES * columns)
+        _add_four_outers(block, scale, part(left, row, LANES), right)
     for row in range(rows & -LANES, rows):
         target = part(matrix, row * columns, columns)
         _combine(target, target, scale * left[row], right)

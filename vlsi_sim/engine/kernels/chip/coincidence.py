@@ -16,11 +16,11 @@ from vlsi_sim.engine.kernels.chip.pulses import ROUNDS, Pulsing, fire_counted
 from vlsi_sim.engine.machine.apart import apart
 from vlsi_sim.engine.machine.blocks import Integers, Singles, Vector, Words, block
 from vlsi_sim.engine.machine.lanes import (
-    DIE_LANES,
+    WIDE,
     bits_below,
     least,
-    load_dies,
-    repeat_dies,
+    load_wide,
+    repeat_wide,
     shared_bits,
     store,
     store_words,
@@ -135,16 +135,16 @@ def _count_coincidences(lines: Coincidence, first_row: int, end_row: int) -> Non
     pulsing, columns, places = lines.pulsing, lines.width - lines.rows, len(lines.chances)
     counts, rounds = pulsing.counts, pulsing.rounds
     fired, signs, rows = lines.fired, lines.signs, lines.rows
-    longest, most_rounds = repeat_dies(pulsing.max_pulses), repeat_dies(ROUNDS)
+    longest, most_rounds = repeat_wide(pulsing.max_pulses), repeat_wide(ROUNDS)
     for i in range(first_row, end_row):
-        own, sign = fired[i], repeat_dies(signs[i])
+        own, sign = fired[i], repeat_wide(signs[i])
         # A row runs on into the next, which is then counted anew.
-        for j in range(0, columns, DIE_LANES):
+        for j in range(0, columns, WIDE):
             due = shared_bits(own, fired, rows + j)
             for word in range(places, len(fired), places):
                 due = due + shared_bits(fired[word + i], fired, word + rows + j)
             due = least(due, longest)
-            store(counts, i * columns + j, sign * load_dies(signs, rows + j) * due)
+            store(counts, i * columns + j, sign * load_wide(signs, rows + j) * due)
             store_words(rounds, i * columns + j, least(due, most_rounds))
 
 

@@ -20,7 +20,7 @@ from vlsi_sim.engine.kernels.chip.forward import (
 )
 from vlsi_sim.engine.machine.apart import apart
 from vlsi_sim.engine.machine.blocks import Vector
-from vlsi_sim.engine.machine.lanes import DIE_LANES, load_dies, store, use_wide_vectors
+from vlsi_sim.engine.machine.lanes import WIDE, load_wide, store, use_wide_vectors
 from vlsi_sim.engine.machine.options import inlined, kernel
 from vlsi_sim.engine.machine.references import part
 
@@ -43,8 +43,8 @@ def _copy(target: Vector, source: Vector, dies: int) -> None:
     if dies == 1:
         copy(target, source)
     else:
-        for k in range(0, len(source), DIE_LANES):
-            store(target, k, load_dies(source, k))
+        for k in range(0, len(source), WIDE):
+            store(target, k, load_wide(source, k))
 
 
 @inlined
