@@ -5,22 +5,23 @@ from vlsi_sim.devices.components.array import Array
 from vlsi_sim.devices.components.array_model import ArrayModel
 from vlsi_sim.devices.components.backward import Backward
 from vlsi_sim.devices.components.capacitor import Capacitor
+from vlsi_sim.devices.components.converter import Driver
 from vlsi_sim.devices.components.convolution import Convolution
 from vlsi_sim.devices.components.cost import Cost
 from vlsi_sim.devices.components.curve import Curve
-from vlsi_sim.devices.components.driver import Driver
-from vlsi_sim.devices.components.eligibility import Eligibility
+from vlsi_sim.devices.components.learning_circuit import (
+    Eligibility,
+    Perturbation,
+    Readout,
+    Stimulus,
+)
 from vlsi_sim.devices.components.neuron import Neuron
-from vlsi_sim.devices.components.perturbation import Perturbation
-from vlsi_sim.devices.components.pulse import Pulse, SoftBounds
-from vlsi_sim.devices.components.readout import Readout
 from vlsi_sim.devices.components.refresh import Refresh
 from vlsi_sim.devices.components.retention import Retention
-from vlsi_sim.devices.components.stimulus import Stimulus
 from vlsi_sim.devices.components.surface import Surface
 from vlsi_sim.devices.components.synapse import Synapse
 from vlsi_sim.devices.components.transistors import Transistors
-from vlsi_sim.devices.components.update import Update
+from vlsi_sim.devices.components.update import Pulse, SoftBounds, Update
 from vlsi_sim.devices.components.variation import Telegraph, Term, Variation
 from vlsi_sim.devices.layer import Layer
 

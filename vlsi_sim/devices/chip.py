@@ -21,23 +21,23 @@ from pydantic import (
 
 from vlsi_sim.devices.catalogue import catalogue_files, read_chip_table
 from vlsi_sim.devices.components.array import Array
-from vlsi_sim.devices.components.backward import DESCRIPTION, OptionalBackward
+from vlsi_sim.devices.components.backward import OptionalBackward
+from vlsi_sim.devices.components.converter import Driver
 from vlsi_sim.devices.components.convolution import Convolution
 from vlsi_sim.devices.components.cost import Cost
 from vlsi_sim.devices.components.curve import Curve
-from vlsi_sim.devices.components.driver import Driver
-from vlsi_sim.devices.components.eligibility import Eligibility
+from vlsi_sim.devices.components.learning_circuit import (
+    Eligibility,
+    Perturbation,
+    Readout,
+    Stimulus,
+)
 from vlsi_sim.devices.components.neuron import Neuron
-from vlsi_sim.devices.components.perturbation import Perturbation
-from vlsi_sim.devices.components.pulse import Pulse
-from vlsi_sim.devices.components.readout import Readout
-from vlsi_sim.devices.components.stimulus import Stimulus
 from vlsi_sim.devices.components.synapse import Synapse
-from vlsi_sim.devices.components.update import Update
-from vlsi_sim.devices.layer import Layer
+from vlsi_sim.devices.components.update import Pulse, Update
+from vlsi_sim.devices.layer import Layer, Mask, as_in_a_layer
 from vlsi_sim.devices.layer_curves import with_layer_curves, without_layer_curves
 from vlsi_sim.devices.layer_tables import LAST, LayerTables, by_name
-from vlsi_sim.devices.mask import Mask
 from vlsi_sim.devices.recorded import RESOLVED, as_designed, holds_capacitor_effects
 from vlsi_sim.devices.schema.array_files import names_a_file
 from vlsi_sim.devices.schema.component import ABSENT, Component, overlay
@@ -85,22 +85,16 @@ class Chip(Component):
     )
     stimulus: Stimulus = Field(Stimulus(), description="Tensors a and c")
     driver: Driver = Field(Driver(), description="Presents the inputs")
-    synapse: Synapse = Field(Synapse(), description="Stores and multiplies each weight")
-    array: Array = Field(Array(), description="The synapses taken together")
-    neuron: Neuron = Field(Neuron(), description="Sums each row")
-    perturbation: Perturbation = Field(Perturbation(), description="Tensors b and e")
+    synapse: Synapse = as_in_a_layer("synapse")
+    array: Array = as_in_a_layer("array")
+    neuron: Neuron = as_in_a_layer("neuron")
+    perturbation: Perturbation = as_in_a_layer("perturbation")
     readout: Readout = Field(Readout(), description="Measures the error difference; tensor d")
-    eligibility: Eligibility = Field(Eligibility(), description="Tensors f and g")
-    backward: OptionalBackward = Field(None, description=DESCRIPTION)
-    convolution: Convolution | None = Field(None, description="Uses the array at every position")
-    recurrent: Plain[Flag] = Field(
-        False, description="Makes a layer's outputs of the time step before further inputs to it"
-    )
-    mask: Plain[Mask | None] = Field(
-        None,
-        description="0 or 1 for each weight, or each column, the bias included, or a file; 0 "
-        "leaves the cell out",
-    )
+    eligibility: Eligibility = as_in_a_layer("eligibility")
+    backward: OptionalBackward = as_in_a_layer("backward")
+    convolution: Convolution | None = as_in_a_layer("convolution")
+    recurrent: Plain[Flag] = as_in_a_layer("recurrent")
+    mask: Plain[Mask | None] = as_in_a_layer("mask")
     cost: Cost = Field(Cost(), description="Time, energy and area")
     layers: tuple[Layer, ...] = Field(
         (),

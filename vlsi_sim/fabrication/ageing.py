@@ -8,8 +8,9 @@ import numpy as np
 
 from vlsi_sim.fabrication.cells import Cells
 from vlsi_sim.fabrication.refreshing import RefreshedCells, geometric_sum
-from vlsi_sim.fabrication.wafer import Array, Wafer, draw_shape, draw_source
+from vlsi_sim.fabrication.wafer import Wafer, draw_shape, draw_source
 from vlsi_sim.study.costs import write_interval
+from vlsi_sim.support.statistics import Array
 
 
 class Hold:
@@ -91,11 +92,8 @@ class _HeldLayer:
             return np.array(weights, np.float64)
         if self._refreshed:
             return self._refreshed.held(np.array(weights, np.float64), start, self.steps)
-        # Without noise a weight moves one way only, so one clip at the end is exact. One that
-        # has already leaked past a rail is not pulled back to it.
-        (low, high), (kept, moves) = self.cells.rails, self._kept_and_moves
-        aged = weights * kept + moves
-        return np.asarray(np.clip(aged, np.minimum(low, weights), np.maximum(high, weights)))
+        kept, moves = self._kept_and_moves
+        return self.cells.within_rails(weights, weights * kept + moves)
 
     @cached_property
     def _refreshed(self) -> RefreshedCells | None:

@@ -8,7 +8,8 @@ from numpy.typing import NDArray
 
 from vlsi_sim.devices import Synapse
 from vlsi_sim.devices.components.converter import level_origin, level_spacing
-from vlsi_sim.fabrication.wafer import Array, Wafer
+from vlsi_sim.fabrication.wafer import Wafer
+from vlsi_sim.support.statistics import Array
 
 # A bound that spread would carry through zero is held just short of it.
 NARROWEST_BOUND = 0.01
@@ -95,6 +96,11 @@ class Cells:
         if not self.has_stuck:
             return weights
         return np.where(np.isnan(self.stuck_weights), weights, self.stuck_weights)
+
+    def within_rails(self, before: Array, moved: Array) -> Array:
+        """Weights that have moved one way, as far as a rail. None is pulled back from past one."""
+        low, high = self.rails
+        return np.asarray(np.clip(moved, np.minimum(low, before), np.maximum(high, before)))
 
     def at_rails(self, weights: Array) -> NDArray[np.bool_]:
         """Which of the cells that are there lie at a rail, or have left it for only one step."""

@@ -8,7 +8,8 @@ import numpy as np
 from vlsi_sim.devices.effects import VARIATIONS, is_per_layer
 from vlsi_sim.errors import brief, suggest
 from vlsi_sim.fabrication.surfaces import SAMPLE, STRETCH, drawn_samples, drawn_stretches
-from vlsi_sim.fabrication.wafer import Array, Wafer
+from vlsi_sim.fabrication.wafer import Wafer
+from vlsi_sim.support.statistics import Array
 
 _OF_A_SURFACE = {SAMPLE: drawn_samples, STRETCH: drawn_stretches}
 

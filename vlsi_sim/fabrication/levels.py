@@ -7,7 +7,8 @@ from functools import cached_property
 import numpy as np
 
 from vlsi_sim.devices import Driver, Synapse
-from vlsi_sim.fabrication.wafer import Array, Wafer
+from vlsi_sim.fabrication.wafer import Wafer
+from vlsi_sim.support.statistics import Array
 
 
 @dataclass(frozen=True)

@@ -7,9 +7,10 @@ import numpy as np
 from vlsi_sim.devices.components.converter import level_spacing
 from vlsi_sim.fabrication.cells import nearest_level
 from vlsi_sim.fabrication.levels import Dacs
-from vlsi_sim.fabrication.wafer import Array, Wafer
+from vlsi_sim.fabrication.wafer import Wafer
 from vlsi_sim.findings import Finding
 from vlsi_sim.study import Study
+from vlsi_sim.support.statistics import Array
 
 _HELD = tuple(f"chip.synapse.{name}" for name in ("gain", "offset", "bits", "bit_mismatch"))
 

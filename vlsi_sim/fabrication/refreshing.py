@@ -12,7 +12,7 @@ import numpy as np
 from vlsi_sim.devices.components.converter import level_spacing
 from vlsi_sim.devices.components.refresh import SLACK, Refresh
 from vlsi_sim.fabrication.cells import Cells, nearest_level
-from vlsi_sim.fabrication.wafer import Array
+from vlsi_sim.support.statistics import Array
 
 
 def geometric_sum(log_ratio: Array, terms: float | Array) -> Array:
@@ -67,13 +67,12 @@ class RefreshedCells:
         return self._leaked(self._cycled(self._refreshed(weights), number - first - 1), period)
 
     def _leaked(self, weights: Array, steps: float) -> Array:
-        """Without noise a weight moves one way only, so one clip at the end is exact."""
+        """The weights after so many steps without a refresh."""
         if steps <= 0:
             return weights
-        low, high = self.cells.rails
         moved = weights * np.exp(steps * self.log_kept)
         moved += self.drift * geometric_sum(self.log_kept, steps)
-        return np.asarray(np.clip(moved, np.minimum(low, weights), np.maximum(high, weights)))
+        return self.cells.within_rails(weights, moved)
 
     def _refreshed(self, weights: Array) -> Array:
         within = np.clip(self._level(weights), weights - self._reach, weights + self._reach)

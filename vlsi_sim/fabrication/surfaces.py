@@ -5,7 +5,8 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from vlsi_sim.fabrication.wafer import Array, Wafer
+from vlsi_sim.fabrication.wafer import Wafer
+from vlsi_sim.support.statistics import Array
 
 NONE = -1
 SAMPLE, STRETCH = "synapse.surface", "synapse.surface.mismatch"

@@ -6,7 +6,6 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
-from numpy.typing import NDArray
 
 from vlsi_sim.devices.components.neuron import Activation
 from vlsi_sim.devices.components.variation import Sharing, Term
@@ -16,11 +15,10 @@ from vlsi_sim.fabrication.given import Draw, GivenDies, LoadedDies
 from vlsi_sim.fabrication.seeds import drawn, generators
 from vlsi_sim.study import Study
 from vlsi_sim.support.memory import require_memory
+from vlsi_sim.support.statistics import Array
 from vlsi_sim.tasks.splitting import Split
 from vlsi_sim.weights.given import matrices_of
 from vlsi_sim.weights.scaling import InputScale
-
-Array = NDArray[np.float64]
 
 LOOP_GAIN = 0.9
 """The largest singular value that is left to drawn recurrent weights."""
@@ -186,9 +184,8 @@ def _places(placed: Placement, matrix: tuple[int, int]) -> tuple[Array | float, 
     if placed.extent == "neuron":
         return 0.0, along(rows)
     # A bias has a column, but no driver.
-    return along(columns if placed.extent in ("input", "column") else placed.shape[0])[
-        : placed.shape[0]
-    ], 0.0
+    (count,) = placed.shape
+    return along(columns if placed.extent in ("input", "column") else count)[:count], 0.0
 
 
 def _present(values: Array, shape: LayerShape) -> Array:
@@ -196,7 +193,7 @@ def _present(values: Array, shape: LayerShape) -> Array:
 
 
 def _scaled(draws: Array, std: float | None, shape: LayerShape, activation: Activation) -> Array:
-    """By default, a loop that no activation bounds is kept from growing in time."""
+    """Draws as weights. By default, a loop that no activation bounds is kept from growing."""
     weights = draws * (1 / math.sqrt(shape.fan_in) if std is None else std)
     if std is None and shape.recurrent and activation in ("linear", "relu"):
         own = np.s_[..., shape.driven : shape.fan_in]

@@ -4,7 +4,7 @@ from typing import Any, Literal
 
 from vlsi_sim.learners.dies import TrainableDies
 from vlsi_sim.learners.direct import DirectRule
-from vlsi_sim.learners.outer import apply_outer
+from vlsi_sim.learners.updates import apply_outer
 from vlsi_sim.support.statistics import Array
 
 

@@ -2,10 +2,9 @@
 
 from typing import Any, Literal
 
-from vlsi_sim.learners.arrays import outer_sums
 from vlsi_sim.learners.dies import TrainableDies
 from vlsi_sim.learners.direct import PERTURBATION_SETTINGS, DirectRule
-from vlsi_sim.learners.outer import apply_outer
+from vlsi_sim.learners.updates import apply_outer, outer_sums
 
 
 class Hebbian(DirectRule):

@@ -2,10 +2,9 @@
 
 from typing import Any, Literal
 
-from vlsi_sim.learners.arrays import Factors
 from vlsi_sim.learners.dies import TrainableDies
-from vlsi_sim.learners.outer import apply_outer
 from vlsi_sim.learners.perturbing import PerturbingRule
+from vlsi_sim.learners.updates import Factors, apply_outer
 
 
 class NodePerturbation(PerturbingRule):

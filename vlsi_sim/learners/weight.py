@@ -2,9 +2,9 @@
 
 from typing import Any, Literal
 
-from vlsi_sim.learners.arrays import added
 from vlsi_sim.learners.dies import TrainableDies
 from vlsi_sim.learners.perturbing import PerturbingRule
+from vlsi_sim.learners.updates import added
 from vlsi_sim.support.statistics import Array
 
 

@@ -9,7 +9,7 @@ from vlsi_sim.engine.kernels.operations import UNCHOSEN
 from vlsi_sim.engine.kernels.training import ALIVE
 from vlsi_sim.engine.lot import Lot, Measurements, joined
 from vlsi_sim.engine.machine.blocks import Integers
-from vlsi_sim.learners.arrays import added
+from vlsi_sim.learners.updates import added
 from vlsi_sim.runs.dies import Dies
 from vlsi_sim.runs.stepping import SteppedLot
 from vlsi_sim.support.statistics import Array

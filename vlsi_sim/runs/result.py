@@ -14,7 +14,7 @@ from pydantic import BaseModel
 
 from vlsi_sim.findings import Decision, Finding, Findings, decision_of, messages
 from vlsi_sim.study import Study
-from vlsi_sim.study.backward import backward_pass
+from vlsi_sim.study.circuit import backward_pass
 from vlsi_sim.study.physical import physical_form
 from vlsi_sim.study.recording import record_of
 from vlsi_sim.version import __version__

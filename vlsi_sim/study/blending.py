@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from vlsi_sim.devices import ArrayModel, Chip, Layer, Surface, Term
+from vlsi_sim.devices import ArrayModel, Chip, Surface, Term
+from vlsi_sim.devices.layer import common_layer
 from vlsi_sim.devices.schema.component import Component
 from vlsi_sim.devices.schema.frozen_table import FrozenTable
 from vlsi_sim.devices.schema.values import values
@@ -26,7 +27,10 @@ class DiffersError(Exception):
 
 
 def between(one: Study, other: Study) -> Callable[[float], Study]:
-    """Numbers move as they are written, so a temperature rises evenly and its leakage doubles."""
+    """The study at any share of the way from one corner to the other.
+
+    Numbers move as they are written, so a temperature rises evenly and its leakage doubles.
+    """
     try:
         return _between(one, other)
     except DiffersError:  # One may have volts or transistors where the other has a plain number.
@@ -47,7 +51,7 @@ def _between(one: Study, other: Study) -> Callable[[float], Study]:
 
 
 def _blends(fields: Mapping[str, Any], other: Component, prefix: str) -> dict[str, Blend]:
-    """For those of the fields that the other does not have too."""
+    """The way to the other's value, for each of these fields in which it differs."""
     found = {
         name: _blend(own, vars(other)[name], prefix + name)
         for name, own in fields.items()
@@ -57,7 +61,7 @@ def _blends(fields: Mapping[str, Any], other: Component, prefix: str) -> dict[st
 
 
 def _blend(one: Any, other: Any, path: str) -> Blend | None:
-    """None if they are the same."""
+    """The way from one setting to the other, and None if they are the same."""
     if one is other or one == other:
         return None
     if isinstance(one, Component) and type(one) is type(other) and not isinstance(one, ArrayModel):
@@ -93,12 +97,13 @@ def _with(component: Block, fields: dict[str, Any]) -> Block:
 
 
 def _with_layers(chip: Chip) -> Chip:
-    common = Layer(**{name: getattr(chip, name) for name in Layer.model_fields})
-    return chip if chip.layers else chip.model_copy(update={"layers": (common,) * chip.depth})
+    if chip.layers:
+        return chip
+    return chip.model_copy(update={"layers": (common_layer(chip),) * chip.depth})
 
 
 def _on_common_components(one: Surface, other: Surface, path: str) -> tuple[Surface, Surface]:
-    """Both with the components of both, so that each sample goes straight to its other self."""
+    """Two surfaces on the components of both, so that each sample moves in a line."""
     if (one.degree, one.sample_count) != (other.degree, other.sample_count):
         raise DiffersError(path)
     if one.components == other.components:
@@ -114,7 +119,7 @@ def _on_common_components(one: Surface, other: Surface, path: str) -> tuple[Surf
 
 
 def _terms(one: Mapping[str, Term], other: Mapping[str, Term], path: str) -> Blend:
-    """A term that one corner lacks has a size of 0 there."""
+    """The way between two tables of terms. One that a corner lacks has a size of 0 there."""
     blends = {}
     for name, term in {**one, **other}.items():
         own, theirs = (each.get(name) or Term(size=0, shared=term.shared) for each in (one, other))

@@ -1,5 +1,7 @@
 """What the parts of the learning circuit need of the chip, the rule and the run."""
 
+from typing import Literal
+
 from vlsi_sim.devices import Chip
 from vlsi_sim.devices.components.cost import NEEDS_STEP_TIME
 from vlsi_sim.devices.placement import path_of
@@ -13,6 +15,7 @@ SLOTS = "synapse.update.pulse.slots"
 
 def check_circuit(chip: Chip, learner: Learner, task: Task, run: Run) -> None:
     """Refuse a part that this chip or this rule cannot have."""
+    _check_transposes(chip, learner)
     for index in range(len(chip.layers) or 1):
         layer = chip.layer(index)
         if layer.synapse.slots and run.trains:
@@ -27,7 +30,7 @@ def check_circuit(chip: Chip, learner: Learner, task: Task, run: Run) -> None:
 
 
 def _check_rank_one(chip: Chip, index: int, learner: Learner) -> None:
-    """A user's rule is refused only when it calls `dies.write`."""
+    """Refuse an update that `slots` cannot write. A user's rule is refused in `dies.write`."""
     causes = {
         learner.title: learner.is_compiled and learner.perturbs and learner.site == "weight",
         "learner.momentum": learner.momentum,
@@ -51,3 +54,23 @@ def _check_refreshed_hold(chip: Chip, learner: Learner, index: int, run: Run) ->
             "leak or drift can be held with it"
         )
         raise FieldError("run.hold", hold, problem)
+
+
+def backward_pass(chip: Chip, learner: Learner, run: Run) -> Literal["exact", "array"] | None:
+    """How δ goes back: "exact" if by arithmetic in any layer, and None if through no layer."""
+    if not (run.trains and learner.uses("chip.backward") and chip.shapes.passing_back):
+        return None
+    return "array" if chip.backward_layers == chip.shapes.passing_back else "exact"
+
+
+def _check_transposes(chip: Chip, learner: Learner) -> None:
+    """Refuse a backward pass through a product that has no transpose."""
+    for index in chip.backward_layers:
+        surface, array = chip.layer(index).synapse.surface, chip.layer(index).array
+        if (surface or array.modelled("multiply")) and learner.uses("chip.backward"):
+            other = path_of(chip, index, "synapse.surface" if surface else "array.model")
+            problem = (
+                f"cannot go through {other}, whose product has no transpose. Leave it out for an "
+                "exact backward pass, or learn by perturbation"
+            )
+            raise FieldError(path_of(chip, index, "backward"), {}, problem)

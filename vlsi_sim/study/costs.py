@@ -83,9 +83,9 @@ def inference_time(study: Study) -> float | None:
 
 def inference_energy(study: Study) -> float | None:
     """The energy of one pass in J: each cell and each converter, in each use."""
-    energy = study.chip.cost.read_energy
-    reads = sum(each.synapses * each.uses for each in study.chip.shapes) * study.time_steps
-    return None if energy is None else energy * reads + conversion_energy(study, "forward")
+    if study.chip.cost.read_energy is None:
+        return None
+    return sum(_layer_energy(study, layer) or 0.0 for layer in range(study.chip.depth))
 
 
 def run_costs(study: Study) -> dict[str, float | None]:

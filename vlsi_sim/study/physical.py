@@ -9,11 +9,8 @@ import numpy as np
 
 from vlsi_sim.devices import ArrayModel, Chip, Layer, Transistors, Variation
 from vlsi_sim.devices.components.variation import is_drawn_once
-from vlsi_sim.devices.effects import (
-    VARIATIONS,
-    is_per_layer,
-    value_at,
-)
+from vlsi_sim.devices.effects import VARIATIONS, is_per_layer, value_at
+from vlsi_sim.devices.layer import common_layer
 from vlsi_sim.devices.layer_tables import numbered
 from vlsi_sim.devices.schema.component import Component
 from vlsi_sim.devices.schema.values import LARGEST
@@ -148,8 +145,7 @@ def _children(value: Any, wanted: str) -> dict[str, Any]:
         return dict(value) if isinstance(value, Mapping) else {}
     children = vars(value) | value._originals
     if wanted == "layers" and isinstance(value, Chip) and not children["layers"]:
-        common = Layer(**{name: children[name] for name in Layer.model_fields})
-        children["layers"] = [common] * value.depth
+        children["layers"] = [common_layer(value.unresolved())] * value.depth
     return children
 
 
@@ -176,12 +172,9 @@ def normalised(study: Study) -> Study:
     if study.chip.layers:
         chip = {name: value for name, value in chip.items() if name not in Layer.model_fields}
         chip["layers"] = [_numbers(layer) for layer in study.chip.layers]
-    rms = {"spec.rms": study.spec.rms} if study.spec.rms else {}
-    window = value_at(study.run, "program.window")
-    plain = {"learner.sigma": study.learner.sigma} | (
-        {"run.program.window": window} if window else {}
-    )
-    return study.replace({"chip": chip} | plain | rms)
+    signals = ("learner.sigma", "spec.rms", "run.program.window")
+    plain = {path: value for path in signals if (value := value_at(study, path))}
+    return study.replace({"chip": chip} | plain)
 
 
 def _is_in_plain_numbers(component: Component) -> bool:

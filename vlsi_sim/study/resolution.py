@@ -5,6 +5,7 @@ step takes. It always starts from what was written, so doing it again changes no
 """
 
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 from typing import Any, NamedTuple, TypeVar
 
@@ -16,20 +17,22 @@ from vlsi_sim.devices.components.refresh import Refresh
 from vlsi_sim.devices.components.synapse import Synapse
 from vlsi_sim.devices.components.transistors import Transistors
 from vlsi_sim.devices.components.variation import Variation, is_drawn_once
-from vlsi_sim.devices.effects import (
-    VARIATIONS,
-    block_of,
-    is_mirrored,
-    is_per_layer,
-)
-from vlsi_sim.devices.layer import Layer
+from vlsi_sim.devices.effects import VARIATIONS, block_of, is_mirrored, is_per_layer
+from vlsi_sim.devices.layer import Layer, common_layer
 from vlsi_sim.devices.placement import path_of, place
 from vlsi_sim.devices.schema.component import Component
 from vlsi_sim.devices.schema.physics import Extent
-from vlsi_sim.devices.schema.values import LARGEST, Frozen, positive, shape_of, values
+from vlsi_sim.devices.schema.values import LARGEST, Frozen, shape_of, values
 from vlsi_sim.devices.units.quantities import PERCENT, has_unit, quantity, rounded, sizes_and_unit
 from vlsi_sim.errors import FieldError
-from vlsi_sim.study.scales import SIGMA, BlockScale, block_scale, is_at_the_site, is_ratio
+from vlsi_sim.study.scales import (
+    SIGMA,
+    BlockScale,
+    block_scale,
+    is_at_the_site,
+    is_ratio,
+    one_for_all_layers,
+)
 
 Block = TypeVar("Block", bound=Component)
 _PERIPHERY = tuple(dict.fromkeys(block_of(name) for name in VARIATIONS if not is_per_layer(name)))
@@ -66,7 +69,7 @@ def resolve_chip(chip: Chip, operation: Operation) -> Chip:
         return chip.resolved(derived)
     # Equal layers can still differ: only the first has its inputs in the driver's volts.
     if any(blocks != own[0] for blocks in own):
-        common = Layer(**{name: getattr(chip, name) for name in _PER_LAYER})
+        common = common_layer(chip)
         derived["layers"] = tuple(common.resolved(blocks) for blocks in own)
     return chip.resolved(derived | own[0])
 
@@ -85,19 +88,9 @@ def _inherited_blocks(chip: Chip, operation: Operation, first: dict[str, Any]) -
 
 def resolve_sigma(written: str, chip: Chip, operation: Operation) -> float:
     """The one normalised σ that all layers share."""
-    try:
-        sigmas = {
-            positive(
-                _WrittenLayer(chip, layer, operation).measure(SIGMA, lambda r: r.normalise(written))
-            )
-            for layer in range(chip.depth if operation.site else 1)
-        }
-    except ValueError as error:
-        raise FieldError("learner.sigma", written, str(error)) from None
-    if len(sigmas) > 1:
-        problem = "would differ from layer to layer, whose scales differ. Write a normalised number"
-        raise FieldError("learner.sigma", written, problem)
-    return sigmas.pop()
+    layers = (_WrittenLayer(chip, k, operation) for k in range(chip.depth if operation.site else 1))
+    sigmas = (each.measure(SIGMA, lambda scale: scale.normalise(written)) for each in layers)
+    return one_for_all_layers("learner.sigma", written, sigmas)
 
 
 def unresolved_block(block: Block) -> Block:
@@ -187,14 +180,12 @@ class _WrittenLayer(NamedTuple):
         site = self.operation.site
         if site is None and is_at_the_site(name):
             # It has no effect, so either scale will do, and the rule can be swept.
-            try:
+            with suppress(ValueError):
                 return convert(block_scale(self.chip, name, self.layer, "weight"))
-            except ValueError:
-                pass
         return convert(block_scale(self.chip, name, self.layer, site or "neuron"))
 
     def _refresh(self, refresh: Refresh) -> dict[str, Any]:
-        """With its period in steps, and its step as a weight."""
+        """The synapse's refresh, with its period in steps and its step as a weight."""
         derived: dict[str, Any] = {}
         path = partial(path_of, self.chip, self.layer)
         if isinstance(every := refresh.given("every"), str):

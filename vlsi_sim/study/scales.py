@@ -1,5 +1,6 @@
 """Which block's full scale each signal on a chip is measured in."""
 
+from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 from vlsi_sim.devices.chip import Chip
@@ -67,23 +68,26 @@ def output_scale(chip: Chip) -> BlockScale:
     return block_scale(chip, "neuron.offset", chip.depth - 1, "neuron")
 
 
-def normalised_rms(written: str, chip: Chip) -> float:
+def one_for_all_layers(path: str, written: str, sizes: Iterable[Frozen]) -> float:
+    """The one normalised size that a text has in every layer. `sizes` must be worked out lazily."""
     try:
-        return positive(output_scale(chip).normalise(written))
+        found = set(map(positive, sizes))
     except ValueError as error:
-        raise FieldError("spec.rms", written, str(error)) from None
+        raise FieldError(path, written, str(error)) from None
+    if len(found) > 1:
+        problem = "would differ from layer to layer, whose scales differ. Write a normalised number"
+        raise FieldError(path, written, problem)
+    return found.pop()
+
+
+def normalised_rms(written: str, chip: Chip) -> float:
+    return one_for_all_layers("spec.rms", written, map(output_scale(chip).normalise, [written]))
 
 
 def normalised_window(written: str, chip: Chip) -> float:
-    scales = [block_scale(chip, "synapse.offset", k, "weight") for k in range(chip.depth)]
-    try:
-        windows = {positive(each.normalise(written)) for each in scales}
-    except ValueError as error:
-        raise FieldError("run.program.window", written, str(error)) from None
-    if len(windows) > 1:
-        problem = "would differ from layer to layer, whose scales differ. Write a normalised number"
-        raise FieldError("run.program.window", written, problem)
-    return windows.pop()
+    scales = (block_scale(chip, "synapse.offset", k, "weight") for k in range(chip.depth))
+    windows = (each.normalise(written) for each in scales)
+    return one_for_all_layers("run.program.window", written, windows)
 
 
 def is_at_the_site(name: str) -> bool:

@@ -7,16 +7,12 @@ from pydantic import Field, model_validator
 
 from vlsi_sim.devices import ArrayModel, Chip
 from vlsi_sim.devices.components.cost import NEEDS_STEP_TIME
-from vlsi_sim.devices.effects import (
-    Active,
-    active_effects,
-)
+from vlsi_sim.devices.effects import Active, active_effects
 from vlsi_sim.devices.placement import Placement, check_terms, place, placements
 from vlsi_sim.devices.schema.component import Component
 from vlsi_sim.errors import FieldError
 from vlsi_sim.learners import Learner
 from vlsi_sim.learners.rules import AnyLearner
-from vlsi_sim.study.backward import check_transposes
 from vlsi_sim.study.circuit import check_circuit
 from vlsi_sim.study.notes import effects_of, noted, notes_on
 from vlsi_sim.study.recorded import as_a_design
@@ -78,7 +74,6 @@ class StudyTables(Component):
             self.__dict__["run"] = self.run.model_copy(update={"initial_weights": folded})
         check_arrays(self.chip, self.task, self.run)
         check_layers(self.chip)
-        check_transposes(self.chip, self.learner)
         check_circuit(self.chip, self.learner, self.task, self.run)
         noted(self.chip, "terms", lambda: check_terms(self._placed()))
         if self.run.hold:

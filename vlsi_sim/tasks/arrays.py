@@ -95,6 +95,8 @@ _PACKED = PlainSerializer(packed)
 class Arrays(Component):
     """A data set as two arrays. A digest, taken once, makes it cheap to compare and hash."""
 
+    shown_whole = True
+
     x: Plain[Annotated[NDArray[np.float64], PlainValidator(_numbers), _PACKED]] = Field(
         description="The inputs, one pattern a row: flat, or in the shape of chip.inputs"
     )
@@ -178,9 +180,6 @@ class Arrays(Component):
 
     def _place(self, name: str, row: int, column: int) -> str:
         return f"{self.source}: {name}, row {row + 1}, column {column + 1}"
-
-    def _departures_under(self, path: str) -> Iterator[tuple[str, Any]]:
-        yield path, self
 
     def __repr_args__(self) -> Iterator[tuple[str, Any]]:
         yield from (("x_shape", self.x.shape), ("y_shape", self.y.shape))

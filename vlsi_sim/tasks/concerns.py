@@ -7,9 +7,9 @@ import numpy as np
 from vlsi_sim.findings import Finding, doubt
 from vlsi_sim.support.statistics import Array
 from vlsi_sim.tasks.coding import Levels
-from vlsi_sim.tasks.dataset import Patterns
 from vlsi_sim.tasks.samples import Samples
 from vlsi_sim.tasks.settings import DataSettings
+from vlsi_sim.tasks.splitting import Patterns
 
 LOPSIDED = 20.0
 """Inputs whose size is further than this factor from 1, or from their spread, draw a warning."""
@@ -23,7 +23,7 @@ PATH = "task.data"
 def data_findings(
     samples: Samples, settings: DataSettings, train: Patterns, test: Patterns, reach: Levels
 ) -> Iterator[Finding]:
-    """`reach` is the least and the most that the output neurons give."""
+    """What is doubtful about the patterns, for outputs that `reach` from a least to a most."""
     y = np.concatenate([train.y, test.y]).reshape(-1, train.y.shape[-1])
     found = [Finding("rows-left-out", PATH, each) for each in samples.warnings]
     found += [doubt("doubtful-table", PATH, each) for each in samples.doubts]
@@ -58,7 +58,7 @@ def _bounded_logits(y: Array, low: float, high: float) -> Iterator[Finding]:
 
 
 def _one_target(y: Array) -> Iterator[Finding]:
-    """Any chip learns a constant, so a wrong column would pass."""
+    """A doubt if all targets are equal: any chip learns that, so a wrong column would pass."""
     if not np.ptp(y, axis=0).any():
         message = (
             "every pattern has the same target, so the inputs are ignored. "

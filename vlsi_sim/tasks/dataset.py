@@ -6,8 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from vlsi_sim.findings import Findings, messages
-from vlsi_sim.tasks.splitting import Patterns as Patterns
-from vlsi_sim.tasks.splitting import Pool
+from vlsi_sim.tasks.splitting import Patterns, Pool
 
 
 @dataclass(frozen=True)

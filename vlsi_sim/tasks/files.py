@@ -31,6 +31,8 @@ _WRITE = "Write it with numpy.savez(file, x=x, y=y)"
 class TableText(Component):
     """A table's file as text. Which of its columns are inputs depends on the chip."""
 
+    shown_whole = True
+
     text: Plain[str] = Field(description="The content of the file")
     source: Plain[str] = Field("task.data", description="What messages call the data")
 
@@ -46,9 +48,6 @@ class TableText(Component):
         except ValueError:
             raise InputError(f"{self.source}: its content is damaged") from None
         return parse_content(content, options, self.source)
-
-    def _departures_under(self, path: str) -> Iterator[tuple[str, Any]]:
-        yield path, self
 
     def __repr_args__(self) -> Iterator[tuple[str, Any]]:
         yield "source", self.source

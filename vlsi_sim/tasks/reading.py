@@ -12,7 +12,6 @@ from vlsi_sim.tasks.columns import table_samples
 from vlsi_sim.tasks.files import TableText
 from vlsi_sim.tasks.samples import Samples, builtin_samples
 from vlsi_sim.tasks.settings import DataSettings
-from vlsi_sim.tasks.timing import cut_into_sequences, unflattened
 
 
 def samples_of(settings: DataSettings, inputs: int, outputs: int) -> tuple[Samples, int]:
@@ -52,12 +51,12 @@ def _samples(settings: DataSettings, inputs: int, outputs: int) -> Samples:
     length = settings.length
     if isinstance(data, TableText):
         samples = table_samples(data, settings, inputs, outputs)
-        return cut_into_sequences(samples, length) if length else samples
+        return _cut_into_sequences(samples, length) if length else samples
     if isinstance(data, Arrays):
         samples, each_step = data.samples(), data.has_targets_in_time(length, outputs)
     else:
         samples, each_step = builtin_samples(data, inputs, length), False
-    return unflattened(samples, length, each_step) if length else samples
+    return _unflattened(samples, length, each_step) if length else samples
 
 
 def _test_samples(settings: DataSettings, training: Samples, inputs: int, outputs: int) -> Samples:
@@ -82,3 +81,27 @@ def _test_samples(settings: DataSettings, training: Samples, inputs: int, output
 def _targets(samples: Samples) -> str:
     kind = "numbers" if samples.y.dtype.kind == "f" else "names"
     return f"{plural(samples.y.shape[-1], 'column')} of {kind}" + " in time" * (samples.y.ndim > 2)
+
+
+def _cut_into_sequences(steps: Samples, length: int) -> Samples:
+    """A table, whose rows are time steps, as one sequence after another."""
+    if len(steps.x) % length:
+        raise InputError(
+            f"{steps.source}: has {len(steps.x):,} rows, which are time steps, and "
+            f"task.length = {length:,} does not divide them into whole sequences"
+        )
+    x, y = (each.reshape(-1, length, each.shape[1]) for each in (steps.x, steps.y))
+    return replace(steps, x=x, y=y)
+
+
+def _unflattened(samples: Samples, length: int, targets_each_step: bool) -> Samples:
+    """Samples with a whole sequence in each row, laid out as (patterns, time, inputs)."""
+    x = samples.x.reshape(len(samples.x), length, -1)
+    if not targets_each_step:
+        return replace(samples, x=x)
+    y = samples.y.reshape(len(x), length, -1)
+
+    def place(step: int, column: int) -> str:
+        return samples.target_place(step // length, step % length * y.shape[2] + column)
+
+    return replace(samples, x=x, y=y, target_place=place)

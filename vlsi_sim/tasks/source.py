@@ -13,10 +13,10 @@ from vlsi_sim.devices.schema.values import Frozen
 from vlsi_sim.devices.shape import NetworkShape
 from vlsi_sim.findings import Findings
 from vlsi_sim.support.statistics import Array
-from vlsi_sim.tasks.dataset import Dataset, Patterns
+from vlsi_sim.tasks.dataset import Dataset
 from vlsi_sim.tasks.loss import Loss
 from vlsi_sim.tasks.plant import Plant
-from vlsi_sim.tasks.splitting import Pool
+from vlsi_sim.tasks.splitting import Patterns, Pool
 
 SINGULAR = 1e-14
 """The share of a covariance's largest eigenvalue within which another counts as 0."""

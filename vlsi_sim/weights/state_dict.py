@@ -68,6 +68,8 @@ def _dumped(tensors: Tensors) -> dict[str, Any]:
 class StateDict(Component):
     """A `state_dict`, as a study file holds it. It is compared by a digest, which is taken once."""
 
+    shown_whole = True
+
     tensors: Plain[Annotated[Tensors, PlainValidator(_tensors), PlainSerializer(_dumped)]] = Field(
         description="The arrays by name"
     )
@@ -80,9 +82,6 @@ class StateDict(Component):
         for name, array in self.tensors.items():
             digest.update(f"{name!r}{array.shape}".encode() + array.tobytes())
         return digest.hexdigest()
-
-    def _departures_under(self, path: str) -> Iterator[tuple[str, Any]]:
-        yield path, self
 
     def __repr_args__(self) -> Iterator[tuple[str, Any]]:
         return ((name, array.shape) for name, array in self.tensors.items())

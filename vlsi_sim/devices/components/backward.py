@@ -41,4 +41,3 @@ class Backward(Component):
 OptionalBackward = Annotated[
     Backward | None, Effect("learning", note="in the place of an exact backward pass")
 ]
-DESCRIPTION = "Takes δ back through the array; an empty table turns it on. Exact if left out"

@@ -1,4 +1,4 @@
-"""What the input driver, the neuron and the error readout have in common."""
+"""An amplifier with a converter, as the neuron and the readout are, and the input driver."""
 
 import math
 from typing import Annotated, Self
@@ -7,7 +7,7 @@ from pydantic import Field, model_validator
 
 from vlsi_sim.devices.components.cost import Priced
 from vlsi_sim.devices.components.variation import UNITY, ZERO, Gain, Offset
-from vlsi_sim.devices.schema.physics import BITS, RANGE, Effect, Plain
+from vlsi_sim.devices.schema.physics import BIT_MISMATCH, BITS, RANGE, Effect, Plain
 from vlsi_sim.devices.schema.values import Bits, Range
 from vlsi_sim.devices.units.full_scale import (
     DESCRIPTION,
@@ -74,3 +74,23 @@ def level_origin(bits: int, limits: tuple[float, float]) -> float:
     """The lowest level, in spacings. Counting from it keeps a level at zero exactly there."""
     origin = limits[0] / level_spacing(bits, limits)
     return round(origin) if math.isclose(origin, round(origin), rel_tol=1e-14) else origin
+
+
+class Driver(Converter):
+    """The circuit that presents each input: u = DAC(gain·x + offset)."""
+
+    acts = "forward"
+    elements = "input"
+
+    # The weights multiply it, so that unlike other offsets it moves the bound on η.
+    offset: Annotated[Offset, Effect(linear=True, scale="own")] = Field(
+        ZERO, description="Offset of the amplifier"
+    )
+    bit_mismatch: Annotated[Share, BIT_MISMATCH] = Field(
+        0.0, description="Relative spread of one unit element of the DAC"
+    )
+
+    @model_validator(mode="after")
+    def _check_bits(self) -> Self:
+        check_bit_mismatch(self.bit_mismatch, self.bits)
+        return self

@@ -51,7 +51,7 @@ class Window(NamedTuple):
 
     @property
     def pooled(self) -> Sizes:
-        """Positions that do not fill a last pool are left out."""
+        """The pools along each axis. Positions that do not fill a last one are left out."""
         return tuple(size // pool for size, pool in zip(self.positions, self.pool, strict=True))
 
 

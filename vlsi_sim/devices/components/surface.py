@@ -40,6 +40,7 @@ class Surface(Component):
 
     indivisible: ClassVar[bool] = True
     is_table = False
+    shown_whole = True
 
     mean: Plain[Matrix] = Field(
         description="The mean cell's Chebyshev coefficients, as a square of 2 to 16 rows; [[0, "
@@ -115,9 +116,6 @@ class Surface(Component):
         if not self.samples:
             return np.asarray(cell[None])
         return np.asarray(cell + self.mismatch * np.tensordot(self.samples, self.components, 1))
-
-    def _departures_under(self, path: str) -> Iterator[tuple[str, Any]]:
-        yield path, self
 
     def __repr_args__(self) -> Iterator[tuple[str, Any]]:
         yield from (("degree", self.degree), ("sample_count", self.sample_count))

@@ -9,12 +9,11 @@ from pydantic import Field, ValidationInfo, field_validator, model_validator
 from vlsi_sim.devices.components.capacitor import Capacitor
 from vlsi_sim.devices.components.converter import NEEDS_RANGE, Share, check_bit_mismatch
 from vlsi_sim.devices.components.cost import Priced
-from vlsi_sim.devices.components.pulse import SoftBounds
 from vlsi_sim.devices.components.refresh import Refresh
 from vlsi_sim.devices.components.retention import Retention
 from vlsi_sim.devices.components.surface import SURFACE, Surface
 from vlsi_sim.devices.components.transistors import Transistors
-from vlsi_sim.devices.components.update import Update
+from vlsi_sim.devices.components.update import SoftBounds, Update
 from vlsi_sim.devices.components.variation import UNITY, ZERO, Gain, Offset, Variation
 from vlsi_sim.devices.schema.physics import BIT_MISMATCH, BITS, RANGE, Effect, Plain
 from vlsi_sim.devices.schema.values import Bits, Fraction, Range

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from typing import Annotated, Any, Literal, Self
 
 import numpy as np
@@ -153,6 +153,7 @@ class Variation(Component):
     """
 
     is_table = False
+    shown_whole = True
 
     mean: Annotated[Frozen, PlainValidator(_mean), _AS_IT_IS, Effect()] = Field(
         0.0, description="The value on average, normalised; 1 by default for a gain"
@@ -307,9 +308,6 @@ class Variation(Component):
                 problem = "a die has only one of these, so it has no gradient. Valid: die"
                 raise FieldError(f"{path}.{name}", sharing, problem)
         return self
-
-    def _departures_under(self, path: str) -> Iterator[tuple[str, Any]]:
-        yield path, self
 
 
 def _with_unit_mean(gain: Variation) -> Variation:

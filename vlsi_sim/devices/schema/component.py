@@ -50,6 +50,8 @@ class Component(BaseModel, metaclass=_ComponentType):
     """Whether it replaces what it overrides as a whole, and not field by field."""
     is_table: ClassVar[bool] = True
     """Whether it only groups its fields. If not, a field that holds one must declare itself."""
+    shown_whole: ClassVar[bool] = False
+    """Whether it is one of the `departures`, and not its fields."""
     acts: ClassVar[Stage | tuple[Stage, ...]] = STAGES
     """Where its effects act, unless they say."""
     elements: ClassVar[Extent] = "weight"
@@ -133,7 +135,7 @@ class Component(BaseModel, metaclass=_ComponentType):
             default = defaults[name]
             if value is default or value == default:
                 continue
-            if isinstance(value, Component):
+            if isinstance(value, Component) and not value.shown_whole:
                 yield from value._departures_under(prefix + name)
             else:
                 yield prefix + name, value

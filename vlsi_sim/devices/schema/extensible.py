@@ -139,9 +139,7 @@ class UsersModel(Extensible):
 
     indivisible = True
     is_table = False
-
-    def _departures_under(self, path: str) -> Iterator[tuple[str, Any]]:
-        yield path, self
+    shown_whole = True
 
     def __repr_args__(self) -> Iterator[tuple[str, Any]]:
         return iter(self)

@@ -145,7 +145,6 @@ Index = Annotated[int, Field(ge=0), BeforeValidator(whole)]
 Bits = Annotated[int, Field(ge=1, le=32), BeforeValidator(whole)]
 Flag = StrictBool
 Range = Annotated[tuple[float, float], BeforeValidator(interval)]
-Values = Annotated[Frozen, BeforeValidator(values)]
 Spreads = Annotated[Frozen, BeforeValidator(spreads)]
 Vector = Annotated[tuple[float, ...], BeforeValidator(vector)]
 Matrix = Annotated[tuple[tuple[float, ...], ...], BeforeValidator(matrix)]

@@ -15,7 +15,7 @@ from vlsi_sim.reporting.common.layout import Row, detail, number, section
 from vlsi_sim.runs.plan import GIVEN
 from vlsi_sim.runs.unread import unread_settings
 from vlsi_sim.study import Study
-from vlsi_sim.study.backward import backward_pass
+from vlsi_sim.study.circuit import backward_pass
 from vlsi_sim.study.physical import as_written, own_unit, physical_form, with_unit
 from vlsi_sim.study.programming import assumed_settings
 

@@ -5,9 +5,7 @@ from functools import lru_cache
 
 from vlsi_sim.devices.chip import Chip
 from vlsi_sim.devices.components.variation import Variation
-from vlsi_sim.devices.effects import (
-    is_on,
-)
+from vlsi_sim.devices.effects import is_on
 from vlsi_sim.devices.schema.component import Component
 from vlsi_sim.devices.schema.declarations import Declared, declarations
 from vlsi_sim.learners.learner import Learner
