@@ -4,7 +4,8 @@ Numba, SciPy, xarray and Matplotlib are imported only when something needs them.
 """
 
 from vlsi_sim.analysis.catalogue import Catalogue, Design, catalogue
-from vlsi_sim.analysis.comparing.question import WayComparison, compare
+from vlsi_sim.analysis.comparing.question import compare
+from vlsi_sim.analysis.comparing.result import WayComparison
 from vlsi_sim.analysis.evaluation.evaluation import Evaluation, evaluate
 from vlsi_sim.analysis.evaluation.fabrication import fabricate
 from vlsi_sim.analysis.evaluation.simulation import simulate
@@ -12,11 +13,13 @@ from vlsi_sim.analysis.loading import load_result
 from vlsi_sim.analysis.networks import from_network
 from vlsi_sim.analysis.paper import Reproduction, reproduce
 from vlsi_sim.analysis.prediction import Prediction, predict
-from vlsi_sim.analysis.rare.question import RareFailures, rare_failures
+from vlsi_sim.analysis.rare.question import rare_failures
+from vlsi_sim.analysis.rare.result import RareFailures
 from vlsi_sim.analysis.signoff.budget import Budget, budget
 from vlsi_sim.analysis.signoff.die_yield import DieYield, die_yield
 from vlsi_sim.analysis.signoff.tolerance import Tolerance, tolerance
-from vlsi_sim.analysis.sizing.question import Sizing, size
+from vlsi_sim.analysis.sizing.question import size
+from vlsi_sim.analysis.sizing.result import Sizing
 from vlsi_sim.analysis.stability import Stability, stability
 from vlsi_sim.analysis.sweeping import load_sweep, sweep
 from vlsi_sim.analysis.tracing.trace import Trace, trace

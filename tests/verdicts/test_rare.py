@@ -90,6 +90,18 @@ def test_a_die_counts_once_if_it_fails_at_any_corner(means, sides):
     assert rare.failure_high / each == pytest.approx(sides, rel=0.4)
 
 
+def test_dies_above_their_bound_count_at_a_corner_that_they_only_pass_through():
+    gain = "chip.synapse.update.gain"
+    changes = {gain: {"mismatch": 0.2, "shared_mismatch": "die"}}
+    changes |= {"sweep.corners": {"hot": {}, "room": {f"{gain}.mismatch": 0.01}}}
+    changes |= {"run.conditions": [[0, "hot"], [200, "room"]], "run.steps": 400, "run.dies": 100}
+    changes |= {"learner.eta": 0.3, "spec.weights": "learning", "spec.error": 0.05}
+    rare = rare_of(changes, 0.9997)
+    # With two inputs, η times the gain must stay under 1/2. No ordinary die shows that.
+    assert rare.failure_high > stats.norm.sf(0.5 / 0.3, 1, 0.2) > 1 - rare.target_yield
+    assert (rare.decision, rare.unstable, "near-bound" in codes(rare)) == ("undecided", 0, True)
+
+
 def test_a_random_teacher_and_random_first_weights_are_draws_too():
     changes = {"task.teacher_weights": None, "run.initial_weights": None, f"{OFFSET}.mismatch": 0}
     # Each of the two weights is off by a normal of variance 1/2 + 1/2.

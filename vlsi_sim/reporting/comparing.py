@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from vlsi_sim.analysis.comparing.question import WayComparison, WayResult
+from vlsi_sim.analysis.comparing.result import WayComparison, WayResult
 from vlsi_sim.analysis.comparing.ways import AS_GIVEN
 from vlsi_sim.errors import listed, plural
 from vlsi_sim.reporting.common.layout import (

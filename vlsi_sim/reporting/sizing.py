@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from vlsi_sim.analysis.rare.question import RareFailures
+from vlsi_sim.analysis.rare.result import RareFailures
 from vlsi_sim.analysis.sizing.limits import AT_HIGH, AT_LOW
 from vlsi_sim.analysis.sizing.problem import WALL
-from vlsi_sim.analysis.sizing.question import OWN, Sizing
+from vlsi_sim.analysis.sizing.result import OWN, Sizing
 from vlsi_sim.errors import plural
 from vlsi_sim.reporting.common.diagnostics import programming_rows
 from vlsi_sim.reporting.common.layout import Row, number, page, paragraph, section

@@ -1,7 +1,7 @@
-"""Tunes and trains each way on the workers, and judges them all on the same dies."""
+"""Gives each way its studies, and tunes them on the workers."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import NamedTuple
@@ -15,14 +15,11 @@ from vlsi_sim.analysis.comparing.ways import (
     on_other_dies,
     programmed,
 )
-from vlsi_sim.analysis.signoff.judging import judge
 from vlsi_sim.checks.concerns import corner_findings
 from vlsi_sim.errors import InputError
-from vlsi_sim.fabrication.given import LoadedDies
-from vlsi_sim.findings import CornerName, Findings, refuse
+from vlsi_sim.findings import Findings, refuse
 from vlsi_sim.runs.plan import Plan
 from vlsi_sim.runs.running import simulation_of
-from vlsi_sim.runs.simulation import Simulation
 from vlsi_sim.runs.training import train
 from vlsi_sim.search.trials import NO_LEARNING, UNRECORDED
 from vlsi_sim.search.tuning import search
@@ -30,9 +27,8 @@ from vlsi_sim.study import Study
 from vlsi_sim.support.jobs import all_results
 from vlsi_sim.support.resources import Resources
 from vlsi_sim.support.statistics import Array
-from vlsi_sim.verdicts.count import Count
 
-TUNING, JUDGING = "Tuning each way", "Judging each way"
+TUNING = "Tuning each way"
 COUNTED_STEPS = 100
 
 
@@ -43,6 +39,13 @@ class Tuned(NamedTuple):
     sigma: float | None = None
     weights: list[Array] | None = None
     """For a way that copies: what each die is to be given."""
+
+    def put_into(self, study: Study) -> Study:
+        """The study at these values. Where training can only do harm, it takes no steps."""
+        if self.eta is None:
+            return study.replace({"run.steps": 0})
+        sigma = {} if self.sigma is None else {"learner.sigma": self.sigma}
+        return study.replace({"learner.eta": self.eta} | sigma)
 
 
 @dataclass(frozen=True)
@@ -56,18 +59,8 @@ class Entry:
     findings: Findings
 
 
-@dataclass(frozen=True)
-class Judged:
-    """A way's dies at each corner, and their count."""
-
-    tuned: Tuned
-    plan: Plan
-    runs: dict[CornerName, Simulation]
-    count: Count
-
-
 def entry_of(way: Way, plan: Plan, passes: int, resources: Resources) -> Entry:
-    """Refuses a way that this chip or task does not allow."""
+    """The studies of a way. Refuses one that this chip or task does not allow."""
 
     def with_passes(study: Study) -> Study:
         return _with_passes(_trained(way, study.replace(UNRECORDED)), passes, resources)
@@ -94,7 +87,7 @@ def entry_of(way: Way, plan: Plan, passes: int, resources: Resources) -> Entry:
 
 
 def _trained(way: Way, study: Study) -> Study:
-    """A way whose passes and writes do not fit into the stated step takes the time they need."""
+    """The study that a way trains. If the stated step is too short, it takes the time it needs."""
     try:
         return way.trained(study)
     except InputError:
@@ -118,8 +111,8 @@ def _with_passes(study: Study, passes: int, resources: Resources) -> Study:
     return study.replace({"run.steps": math.floor(passes / each + 1e-9)})
 
 
-def run_entries(entries: Sequence[Entry], resources: Resources) -> list[Judged]:
-    """The results do not depend on the workers."""
+def tune_entries(entries: Sequence[Entry], resources: Resources) -> Iterator[tuple[Entry, Tuned]]:
+    """Each entry with what tuning chose for it, which does not depend on the workers."""
     jobs = dict.fromkeys((each, entry.way.is_copied) for entry in entries for each in entry.trained)
     assert resources.workers is not None
     slots = resources.workers.slots
@@ -129,13 +122,10 @@ def run_entries(entries: Sequence[Entry], resources: Resources) -> list[Judged]:
         for study, is_copied in jobs
     ]
     found = dict(zip(jobs, all_results(calls, TUNING, resources), strict=True))
-    judged = []
-    for index, entry in enumerate(entries):
+    for entry in entries:
         options = (found[each, entry.way.is_copied] for each in entry.trained)
         # One chip meets all corners, so they share the least η that any would choose.
-        tuned = min(options, key=lambda each: each.eta or math.inf, default=Tuned())
-        judged.append(_judged(entry, tuned, resources.stage(JUDGING, index, len(entries))))
-    return judged
+        yield entry, min(options, key=lambda each: each.eta or math.inf, default=Tuned())
 
 
 def _tuned(study: Study, is_copied: bool, resources: Resources) -> Tuned:
@@ -145,24 +135,7 @@ def _tuned(study: Study, is_copied: bool, resources: Resources) -> Tuned:
         tuned = Tuned(best.eta, best.study.learner.sigma if study.learner.perturbs else None)
     if not is_copied:
         return tuned
-    study = _at(tuned, study)
+    study = tuned.put_into(study)
     trained = train(study, np.unique([0, study.run.steps or 0]), resources)
     survived = trained.survived[:, None, None]
     return tuned._replace(weights=[np.where(survived, each, 0.0) for each in trained.weights])
-
-
-def _at(tuned: Tuned, study: Study) -> Study:
-    """Where training can only do harm, the weights are left as they start."""
-    if tuned.eta is None:
-        return study.replace({"run.steps": 0})
-    sigma = {} if tuned.sigma is None else {"learner.sigma": tuned.sigma}
-    return study.replace({"learner.eta": tuned.eta} | sigma)
-
-
-def _judged(entry: Entry, tuned: Tuned, resources: Resources) -> Judged:
-    numbers = range(entry.judged.study.run.dies)
-    if tuned.weights is None:
-        plan = entry.judged.changed(partial(_at, tuned))
-        return Judged(tuned, plan, *judge(plan, resources, numbers))
-    dies = LoadedDies(numbers, tuned.weights)
-    return Judged(tuned, entry.judged, *judge(entry.judged, resources, dies))

@@ -33,7 +33,7 @@ class Cause:
 
 
 def drivers_of(tail: Tail, resources: Resources) -> tuple[list[Cause], int]:
-    """The strongest first, with the dies that it took to find them."""
+    """The causes of a tail's failures, strongest first, and how many dies it took to find them."""
     failing = tail.failures
     if not len(failing.scores):
         return [], 0

@@ -16,11 +16,11 @@ class Event:
     name: str
     """What such a die has, as "a stuck cell"."""
     columns: range
-    """Of those elements among a die's normals."""
+    """Where those elements lie among a die's normals."""
     side: int
     """1 for above, and −1 for below."""
     chance: float
-    """Of each element."""
+    """The chance that any one element does."""
     together: bool = False
     """Whether it is the elements' sum that lies far out."""
 

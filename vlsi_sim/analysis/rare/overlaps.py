@@ -38,6 +38,6 @@ def _own_share(tail: Tail, others: list[Study], resources: Resources) -> tuple[f
     if not (count and others):
         return 1.0, 0
     some = failures.pick(np.linspace(0, len(failures.scores) - 1, count).astype(np.intp))
-    dies = tail.given(some.normals, some.numbers)
+    dies = tail.to_fabricate(some)
     corners = 1 + sum(scores_of(study, dies, resources) > 0 for study in others)
     return float(np.mean(1 / corners)), count * len(others)

@@ -43,11 +43,8 @@ class Population:
             found[own] = draw.effect == SAMPLE
         return found
 
-    def given(self, normals: Array, numbers: Integers) -> GivenDies:
-        return GivenDies(numbers, normals, self.columns)
-
     def scores(self, normals: Array, numbers: Integers, resources: Resources) -> Array:
-        return scores_of(self.study, self.given(normals, numbers), resources)
+        return scores_of(self.study, GivenDies(numbers, normals, self.columns), resources)
 
     def name_of(self, draw: Draw) -> str:
         """A draw by the path of its setting, where it has one."""
@@ -59,5 +56,5 @@ class Population:
 
 
 def scores_of(study: Study, dies: GivenDies, resources: Resources) -> Array:
-    """Above 0 for a die that a count would fail, but for its costs and its bound on η."""
+    """Each die's score. It fails above 0, as in a count, but its costs and η bound play no part."""
     return scores(counted([Plan(study)], dies, resources)[0].results)

@@ -21,7 +21,7 @@ COMMON = 0.1
 
 
 def rare_states(study: Study, columns: Mapping[Draw, slice]) -> list[Event]:
-    """No two are on the same draws."""
+    """The rare states of a study's dies. No two are on the same draws."""
     found = {}
     for draw, own in columns.items():
         for name, side, chance in _states_of(study, draw):

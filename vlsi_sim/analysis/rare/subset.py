@@ -52,7 +52,7 @@ class Level:
     dies: Draws
     index: int = 0
     probability: float = 1.0
-    """That a die belongs to this level at all."""
+    """The chance that a die belongs to this level at all."""
     variance: float = 0.0
     """The relative variance that `probability` would have if the dies were independent."""
     bound: float = 1.0

@@ -6,12 +6,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from vlsi_sim.analysis.rare.far_out import FarOut, Way
+from vlsi_sim.analysis.rare.far_out import FailureMode, FarOut
 from vlsi_sim.analysis.rare.groups import Event, Group
 from vlsi_sim.analysis.rare.scoring import Population
 from vlsi_sim.analysis.rare.states import rare_states, switches
 from vlsi_sim.analysis.rare.subset import CHAIN
-from vlsi_sim.analysis.rare.tail import Descent, Tail
+from vlsi_sim.analysis.rare.tail import Tail, TailSearch
 from vlsi_sim.fabrication.seeds import generator
 from vlsi_sim.findings import Finding, doubt
 from vlsi_sim.study import Study
@@ -46,35 +46,35 @@ class Survey:
 def survey_of(
     study: Study, size: int, resources: Resources, depth: float | None = None, lot: int = 0
 ) -> Survey:
-    """Down to the failures, or with a `depth`, to that probability whether they come or not."""
+    """One corner's survey. With a `depth` it goes to that probability, failures or none."""
     population = Population(study)
     draws = population.draws
     require_memory(6 * 8 * size * draws, f"Following {size:,} dies of {draws:,} draws")
     random = generator(study.run.seed, lot, "rare failures")
-    descent = Descent(population, size, resources, random, depth)
+    search = TailSearch(population, size, resources, random, depth)
     states = tuple(rare_states(study, population.columns))
-    main = descent.tail_of(Group(without=states))
+    main = search.tail_of(Group(without=states))
     floor = NEGLIGIBLE * main.rate.high
     of_states = [
-        descent.tail_of(Group(state, states[:index]), floor, main.luck)
+        search.tail_of(Group(state, states[:index]), floor, main.luck)
         for index, state in enumerate(states)
     ]
-    far_out, of_ways = FarOut(descent, main, floor), list[Tail]()
+    far_out, of_modes = FarOut(search, main, floor), list[Tail]()
     unseen = [*_second_states(states, of_states, size), *_switches(study, size)]
     # Where a tenth of all dies fail, the first level has counted every way.
-    for way in far_out.ways() if main.failing.index or main.rate.value < 1 / CHAIN else ():
-        if not _is_known(way, [main, *of_ways], floor):
-            of_ways.append(descent.tail_of(Group(way.event, states), floor, main.luck))
-            unseen += _lost(way, of_ways[-1])
+    for mode in far_out.modes() if main.failing.index or main.rate.value < 1 / CHAIN else ():
+        if not _is_known(mode, [main, *of_modes], floor):
+            of_modes.append(search.tail_of(Group(mode.event, states), floor, main.luck))
+            unseen += _not_seen_again(mode, of_modes[-1])
     unseen += _untried(far_out.untried, size)
-    tails = [*of_states, *_counted_once([*of_ways, main])]
+    tails = [*of_states, *_counted_once([*of_modes, main])]
     return Survey(tails, unseen, far_out.trained + sum(each.trained for each in tails))
 
 
-def _is_known(way: Way, tails: list[Tail], floor: float) -> bool:
+def _is_known(mode: FailureMode, tails: list[Tail], floor: float) -> bool:
     """Whether the failures so far hold about as many of this way as were seen far out."""
-    known = sum(tail.rate.value * _share_with([way.event], tail) for tail in tails)
-    return bool(way.shares.sum() <= 2 * known + floor)
+    known = sum(tail.rate.value * _share_with([mode.event], tail) for tail in tails)
+    return bool(mode.shares.sum() <= 2 * known + floor)
 
 
 def _share_with(events: list[Event], tail: Tail) -> float:
@@ -86,7 +86,7 @@ def _share_with(events: list[Event], tail: Tail) -> float:
 
 
 def _counted_once(tails: list[Tail]) -> Iterator[Tail]:
-    """A die that fails in two ways counts for the first. The upper ends stay whole."""
+    """The tails, with a die that fails in two ways counted for the first. Upper ends stay whole."""
     for index, tail in enumerate(tails):
         earlier = [each.group.event for each in tails[:index] if each.group.event]
         own, rate = 1 - _share_with(earlier, tail), tail.rate
@@ -104,7 +104,7 @@ def _second_states(states: tuple[Event, ...], tails: list[Tail], size: int) -> I
 
 
 def _switches(study: Study, size: int) -> Iterator[Unseen]:
-    """A die's noise cannot be chosen, so a rare switch within a run is never tried."""
+    """The dies whose telegraph switches within a run, which no choice of draws can bring about."""
     for path, chance in switches(study):
         if chance * size < FEWEST_SEEN:
             message = (
@@ -114,16 +114,16 @@ def _switches(study: Study, size: int) -> Iterator[Unseen]:
             yield Unseen(chance, doubt("rare-switch", path, message))
 
 
-def _lost(way: Way, tail: Tail) -> Iterator[Unseen]:
-    """A way to fail that its own dies did not show again. One lucky trial alone proves no rate."""
-    seen = way.shares.sum() - way.shares.max(initial=0)
+def _not_seen_again(mode: FailureMode, tail: Tail) -> Iterator[Unseen]:
+    """The dies of a mode whose own tail did not show it again. A single trial proves no rate."""
+    seen = mode.shares.sum() - mode.shares.max(initial=0)
     if not tail.rate.value or tail.rate.high < seen / 2:
-        message = f"some dies with {way.event.name} fail, but too few to say how many. {MORE_DIES}"
+        message = f"some dies with {mode.event.name} fail, but too few to say how many. {MORE_DIES}"
         yield Unseen(tail.group.share, doubt("another-way", "", message))
 
 
 def _untried(untried: dict[str, int], size: int) -> Iterator[Unseen]:
-    """All that is known of such a way to fail is that no die of the first level showed it."""
+    """The dies that an untried element may fail. Only the first level's count bounds them."""
     for name, elements in untried.items():
         message = f"not each element of {name} was tried far out. {MORE_DIES} to {elements:,}"
         yield Unseen(binomial.interval(0, size)[1], doubt("another-way", "", message))

@@ -57,13 +57,13 @@ class Tail:
     def failures(self) -> Draws:
         return self.failing.dies.pick(self.failing.dies.scores > 0)
 
-    def given(self, normals: Array, numbers: Integers) -> GivenDies:
-        return self.population.given(normals, numbers)
+    def to_fabricate(self, dies: Draws) -> GivenDies:
+        return GivenDies(dies.numbers, dies.normals, self.population.columns)
 
 
 @dataclass(frozen=True, eq=False)
-class Descent:
-    """Follows groups of one population from ordinary dies to ever worse ones."""
+class TailSearch:
+    """A search that follows each group of one population from ordinary dies to ever worse ones."""
 
     population: Population
     size: int
@@ -74,7 +74,7 @@ class Descent:
     """A probability to go down to, whether the failures come or not."""
 
     def tail_of(self, group: Group, floor: float = 0.0, luck: float | None = None) -> Tail:
-        """Down to the failures, or to a share of all dies that is too small to matter."""
+        """A group's tail, down to its failures or to a `floor`, which is a share of all dies."""
         population, whose = self.population, f" with {group.event.name}" if group.event else ""
         activity = f"Training the first dies{whose}"
 
@@ -124,7 +124,7 @@ class Descent:
 
 
 def _rate(first: Level, level: Level, score: float) -> Rate:
-    """Where the chains say little, the plain count of the first level may say more."""
+    """The rate above a score. Where the chains say little, the first level's count may cap it."""
     rate = rate_above(level, score)
     if rate.families >= FEWEST_FAMILIES:
         return rate

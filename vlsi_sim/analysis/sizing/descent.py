@@ -111,7 +111,7 @@ class _Model:
             for step in (-radius, radius)
         ]
         designs = [origin, *stencil]
-        values = np.column_stack([_levelled(problem, designs), _limits(problem, designs)])
+        values = np.column_stack([_scaled_costs(problem, designs), _limits(problem, designs)])
         sides = (values[1:] - values[0]).reshape(len(free), 2, -1)
         box = np.log(np.divide(stencil, origin)).sum(axis=1).reshape(-1, 2)
         is_open = (values[1:].max(axis=1) < WALL).reshape(-1, 2) & (box != 0)
@@ -139,7 +139,7 @@ class _Model:
         return np.asarray(np.log(np.divide(design, self.origin))[list(self.free)])
 
     def best_move(self, error: Array) -> Array:
-        """The cheapest that keeps the limits, or else the one that comes nearest to them."""
+        """The cheapest move that keeps the limits, or else the one that comes nearest."""
 
         def room(move: Array) -> Array:
             return np.asarray(-SLACK - error - self(move)[1:])
@@ -148,7 +148,7 @@ class _Model:
             return np.asarray(self.slopes + 2 * self.bends * move)
 
         def cost(move: Array) -> tuple[float, Array]:
-            """A little weight on the room settles the axes that cost nothing."""
+            """The cost and its slopes, with a little of the worst limit to settle free axes."""
             values, rises = self(move), slopes(move)
             worst = 1 + values[1:].argmax()
             return values[0] + 1e-3 * values[worst], rises[0] + 1e-3 * rises[worst]
@@ -168,7 +168,7 @@ class _Model:
         return _solve(cost, room, lambda x: -slopes(x)[1:], safest, list(self.box))
 
 
-def _levelled(problem: Problem, designs: Sequence[Design]) -> Array:
+def _scaled_costs(problem: Problem, designs: Sequence[Design]) -> Array:
     """Costs as logarithms, in which sizes are straight lines. A user's own may be 0 or less."""
     costs = np.array([problem.cost(each) for each in designs])
     known = costs[np.isfinite(costs)]
@@ -187,7 +187,7 @@ def _solve(
     start: Array,
     bounds: Sequence[object],
 ) -> Array:
-    """The objective gives its slopes too."""
+    """The least of an objective, which gives its slopes too, where no `room` is negative."""
     import warnings
 
     from scipy.optimize import minimize

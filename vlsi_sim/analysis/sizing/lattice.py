@@ -11,7 +11,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from vlsi_sim.analysis.sizing.problem import Design, Problem, best_of, changed
+from vlsi_sim.analysis.sizing.problem import Design, Problem, best_of, changed, is_over_cost
 
 Point = tuple[int, ...]
 """For each axis, the steps up from its worst value."""
@@ -37,7 +37,7 @@ class _Lattice:
             least = tuple(self._least(axis) for axis in range(len(self._top)))
             candidates = list(self._by_cost(least))
             while (candidates := self._still_open(candidates)) and not self._problem.is_spent:
-                self._passes(min(candidates, key=self._promise))
+                self._passes(min(candidates, key=self._priority))
         return best_of(self._problem, [*map(self._design, self._tried), self._held])
 
     def _design(self, point: Point) -> Design:
@@ -51,9 +51,6 @@ class _Lattice:
 
     def _cost(self, point: Point) -> float:
         return self._problem.cost(self._design(point))
-
-    def _is_affordable(self, point: Point) -> bool:
-        return bool(np.all(self._problem.overruns(self._design(point)) <= 0))
 
     def _passes(self, point: Point) -> bool:
         self._tried[point] = float(self._problem.shortfalls([self._design(point)]).max())
@@ -72,7 +69,7 @@ class _Lattice:
         queue, seen, limit = [(self._cost(least), least)], {least}, self._best_cost()
         while queue and len(seen) < MOST_CANDIDATES:
             cost, point = heapq.heappop(queue)
-            if cost < limit and self._is_affordable(point):
+            if cost < limit and not is_over_cost(self._problem, self._design(point)):
                 yield point
             for axis, steps in enumerate(point):
                 above = (*point[:axis], steps + 1, *point[axis + 1 :])
@@ -81,8 +78,9 @@ class _Lattice:
                     heapq.heappush(queue, (self._cost(above), above))
 
     def _best_cost(self) -> float:
-        passed = (p for p, gap in self._tried.items() if gap <= 0 and self._is_affordable(p))
-        return min(map(self._cost, passed), default=math.inf)
+        passed = (self._design(point) for point, gap in self._tried.items() if gap <= 0)
+        allowed = (each for each in passed if not is_over_cost(self._problem, each))
+        return min(map(self._problem.cost, allowed), default=math.inf)
 
     def _still_open(self, candidates: list[Point]) -> list[Point]:
         failed = np.reshape([p for p, gap in self._tried.items() if gap > 0], (-1, len(self._top)))
@@ -93,8 +91,8 @@ class _Lattice:
             if self._cost(point) < limit and not (failed >= point).all(axis=1).any()
         ]
 
-    def _promise(self, point: Point) -> tuple[float, float]:
-        """The cheapest that should pass comes first, and failing that the likeliest to."""
+    def _priority(self, point: Point) -> tuple[float, float]:
+        """The order of trials: the cheapest that should pass, and failing that the likeliest to."""
         floor = error = math.exp(self._tried[self._top])
         for axis, steps in enumerate(point):
             known = next(k for k in range(steps, -1, -1) if self._alone(axis, k) in self._tried)

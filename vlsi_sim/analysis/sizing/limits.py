@@ -53,7 +53,7 @@ class Specification:
 def specifications(
     trials: DesignTrials, design: Design, study: Study, sides: Sides | None
 ) -> list[Specification]:
-    """Without `sides`, for a design that does not pass, each line only states its value."""
+    """The limits of each block. Without `sides`, as for a failed design, each only has a value."""
     lines = [
         Specification(
             _block(each.parameter.path),
@@ -117,7 +117,7 @@ def _limit_of_a_number(study: Study, path: str, sides: Sides | None) -> tuple[st
 def _limit_of_a_spread(
     study: Study, path: str, sizes: Transistors, sides: Sides | None
 ) -> tuple[str, str] | None:
-    """None unless some corner has these very transistors. Wider ones stand for a smaller spread."""
+    """The limit on a spread, if some corner has these transistors. Wider ones try a smaller one."""
     width = any_parameter(study, f"{path}.width")
     setting = width.start
     studies = Plan.at_corners(study).studies.values()
@@ -133,7 +133,7 @@ def _pairs(study: Study, path: str) -> Iterator[Pairs]:
 
 
 def _spread(study: Study, path: str, sizes: Transistors) -> str:
-    """In volts or amperes where the block has a scale."""
+    """The spread of these transistors as text, in volts or amperes where the block has a scale."""
     placed = next(each.placed for each in _pairs(study, path) if each.transistors == sizes)
     spread = float(np.max(placed.variation.mismatch))
     layer = f"layers.{placed.layer}." * is_per_layer(placed.name)

@@ -13,6 +13,7 @@ from vlsi_sim.analysis.sizing.problem import (
     Problem,
     best_of,
     changed,
+    is_over_cost,
     is_priced,
     standing,
 )
@@ -40,17 +41,13 @@ def optimise(
             break
     if smooth:
         design = _traded(problem, design, smooth, priced)
-    return _within_costs(problem, design, free) if _is_over_cost(problem, design) else design
-
-
-def _is_over_cost(problem: Problem, design: Design) -> bool:
-    return bool(np.any(problem.overruns(design) > 0))
+    return _within_costs(problem, design, free) if is_over_cost(problem, design) else design
 
 
 def _within_costs(problem: Problem, design: Design, free: Sequence[int]) -> Design:
-    """A cost just over its limit fails every die, so it is the yield that has to give way."""
+    """The best yield within the limits on costs, since a cost just over one fails every die."""
     found = descend(_BestYield(problem), design, free)
-    return design if _is_over_cost(problem, found) else found
+    return design if is_over_cost(problem, found) else found
 
 
 class _BestYield:
@@ -79,7 +76,7 @@ def _at_their_best(problem: Problem, design: Design, indices: Sequence[int]) -> 
 def _from_elsewhere(
     problem: Problem, design: Design, smooth: Sequence[int], stepped: Sequence[int]
 ) -> Design:
-    """Where every die diverges or none learns, there is no slope to follow, so look around."""
+    """A descent from the best of scattered starts, for where all dies fail and give no slope."""
     from scipy.stats import qmc
 
     generous = _at_their_best(problem, design, [*smooth, *stepped])
@@ -99,7 +96,10 @@ def _from_elsewhere(
 def _traded(
     problem: Problem, design: Design, smooth: Sequence[int], priced: Sequence[int]
 ) -> Design:
-    """A bit less may pass once the smooth axes follow it, and a bit more may make them cheaper."""
+    """The design after trading whole steps against the smooth axes.
+
+    One bit less may pass once those follow it, and one bit more may make them cheaper.
+    """
     both_ways = any(is_priced(problem, design, index) for index in smooth)
     seen = {tuple(design[k] for k in priced)}
     while not standing(problem, design).violation:

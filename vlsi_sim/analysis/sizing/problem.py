@@ -37,7 +37,7 @@ class DesignAxis:
         return {1: self.high, -1: self.low}.get(self.better)
 
     def snap(self, setting: float) -> float:
-        """Few digits, so that the design that is judged is the one that is written down."""
+        """A setting within the bounds, in few digits, so that what is judged is what is written."""
         setting = round(setting) if self.is_whole else rounded(setting, DIGITS)
         return min(max(setting, self.low), self.high)
 
@@ -65,10 +65,10 @@ class Problem(Protocol):
     def cost(self, design: Design) -> float: ...
 
     def overruns(self, design: Design) -> Array:
-        """Against the limits on costs, which need no run."""
+        """By how much it misses each limit on a cost, which needs no run."""
 
     def shortfalls(self, designs: Sequence[Design]) -> Array:
-        """Against the yield, one row a design. The runs are made together, and only once."""
+        """By how much each design (a row) misses the yield. They run together, and only once."""
 
 
 class Standing(NamedTuple):
@@ -83,6 +83,10 @@ def standing(problem: Problem, design: Design) -> Standing:
     shortfall = float(problem.shortfalls([design]).max())
     violation = np.max(problem.overruns(design), initial=max(shortfall, 0.0))
     return Standing(float(violation), problem.cost(design), shortfall)
+
+
+def is_over_cost(problem: Problem, design: Design) -> bool:
+    return bool(np.any(problem.overruns(design) > 0))
 
 
 def best_of(problem: Problem, designs: Sequence[Design]) -> Design:

@@ -10,7 +10,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from vlsi_sim.analysis.rare.question import ORDINARY_DIES, RareFailures, rare_of
+from vlsi_sim.analysis.rare.question import ORDINARY_DIES, rare_of
+from vlsi_sim.analysis.rare.result import RareFailures
 from vlsi_sim.analysis.rare.subset import score_at
 from vlsi_sim.analysis.rare.tail import DIES_PER_LEVEL, Tail
 from vlsi_sim.analysis.signoff.counting import scores
@@ -35,6 +36,7 @@ MOST_LOTS, MOST_RARE_LOTS = 4, 8
 TAIL_DIES = 100
 MOST_FOR_STUCK = 0.9
 WORTH_ANOTHER_LOT = 0.01
+"""The least share of the cost that is worth checking another design for."""
 
 
 class CheckedDesign(NamedTuple):
@@ -45,6 +47,8 @@ class CheckedDesign(NamedTuple):
 
 
 class Search:
+    """The rounds of one sizing, with the samples that they use and the designs that they check."""
+
     def __init__(
         self, plan: Plan, trials: DesignTrials, target: float, resources: Resources
     ) -> None:
@@ -83,8 +87,8 @@ class Search:
             is_cheaper = new.cost < old.cost - WORTH_ANOTHER_LOT * abs(old.cost)
             if is_shown and (new.violation or not is_cheaper):
                 break
-            is_stuck = following == design or new.violation > max(old.violation - 0.02, 0)
-            if not is_shown and is_stuck:
+            is_stalled = following == design or new.violation > max(old.violation - 0.02, 0)
+            if not is_shown and is_stalled:
                 break
             design = following
         shown = [each for each in self.checked if each.is_shown]
@@ -95,7 +99,7 @@ class Search:
         return best
 
     def _optimised(self, design: Design, is_near: bool) -> Design:
-        """Corners join the search one by one, as the design so far turns out to miss them."""
+        """The cheapest design on the paired dies. A corner joins once the design misses it."""
         trials, is_first = self.trials, True
         while True:
             trials.measure([design], self.samples)
@@ -169,7 +173,10 @@ class Search:
                 sample.offset = truth - sample.quantiles[design]
 
     def _add_tails(self, fresh: RareFailures) -> dict[Sample, float]:
-        """The worst dies of one design bound the worst of any other, so each lot is kept."""
+        """Keep a lot's worst dies as samples, and return the score that each should have.
+
+        They are among the worst of any other design too.
+        """
         truths = {}
         at_worst = max(fresh.rate_at(name)[2] for name in fresh.tails)
         apart = max(fresh.failure_high / at_worst, 1) if at_worst else 1
@@ -179,7 +186,7 @@ class Search:
                 truth = score_at(tail.deepest, allowed / RARE_MARGIN / tail.group.share)
                 rows = np.flatnonzero(dies.scores >= truth)
                 some = dies.pick(rows[:: math.ceil(len(rows) / TAIL_DIES)])
-                self.samples.append(Sample(name, tail.given(some.normals, some.numbers), 0.5))
+                self.samples.append(Sample(name, tail.to_fabricate(some), 0.5))
                 truths[self.samples[-1]] = truth
         return truths
 
@@ -195,7 +202,7 @@ def _lost_beyond_the_worst_corner(fresh: DieYield, is_blurred: bool) -> float:
 
 
 def _allowances(tails: list[Tail], allowed: float) -> list[tuple[Tail, float]]:
-    """Shares out the failures. Those of stuck cells are taken as they are, if they leave room."""
+    """Each tail's share of the allowed failures. Rare states keep theirs, if that leaves room."""
     stuck = sum(each.rate.high for each in tails[:-1])
     if stuck < MOST_FOR_STUCK * allowed:
         return [(tails[-1], allowed - stuck)]

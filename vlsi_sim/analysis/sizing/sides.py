@@ -49,7 +49,7 @@ class Sides:
         return next(filter(passes, _inward(own, setting, far)), setting)
 
     def _passes(self, change: Callable[[Study], Study], is_paid: bool) -> bool:
-        """The search's own dies settle it if they do no worse, and otherwise the fresh ones."""
+        """Whether a variant passes: if the search's own dies do no worse, or else on fresh ones."""
         try:
             plan = self._plan.of(change(self._plan.study))
         except InputError:

@@ -43,12 +43,12 @@ class Varied:
 
     @property
     def only_helps(self) -> bool:
-        """A longer read lets the neurons settle, but it also lets the weights leak."""
+        """Whether it harms nothing. A longer read lets neurons settle, but also weights leak."""
         return bool(self.axis.better) and self.parameter.worse == self.parameter.physics.worse
 
 
 def varied_fields(study: Study) -> list[Varied]:
-    """Refuses, before any work, whatever `size.vary` cannot mean."""
+    """The fields of `size.vary`. Refuses, before any work, whatever that cannot mean."""
     if not study.size.vary:
         example = '"chip.neuron.offset.mismatch.width" = [0.5, 50]'
         raise InputError(f"size.vary: names no field. Under [size.vary], write as in {example}")
@@ -90,7 +90,7 @@ def _varied(study: Study, key: str, low: Any, high: Any) -> Varied:
 
 
 def _value(study: Study, path: str) -> float:
-    """In the one form that the study holds it in, whatever was written. NaN for an array."""
+    """The size of a setting, as the study holds it, whatever was written. NaN for an array."""
     holder: Any = study
     for name in path.split("."):
         is_entry = name.isdecimal() and isinstance(holder, tuple) and int(name) < len(holder)

@@ -47,7 +47,7 @@ class Sample:
 
 
 def smooth_quantile(scores: Array, level: float) -> float:
-    """A mean of the ranks around it, which has fewer kinks than any one of them."""
+    """A quantile as the mean of the ranks around it, which has fewer kinks than any one of them."""
     count = len(scores)
     reach = math.sqrt(count * level * (1 - level)) + 1
     weights = np.maximum(reach - np.abs(np.arange(count) - level * (count - 1)), 0)
@@ -60,11 +60,7 @@ class DesignTrials:
     """A `Problem`. Only the `active` samples are run, so a corner that never binds costs little."""
 
     def __init__(
-        self,
-        space: Space,
-        objective: Objective,
-        limited: list[str],
-        resources: Resources,
+        self, space: Space, objective: Objective, limited: list[str], resources: Resources
     ) -> None:
         self.space, self.axes = space, [each.axis for each in space.fields]
         self.limited = limited
@@ -89,7 +85,7 @@ class DesignTrials:
         return self._costs[design]
 
     def overruns(self, design: Design) -> Array:
-        """One for each cost in `limited`, at the corner where it is worst."""
+        """The excess of each cost in `limited`, at the corner where it is worst."""
         if self.limited and design not in self._overruns:
             found = self.space.at(design)
             each = [cost_excess(own) for own in found.studies.values()] if found else []
@@ -128,7 +124,7 @@ class DesignTrials:
 
 
 def _to_search(study: Study) -> Study:
-    """Fresh dies bring fresh splits, but a test set that all dies share is kept to judge them."""
+    """The study to search on. A test set that all dies share is kept to judge the fresh ones."""
     return for_choosing(study) if shares_a_test_set(study) else study
 
 

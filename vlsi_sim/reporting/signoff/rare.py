@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from vlsi_sim.analysis.rare.question import RareFailures
+from vlsi_sim.analysis.rare.result import RareFailures
 from vlsi_sim.devices.units.quantities import rounded
 from vlsi_sim.errors import plural
 from vlsi_sim.reporting.common.diagnostics import programming_rows
