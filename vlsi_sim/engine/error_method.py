@@ -37,11 +37,9 @@ def error_method(study: Study) -> tuple[ErrorMethod, int]:
 
 
 def measures_sequences(study: Study) -> bool:
-    """The exact methods serve a chip with no memory, whose every time step has the same error."""
-    return bool(study.task.length) and error_method(study)[0] in (
-        ErrorMethod.RANDOM,
-        ErrorMethod.DATA,
-    )
+    """Whether whole sequences are measured. Under an exact method, all time steps are alike."""
+    sampling = ErrorMethod.RANDOM, ErrorMethod.DATA
+    return bool(study.task.length) and error_method(study)[0] in sampling
 
 
 def is_repeatable(study: Study) -> bool:

@@ -45,6 +45,7 @@ class Lot:
     `study.learner.eta` must be given. `weights` are what the kernels go on from, so
     they may be changed between instalments. Setting `stop[0]` from another thread abandons
     the one that is running. The dies go through any `run.conditions` as they train.
+    `also_at` are further corners that they may go to, or come from.
     """
 
     wires_all: ClassVar[bool] = False
@@ -56,7 +57,6 @@ class Lot:
         stop: Integers | None = None,
         also_at: Sequence[Study] = (),
     ) -> None:
-        """`also_at` are the corners that the dies may go to, or come from."""
         self._owns_stop, self._engine = stop is None, compiled_engine()
         self.stop = np.zeros(1, np.int64) if stop is None else stop
         self._route, self._moves_made = route_of(study), 0

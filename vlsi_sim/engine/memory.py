@@ -18,7 +18,7 @@ RULE_COPIES = 8
 """Of the weights, as room for the arrays of a rule in Python."""
 
 _latest: dict[bool, tuple[object, float]] = {}
-"""A run asks several times in a row, and a search about studies that differ in amounts alone."""
+"""The latest answer. A note on the chip would not serve a search, whose every chip is new."""
 
 
 def working_bytes(study: Study) -> float:
@@ -32,7 +32,7 @@ def driven_bytes(study: Study) -> float:
 
 
 def _probe_bytes(study: Study) -> float:
-    """Recording the angle takes a driven copy of each die, and room for two updates."""
+    """What recording the angle takes: a driven copy of the die, and room for two updates."""
     if "angle" not in study.run.record:
         return 0.0
     return _assembled_bytes(study, is_driven=True) + 8 * RULE_COPIES * study.chip.shapes.cells
@@ -47,7 +47,7 @@ def _assembled_bytes(study: Study, is_driven: bool) -> float:
 
 
 def _what_sets_sizes(study: Study) -> object:
-    """Weak references, so that no data set is kept alive."""
+    """A key for the memory of a study's die, which keeps no data set alive."""
     run = study.run.steps, study.run.record, study.run.hold, study.run.initial_weights is None
     task = ref(study.task), study.source.nbytes  # The file that it names may have changed.
     return outline(study), task, run

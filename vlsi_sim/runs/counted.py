@@ -11,9 +11,9 @@ from vlsi_sim.study import Study
 def with_counts(
     study: Study, calls: Iterable[float], tallies: Mapping[str, NDArray[np.int64]], steps: int
 ) -> Study:
-    """From the calls of a step, as `Learner.counted` takes them, and the tallies of so many steps.
+    """The study with a step's `calls`, as `Learner.counted` takes them, and its tallied writes.
 
-    Where dies differ, the busiest counts for all.
+    The tallies are of so many `steps`. Where dies differ, the busiest counts for all.
     """
     passes, *others = calls
     if "held" in tallies:

@@ -78,7 +78,7 @@ def with_eta(study: Study, eta: float) -> Study:
 
 
 def _with(study: Study, first: Study, name: str, values: Mapping[str, float]) -> Study:
-    """A corner that has other values than the first study keeps them."""
+    """The study with these values in a table, but for any in which it differs from the first."""
     table, firsts = getattr(study, name), vars(getattr(first, name))
     shared = {key: value for key, value in values.items() if vars(table)[key] == firsts[key]}
     return study.model_copy(update={name: table.model_copy(update=shared)})

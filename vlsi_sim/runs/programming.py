@@ -31,7 +31,7 @@ def work_of(trained: Trained) -> Work | None:
 
 
 def programming_of(study: Study, trained: Trained) -> Programming | None:
-    """None if the weights were not programmed."""
+    """What programming took, or None if the weights were not programmed."""
     if (work := work_of(trained)) is None:
         return None
     counts = trained.programming

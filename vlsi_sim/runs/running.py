@@ -63,7 +63,7 @@ def _moved(
 
 
 def _as_run(study: Study, trained: Trained) -> Study:
-    """With the passes and writes that were really made, from which the cost follows."""
+    """The study with the passes and writes that were really made, from which the cost follows."""
     if not ((trained.calls or study.learner.holds_baseline) and study.run.trains):
         return study
     steps, *calls = np.sum(trained.calls or [(1, 2 * study.learner.batch, 1, 0)], axis=0).tolist()

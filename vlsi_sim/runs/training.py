@@ -67,10 +67,6 @@ class Trained:
         return np.asarray(self.diverged_at < 0)
 
 
-def require_room(study: Study, checkpoints: int, threads: int) -> None:
-    share_out(study, checkpoints, threads)
-
-
 def train(
     study: Study,
     checkpoints: Steps,

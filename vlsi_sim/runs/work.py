@@ -17,7 +17,7 @@ PYTHON_OVERHEAD = 8000
 
 
 def step_cost(study: Study) -> int:
-    """One unit is one weight in one pattern: about a nanosecond or two of a core."""
+    """A die's work in a step, in weights times patterns: a nanosecond or two of a core each."""
     chip = study.chip
     overhead = LAYER_OVERHEAD * chip.depth + PYTHON_OVERHEAD * len(study.users_code)
     for index, shape in enumerate(chip.shapes):

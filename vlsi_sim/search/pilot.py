@@ -4,9 +4,9 @@ import math
 from contextlib import suppress
 from typing import NamedTuple
 
-from vlsi_sim.runs import training
 from vlsi_sim.runs.checkpoints import FEWEST_INTERVALS, MOST_INTERVALS, checkpoints, window
 from vlsi_sim.runs.curves.course import Course
+from vlsi_sim.runs.shares import share_out
 from vlsi_sim.runs.training import train
 from vlsi_sim.runs.work import affordable_steps
 from vlsi_sim.search.guesses import learning_steps, nominal_eta
@@ -57,7 +57,7 @@ def safe_eta(theory: Theory, whose: str = "by theory") -> Choice:
 
 def require_room(study: Study, resources: Resources) -> None:
     """Refuse a study that could not be run before spending any time on planning it."""
-    training.require_room(study, MOST_INTERVALS, resources.most_threads)
+    share_out(study, MOST_INTERVALS, resources.most_threads)
 
 
 def prepare(study: Study, resources: Resources) -> None:

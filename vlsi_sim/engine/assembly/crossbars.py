@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from vlsi_sim.engine.assembly.builder import Builder
+from vlsi_sim.engine.assembly.flat_arrays import rounded_up
 from vlsi_sim.engine.kernels.chip.wires import DropRecord, OtherSide, WireLine, Wires
 from vlsi_sim.engine.machine.blocks import OFF
 from vlsi_sim.engine.machine.lanes import LANES
@@ -30,7 +31,7 @@ def wires(builder: Builder, layer: int) -> Wires:
     floor = least / siemens_per_weight
     shape = study.chip.shapes[layer].matrix
     rows, columns = map(min, array.tile or shape, shape)
-    padded = -(-rows // LANES) * LANES
+    padded = rounded_up(rows, LANES)
     segments, terminals = (
         siemens_per_weight * np.broadcast_to(each, 2)
         for each in (array.wire_resistance, array.terminal_resistance)

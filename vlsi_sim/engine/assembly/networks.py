@@ -236,6 +236,7 @@ def _reading(builder: Builder, layer: int, sums_cells: bool) -> Reading:
 
 
 def reading_again(builder: Builder, layer: int, reading: Reading) -> Reading:
+    """The same cells, read with noise from this builder's streams and with no tally."""
     if reading.quantiser:
         reading = replace(reading, quantiser=replace(reading.quantiser, tally=OFF))
     if reading.repeatable:
@@ -257,9 +258,9 @@ def zeta_rows(builder: Builder, site: str, layer: int, capacity: int) -> SignalR
 
 def injection(builder: Builder, layer: int, capacity: int) -> Injection:
     """The perturbation at the learner's own site, with its errors."""
-    zeta = zeta_rows(builder, builder.wafer.study.learner.site, layer, capacity)
-    error, leak = (varying(builder, f"perturbation.{name}", layer) for name in ("error", "leak"))
     study = builder.wafer.study
+    zeta = zeta_rows(builder, study.learner.site, layer, capacity)
+    error, leak = (varying(builder, f"perturbation.{name}", layer) for name in ("error", "leak"))
     if perturbs_by_writes(study.chip, study.learner, layer):
         written = builder.buffer(2 * study.chip.shapes[layer].cells)
         return Injection(True, zeta, error, leak, True, OFF, written, builder.buffer(1, "int64"))

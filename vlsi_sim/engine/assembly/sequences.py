@@ -20,7 +20,7 @@ Drawing = Stream | SlowNoise | Varying
 
 
 def plain_timing(builder: Builder) -> Timing:
-    """For patterns that are shown once, in one pass."""
+    """The timing of sequences that are shown once, in one pass."""
     study, listed = builder.wafer.study, builder.source.training
     length, has_last_targets = study.time_steps, listed is not None and listed.y.ndim == 2
     return Timing(

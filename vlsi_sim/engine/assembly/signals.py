@@ -47,7 +47,7 @@ def patterns_at_a_time(study: Study, patterns: int) -> int:
 
 
 def time_steps_at_a_time(study: Study) -> int:
-    """Even a small chip takes several, which spares calls."""
+    """The rows for a stretch of a sequence. Even a small chip takes several, to spare calls."""
     rows = patterns_at_a_time(study, study.time_steps)
     return rows if study.chip.shapes.convolves else max(rows, min(study.time_steps, FEW_STEPS))
 
