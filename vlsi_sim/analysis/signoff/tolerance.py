@@ -12,7 +12,7 @@ from vlsi_sim.analysis.signoff.die_yield import DieYield
 from vlsi_sim.analysis.signoff.judging import signoff_plan, target_of
 from vlsi_sim.analysis.signoff.limit_search import Checked, Limit, LimitSearch, TriedValue
 from vlsi_sim.analysis.signoff.terms import PREFIX, term_factor
-from vlsi_sim.analysis.stability.measured_bound import with_measured_bounds
+from vlsi_sim.analysis.stability.measured_bound import held_to_bounds
 from vlsi_sim.checks.concerns import corner_findings
 from vlsi_sim.checks.judged_patterns import shares_a_test_set
 from vlsi_sim.devices.layer_tables import holds
@@ -28,6 +28,7 @@ from vlsi_sim.study.overrides import is_overridden_at_every_corner
 from vlsi_sim.support.progress import Progress, silent
 from vlsi_sim.support.resources import Resources
 from vlsi_sim.verdicts import binomial
+from vlsi_sim.verdicts.count import Count
 from vlsi_sim.verdicts.rules import on_the_passing_dies, on_the_runs
 
 Status = Literal["limited", "no limit found", "no value"]
@@ -220,9 +221,10 @@ def tolerance(
     plan = resolve(dataclasses.replace(plan, findings=early), resources)
     parameter = find(plan.study, vary)
     search = LimitSearch(plan, parameter, target_yield, resources.keeping_dies())
-    result = _result(search, search.find(worse), worse)
+    result = _result(search, limit := search.find(worse), worse)
     at_the_limit = _still_true(corner_findings(plan.of(result.study)), parameter)
-    return dataclasses.replace(result, noted=announce(at_the_limit, known=plan.findings))
+    result = dataclasses.replace(result, noted=announce(at_the_limit, known=plan.findings))
+    return held_to_bounds(result, resources, *_at_safe_values(search, limit))
 
 
 def _check_free(study: Study, parameter: Parameter) -> None:
@@ -273,9 +275,14 @@ def _of_the_runs(search: LimitSearch, limit: Limit | None) -> Iterator[Finding]:
     if limit is None or limit.safe is None:
         yield from on_the_runs(search.counts[_decisive(search, limit)])
         return
-    for setting in (each for each in (limit.safe, limit.other_safe) if each is not None):
-        yield from on_the_passing_dies(search.counts[setting], search.target)
-        yield from on_the_runs(with_measured_bounds(search.counts[setting], search.resources))
+    for count in _at_safe_values(search, limit):
+        yield from on_the_passing_dies(count, search.target)
+        yield from on_the_runs(count)
+
+
+def _at_safe_values(search: LimitSearch, limit: Limit | None) -> list[Count]:
+    settings = (limit.safe, limit.other_safe) if limit else ()
+    return [search.counts[each] for each in settings if each is not None]
 
 
 def _chosen_on_the_test_set(search: LimitSearch, limit: Limit | None) -> Iterator[Finding]:

@@ -47,17 +47,6 @@ def held_to_bounds(result: _Result, resources: Resources, *counts: Count) -> _Re
     return replace(result, noted=(*result.noted, *doubts)) if doubts else result
 
 
-def with_measured_bounds(count: Count, resources: Resources) -> Count:
-    """The count with a doubt at each corner whose η is not shown to be below the bound."""
-    doubts = cache(lambda study: tuple(_doubts(study, resources)))
-    corners = {
-        name: replace(each, doubts=(*each.doubts, *chain(*map(doubts, studies))))
-        for name, each in count.corners.items()
-        if (studies := _to_measure(each))
-    }
-    return replace(count, corners={**count.corners, **corners}) if corners else count
-
-
 def _to_measure(results: DieResults) -> list[Study]:
     study, margin = results.study, results.margin
     if not study.run.trains or (margin and all(each.theory for each in margin.parts)):

@@ -8,6 +8,7 @@ from functools import cached_property
 import numpy as np
 
 from vlsi_sim.analysis.prediction import prediction_of
+from vlsi_sim.analysis.stability.measured_bound import held_to_bounds
 from vlsi_sim.analysis.tuning.tuning import NOTHING_LEARNS, findings_beside_sigma, why_no_optimum
 from vlsi_sim.findings import Finding, announce, doubt
 from vlsi_sim.runs.plan import GIVEN, Plan
@@ -160,7 +161,10 @@ def optimal_sigma(
     resources = Resources(threads, progress)
     plan = with_eta_of_all_corners(Plan(study), resources)
     result = sigma_of(plan.study, resources)
-    return replace(result, held_from=plan.eta_source, noted=announce(result.noted, known=findings))
+    noted = announce(result.noted, known=findings)
+    result = replace(result, held_from=plan.eta_source, noted=noted)
+    run = result.found and result.found.confirmed
+    return held_to_bounds(result, resources, run.count) if run else result
 
 
 def sigma_of(study: Study, resources: Resources, briefly: bool = False) -> OptimalSigma:
