@@ -13,7 +13,14 @@ from vlsi_sim import InputError, Study, predict, simulate
 from vlsi_sim.analysis.stability import stability
 from vlsi_sim.analysis.stability.interval import Measurement
 from vlsi_sim.analysis.stability.population import Growth, Population
-from vlsi_sim.analysis.stability.settling import BURN_IN, ROUNDS, TWIN, Pace, Rounds, settle
+from vlsi_sim.analysis.stability.settling import (
+    BURN_IN,
+    ROUNDS,
+    TWIN,
+    GenerationPace,
+    Rounds,
+    settle,
+)
 from vlsi_sim.analysis.stability.structure import nonlinearity
 from vlsi_sim.cli.app import app
 from vlsi_sim.fabrication import Wafer
@@ -103,7 +110,7 @@ def test_a_trend_that_all_populations_share_is_inconclusive(trend):
     growths = np.zeros((8, ROUNDS, 2, 3))
     growths[..., 2] = 1
     growths[..., 1] = (1 + trend * np.arange(-16, 8))[:, None]
-    found = Measurement(sheared(0), Rounds(growths, np.ones(ROUNDS)), Pace(1, 1, 1), 100)
+    found = Measurement(sheared(0), Rounds(growths, np.ones(ROUNDS)), GenerationPace(1, 1, 1), 100)
     eta_max, low, high = found.interval()
     assert found.is_settled == (low > 0) == (not math.isnan(eta_max)) == (not trend)
     assert math.isinf(high) == (trend > 0)

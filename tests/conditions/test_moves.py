@@ -280,7 +280,7 @@ def test_a_slow_start_is_not_taken_for_having_settled():
     run = vs.simulate(given.replace({"learner.sigma": 0.01, "learner.eta": 0.008}))
     early = run.trained.errors[:, run.step <= 500]
     assert (early[:, -1] > 0.9 * early[:, 0]).any()
-    assert run.course.worst[0].max() < 0.2 * run.initial_error
+    assert run.while_learning[0].max() < 0.2 * run.initial_error
 
 
 def test_tune_gains_nothing_by_settling_after_the_first_corner():

@@ -101,3 +101,11 @@ def test_a_tolerance_of_a_term_is_saved_with_its_size_where_the_dies_train(tmp_p
     hot = chip({"spec.error": 0.01, "run.steps": 200, "run.dies": 20}, corners).at_corner("hot")
     limit = vs.tolerance(hot, "terms.heat", 0.5).study
     assert saved(limit, tmp_path).origin == limit.origin != hot.origin
+
+
+def test_a_sweep_at_one_corner_gives_its_row_of_the_whole_again(tmp_path):
+    whole = chip({"spec.error": 0.1, "sweep.chip.neuron.gain": [1, 2], "run.dies": 40})
+    vs.sweep(whole.at_corner("hot"), out=tmp_path / "hot.nc")
+    again = vs.sweep(vs.load_sweep(tmp_path / "hot.nc").study)
+    assert again["outcome"].values.tolist() == [["pass", "fail"]]
+    assert vs.sweep(whole)["outcome"].sel(corner="hot").values.tolist() == ["pass", "fail"]

@@ -13,7 +13,7 @@ from vlsi_sim.errors import InputError, brief
 from vlsi_sim.findings import Finding, announce
 from vlsi_sim.study import Study
 from vlsi_sim.support.outputs import inputs_so_far, remembering_inputs
-from vlsi_sim.weights.networks.network import Network
+from vlsi_sim.weights.networks.network import ImportedNetwork
 from vlsi_sim.weights.state_dict import is_module
 
 
@@ -61,7 +61,7 @@ def from_network(model: Any, inputs: int | Sequence[int] | None = None) -> Study
     return study
 
 
-def _of_module(model: Any, shape: Sizes | None) -> Network:
+def _of_module(model: Any, shape: Sizes | None) -> ImportedNetwork:
     from vlsi_sim.weights.networks import pytorch
 
     if shape is None:
@@ -69,7 +69,7 @@ def _of_module(model: Any, shape: Sizes | None) -> Network:
     return pytorch.read(pytorch.for_inference(model), shape)
 
 
-def _of_file(path: Path, shape: Sizes | None) -> Network:
+def _of_file(path: Path, shape: Sizes | None) -> ImportedNetwork:
     if find_spec("onnx") is None:
         raise InputError("needs ONNX. Install it with: pip install onnx")
     from vlsi_sim.weights.networks import onnx_file

@@ -35,7 +35,7 @@ def layer_concerns(study: Study) -> Iterator[Finding]:
     chip, teacher = study.chip, study.source.teacher
     is_like_the_chip = teacher is not None and teacher.shapes.outputs == chip.shapes.outputs
     for index in range(chip.depth):
-        if study.learner.perturbs and study.learner.site == "weight":
+        if study.learner.perturbs_weights:
             yield from _faint_perturbation(study, index)
         if study.learner.uses_slope:
             yield from _missing_slope(study, index)

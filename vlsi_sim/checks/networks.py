@@ -9,14 +9,14 @@ from vlsi_sim.errors import InputError
 from vlsi_sim.runs.dies import Dies
 from vlsi_sim.study import Study
 from vlsi_sim.weights.networks.modules import ModuleState
-from vlsi_sim.weights.networks.network import Network
+from vlsi_sim.weights.networks.network import ImportedNetwork
 from vlsi_sim.weights.networks.operations import TABULATED
 
 TOLERANCE, TOLERANCE_OF_TABLES = 1e-7, 1e-3
 """Of the largest output. Both sides work in float64, but ONNX's options are float32."""
 
 
-def ideal_study(network: Network) -> Study:
+def ideal_study(network: ImportedNetwork) -> Study:
     """The network on an ideal chip, of which one die has given the model's outputs."""
     from vlsi_sim.runs.stepping import SteppedLot
 

@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 from vlsi_sim.cli import evaluating, fitting, improving, signoff, starting
-from vlsi_sim.cli.options import Command, Group, flag
+from vlsi_sim.cli.options import Command, CommandGroup, flag
 from vlsi_sim.cli.running import FAILED, INTERRUPTED, report_failure
 from vlsi_sim.version import __version__
 
@@ -36,7 +36,7 @@ GROUPS = {
 }
 
 app = typer.Typer(
-    cls=Group, no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False
+    cls=CommandGroup, no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False
 )
 for group, commands in GROUPS.items():
     for command in commands:

@@ -7,7 +7,16 @@ from typing import Annotated, Any, TypeVar
 
 import typer
 
-from vlsi_sim.cli.options import BenchSets, ChipSets, Command, Force, Group, Threads, changes, flag
+from vlsi_sim.cli.options import (
+    BenchSets,
+    ChipSets,
+    Command,
+    CommandGroup,
+    Force,
+    Threads,
+    changes,
+    flag,
+)
 from vlsi_sim.cli.running import question, tell
 from vlsi_sim.errors import InputError
 from vlsi_sim.fitting import fit_pulses, fit_samples
@@ -18,7 +27,7 @@ from vlsi_sim.support.outputs import check_output
 from vlsi_sim.support.progress import Progress, silent
 from vlsi_sim.tables.options import FLAGS, OPTIONS, Option
 
-fit = typer.Typer(cls=Group, no_args_is_help=True, help="Turn measurements into components.")
+fit = typer.Typer(cls=CommandGroup, no_args_is_help=True, help="Turn measurements into components.")
 
 Ask = TypeVar("Ask", bound=Callable[..., Iterator[Fit]])
 

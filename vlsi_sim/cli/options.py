@@ -23,7 +23,7 @@ class Command(TyperCommand):
         return option
 
 
-class Group(TyperGroup, Command):
+class CommandGroup(TyperGroup, Command):
     """Commands under one name."""
 
 

@@ -184,6 +184,11 @@ class Learner(Extensible):
         return 1 << sites.bit_length() if self.distribution == "walsh" else 2 * sites + 1
 
     @property
+    def perturbs_weights(self) -> bool:
+        """Whether ζ goes to the cells, and not to the neurons or nowhere."""
+        return self.perturbs and self.site == "weight"
+
+    @property
     def is_serial(self) -> bool:
         """Whether a step works on one site."""
         return self.schedule != "parallel"
@@ -295,9 +300,7 @@ class Learner(Extensible):
     def unused_settings(self) -> dict[str, str]:
         """Paths that have no effect, each with the choice that makes it so."""
         of_weights = ("chip.perturbation.residue", "chip.perturbation.by")
-        ignored = (
-            self.ignores + of_weights if self.perturbs and self.site == "neuron" else self.ignores
-        )
+        ignored = self.ignores + of_weights * (self.perturbs and self.site == "neuron")
         return dict.fromkeys(ignored, f"rule '{self.rule}'")
 
     def uses(self, path: str) -> bool:

@@ -5,7 +5,6 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from vlsi_sim.fabrication import Wafer
-from vlsi_sim.runs.curves.following import Following
 from vlsi_sim.runs.figures import RunFigures
 from vlsi_sim.support.statistics import Array
 
@@ -34,7 +33,7 @@ def labelled(run: RunFigures, steps_to_target: Array | None) -> "xr.Dataset":
     if trained.outputs is not None:
         variables["outputs"] = (("die", *_axes(trained.outputs[0])), trained.outputs)
     variables |= _of_the_data(Wafer(study, run.numbers), has_outputs=trained.outputs is not None)
-    if isinstance(run.course, Following):
+    if run.course.follows:
         variables["worst_error"] = "die", run.while_learning[0]
     coordinates = {
         "die": np.arange(study.run.dies),

@@ -7,10 +7,10 @@ from functools import cached_property
 
 import numpy as np
 
-from vlsi_sim.runs.checkpoints import Steps, last_quarter
+from vlsi_sim.runs.checkpoints import Steps
 from vlsi_sim.runs.curves.course import Course, Status
 from vlsi_sim.runs.curves.decay import time_constant
-from vlsi_sim.runs.curves.following import Following, course_of
+from vlsi_sim.runs.curves.following import course_of
 from vlsi_sim.runs.curves.trend import Trend, die_noise
 from vlsi_sim.runs.floor import least_squares_floor
 from vlsi_sim.runs.result import StudyResult
@@ -80,32 +80,27 @@ class RunFigures(StudyResult):
     @cached_property
     def die_residuals(self) -> Array:
         """Each die's mean error over the last quarter of the run, and NaN if it diverged."""
-        return np.asarray(self.trained.errors[:, last_quarter(self.step)].mean(axis=1))
+        return np.asarray(self.course.late[0])
 
     @cached_property
     def die_accuracies(self) -> Array:
         """Each die's mean accuracy over the last quarter of the run, and NaN without classes."""
-        return np.asarray(self.trained.accuracies[:, last_quarter(self.step)].mean(axis=1))
+        return np.asarray(self.course.late[1])
 
     @property
     def worst_error(self) -> float | None:
         """The mean error of the dies' worst stretches. None unless the conditions change."""
-        course = self.course
-        return (
-            self._over_survivors(course.worst[0]).value if isinstance(course, Following) else None
-        )
+        return self._over_survivors(self.while_learning[0]).value if self.course.follows else None
 
     @property
     def worst_stretch(self) -> tuple[int, int] | None:
         """The first and the last step of the stretch in which most dies do worst."""
-        return self.course.worst_stretch if isinstance(self.course, Following) else None
+        return self.course.worst_stretch
 
     @cached_property
     def while_learning(self) -> Array:
         """Each die's error and accuracy: over its worst stretch, or else the last quarter."""
-        if isinstance(self.course, Following):
-            return self.course.worst
-        return np.array([self.die_residuals, self.die_accuracies])
+        return self.course.while_learning
 
     @property
     def die_noise(self) -> float:

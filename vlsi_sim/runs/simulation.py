@@ -12,7 +12,6 @@ import numpy as np
 from vlsi_sim.findings import Finding
 from vlsi_sim.runs.cost import CostToTarget, cost_of, measured_steps_to
 from vlsi_sim.runs.curves.course import too_short_for
-from vlsi_sim.runs.curves.following import Following
 from vlsi_sim.runs.curves.own_noise import Frozen, own_noise
 from vlsi_sim.runs.dataset import labelled
 from vlsi_sim.runs.diagnostics import Diagnostics, beyond_the_span, diagnose
@@ -150,7 +149,7 @@ class Simulation(RunFigures):
         if has_target and not self.meets_on_average:
             return cost_of(study, None, True, work_of(self.trained))
         # With annealing or changing conditions, a shorter run would be another run.
-        is_whole = isinstance(self.course, Following) or any(study.learner.anneal.departures())
+        is_whole = self.course.follows or any(study.learner.anneal.departures())
         if has_target and not is_whole:
             accuracies = self.trained.accuracies.mean(axis=0)
             first = measured_steps_to(study, self.step, self.error, accuracies)

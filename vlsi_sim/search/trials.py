@@ -9,7 +9,6 @@ import numpy as np
 
 from vlsi_sim.devices.schema.values import SMALLEST
 from vlsi_sim.runs.checkpoints import MOST_INTERVALS, Steps
-from vlsi_sim.runs.curves.following import Following
 from vlsi_sim.runs.curves.heights import CostScale
 from vlsi_sim.runs.curves.trend import ROUNDING_LEVEL
 from vlsi_sim.runs.plan import Plan
@@ -93,8 +92,7 @@ class _Curves(NamedTuple):
     def of(cls, run: Simulation) -> "_Curves":
         is_signed = run.study.source.loss.is_signed
         scale = CostScale.around(run.step, run.trained.errors) if is_signed else None
-        course = run.course
-        errors = course.worst_at_any_corner if isinstance(course, Following) else run.die_residuals
+        errors = run.course.errors_to_choose_by
         return cls(run.step, run.error, errors, run.initial_error, run.diverged, scale)
 
 

@@ -49,7 +49,7 @@ class Card(NamedTuple):
         return InputError(f"{self.file}, line {self.line}: {brief(self.written)} {problem}")
 
 
-class Reader:
+class CardReader:
     """Follows includes as ngspice does: beside the file that names them, and then in `folders`."""
 
     def __init__(self, folders: Sequence[Path]) -> None:

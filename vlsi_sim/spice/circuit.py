@@ -20,7 +20,7 @@ from vlsi_sim.fabrication.seeds import generator
 from vlsi_sim.fitting.surface.series import Grid
 from vlsi_sim.spice import diagnosis
 from vlsi_sim.spice.bench import Bench
-from vlsi_sim.spice.cards import Reader
+from vlsi_sim.spice.cards import CardReader
 from vlsi_sim.spice.process import EndedError, Ngspice, quoted, remarks
 from vlsi_sim.support.statistics import Array
 
@@ -178,7 +178,7 @@ class Circuit:
         """The cards that bring in the corner's library and the netlist."""
         if library := self._bench.corners[self._corner].library:
             yield self._call(*library)
-        reader = Reader(self._bench.folders(self._corner))
+        reader = CardReader(self._bench.folders(self._corner))
         lines = [
             self._call(reader.target(card), card.arguments[1])
             if card.is_section_call

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from vlsi_sim.errors import InputError, brief
 from vlsi_sim.spice.bench import Bench
-from vlsi_sim.spice.cards import Card, Reader, lines_of
+from vlsi_sim.spice.cards import Card, CardReader, lines_of
 from vlsi_sim.spice.hierarchy import Definition, Hierarchy, assignments, is_element, names_in
 
 _HARMLESS_COMMANDS = (".control", "pre_osdi")
@@ -18,7 +18,7 @@ _VOLTAGE_SOURCE = re.compile(r"[veh].*|b.*\bv\s*=.*")
 
 def checked_parameters(bench: Bench, corner: str) -> dict[str, float]:
     """The values that a corner's parameters should have, once nothing is seen to override them."""
-    reader, library = Reader(bench.folders(corner)), bench.corners[corner].library
+    reader, library = CardReader(bench.folders(corner)), bench.corners[corner].library
     netlist = reader.netlist(bench.cell.netlist)
     own = Hierarchy(reader.with_sections(netlist))
     kit = Hierarchy(reader.section(*library) if library else ())

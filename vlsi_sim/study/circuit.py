@@ -32,7 +32,7 @@ def check_circuit(chip: Chip, learner: Learner, task: Task, run: Run) -> None:
 def _check_rank_one(chip: Chip, index: int, learner: Learner) -> None:
     """Refuse an update that `slots` cannot write. A user's rule is refused in `dies.write`."""
     causes = {
-        learner.title: learner.is_compiled and learner.perturbs and learner.site == "weight",
+        learner.title: learner.is_compiled and learner.perturbs_weights,
         "learner.momentum": learner.momentum,
         "learner.weight_decay": learner.weight_decay,
         "learner.decay": learner.decay and learner.uses("learner.decay"),

@@ -9,7 +9,7 @@ from vlsi_sim.tasks import Task
 
 def perturbs_by_writes(chip: Chip, learner: Learner, layer: int) -> bool:
     """Whether ζ goes through this layer's write circuit, as it does by default in pulsed cells."""
-    if not (learner.perturbs and learner.site == "weight"):
+    if not learner.perturbs_weights:
         return False
     own = chip.layer(layer)
     by = own.perturbation.by

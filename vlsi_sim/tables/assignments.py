@@ -10,7 +10,7 @@ from vlsi_sim.tables.cells import is_number
 from vlsi_sim.tables.headings import named
 from vlsi_sim.tables.messages import LineError
 from vlsi_sim.tables.options import TableOptions
-from vlsi_sim.tables.rows import Line
+from vlsi_sim.tables.rows import TextLine
 from vlsi_sim.tables.table import Column
 
 _ASSIGNMENT = re.compile(r"\s*([^\s=;\"]+)\s*=(\s*)(.*)")
@@ -20,24 +20,24 @@ _FAILED_PRINT = re.compile(r"Warning.*: vector (\S+) is not available", re.IGNOR
 _COLOUR = re.compile(r"\x1b\[[\d;]*m")
 
 
-class Entry(NamedTuple):
+class Assignment(NamedTuple):
     line: int
     cell: str
     measured: bool
     """Written by `meas`, and not by `print`."""
 
 
-def find_assignments(lines: list[Line]) -> dict[str, list[Entry]]:
-    found: dict[str, list[Entry]] = defaultdict(list)
+def find_assignments(lines: list[TextLine]) -> dict[str, list[Assignment]]:
+    found: dict[str, list[Assignment]] = defaultdict(list)
     for number, text in lines:
         if "=" not in text and "failed" not in text and "vector" not in text:
             continue
         text = _COLOUR.sub("", text)
         if failure := _FAILED_MEAS.match(text) or _FAILED_PRINT.match(text):
-            name, entry = failure[1], Entry(number, "failed", failure.re is _FAILED_MEAS)
+            name, entry = failure[1], Assignment(number, "failed", failure.re is _FAILED_MEAS)
         elif match := _ASSIGNMENT.match(text):
             cell = _DETAIL.split(match[3])[0].strip()
-            name, entry = match[1], Entry(number, cell, len(match[2]) > 1)
+            name, entry = match[1], Assignment(number, cell, len(match[2]) > 1)
         else:
             continue
         found[name.lower()].append(entry)
@@ -48,13 +48,13 @@ def find_assignments(lines: list[Line]) -> dict[str, list[Entry]]:
     }
 
 
-def _without_echoes(entries: list[Entry]) -> list[Entry]:
+def _without_echoes(entries: list[Assignment]) -> list[Assignment]:
     """The entries without each `print` that only shows a `meas` again, or an older run's."""
     pairs = zip([None, *entries], entries, strict=False)
     return [entry for before, entry in pairs if not (before and _echoes(before, entry))]
 
 
-def _echoes(before: Entry, entry: Entry) -> bool:
+def _echoes(before: Assignment, entry: Assignment) -> bool:
     if not before.measured or entry.measured:
         return False
     try:
@@ -63,7 +63,9 @@ def _echoes(before: Entry, entry: Entry) -> bool:
         return before.cell == "failed"
 
 
-def are_the_data(found: dict[str, list[Entry]], lines: list[Line], options: TableOptions) -> bool:
+def are_the_data(
+    found: dict[str, list[Assignment]], lines: list[TextLine], options: TableOptions
+) -> bool:
     """Whether `name = value` lines are the file's data, and not just a table's metadata."""
     if options.layout or not found:
         return options.layout == "assignments"
@@ -76,7 +78,7 @@ def are_the_data(found: dict[str, list[Entry]], lines: list[Line], options: Tabl
     raise which_layout(rows[0], longest[0], options)
 
 
-def which_layout(row: Line, entry: Entry, options: TableOptions) -> LineError:
+def which_layout(row: TextLine, entry: Assignment, options: TableOptions) -> LineError:
     """The refusal of a file in which either rows or `name = value` lines may be the data."""
     return LineError(
         row.number,
@@ -92,7 +94,7 @@ def _is_row(text: str) -> bool:
 
 
 def assigned_columns(
-    source: str, found: dict[str, list[Entry]], options: TableOptions
+    source: str, found: dict[str, list[Assignment]], options: TableOptions
 ) -> list[Column]:
     """One column for each name that is assigned to. They may differ in length."""
     if not found:

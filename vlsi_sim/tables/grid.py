@@ -12,8 +12,8 @@ from vlsi_sim.tables.layout import RowForm, Sections, find_sections
 from vlsi_sim.tables.messages import LineError
 from vlsi_sim.tables.options import Delimiter, TableOptions
 from vlsi_sim.tables.rows import (
-    Line,
     Row,
+    TextLine,
     choose_delimiter,
     sample,
     split_rows,
@@ -29,7 +29,7 @@ _WHOLE = re.compile(r"(\d{1,18})(?:[.,]0{0,2})?")
 
 
 def read_grid(
-    source: str, lines: list[Line], comments: list[Line], options: TableOptions
+    source: str, lines: list[TextLine], comments: list[TextLine], options: TableOptions
 ) -> tuple[list[Column], list[int]]:
     """The columns, and the lines that were left out as titles or footers."""
     delimiter = choose_delimiter(lines, options)
@@ -47,7 +47,7 @@ def read_grid(
     return _with_roles(columns, delimiter), [row.line for row in rows if row.line not in used]
 
 
-def _rows_within_limits(lines: list[Line], delimiter: Delimiter) -> list[Row]:
+def _rows_within_limits(lines: list[TextLine], delimiter: Delimiter) -> list[Row]:
     rows = []
     for row in within_cell_limit(split_rows(lines, delimiter)):
         if len(row.cells) > limits.MAX_COLUMNS:
@@ -74,7 +74,7 @@ def _with_aligned_names(rows: list[Row], texts: dict[int, str], form: RowForm) -
 
 
 def _commented_header(
-    comments: list[Line], first: Row, form: RowForm, delimiter: Delimiter
+    comments: list[TextLine], first: Row, form: RowForm, delimiter: Delimiter
 ) -> Row | None:
     """The names in the last comment above the data, where NumPy and gnuplot put them."""
     above = [line for line in comments if line.number < first.line and line.text][-1:]

@@ -13,7 +13,7 @@ from vlsi_sim.tables.cells import NumberCells
 from vlsi_sim.tables.grid import read_grid
 from vlsi_sim.tables.messages import LineError
 from vlsi_sim.tables.options import TableOptions
-from vlsi_sim.tables.rows import CHARACTERS, Line
+from vlsi_sim.tables.rows import CHARACTERS, TextLine
 from vlsi_sim.tables.table import Column
 
 WORTH_IT = 1_000_000
@@ -22,7 +22,7 @@ ENDS = 50
 
 
 def read_large(
-    source: str, lines: list[Line], comments: list[Line], options: TableOptions
+    source: str, lines: list[TextLine], comments: list[TextLine], options: TableOptions
 ) -> tuple[list[Column], list[int]] | None:
     """The columns and skipped lines, or None. `read_grid` judges both ends, and NumPy the rest."""
     if len(lines) <= 2 * ENDS or sum(len(line.text) for line in lines) < WORTH_IT:
@@ -50,7 +50,7 @@ def read_large(
     ], skipped
 
 
-def _cells(body: list[Line], ends: list[Column]) -> list[Sequence[str]] | None:
+def _cells(body: list[TextLine], ends: list[Column]) -> list[Sequence[str]] | None:
     """Each column's cells, or None unless every line is a full row of plain numbers."""
     options = ends[0].options
     delimiter = CHARACTERS.get(options.delimiter or "space")
@@ -84,7 +84,7 @@ def _code(known: dict[str, int], name: str) -> int:
     return known.setdefault(name.strip(), len(known))
 
 
-def _first_fault(body: list[Line], ends: list[Column]) -> Line:
+def _first_fault(body: list[TextLine], ends: list[Column]) -> TextLine:
     """The first line that is not plain, found by halving."""
     while len(body) > 1:
         half = body[: len(body) // 2]

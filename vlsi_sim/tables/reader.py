@@ -19,7 +19,7 @@ from vlsi_sim.tables.grid import read_grid
 from vlsi_sim.tables.large import read_large
 from vlsi_sim.tables.messages import LineError, about
 from vlsi_sim.tables.options import Delimiter, TableOptions
-from vlsi_sim.tables.rows import Line, comment_text
+from vlsi_sim.tables.rows import TextLine, comment_text
 from vlsi_sim.tables.runs import chosen_rows, with_steps
 from vlsi_sim.tables.table import Table
 
@@ -109,7 +109,7 @@ def _from_text(text: str, options: TableOptions, source: str) -> Table:
     return table
 
 
-def _general(source: str, everything: list[Line], options: TableOptions) -> Table:
+def _general(source: str, everything: list[TextLine], options: TableOptions) -> Table:
     if options.sheet is not None:
         raise InputError(f"holds one table, so leave out {options.spell('sheet', options.sheet)}")
     lines, comments = [], []
@@ -117,7 +117,7 @@ def _general(source: str, everything: list[Line], options: TableOptions) -> Tabl
         if (comment := comment_text(line.text)) is None:
             lines.append(line)
         else:
-            comments.append(Line(line.number, comment))
+            comments.append(TextLine(line.number, comment))
     assignments = find_assignments(lines)
     if are_the_data(assignments, lines, options):
         return Table(source, tuple(assigned_columns(source, assignments, options)))
@@ -127,7 +127,7 @@ def _general(source: str, everything: list[Line], options: TableOptions) -> Tabl
     return Table(source, tuple(columns), tuple(sorted(skipped)))
 
 
-def _lines(text: str, skip: int) -> list[Line]:
+def _lines(text: str, skip: int) -> list[TextLine]:
     """The lines that hold anything, numbered as an editor would."""
     texts = re.sub(r"\r\n?", "\n", text).split("\n", limits.MAX_LINES)
     if len(texts) > limits.MAX_LINES and texts[-1]:
@@ -140,5 +140,5 @@ def _lines(text: str, skip: int) -> list[Line]:
             limit = f"{limits.MAX_LINE_LENGTH:,} characters"
             raise LineError(number, f"is longer than the limit of {limit}")
         if line.strip():
-            lines.append(Line(number, line))
+            lines.append(TextLine(number, line))
     return lines

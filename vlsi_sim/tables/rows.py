@@ -21,7 +21,7 @@ _RIVALS: dict[Delimiter, str] = {"tab": "", ";": "\t", ",": "\t;", "|": "\t;,", 
 Item = TypeVar("Item")
 
 
-class Line(NamedTuple):
+class TextLine(NamedTuple):
     number: int
     text: str
 
@@ -63,7 +63,7 @@ def comment_text(line: str) -> str | None:
     return line[mark.end() :].strip()
 
 
-def split_rows(lines: Sequence[Line], delimiter: Delimiter) -> Iterator[Row]:
+def split_rows(lines: Sequence[TextLine], delimiter: Delimiter) -> Iterator[Row]:
     """The rows that hold anything."""
     if delimiter == "space":
         yield from (Row(number, _words(text)) for number, text in lines)
@@ -111,12 +111,12 @@ def _words(text: str) -> list[str]:
     return cells
 
 
-def choose_delimiter(lines: Sequence[Line], options: TableOptions) -> Delimiter:
+def choose_delimiter(lines: Sequence[TextLine], options: TableOptions) -> Delimiter:
     """The delimiter that leaves the largest share of cells as numbers."""
     if options.delimiter:
         return options.delimiter
     # The top lines too, since a ragged table may be wide only there.
-    trial = [Line(number, text[:500]) for number, text in (*lines[:10], *sample(lines))]
+    trial = [TextLine(number, text[:500]) for number, text in (*lines[:10], *sample(lines))]
     candidates = list(_RIVALS)
     if options.decimal == "," and not any('",' in line.text for line in trial):
         candidates.remove(",")
@@ -139,7 +139,7 @@ def usual_decimal(cells: Iterable[str], options: TableOptions) -> DecimalMark | 
     return None if options.delimiter == ";" else "."
 
 
-def _numeric_share(line: Line, delimiter: Delimiter) -> float:
+def _numeric_share(line: TextLine, delimiter: Delimiter) -> float:
     cells = [cell for row in split_rows([line], delimiter) for cell in row.cells if cell]
     text = [cell for cell in cells if not is_number(cell)]
     rivals = "" if '"' in line.text else _RIVALS[delimiter]
@@ -148,7 +148,7 @@ def _numeric_share(line: Line, delimiter: Delimiter) -> float:
     return 1 - len(text) / len(cells)
 
 
-def _commas_may_be_decimal(lines: Sequence[Line]) -> bool:
+def _commas_may_be_decimal(lines: Sequence[TextLine]) -> bool:
     """Whether every line of figures, such as 12,5, also reads as one number."""
     commas = False
     for line in lines:
@@ -160,7 +160,7 @@ def _commas_may_be_decimal(lines: Sequence[Line]) -> bool:
     return commas
 
 
-def _settle_commas(lines: Sequence[Line], options: TableOptions) -> Delimiter:
+def _settle_commas(lines: Sequence[TextLine], options: TableOptions) -> Delimiter:
     # Only a header of two names says that 12,5 is two cells.
     first = next(index for index, line in enumerate(lines) if is_number(line.text.strip()))
     above = [cell for row in split_rows(lines[:first][-1:], ",") for cell in row.cells]

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from vlsi_sim.findings import Findings, messages
-from vlsi_sim.tasks.splitting import Patterns, Pool
+from vlsi_sim.tasks.splitting import PatternPool, Patterns
 
 
 @dataclass(frozen=True)
@@ -28,7 +28,7 @@ class Dataset:
     width: NDArray[np.float64] | float = 1.0
     """The chip's inputs are (raw − centre)/width, and its trained weights apply to those."""
     findings: Findings = ()
-    pool: Pool | None = field(default=None, repr=False)
+    pool: PatternPool | None = field(default=None, repr=False)
     """What other splits are drawn from, where the task leaves the split open."""
 
     @property

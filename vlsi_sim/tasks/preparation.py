@@ -13,7 +13,7 @@ from vlsi_sim.tasks.dataset import Dataset
 from vlsi_sim.tasks.reading import samples_of
 from vlsi_sim.tasks.samples import Samples
 from vlsi_sim.tasks.settings import DataSettings
-from vlsi_sim.tasks.splitting import Pool, Split
+from vlsi_sim.tasks.splitting import PatternPool, Split
 
 
 @lru_cache(maxsize=4)
@@ -33,7 +33,7 @@ def prepare(
     by_step = replace(samples, y=samples.y.reshape(-1, samples.y.shape[-1]))
     y, coding, classes = code_targets(by_step, settings, outputs, activation)
     y = y.reshape(*samples.y.shape[:-1], -1)
-    pool = Pool(
+    pool = PatternPool(
         np.ascontiguousarray(samples.x, float),
         np.ascontiguousarray(y, float),
         rows=np.arange(len(y), dtype=np.uint32),
@@ -61,7 +61,7 @@ def _held_out(samples: Samples, settings: DataSettings) -> int:
     return held
 
 
-def _split(pool: Pool, settings: DataSettings) -> tuple[Split, Pool | None]:
+def _split(pool: PatternPool, settings: DataSettings) -> tuple[Split, PatternPool | None]:
     """The split, or one example and the pool from which each die draws its own."""
     is_given = settings.test_data is not None
     split = pool.split_at_end() if is_given else pool.split(settings.split_seed or 0)

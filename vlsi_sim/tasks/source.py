@@ -16,7 +16,7 @@ from vlsi_sim.support.statistics import Array
 from vlsi_sim.tasks.dataset import Dataset
 from vlsi_sim.tasks.loss import Loss
 from vlsi_sim.tasks.plant import Plant
-from vlsi_sim.tasks.splitting import Patterns, Pool
+from vlsi_sim.tasks.splitting import PatternPool, Patterns
 
 SINGULAR = 1e-14
 """The share of a covariance's largest eigenvalue within which another counts as 0."""
@@ -118,7 +118,7 @@ class Source(ABC):
         return None
 
     @property
-    def pool(self) -> Pool | None:
+    def pool(self) -> PatternPool | None:
         """What each die draws its own split from. `training` and `test` are then one example."""
         return None
 
@@ -202,7 +202,7 @@ class DataSource(Source):
         return self._dataset.test
 
     @property
-    def pool(self) -> Pool | None:
+    def pool(self) -> PatternPool | None:
         return None if self._has_one_split else self._dataset.pool
 
     @property

@@ -37,7 +37,7 @@ class Split(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Pool:
+class PatternPool:
     """Patterns that are coded, but not yet split or scaled."""
 
     x: Array
@@ -62,7 +62,7 @@ class Pool:
         """The split that tests on the last rows."""
         return self._scaled(self.rows[: -self.held], self.rows[-self.held :])
 
-    def validating(self, fraction: float, fixed: Split | None) -> "Pool":
+    def validating(self, fraction: float, fixed: Split | None) -> "PatternPool":
         """The pool whose splits measure on this share of their training rows, and never test."""
         trained = len(self.rows) - self.held
         held = min(max(round(fraction * trained), 1), trained - 1)

@@ -10,7 +10,7 @@ from scipy.special import stdtrit
 
 from vlsi_sim.analysis.stability.bound import TAIL
 from vlsi_sim.analysis.stability.population import Growth
-from vlsi_sim.analysis.stability.settling import BURN_IN, ROUNDS, Pace, Probe, Rounds
+from vlsi_sim.analysis.stability.settling import BURN_IN, ROUNDS, GenerationPace, Probe, Rounds
 from vlsi_sim.analysis.stability.structure import circuits_alike, directions_alike
 from vlsi_sim.study import Study
 from vlsi_sim.support.statistics import allowance, mean_of
@@ -38,7 +38,7 @@ class Measurement:
 
     study: Study
     rounds: Rounds
-    pace: Pace
+    pace: GenerationPace
     """That of the counted rounds."""
     generations: int
     probes: tuple[Probe, ...] = ()

@@ -15,7 +15,7 @@ from vlsi_sim.analysis.stability.interval import Measurement
 from vlsi_sim.analysis.stability.population import Growth, Population
 from vlsi_sim.analysis.stability.settling import (
     ROUNDS,
-    Pace,
+    GenerationPace,
     delayed,
     evolve_twins,
     probe,
@@ -130,8 +130,8 @@ class _Runner:
         need = copies * members * working_bytes(study) + self._threads * moments
         require_memory(need, f"Measuring the bound of {study.chip.shapes.cells:,} weights")
 
-    def search(self) -> Pace:
-        def job() -> Pace:
+    def search(self) -> GenerationPace:
+        def job() -> GenerationPace:
             study = self._study.replace({"learner.delay": 0})
             population = Population(study, 0, 0, FEWEST_MEMBERS, self._stop)
             fewest = sharing.fewest_steps(study) // FEWEST_MEMBERS // 8
@@ -147,7 +147,7 @@ class _Runner:
 
         return self._run([job])[0]
 
-    def measure(self, die: int, pace: Pace, allotment: Allotment) -> Measurement:
+    def measure(self, die: int, pace: GenerationPace, allotment: Allotment) -> Measurement:
         """Starts anew from the η that was reached, for longer, while the die has not settled."""
         found = self._settle(die, pace, allotment)
         for longer in sharing.extensions(self._study, self._effort, pace, allotment):
@@ -162,7 +162,7 @@ class _Runner:
         jobs = [partial(probe, each, found.pace, allotment.generations, stretch) for (each,) in few]
         return replace(found, probes=tuple(self._run(jobs)))
 
-    def _settle(self, die: int, pace: Pace, allotment: Allotment) -> Measurement:
+    def _settle(self, die: int, pace: GenerationPace, allotment: Allotment) -> Measurement:
         populations = self._populations(die, allotment.members, self._twins)
 
         def run_round(eta: float) -> list[list[Growth]]:

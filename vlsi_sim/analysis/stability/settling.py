@@ -24,7 +24,7 @@ PROBE_STEPS = 6
 """Added to a probe's generations, since renewing a population costs about as much."""
 
 
-class Pace(NamedTuple):
+class GenerationPace(NamedTuple):
     eta: float
     steps: int
     """In a generation."""
@@ -79,7 +79,9 @@ class Rounds(NamedTuple):
         return Growth(*map(float, self.growths[:, :, twin].mean(axis=(0, 1))))
 
 
-def search(population: Population, eta: float, fewest_steps: int, most_steps: int) -> Pace:
+def search(
+    population: Population, eta: float, fewest_steps: int, most_steps: int
+) -> GenerationPace:
     """Roughly the bound, from any guess. A round takes `fewest_steps` or more."""
     steps, calm_rounds = 1, 0
     for _ in range(MOST_SEARCH_ROUNDS):
@@ -91,10 +93,10 @@ def search(population: Population, eta: float, fewest_steps: int, most_steps: in
         calm_rounds = calm_rounds + 1 if is_calm else 0
         if calm_rounds == 3:
             break
-    return Pace(eta, steps, population.concentration)
+    return GenerationPace(eta, steps, population.concentration)
 
 
-def delayed(population: Population, pace: Pace, delay: int) -> Pace:
+def delayed(population: Population, pace: GenerationPace, delay: int) -> GenerationPace:
     """Roughly the pace with a delay, from that without. The fastest direction then rings."""
     pull = _from_all_directions(population, pace.eta, pace.steps, ROUNDS).pull
     slowdown = 1 + max(pull, 0) * pace.concentration * pace.eta * delay / math.pi
@@ -113,7 +115,9 @@ def _from_all_directions(population: Population, eta: float, steps: int, count: 
     return Growth.mean_of(growths)
 
 
-def evolve_twins(twins: Sequence[Population], pace: Pace, generations: int) -> list[Growth]:
+def evolve_twins(
+    twins: Sequence[Population], pace: GenerationPace, generations: int
+) -> list[Growth]:
     etas = (pace.eta, TWIN * pace.eta)
     return [
         each.evolve(eta, pace.steps, generations) for each, eta in zip(twins, etas, strict=False)
@@ -141,7 +145,7 @@ def settle(
     return rounds
 
 
-def probe(population: Population, pace: Pace, generations: int, stretch: int) -> Probe:
+def probe(population: Population, pace: GenerationPace, generations: int, stretch: int) -> Probe:
     """Look for a direction that grows at any η, but too slowly to show beside the others.
 
     A population that is `stretch` times smaller than the main one can go on as much longer.

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from vlsi_sim.analysis.stability.population import MOST_MEMBERS
-from vlsi_sim.analysis.stability.settling import ROUNDS, Pace
+from vlsi_sim.analysis.stability.settling import ROUNDS, GenerationPace
 from vlsi_sim.analysis.stability.structure import dies_differ, directions_alike
 from vlsi_sim.runs.work import step_cost
 from vlsi_sim.study import Study
@@ -45,7 +45,9 @@ def longest_generation(study: Study, effort: float) -> int:
     return int(max(affordable, fewest_steps(study)) / (2 * ROUNDS * FEWEST_MEMBERS))
 
 
-def share_out(study: Study, effort: float, pace: Pace) -> tuple[int, Allotment, Allotment]:
+def share_out(
+    study: Study, effort: float, pace: GenerationPace
+) -> tuple[int, Allotment, Allotment]:
     """How many dies to measure, what a screening at each gets, and what a closer look gets."""
     total = effort * min(WORK / POPULATIONS / _generation_work(study, pace), ENOUGH)
     fewest = fewest_steps(study) / pace.steps
@@ -58,7 +60,9 @@ def share_out(study: Study, effort: float, pace: Pace) -> tuple[int, Allotment, 
     return dies, _plan(study, pace, screening), _plan(study, pace, max(look, fewest))
 
 
-def extensions(study: Study, effort: float, pace: Pace, allotment: Allotment) -> list[Allotment]:
+def extensions(
+    study: Study, effort: float, pace: GenerationPace, allotment: Allotment
+) -> list[Allotment]:
     """Ever longer runs, for a die that has not settled."""
     plans = []
     for _ in range(MOST_EXTENSIONS):
@@ -68,7 +72,7 @@ def extensions(study: Study, effort: float, pace: Pace, allotment: Allotment) ->
     return [each for each in plans if ROUNDS * math.prod(each) <= affordable]
 
 
-def _plan(study: Study, pace: Pace, member_generations: float) -> Allotment:
+def _plan(study: Study, pace: GenerationPace, member_generations: float) -> Allotment:
     """A population's size and generations, for so much work.
 
     A long run finds the least stable direction, and many members keep it.
@@ -85,7 +89,7 @@ def _plan(study: Study, pace: Pace, member_generations: float) -> Allotment:
     return Allotment(size, max(math.ceil(member_generations / size / ROUNDS), fewest))
 
 
-def _generation_work(study: Study, pace: Pace) -> float:
+def _generation_work(study: Study, pace: GenerationPace) -> float:
     renewed = study.chip.shapes.cells * (1 + study.learner.delay)
     return (pace.steps + 2) * _step_work(study) + 8 * renewed
 

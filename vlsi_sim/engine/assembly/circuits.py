@@ -18,7 +18,7 @@ from vlsi_sim.study.workload import perturbs_by_writes
 def has_injectors(study: Study) -> bool:
     """Whether perturbing leaves anything in the cells of any layer."""
     chip, learner = study.chip, study.learner
-    return (learner.perturbs and learner.site == "weight") and any(
+    return learner.perturbs_weights and any(
         perturbs_by_writes(chip, learner, k) or not chip.layer(k).perturbation.residue.is_always(0)
         for k in range(chip.depth)
     )

@@ -12,7 +12,7 @@ from vlsi_sim.fitting.pulses.curves import SoftBoundsCurve, TableCurve, slopes_o
 from vlsi_sim.fitting.pulses.noise import RandomWalk
 from vlsi_sim.fitting.pulses.spreads import FEWEST_DEVICES, Spreads, influence
 from vlsi_sim.fitting.pulses.traces import Ramps
-from vlsi_sim.fitting.pulses.window import Window
+from vlsi_sim.fitting.pulses.window import ReadingWindow
 from vlsi_sim.runs.result import plain
 from vlsi_sim.support.progress import Progress
 from vlsi_sim.support.statistics import Array, mean_of
@@ -83,7 +83,7 @@ class DirectionFit:
         *("device_spread", "cycle_spread", "read_noise", "undetermined"),
     )
 
-    def __init__(self, curves: Curves, window: Window) -> None:
+    def __init__(self, curves: Curves, window: ReadingWindow) -> None:
         ramps, soft, table = curves.ramps, curves.soft, curves.table
         self.curves, self.window, self.form, self.sign = curves, window, curves.form, ramps.sign
         self.traces, self.pulses = len(ramps), int(ramps.pulses[-1])

@@ -32,7 +32,7 @@ from vlsi_sim.fitting.pulses.traces import (
     ramps_of,
     read_traces,
 )
-from vlsi_sim.fitting.pulses.window import Window
+from vlsi_sim.fitting.pulses.window import ReadingWindow
 from vlsi_sim.fitting.readings import AS_CONDUCTANCE
 from vlsi_sim.runs.result import plain
 from vlsi_sim.support.outputs import remembering_inputs
@@ -160,14 +160,14 @@ def _fit_ramps(
     _check_alike(groups[1] + groups[-1], options)
     moving = [piece.readings for piece in groups[1] + groups[-1]]
     unit, inversion = moving[0].unit, [AS_CONDUCTANCE] * any(each.inverted for each in moving)
-    given = None if window is None else Window.given(window, moving, options)
+    given = None if window is None else ReadingWindow.given(window, moving, options)
     curves = [Curves.fitted(Ramps.of(g, sign), progress) for sign, g in groups.items() if g]
     if form == "table" or (form is None and any(each.needs_table for each in curves)):
         curves = [replace(each, form="table") for each in curves]
     if unit and unit not in SIGNAL_UNITS:
         warnings.append(f"the unit '{unit}' gives no full scale, and is taken as linear in w")
     readings = np.concatenate([each.readings for each in curves])
-    extent = given or Window(float(readings.min()), float(readings.max()))
+    extent = given or ReadingWindow(float(readings.min()), float(readings.max()))
     fits = [DirectionFit(each, extent) for each in curves]
     for fit in fits:
         _check_reaches_middle(fit, options)

@@ -11,7 +11,7 @@ from vlsi_sim.errors import InputError
 from vlsi_sim.fitting.chip_file import checked, written
 from vlsi_sim.fitting.pulses.direction import Form
 from vlsi_sim.fitting.pulses.synapses import PULSE, SynapseFit, assumed_paths, window_settings
-from vlsi_sim.fitting.pulses.window import Window
+from vlsi_sim.fitting.pulses.window import ReadingWindow
 from vlsi_sim.fitting.readings import Readings
 from vlsi_sim.support.statistics import Array
 from vlsi_sim.tables import Table, TableOptions
@@ -47,21 +47,21 @@ class StepStatistics:
         spread = math.sqrt(np.sum(std**2) / np.sum(mean**2))
         return cls("up" if sign > 0 else "down", bins[:count], sign * mean, std, spread)
 
-    def line(self, window: Window) -> tuple[float, float]:
+    def line(self, window: ReadingWindow) -> tuple[float, float]:
         """Soft bounds: the step in the middle of the window, and the softness."""
         slope, middle = np.polyfit(self.ahead(window), self.mean, 1)
         return (float(middle), float(-slope / middle)) if slope < 0 else (self.mean.mean(), 0.0)
 
-    def ahead(self, window: Window) -> Array:
+    def ahead(self, window: ReadingWindow) -> Array:
         """The weight at each conductance, counted in the direction of the pulses."""
         weights = (self.conductance - window.middle) / window.half
         return weights if self.direction == "up" else -weights
 
-    def soft_bounds(self, window: Window) -> Array:
+    def soft_bounds(self, window: ReadingWindow) -> Array:
         step, softness = self.line(window)
         return step * (1 - softness * self.ahead(window))
 
-    def misfit(self, window: Window) -> float:
+    def misfit(self, window: ReadingWindow) -> float:
         misses = self.soft_bounds(window) - self.mean
         return float(np.linalg.norm(misses) / np.linalg.norm(self.mean))
 
@@ -104,8 +104,8 @@ def fit_step_tables(
         raise InputError("give one step table that goes up, one that goes down, or one of each")
     bins = [Readings.of_column(table.column(1), unit or "S") for table in tables]
     values = np.concatenate([each.values for each in bins])
-    window = Window(float(values.min()), float(values.max()))
-    window = window if ends is None else Window.given(ends, bins, options)
+    window = ReadingWindow(float(values.min()), float(values.max()))
+    window = window if ends is None else ReadingWindow.given(ends, bins, options)
     is_poor = any(steps.misfit(window) > POOR for steps in found.values())
     form = form or ("table" if is_poor else "soft-bounds")
     step = float(np.mean([steps.line(window)[0] for steps in found.values()]))
@@ -131,7 +131,7 @@ def fit_step_tables(
 
 
 def _response(
-    steps: StepStatistics, sign: int, form: Form, window: Window, step: float
+    steps: StepStatistics, sign: int, form: Form, window: ReadingWindow, step: float
 ) -> dict[str, Any]:
     if form == "soft-bounds":
         middle, softness = steps.line(window)
@@ -143,7 +143,7 @@ def _response(
 
 
 def _concerns(
-    found: list[StepStatistics], form: Form, window: Window, options: TableOptions
+    found: list[StepStatistics], form: Form, window: ReadingWindow, options: TableOptions
 ) -> Iterator[str]:
     if len(found) == 1:
         yield f"the table goes {found[0].direction}, so the other direction is assumed to mirror it"

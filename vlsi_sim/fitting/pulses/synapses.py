@@ -14,7 +14,7 @@ from vlsi_sim.fitting.chip_file import DIGITS, Fit, chip_of, written
 from vlsi_sim.fitting.intervals import FittedValue, Spread
 from vlsi_sim.fitting.pulses.direction import DirectionFit
 from vlsi_sim.fitting.pulses.spreads import FEWEST_DEVICES
-from vlsi_sim.fitting.pulses.window import Window
+from vlsi_sim.fitting.pulses.window import ReadingWindow
 
 PULSE = "chip.synapse.update.pulse"
 NEGLIGIBLE = 1e-3
@@ -30,7 +30,7 @@ class SynapseFit(Fit, Generic[Direction]):
     """The fit of the pulses that raise the reading, and `down` of those that lower it."""
     down: Direction | None
     unit: str
-    window: Window
+    window: ReadingWindow
     """The readings at the weights −1 and 1."""
 
     @property
@@ -42,7 +42,7 @@ class SynapseFit(Fit, Generic[Direction]):
         return chip_of(self.changes).synapse
 
 
-def window_settings(window: Window, unit: str, step: float) -> dict[str, Any]:
+def window_settings(window: ReadingWindow, unit: str, step: float) -> dict[str, Any]:
     """The settings that a window and a step give a pulsed synapse.
 
     Every field of the pulse is stated, so that nothing of a pulse that it replaces lives on.

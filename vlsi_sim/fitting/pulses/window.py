@@ -13,7 +13,7 @@ from vlsi_sim.tables import TableOptions
 BEYOND, SLIVER = 1.05, 0.1
 
 
-class Window(NamedTuple):
+class ReadingWindow(NamedTuple):
     """The readings that stand for the weights −1 and 1."""
 
     low: float

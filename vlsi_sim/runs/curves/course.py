@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Literal
+from typing import ClassVar, Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -65,6 +65,30 @@ class Course:
     left_out: NDArray[np.bool_] | None = None
     has_moving_target: bool = False
     """Whether the weights must go on moving, so that their norm says nothing."""
+
+    follows: ClassVar[bool] = False
+    """Whether the conditions change during the run."""
+
+    @cached_property
+    def late(self) -> Array:
+        """Each die's mean error and accuracy over the last quarter of the run."""
+        trained, late = self.trained, last_quarter(self.trained.checkpoints)
+        return np.array([e[:, late].mean(axis=1) for e in (trained.errors, trained.accuracies)])
+
+    @cached_property
+    def while_learning(self) -> Array:
+        """The error and the accuracy by which each die is judged if it keeps learning."""
+        return self.late
+
+    @property
+    def errors_to_choose_by(self) -> Array:
+        """Each die's error for a search."""
+        return np.asarray(self.late[0])
+
+    @cached_property
+    def worst_stretch(self) -> tuple[int, int] | None:
+        """None, since only a run that `follows` has stretches."""
+        return None
 
     @cached_property
     def _dies(self) -> NDArray[np.bool_]:

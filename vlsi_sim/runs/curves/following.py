@@ -31,6 +31,8 @@ class Following(Course):
     changes: list[tuple[int, int]]
     """The first and the last step of each."""
 
+    follows = True
+
     @cached_property
     def _after(self) -> Course | None:
         """The run from the last change on, if that is long enough to show a trend."""
@@ -99,7 +101,7 @@ class Following(Course):
         return {name: step for name, step in steps.items() if name != self.entries[-1][1]}
 
     @property
-    def worst_at_any_corner(self) -> Array:
+    def errors_to_choose_by(self) -> Array:
         """Each die's worst error, for a search, which must gain nothing by settling late."""
         quarter = 0.75 * min(self._left_at.values(), default=np.inf)
         latest = np.searchsorted(self.edges[1:], quarter, "right")
@@ -112,7 +114,7 @@ class Following(Course):
         return np.where(counts, self._means(curves), otherwise)
 
     @cached_property
-    def worst(self) -> Array:
+    def while_learning(self) -> Array:
         """Each die's worst mean error over a stretch after it has settled, and worst accuracy."""
         errors = self._judged(self.trained.errors, -np.inf).max(axis=1)
         return np.array([errors, self._judged(self.trained.accuracies, np.inf).min(axis=1)])

@@ -29,7 +29,7 @@ _OF_THE_WORLD = frozenset(
 )
 """The settings of a task that may change while a die stays wired to the same patterns."""
 
-Entry = tuple[int | str, str]
+Condition = tuple[int | str, str]
 """A step or a time, and the corner at which the dies are then."""
 
 
@@ -43,7 +43,7 @@ class Tables(Protocol):
     def task(self) -> Task: ...
 
 
-def _entry(given: Any) -> Entry:
+def _entry(given: Any) -> Condition:
     form = "a list of [step or time, corner], as in [[0, 'room'], ['2s', 'hot']]"
     when, corner = pair(given, form)
     if not isinstance(corner, str):
@@ -59,7 +59,7 @@ def _entry(given: Any) -> Entry:
     raise ValueError(f"{brief(when)} must be a step from 0, or a time such as '2s'")
 
 
-def _entries(given: Any) -> tuple[Entry, ...]:
+def _entries(given: Any) -> tuple[Condition, ...]:
     if is_list(given) and len(given) > MOST_ENTRIES:
         raise ValueError(f"has {len(given):,} entries, and the limit is {MOST_ENTRIES:,}")
     return tuple(map(_entry, given if is_list(given) else [given]))
@@ -73,7 +73,7 @@ def _trained_at(given: Any) -> str | FrozenTable:
     raise ValueError(f"must be a corner, '{EACH}', or a table such as {{ ss_hot = 'ss_room' }}")
 
 
-Conditions = Annotated[tuple[Entry, ...], BeforeValidator(_entries)]
+Conditions = Annotated[tuple[Condition, ...], BeforeValidator(_entries)]
 TrainedAt = Annotated[
     str | Mapping[str, str],
     PlainValidator(_trained_at),
@@ -82,7 +82,7 @@ TrainedAt = Annotated[
 
 
 def check_names(
-    conditions: Sequence[Entry],
+    conditions: Sequence[Condition],
     trained_at: str | Mapping[str, str] | None,
     corners: Mapping[str, Mapping[str, Any]],
 ) -> None:
@@ -109,7 +109,7 @@ def check_names(
             raise FieldError(f"sweep.corners.{name}.{path}", changes[path], problem)
 
 
-def steps_of(conditions: Sequence[Entry], step_times: Sequence[float | None]) -> list[int]:
+def steps_of(conditions: Sequence[Condition], step_times: Sequence[float | None]) -> list[int]:
     """The step of each entry, given how long a step takes at each entry's corner."""
     steps, step, seconds = [], 0.0, 0.0
     for (when, _), ends in zip(conditions, pairwise([step_times[0], *step_times]), strict=True):

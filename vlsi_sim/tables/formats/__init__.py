@@ -21,7 +21,7 @@ from vlsi_sim.tables.formats import (
 )
 from vlsi_sim.tables.formats.blocks import Block
 from vlsi_sim.tables.options import Format, TableOptions
-from vlsi_sim.tables.rows import Line
+from vlsi_sim.tables.rows import TextLine
 
 Content = TypeVar("Content")
 
@@ -34,7 +34,7 @@ class Reader(Generic[Content]):
     read: Callable[[Content, TableOptions], list[Block]]
 
 
-TEXT: dict[Format, Reader[list[Line]]] = {
+TEXT: dict[Format, Reader[list[TextLine]]] = {
     "hspice": Reader("HSPICE measure file", hspice.matches, hspice.read),
     "ltspice-log": Reader("LTspice log", ltspice.is_log, ltspice.read_log),
     "ltspice-export": Reader("LTspice export", ltspice.is_export, ltspice.read_export),
@@ -59,7 +59,7 @@ def binary_format(content: bytes) -> Format | None:
     return found or ("workbook" if workbook.matches(content) else None)
 
 
-def text_format(lines: list[Line], options: TableOptions) -> Format | None:
+def text_format(lines: list[TextLine], options: TableOptions) -> Format | None:
     """The format of a text file, or None for a general table, which `skip` or `header` ask for."""
     if options.format:
         return options.format if options.format in TEXT else None

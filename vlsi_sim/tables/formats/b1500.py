@@ -9,7 +9,7 @@ from vlsi_sim.tables.formats.parsing import check_width, delimited, find, requir
 from vlsi_sim.tables.headings import named
 from vlsi_sim.tables.messages import CUT, LineError
 from vlsi_sim.tables.options import TableOptions
-from vlsi_sim.tables.rows import Line, Row
+from vlsi_sim.tables.rows import Row, TextLine
 
 _TAG = re.compile(
     r"\W*(?:SetupTitle|TestParameter|Dimension[12]|Data(?:Name|Unit|Value))\b", re.IGNORECASE
@@ -19,11 +19,11 @@ _TITLE = re.compile(r"\W*SetupTitle\b", re.IGNORECASE)
 _PARAMETER = "parameter "
 
 
-def matches(lines: list[Line]) -> bool:
+def matches(lines: list[TextLine]) -> bool:
     return find(lines[:5], _TITLE) is not None or find(lines[:1000], _NAMES) is not None
 
 
-def read(lines: list[Line], options: TableOptions) -> list[Block]:
+def read(lines: list[TextLine], options: TableOptions) -> list[Block]:
     header = lines[require(lines, _NAMES, f"DataName line. {CUT}")]
     records: list[tuple[dict[str, Row], list[Row]]] = []
     tags: dict[str, Row] = {}

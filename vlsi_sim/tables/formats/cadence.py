@@ -10,7 +10,7 @@ from vlsi_sim.tables.headings import matching_key, named
 from vlsi_sim.tables.limits import check_cells
 from vlsi_sim.tables.messages import CUT, LineError
 from vlsi_sim.tables.options import TableOptions
-from vlsi_sim.tables.rows import Line, Row
+from vlsi_sim.tables.rows import Row, TextLine
 
 _HEADER = header_with("Test", "Output", "Nominal|Spec|Pass/Fail")
 _ITERATION = re.compile(r"(.+)_iter(\d+)", re.IGNORECASE)
@@ -20,11 +20,11 @@ _SUMMARIES = ("mean", "median", "std dev", "stddev", "sigma", "yield", "cpk", "e
 Run = tuple[str, ...]
 
 
-def matches(lines: list[Line]) -> bool:
+def matches(lines: list[TextLine]) -> bool:
     return find(lines[:500], _HEADER) is not None
 
 
-def read(lines: list[Line], options: TableOptions) -> list[Block]:
+def read(lines: list[TextLine], options: TableOptions) -> list[Block]:
     top = require(lines, _HEADER, "header with Test and Output")
     header, *rows = delimited(lines[top:], lines[top])
     names = [name.lower() for name in header.cells]

@@ -9,12 +9,12 @@ from vlsi_sim.tables.formats.parsing import check_numbers, worded, words
 from vlsi_sim.tables.headings import named
 from vlsi_sim.tables.messages import CUT, LineError
 from vlsi_sim.tables.options import TableOptions
-from vlsi_sim.tables.rows import Line, Row
+from vlsi_sim.tables.rows import Row, TextLine
 
 FEWEST_PROBABILITIES = 5
 
 
-def matches(lines: list[Line]) -> bool:
+def matches(lines: list[TextLine]) -> bool:
     # Its title is free text, so it is known by its shape, which no plain table has.
     rows = _rows(lines[:12])
     if len(rows) < 3 or not _has_axes(rows):
@@ -27,7 +27,7 @@ def matches(lines: list[Line]) -> bool:
     return steps == bins
 
 
-def _rows(lines: list[Line]) -> list[Row]:
+def _rows(lines: list[TextLine]) -> list[Row]:
     return list(dropwhile(lambda row: not all(map(is_number, row.cells)), worded(lines)))
 
 
@@ -46,7 +46,7 @@ def _has_axes(rows: list[Row]) -> bool:
     return is_rising and 0 <= levels[0] < 0.2 and 0.8 < levels[-1] <= 1
 
 
-def read(lines: list[Line], options: TableOptions) -> list[Block]:
+def read(lines: list[TextLine], options: TableOptions) -> list[Block]:
     rows = _rows(lines)
     if len(rows) < 3 or not _has_axes(rows):
         raise InputError("must start with rising conductances, then rising probabilities")

@@ -10,7 +10,7 @@ from vlsi_sim.tables.formats.parsing import check_numbers, find, require, worded
 from vlsi_sim.tables.headings import named
 from vlsi_sim.tables.messages import CUT, LineError
 from vlsi_sim.tables.options import TableOptions
-from vlsi_sim.tables.rows import Line, Row
+from vlsi_sim.tables.rows import Row, TextLine
 from vlsi_sim.tables.table import Role
 
 _BANNER = re.compile(r'[\s,;"]*\$DATA\d\W+SOURCE', re.IGNORECASE)
@@ -21,20 +21,20 @@ _LAST_NAME = re.compile(r".*\balter#\W*$", re.IGNORECASE)
 _MEGA = re.compile(r"(?<![^\s,;])([-+]?[\d.]+)x(?![^\s,;])", re.IGNORECASE)
 
 
-def matches(lines: list[Line]) -> bool:
+def matches(lines: list[TextLine]) -> bool:
     # Known by its banner or, if that was cut off, by names that wrap from index to alter#.
     if find(lines[:10], _BANNER) is not None:
         return True
     return find(lines[:10], _FIRST_NAME) is not None and find(lines[:200], _LAST_NAME) is not None
 
 
-def read(lines: list[Line], options: TableOptions) -> list[Block]:
+def read(lines: list[TextLine], options: TableOptions) -> list[Block]:
     if (top := find(lines, _BANNER)) is None:
         require(lines, _LAST_NAME, "$DATA1 line, and no names that end in alter#")
     lines = lines[(find(lines[:10], _FIRST_NAME) or 0) if top is None else top :]
     # HSPICE's own notation writes mega as x.
     rows = worded(
-        Line(n, _MEGA.sub(r"\1meg", text)) for n, text in lines if not _REMARK.match(text)
+        TextLine(n, _MEGA.sub(r"\1meg", text)) for n, text in lines if not _REMARK.match(text)
     )
     count = next((i for i, row in enumerate(rows) if _starts_values(row)), len(rows))
     header, names = rows[:count], [name for row in rows[:count] for name in row.cells]

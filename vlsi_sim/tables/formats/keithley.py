@@ -17,7 +17,7 @@ from vlsi_sim.tables.layout import SUMMARY
 from vlsi_sim.tables.messages import CUT, LineError
 from vlsi_sim.tables.options import TableOptions
 from vlsi_sim.tables.quantity import is_unit
-from vlsi_sim.tables.rows import Line, Row, comment_text
+from vlsi_sim.tables.rows import Row, TextLine, comment_text
 from vlsi_sim.tables.table import Role
 
 _HEADER = header_with("Reading", "Unit")
@@ -31,11 +31,11 @@ _RECORD = re.compile(
 """Digits, flags and clocks are the instrument's own record, and no measurements."""
 
 
-def matches(lines: list[Line]) -> bool:
+def matches(lines: list[TextLine]) -> bool:
     return find(lines[:50], _HEADER) is not None
 
 
-def read(lines: list[Line], options: TableOptions) -> list[Block]:
+def read(lines: list[TextLine], options: TableOptions) -> list[Block]:
     top = require(lines, _HEADER, "header with Reading and Unit")
     body = [line for line in lines[top + 1 :] if comment_text(line.text) is None]
     header, *rows = delimited([lines[top], *body], lines[top])

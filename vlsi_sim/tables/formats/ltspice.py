@@ -18,7 +18,7 @@ from vlsi_sim.tables.formats.parsing import (
 from vlsi_sim.tables.headings import named, signal_unit
 from vlsi_sim.tables.messages import CUT, LineError
 from vlsi_sim.tables.options import TableOptions
-from vlsi_sim.tables.rows import Line, Row
+from vlsi_sim.tables.rows import Row, TextLine
 
 _WIDE = re.compile(rb"(?:[\t\n\r -~]\0){6}")
 _MEASUREMENT = re.compile(r'\W*Measurement:[\s,;"]*([^\s,;"]+)', re.IGNORECASE)
@@ -39,7 +39,7 @@ def is_wide(content: bytes) -> bool:
     return _WIDE.match(content) is not None
 
 
-def is_log(lines: list[Line]) -> bool:
+def is_log(lines: list[TextLine]) -> bool:
     if find(lines[:5], _TOP) is not None and any(find(lines, p) for p in (_END, _STEP)):
         return True
     return any(
@@ -47,13 +47,13 @@ def is_log(lines: list[Line]) -> bool:
     )
 
 
-def logged_steps(lines: list[Line]) -> list[dict[str, str]]:
+def logged_steps(lines: list[TextLine]) -> list[dict[str, str]]:
     """What a log says was stepped, for each run."""
     # An expanded netlist lists the directive too, which sets nothing.
     return [settings_in(text) for _, text in lines if _STEP.match(text) and "=" in text]
 
 
-def read_log(lines: list[Line], options: TableOptions) -> list[Block]:
+def read_log(lines: list[TextLine], options: TableOptions) -> list[Block]:
     lines = filled(lines)
     steps, units = logged_steps(lines), {}
     found: dict[str, dict[int, Row]] = {}
@@ -81,7 +81,7 @@ def read_log(lines: list[Line], options: TableOptions) -> list[Block]:
     return [Block(series, series[0].lines, suffixes="spice")]
 
 
-def _measured(lines: list[Line], at: int, steps: int) -> dict[int, Row]:
+def _measured(lines: list[TextLine], at: int, steps: int) -> dict[int, Row]:
     """Each step's value. What follows it on its line, such as FROM and TO, is not a result."""
     below = (lines[index] for index in range(at + 2, len(lines)))
     rows = worded(takewhile(lambda line: re.match(r'[\s,;"]*\d', line.text), below))
@@ -100,11 +100,11 @@ def _measured(lines: list[Line], at: int, steps: int) -> dict[int, Row]:
     return found
 
 
-def is_export(lines: list[Line]) -> bool:
+def is_export(lines: list[TextLine]) -> bool:
     return find(lines[:10], _RUN) is not None or _AC_HEADER.match(lines[0].text) is not None
 
 
-def read_export(lines: list[Line], options: TableOptions) -> list[Block]:
+def read_export(lines: list[TextLine], options: TableOptions) -> list[Block]:
     lines = filled(lines)
     starts = [index for index, line in enumerate(lines) if _RUN.match(line.text)]
     top = starts[0] - 1 if starts else require(lines, _HEADER, "header of time or Freq.")

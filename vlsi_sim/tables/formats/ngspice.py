@@ -11,7 +11,7 @@ from vlsi_sim.tables.formats.blocks import Block, Series, polar, signal
 from vlsi_sim.tables.formats.parsing import check_numbers, filled, words
 from vlsi_sim.tables.messages import CUT, LineError
 from vlsi_sim.tables.options import TableOptions
-from vlsi_sim.tables.rows import Line, Row
+from vlsi_sim.tables.rows import Row, TextLine
 
 _HEADER = re.compile(r"\W*Index\b", re.IGNORECASE)
 _RULE = re.compile(r'[\s,;"]*-{6}')
@@ -26,11 +26,11 @@ class Listing:
     rows: list[Row] = field(default_factory=list)
 
 
-def matches(lines: list[Line]) -> bool:
+def matches(lines: list[TextLine]) -> bool:
     return any(_HEADER.match(a.text) and _RULE.match(b.text) for a, b in pairwise(filled(lines)))
 
 
-def has_assignments_as_data(lines: list[Line], options: TableOptions) -> bool:
+def has_assignments_as_data(lines: list[TextLine], options: TableOptions) -> bool:
     """Whether `name = value` lines are the data, and not the listing. Asks if both may be."""
     longest = max(find_assignments(lines).values(), key=len, default=[])
     if len(longest) < 2 or options.layout is not None:
@@ -41,7 +41,7 @@ def has_assignments_as_data(lines: list[Line], options: TableOptions) -> bool:
     return True
 
 
-def read(lines: list[Line], options: TableOptions) -> list[Block]:
+def read(lines: list[TextLine], options: TableOptions) -> list[Block]:
     blocks: list[Block] = []
     for listing in _listings(filled(lines)):
         series, last = _series(listing), blocks[-1] if blocks else None
@@ -55,7 +55,7 @@ def read(lines: list[Line], options: TableOptions) -> list[Block]:
     return blocks
 
 
-def _listings(lines: list[Line]) -> list[Listing]:
+def _listings(lines: list[TextLine]) -> list[Listing]:
     listings: list[Listing] = []
     names: list[str] = []
     is_new_run, is_inside = True, False

@@ -11,7 +11,7 @@ from vlsi_sim.tables import limits
 from vlsi_sim.tables.cells import is_failure, is_number
 from vlsi_sim.tables.messages import CUT, LineError
 from vlsi_sim.tables.options import Delimiter
-from vlsi_sim.tables.rows import CHARACTERS, Line, Row, split_rows, within_cell_limit
+from vlsi_sim.tables.rows import CHARACTERS, Row, TextLine, split_rows, within_cell_limit
 
 ZIP_ERRORS = (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError)
 _WORD = r'"([^"]*)"|((?:\([^()]*\)|\{{[^{{}}]*\}}|[^\s"|{}])+)'
@@ -32,25 +32,25 @@ def words(text: str) -> list[str]:
     return [quoted or bare for quoted, bare in pattern.findall(text) if quoted or bare]
 
 
-def worded(lines: Iterable[Line]) -> list[Row]:
+def worded(lines: Iterable[TextLine]) -> list[Row]:
     """The `words` of each line that has any."""
     rows = (Row(number, cells) for number, text in lines if (cells := words(text)))
     return list(within_cell_limit(rows))
 
 
-def filled(lines: Iterable[Line]) -> list[Line]:
+def filled(lines: Iterable[TextLine]) -> list[TextLine]:
     """The lines that hold more than the bare delimiters which a spreadsheet leaves."""
     return [line for line in lines if line.text.strip(' \t,;"')]
 
 
-def delimited(lines: Sequence[Line], header: Line) -> list[Row]:
+def delimited(lines: Sequence[TextLine], header: TextLine) -> list[Row]:
     """The lines cut at the mark that the header shows, so that empty cells keep their place."""
     delimiter: Delimiter = max(CHARACTERS, key=lambda name: header.text.count(CHARACTERS[name]))
     rows = split_rows(lines, delimiter if CHARACTERS[delimiter] in header.text else "space")
     return list(within_cell_limit(rows))
 
 
-def find(lines: Sequence[Line], pattern: re.Pattern[str]) -> int | None:
+def find(lines: Sequence[TextLine], pattern: re.Pattern[str]) -> int | None:
     return next((index for index, line in enumerate(lines) if pattern.match(line.text)), None)
 
 
@@ -60,7 +60,7 @@ def header_with(*names: str) -> re.Pattern[str]:
     return re.compile("".join(map(cell.format, names)), re.IGNORECASE)
 
 
-def require(lines: Sequence[Line], pattern: re.Pattern[str], what: str) -> int:
+def require(lines: Sequence[TextLine], pattern: re.Pattern[str], what: str) -> int:
     if (index := find(lines, pattern)) is None:
         raise InputError(f"has no {what}")
     return index
@@ -80,7 +80,7 @@ def check_numbers(row: Row, width: int) -> None:
             raise LineError(row.line, f"{brief(cell)} is not a number. {CUT}")
 
 
-def check_last_number(lines: Sequence[Line]) -> None:
+def check_last_number(lines: Sequence[TextLine]) -> None:
     """Refuse a last number that looks cut, since what is left of 1.2e-06 may still be one."""
     *above, last = (words(line.text) or [""] for line in lines[-12:])
     alike = [cells[-1] for cells in above if len(cells) == len(last) and is_number(cells[-1])]

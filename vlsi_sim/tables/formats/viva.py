@@ -19,7 +19,7 @@ from vlsi_sim.tables.headings import Heading, named
 from vlsi_sim.tables.messages import CUT, LineError
 from vlsi_sim.tables.options import TableOptions
 from vlsi_sim.tables.quantity import is_unit, plain
-from vlsi_sim.tables.rows import Line, Row, comment_text
+from vlsi_sim.tables.rows import Row, TextLine, comment_text
 
 _VERSION = re.compile(r'[\s,"]*;Version\W+1\W', re.IGNORECASE)
 _PAIR = header_with(".{1,300} X", ".{1,300} Y")
@@ -35,12 +35,12 @@ class Waveform(NamedTuple):
     unit: str = ""
 
 
-def matches(lines: list[Line]) -> bool:
+def matches(lines: list[TextLine]) -> bool:
     has_signals = any(_SIGNAL.match(text) and _PAIR.match(text) for _, text in lines[:10])
     return has_signals or find(lines[:10], _VERSION) is not None
 
 
-def read(lines: list[Line], options: TableOptions) -> list[Block]:
+def read(lines: list[TextLine], options: TableOptions) -> list[Block]:
     lines = [line for line in filled(lines) if comment_text(line.text) is None]
     top = find(lines, _VERSION)
     waveforms, rows = _csv(lines) if top is None else _vcsv(lines[top:])
@@ -65,7 +65,7 @@ def read(lines: list[Line], options: TableOptions) -> list[Block]:
     return list(runs.values())
 
 
-def _csv(lines: list[Line]) -> tuple[list[Waveform], list[Row]]:
+def _csv(lines: list[TextLine]) -> tuple[list[Waveform], list[Row]]:
     top = require(lines, _PAIR, "header of X and Y")
     header, *rows = delimited(lines[top:], lines[top])
     names = header.cells[: header.extent]
@@ -76,7 +76,7 @@ def _csv(lines: list[Line]) -> tuple[list[Waveform], list[Row]]:
     return [Waveform(plain(name[:-2])) for name in names[::2]], rows
 
 
-def _vcsv(lines: list[Line]) -> tuple[list[Waveform], list[Row]]:
+def _vcsv(lines: list[TextLine]) -> tuple[list[Waveform], list[Row]]:
     """A VCSV file's waveforms and rows."""
     # Below the version are the names, the axes, their types, their quantities and their units.
     if len(lines) < 7:
@@ -93,7 +93,7 @@ def _vcsv(lines: list[Line]) -> tuple[list[Waveform], list[Row]]:
     return waveforms, delimited(lines[6:], lines[6])
 
 
-def _entries(line: Line) -> list[str]:
+def _entries(line: TextLine) -> list[str]:
     return line.text.split(";")[1:]
 
 

@@ -10,7 +10,7 @@ from vlsi_sim.tables.formats.parsing import check_numbers, find, worded
 from vlsi_sim.tables.headings import named
 from vlsi_sim.tables.messages import CUT, LineError
 from vlsi_sim.tables.options import TableOptions
-from vlsi_sim.tables.rows import Line, Row
+from vlsi_sim.tables.rows import Row, TextLine
 
 _HEADER = re.compile(r"\W*(?:STEPNUM|Index)\b", re.IGNORECASE)
 _END = re.compile(r"\W*End\W+of\W+Xyce", re.IGNORECASE)
@@ -19,13 +19,13 @@ _SAMPLE = re.compile(r"(.+)_(\d+)")
 _OWN_ROW = re.compile(r"0 {2,}-?\d\.\d{8}e[-+]\d\d")
 
 
-def matches(lines: list[Line]) -> bool:
+def matches(lines: list[TextLine]) -> bool:
     # Known by its closing line, or by its very spacing if that line was lost.
     is_own = len(lines) > 1 and _OWN_HEADER.match(lines[0].text) and _OWN_ROW.match(lines[1].text)
     return bool(is_own) or find(lines[-10:], _END) is not None
 
 
-def read(lines: list[Line], options: TableOptions) -> list[Block]:
+def read(lines: list[TextLine], options: TableOptions) -> list[Block]:
     if find(lines[-10:], _END) is None and options.format is None:
         remedy = f"If it was written without one, set {options.spell('format', 'xyce')}"
         raise LineError(lines[-1].number, f"no closing line follows. {CUT}. {remedy}")

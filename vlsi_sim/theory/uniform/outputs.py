@@ -18,7 +18,7 @@ from vlsi_sim.theory.stimulus import Zeta, as_diagonal, diagonal_of, inner, oute
 from vlsi_sim.theory.uniform.bases import BasisPlan
 
 
-class _Square(NamedTuple):
+class _OutputSquare(NamedTuple):
     """The mean of h² over everything but ζ, as a polynomial in the ζ of each output."""
 
     constant: float
@@ -110,10 +110,10 @@ class PerturbedOutputs:
         """The mean square of each output's slope, from its mean."""
         return slope**2 + self.b_variance + self.die.label_variance
 
-    def _square(self, error: Array) -> _Square:
+    def _square(self, error: Array) -> _OutputSquare:
         rest, slope = self._mean_rest(error), error + self.b
         rest_times_slope = (rest + self.b_variance) * slope + self.die.label_variance * self.delta
-        return _Square(
+        return _OutputSquare(
             constant=rest * rest + self._rest_variance(error),
             linear=2 * rest_times_slope,
             quadratic=self._slope_square(slope) + self.curved * rest,
@@ -121,7 +121,7 @@ class PerturbedOutputs:
             quartic=self.curved / 4,
         )
 
-    def _parallel_moment(self, square: _Square, slope: Array) -> Array:
+    def _parallel_moment(self, square: _OutputSquare, slope: Array) -> Array:
         """E[h²·qqᵀ], from E[h²], E[h²·ζ] and E[h²·(ζζᵀ − σ²I)]."""
         zeta, power = self.zeta, self.zeta.second
         plain = square.constant + power * self._slope_square(slope).sum()

@@ -13,7 +13,7 @@ from vlsi_sim.devices.shape import LayerShape
 from vlsi_sim.errors import InputError, brief, plural
 from vlsi_sim.support.statistics import Array
 from vlsi_sim.weights.networks.layer import NetworkLayer
-from vlsi_sim.weights.networks.network import Network
+from vlsi_sim.weights.networks.network import ImportedNetwork
 from vlsi_sim.weights.state_dict import StateDict, is_module
 
 ROUNDING = 1e-9
@@ -30,7 +30,7 @@ class ModuleState(StateDict):
 
     _module: Any = PrivateAttr(None)
     """A copy, until a study says what inputs it takes."""
-    _unchecked: Network | None = PrivateAttr(None)
+    _unchecked: ImportedNetwork | None = PrivateAttr(None)
     """Its layers from then on, until an ideal die has given their outputs."""
 
     @classmethod
@@ -91,7 +91,7 @@ def _check_holds(layer: NetworkLayer, matrix: Array) -> None:
         raise InputError(f"{layer.place}: has no bias to take the die's. Give the layer one")
 
 
-def _network_like(chip: Chip, copy: Any) -> Network:
+def _network_like(chip: Chip, copy: Any) -> ImportedNetwork:
     """A module's layers. They are refused unless they have the chip's form and activations."""
     from vlsi_sim.weights.networks import pytorch
 

@@ -34,7 +34,7 @@ def probes(count: int, shape: Sizes, seed: int = 0) -> Array:
     return np.asarray(sizes * np.random.default_rng(seed).standard_normal((count, *shape)))
 
 
-class Network:
+class ImportedNetwork:
     """A model's layers, with a batch of inputs that it was run on, and what it gave."""
 
     def __init__(self, inputs: Array) -> None:

@@ -14,7 +14,7 @@ from vlsi_sim.devices.components.convolution import Sizes
 from vlsi_sim.errors import InputError, brief
 from vlsi_sim.support.memory import require_memory
 from vlsi_sim.support.outputs import is_file, note_input
-from vlsi_sim.weights.networks.network import Network, probes
+from vlsi_sim.weights.networks.network import ImportedNetwork, probes
 from vlsi_sim.weights.networks.onnx_nodes import (
     LAYING_OUT,
     LEFT_OUT,
@@ -39,7 +39,7 @@ _KNOWN = {*READERS, *LEFT_OUT, *LAYING_OUT, *ON_SHAPES}
 _SMALLER = "Use a smaller network"
 
 
-def read(path: Path, inputs: Sizes | None) -> Network:
+def read(path: Path, inputs: Sizes | None) -> ImportedNetwork:
     """The file's layers, on patterns of this shape, or of the one that it states."""
     model = _parsed(path)
     graph = model.graph
@@ -53,7 +53,7 @@ def read(path: Path, inputs: Sizes | None) -> Network:
     if len(sources) != 1 or len(graph.output) != 1:
         counts = f"{len(sources)} inputs and {len(graph.output)} outputs"
         raise InputError(f"has {counts}, and a chip has one of each")
-    network = Network(_probes(sources[0], inputs))
+    network = ImportedNetwork(_probes(sources[0], inputs))
     values[sources[0].name] = network.inputs
     # How many operations lie behind each signal.
     signals, done = {sources[0].name: 0}, 0

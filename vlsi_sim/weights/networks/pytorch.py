@@ -13,7 +13,7 @@ from torch.overrides import TorchFunctionMode
 from vlsi_sim.devices.components.convolution import Sizes
 from vlsi_sim.errors import InputError, brief
 from vlsi_sim.support.statistics import Array
-from vlsi_sim.weights.networks.network import Network, probes
+from vlsi_sim.weights.networks.network import ImportedNetwork, probes
 from vlsi_sim.weights.networks.operations import (
     BRANCHES,
     JOINS,
@@ -53,7 +53,7 @@ def uncompiled(model: Any) -> Any:
     return getattr(model, "_orig_mod", model)
 
 
-def read(model: Any, inputs: Sizes) -> Network:
+def read(model: Any, inputs: Sizes) -> ImportedNetwork:
     """The layers of a copy `for_inference`, as views of its tensors."""
     # The outputs are those of other inputs, so that a check finds calls that depend on the data.
     network, again = (_recorded(model, probes(PATTERNS, inputs, seed)) for seed in (0, 1))
@@ -61,7 +61,7 @@ def read(model: Any, inputs: Sizes) -> Network:
     return network
 
 
-def read_for(model: Any, inputs: Sizes) -> Network:
+def read_for(model: Any, inputs: Sizes) -> ImportedNetwork:
     """A network on a chip's inputs, which `forward` may make from flat ones, or give a channel."""
     try:
         return read(model, inputs)
@@ -72,7 +72,7 @@ def read_for(model: Any, inputs: Sizes) -> Network:
         raise
 
 
-def _recorded(model: Any, x: Array) -> Network:
+def _recorded(model: Any, x: Array) -> ImportedNetwork:
     recorder = _Recorder(model, x)
     try:
         with recorder.hooks(), torch.no_grad(), recorder:
@@ -97,7 +97,7 @@ class _Recorder(TorchFunctionMode):  # type: ignore[misc]
 
     def __init__(self, model: Any, x: Array) -> None:
         super().__init__()
-        self.network, self.signal, self._model = Network(x), torch.tensor(x), model
+        self.network, self.signal, self._model = ImportedNetwork(x), torch.tensor(x), model
         self.modules = ["the model"]
         """Those that are running, from the outermost on."""
         self._signals = {id(self.signal): self.signal}
