@@ -105,7 +105,7 @@ def _users_classes(holder: Component) -> Iterator[type[Component]]:
         if name not in given:
             continue
         for each in value if name == "layers" and isinstance(holder, Chip) else (value,):
-            if isinstance(each, Chip):
+            if isinstance(holder, Study):
                 yield from noted(each, "users' classes", partial(tuple, _users_classes(each)))
             elif isinstance(each, Component):
                 yield from _users_classes(each)
@@ -177,7 +177,7 @@ def _idle_transistor_settings(path: str, pair: Transistors) -> Iterator[Finding]
 
 
 def _unused_settings(study: Study) -> Iterator[Finding]:
-    unused = study.learner.unused_settings() | study.task.unused_settings()
+    unused = study.unused_settings()
     settings = [(path, path, value) for path, value in study.departures()]
     shared = dict(study.chip.departures()) if study.chip.layers else {}
     for index, layer in enumerate(study.chip.layers):

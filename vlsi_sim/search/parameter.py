@@ -258,7 +258,7 @@ def _instead(value: Any) -> str:
 def _check_effect(parameter: Parameter) -> None:
     study, general = parameter.study, _general(parameter.path)
     first = parameter.at(parameter.start)
-    for prefix, cause in (study.learner.unused_settings() | study.task.unused_settings()).items():
+    for prefix, cause in study.unused_settings().items():
         if f"{general}.".startswith(f"{prefix}."):
             raise InputError(
                 f"{parameter.path}: has no effect under {cause}, so it has no worst value"

@@ -1,4 +1,4 @@
-"""Keeps what has been worked out about a chip, for all the studies that share it.
+"""Keeps what has been worked out about a table, for all the studies that share it.
 
 A search or a sweep asks the same of one chip at each η and σ.
 """
@@ -9,22 +9,24 @@ from typing import Any, TypeVar
 
 from vlsi_sim.devices import Chip
 from vlsi_sim.devices.effects import Active, active_effects
+from vlsi_sim.devices.schema.component import Component
 
 Answer = TypeVar("Answer")
 
 _notes: dict[int, dict[Hashable, Any]] = {}
-"""By identity, since comparing chips takes longer than most answers. No copy inherits them."""
+"""By identity, since comparing tables takes longer than most answers. No copy inherits them."""
 
 
-def notes_on(chip: Chip) -> dict[Hashable, Any]:
-    """They last as long as the chip does, so none may refer to the chip itself."""
-    if id(chip) not in _notes:
-        weakref.finalize(chip, _notes.pop, id(chip), None)
-    return _notes.setdefault(id(chip), {})
+def notes_on(table: Component) -> dict[Hashable, Any]:
+    """What is kept of a table. It lasts as long as the table does, so nothing may refer to that."""
+    if (notes := _notes.get(id(table))) is None:
+        weakref.finalize(table, _notes.pop, id(table), None)
+        notes = _notes.setdefault(id(table), {})
+    return notes
 
 
-def noted(chip: Chip, question: Hashable, answer: Callable[[], Answer]) -> Answer:
-    notes = notes_on(chip)
+def noted(table: Component, question: Hashable, answer: Callable[[], Answer]) -> Answer:
+    notes = notes_on(table)
     if question not in notes:
         notes[question] = answer()
     return notes[question]  # type: ignore[no-any-return]

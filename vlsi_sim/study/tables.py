@@ -1,6 +1,7 @@
 """The tables of a study, checked against each other and put in normalised numbers."""
 
 from collections.abc import Iterator
+from functools import partial
 from typing import Any, Self
 
 from pydantic import Field, model_validator
@@ -116,6 +117,18 @@ class StudyTables(Component):
                 problem = f"cannot age a leak that has noise. Remove {placed.path}.noise"
                 raise FieldError("run.hold", hold, problem)
 
+    def departures(self, prefix: str = "") -> Iterator[tuple[str, Any]]:
+        """Each setting that differs from its default. A table that studies share is read once."""
+        for name, table in self.__dict__.items():
+            path = prefix + name
+            yield from noted(table, ("departures", path), partial(_departures_of, table, path))
+
+    def unused_settings(self) -> dict[str, str]:
+        """Paths that have no effect under its rule or its task, each with the cause."""
+        learner, task = self.learner, self.task
+        of_the_rule = noted(learner, "unused", learner.unused_settings)
+        return of_the_rule | noted(task, "unused", task.unused_settings)
+
     def place(self, name: str, layer: int = 0) -> Placement:
         """A variation of the chip, such as "readout.offset", with its shape under this rule."""
         return place(self.chip, name, layer, self.learner.site)
@@ -181,3 +194,7 @@ class StudyTables(Component):
         """Whether `[spec]` limits anything, as written or at some corner."""
         paths = (path for corner in self.sweep.corners for path in corner.changes)
         return self.spec.has_limits or any(path.partition(".")[0] == "spec" for path in paths)
+
+
+def _departures_of(table: Component, path: str) -> list[tuple[str, Any]]:
+    return list(table.departures(f"{path}."))

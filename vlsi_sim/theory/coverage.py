@@ -220,7 +220,7 @@ def is_uniform(study: Study) -> bool:
 
 def _sorted(study: Study, parts: Parts) -> tuple[dict[str, Variation], list[str]]:
     """The variations, cut down to these parts, and the paths of all else that is on."""
-    unused = (*study.learner.unused_settings(), *study.task.unused_settings(), *_IN_NO_EQUATION)
+    unused = (*study.unused_settings(), *_IN_NO_EQUATION)
     # Theory has one layer, which passes nothing back. Programming may be on without a word.
     unused += ("chip.backward", "run.program")
     variations, left_out = {}, ["run.program"] if program_of(study) else []

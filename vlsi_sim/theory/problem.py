@@ -4,7 +4,7 @@ import math
 import threading
 from collections import OrderedDict
 from collections.abc import Hashable
-from functools import cache, partial
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -159,7 +159,7 @@ def solved_problem(
     except FAILURES:
         return ILL_CONDITIONED
     method: Method = "closed form" if problem.is_closed else "moment recursion"
-    dies, start = np.arange(len(problem.dies)), cache(partial(start_of, study, coverage))
+    dies, start = np.arange(len(problem.dies)), partial(start_of, study, coverage)
     theory = Theory(method, None, dies, problem.varies, solver, start, problem.gain)
     return Solved(theory, solver, problem)
 

@@ -79,7 +79,7 @@ class Theory:
     def eta_max_per_die(self) -> Array:
         return self._solver.eta_max_per_die / self._gain if self._solver else self._unknown()
 
-    @property
+    @cached_property
     def eta_max(self) -> float:
         """The η below which the mean error stays bounded on every die solved."""
         return float(self.eta_max_per_die.min())
@@ -111,11 +111,16 @@ class Theory:
         return self._solver is not None and self._solver.single_exponential
 
     @cached_property
+    def _first_weights(self) -> WeightMoments:
+        assert self._start is not None
+        return self._start()
+
+    @cached_property
     def initial_error(self) -> float:
         """The mean reported error before the first step."""
-        if self._solver is not None and self._start is not None:
+        if self._solver is not None:
             with suppress(InputError):  # A shared teacher that is too large to draw.
-                return self._solver.initial_error(self._start())
+                return self._solver.initial_error(self._first_weights)
         return np.nan
 
     def at(self, eta: float) -> Outcome:
@@ -132,11 +137,11 @@ class Theory:
         counts = np.asarray(steps, dtype=np.int64).reshape(-1)
         if np.any(counts < 0):
             raise ValueError("steps must be 0 or more")
-        if self._solver is not None and self._start is not None and eta >= 0:
+        if self._solver is not None and eta >= 0:
             if eta == 0:  # The fastest η of a chip that cannot learn: it stays where it starts.
                 eta, counts = 1.0, np.zeros_like(counts)
             with suppress(InputError, *FAILURES), strictly():
-                return self._solver.curve(self._start(), self._gain * float(eta), counts)
+                return self._solver.curve(self._first_weights, self._gain * float(eta), counts)
         return np.full((len(self.dies), len(counts)), np.nan)
 
     def _unknown(self) -> Array:

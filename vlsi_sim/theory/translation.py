@@ -69,10 +69,12 @@ def needs_teacher(coverage: Coverage) -> bool:
 
     Offsets that weights share cannot be averaged over as a start of independent weights is.
     """
-    offset = coverage.variations.get("synapse.offset", _IDEAL)
-    is_shared = any([offset.shared_mismatch, *(e.shared for e in offset.active_terms.values())])
+    if (offset := coverage.variations.get("synapse.offset")) is not None and (
+        offset.shared_mismatch or any(each.shared for each in offset.active_terms.values())
+    ):
+        return True
     is_on_the_weight = not _ON_THE_WEIGHT.isdisjoint(coverage.variations)
-    return is_shared or is_on_the_weight or coverage.weight_decay > 0 or coverage.is_absolute
+    return is_on_the_weight or coverage.weight_decay > 0 or coverage.is_absolute
 
 
 def _held(coverage: Coverage) -> list[str]:
@@ -140,6 +142,7 @@ def _common(study: Study, coverage: Coverage) -> dict[str, Any]:
         _kept(study, coverage, variations.get(name, _IDEAL).noise) ** 2
         for name in ("synapse.offset", "synapse.update.offset")
     )
+    inputs = _inputs(study)
     seconds = write_interval(study) if study.run.hold else None
     return {
         "rule": learner.linear_form,
@@ -154,9 +157,9 @@ def _common(study: Study, coverage: Coverage) -> dict[str, Any]:
         "binary": learner.distribution == "binary",
         "two_sided": coverage.two_sided,
         "sigma": learner.sigma,
-        "covariance": _covariance(_inputs(study)),
+        "covariance": _covariance(inputs),
         "output_weights": _numbers(study.task.output_weights or 1.0),
-        "has_unseen_modes": _inputs(study).is_singular or 0 in (study.task.output_weights or ()),
+        "has_unseen_modes": inputs.is_singular or 0 in (study.task.output_weights or ()),
         "label_variance": study.task.label_noise**2,
         "read_variance": read,
         "write_variance": write,
