@@ -221,7 +221,7 @@ def test_a_change_without_effect_is_warned_about():
         (["offset", "--set", "learner.sigma=0.1"], "sets this itself"),
         (["serial", "--set", "learner.schedule=serial"], "sets this itself"),
         (["errata", "--set", "chip.inputs=9"], "sets this itself"),
-        (["scaling", "--set", "spec.error=1"], "neither [spec] nor [sweep]"),
+        (["scaling", "--set", "spec.error=1"], "does not read [spec]"),
         (["scaling", "--set", "run.dise=1"], "Did you mean 'dies'?"),
         (["scaling", "--set", "chip.neuron.activation=tanh"], "takes its η from theory"),
         (["figure-2", "--set", "chip.inputs=2000"], "too long to start unasked"),

@@ -34,9 +34,13 @@ class Blocks:
 
     def alone(self, matrices: Array) -> Array:
         """One matrix for each output, and nothing between outputs."""
-        blocks = np.zeros((len(self.rows), *matrices.shape[1:]))
+        blocks = np.zeros((len(self.rows), *matrices.shape[1:]), matrices.dtype)
         blocks[self.own] = matrices
         return blocks
+
+    def _is_alone(self, blocks: Array) -> bool:
+        """Whether the blocks between outputs are all 0, as in what a serial step writes."""
+        return self.coupled and not (blocks[-1].any() or blocks[self.outputs :].any())
 
     def diagonal(self, blocks: Array) -> Array:
         return diagonal_of(blocks[self.own])
@@ -76,6 +80,8 @@ class Blocks:
 
     def sandwich(self, factor: Array, blocks: Array) -> Array:
         """F·Y·Fᵀ, where F has one matrix for each output, or one for all."""
+        if self._is_alone(blocks):
+            return self.alone(factor @ blocks[self.own] @ transposed(factor))
         left, right = self._sides(factor) if factor.ndim == 3 else (factor, factor)
         return np.asarray(left @ blocks @ transposed(right))
 
@@ -93,6 +99,8 @@ class Blocks:
     def times(self, blocks: Array, vectors: Array) -> Array:
         """Y·vectors."""
         columns = np.atleast_3d(vectors)
+        if self._is_alone(blocks):
+            return np.asarray((blocks[self.own] @ columns).reshape(vectors.shape))
         result = blocks @ columns[self.columns]
         if self.coupled:
             terms = np.empty((self.outputs, *columns.shape), result.dtype)

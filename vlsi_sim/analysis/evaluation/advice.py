@@ -1,6 +1,6 @@
 """Says in words what a run did, and what to try next."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from vlsi_sim.analysis.evaluation.comparison import is_too_short
 from vlsi_sim.analysis.prediction import Prediction
@@ -29,51 +29,51 @@ def verdict(measured: Simulation, predicted: Prediction | None = None) -> str:
         return (f"Diverged on all {dies}." if measured.dies > 1 else "Diverged.") + overflow
     if not measured.steps:
         return f"Untrained: the mean error of {dies} is {measured.residual:{form}}.{overflow}"
-    journey = _journey(measured)
+    change = _start_to_end(measured)
     if measured.diverged:
         lead = f"Diverged on {measured.diverged:,} of {dies}."
-        return f"{lead}{overflow} The survivors' error went {journey}."
+        return f"{lead}{overflow} The survivors' error went {change}."
     if measured.study.learns_elsewhere:
-        journey += f", with the weights taken from corner {brief(*measured.study.others)}"
+        change += f", with the weights taken from corner {brief(*measured.study.others)}"
     if predicted is not None and predicted.exact and predicted.stable is False:
-        return f"Unstable by theory, though no die diverged in {steps}: the error went {journey}."
+        return f"Unstable by theory, though no die diverged in {steps}: the error went {change}."
     if measured.status == "settled" and measured.residual > measured.initial_error:
-        return f"Settled: the error went {journey}, and stays under that of the first weights."
+        return f"Settled: the error went {change}, and stays under that of the first weights."
     if measured.status == "following" and measured.worst_stretch:
         first, last = measured.worst_stretch
         return (
-            f"Followed the conditions: the error went {journey}. In a die's worst stretch it is "
+            f"Followed the conditions: the error went {change}. In a die's worst stretch it is "
             f"{measured.worst_error:{form}}, mostly from step {first:,} to {last:,}."
         )
     if measured.status == "settled" and measured.moved is not None:
         origin = brief(*measured.study.others)
         moved = format(measured.judged("moved")[0].mean(), form)
-        return f"Settled: the error fell {journey}. Weights from corner {origin} leave {moved}."
+        return f"Settled: the error fell {change}. Weights from corner {origin} leave {moved}."
     if measured.status == "settled":
-        return f"Settled: the error fell {journey}."
+        return f"Settled: the error fell {change}."
     if measured.status == "oscillating":
         late = measured.error[window(measured.step, 0.5)]
         return (
-            f"Oscillating after {steps}: the error fell {journey} on average, and swings between "
+            f"Oscillating after {steps}: the error fell {change} on average, and swings between "
             f"{late.min():{form}} and {late.max():{form}}."
         )
     if measured.status == "still rising" and measured.running_away:
-        return f"Still rising on {measured.running_away:,} of {dies}: the error went {journey}."
+        return f"Still rising on {measured.running_away:,} of {dies}: the error went {change}."
     if measured.status == "still rising" and measured.trend == "level":
         norms = measured.weight_norm
         return (
-            f"Not settled after {steps}: the error went {journey}, but the weights' norm is still "
+            f"Not settled after {steps}: the error went {change}, but the weights' norm is still "
             f"rising, from {norms[len(norms) // 2]:.3g} to {norms[-1]:.3g} in the second half."
         )
-    return f"{measured.status.capitalize()} after {steps}: the error went {journey}."
+    return f"{measured.status.capitalize()} after {steps}: the error went {change}."
 
 
 def _form(measured: Simulation) -> str:
     return f".{measured.study.source.loss.digits(3)}g"
 
 
-def _journey(measured: Simulation) -> str:
-    """A curve that is still moving does not end at its mean over the last quarter."""
+def _start_to_end(measured: Simulation) -> str:
+    """The error's start and end in words. While it still moves, its late mean is given too."""
     start, end, mean = (
         format(e, _form(measured)) for e in (*measured.error[[0, -1]], measured.residual)
     )
@@ -83,17 +83,18 @@ def _journey(measured: Simulation) -> str:
 
 
 def advice(measured: Simulation, predicted: Prediction | None = None) -> tuple[str, ...]:
-    """Theory is quoted only where it is exact."""
+    """What to try next. Theory is quoted only where it is exact."""
+    main: Iterable[str]
     if measured.overflowed:
-        main = iter([_FEEDS_ITSELF if measured.study.chip.shapes.recurs else _OVERFLOW])
+        main = [_FEEDS_ITSELF if measured.study.chip.shapes.recurs else _OVERFLOW]
     elif not measured.steps:
-        main = iter([])
+        main = []
     elif measured.status == "following":
-        main = iter(["`tune` finds the η with the best worst stretch."])
+        main = ["`tune` finds the η with the best worst stretch."]
     elif predicted is not None and predicted.exact and predicted.stable is not None:
         main = _by_theory(measured, predicted)
     else:
-        main = _by_experience(measured)
+        main = _by_the_run(measured)
     return (*main, *_annealed_away(measured), *remedies(measured.study.chip, measured.diagnostics))
 
 
@@ -121,7 +122,7 @@ def _by_theory(measured: Simulation, predicted: Prediction) -> Iterator[str]:
         yield f"η is stable, but the residual is {predicted.residual:.3g}, no less than the start."
         yield from _to_lower_the_residual(predicted)
     elif measured.diverged or measured.running_away:
-        yield from _by_experience(measured)
+        yield from _by_the_run(measured)
     elif is_too_short(predicted, measured):
         steps = max(settling_steps(predicted.theory, predicted.eta), 2 * measured.steps)
         safe = predicted.theory.eta_safe
@@ -148,8 +149,8 @@ def _to_lower_the_residual(predicted: Prediction) -> Iterator[str]:
         yield f"Half this η would leave a residual of {halved:.3g}{sigma}."
 
 
-def _by_experience(measured: Simulation) -> Iterator[str]:
-    """No figures, since none has been tried."""
+def _by_the_run(measured: Simulation) -> Iterator[str]:
+    """Advice from the run alone. It gives no figures, since none has been tried."""
     settings = "η and σ" if measured.study.learner.perturbs else "η"
     learner = measured.study.learner
     is_growing = measured.diverged or measured.trend == "rising"

@@ -92,7 +92,7 @@ def check_speed(predicted: Prediction, measured: Simulation) -> Check:
 
 
 def _check_early_error(predicted: Prediction, measured: Simulation) -> Check:
-    """At the first checkpoint by which the error should have changed by a factor of two."""
+    """The error at the first checkpoint by which it should have changed by a factor of two."""
     curves = predicted.theory.curve(predicted.eta, measured.step[: len(measured.step) // 2 + 1])
     mean = curves.mean(axis=0)
     has_moved = (mean < mean[0] / 2) | (mean > mean[0] * 2)
@@ -109,7 +109,7 @@ def _check_early_error(predicted: Prediction, measured: Simulation) -> Check:
 
 
 def _paired(name: str, expected: Array, values: Array, predicted: Prediction) -> Check:
-    """Each die against its own prediction, so that mismatch does not blur the comparison."""
+    """A check of each die against its own prediction, so that mismatch does not blur it."""
     values = values[: predicted.dies_solved]
     sem = mean_of(values - expected).sem
     check = Check(name, float(expected.mean()), float(values.mean()), sem, None)
@@ -134,7 +134,7 @@ def _allowing_for_rare_runs(check: Check, predicted: Prediction, measured: Simul
 
 
 def _allowing_for_rare_setbacks(check: Check, predicted: Prediction, measured: Simulation) -> Check:
-    """A sample that misses the rare large steps backward seems to learn too fast."""
+    """The check left open where a sample may seem fast for lack of rare large steps backward."""
     if check.agrees is not False or check.measured < check.predicted:
         return check
     index = np.searchsorted(measured.step[:-1], predicted.time_constant)
@@ -144,7 +144,7 @@ def _allowing_for_rare_setbacks(check: Check, predicted: Prediction, measured: S
 
 
 def _has_heavy_tail(predicted: Prediction, errors: Array) -> bool:
-    """Near the bound on any chip, and from half the fastest η where the errors scatter widely."""
+    """Whether η is near its bound, or over a quarter of it while the errors scatter widely."""
     share = predicted.eta / predicted.eta_max
     return share > 0.8 or (share > 0.25 and _is_wide(errors))
 

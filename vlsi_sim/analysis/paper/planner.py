@@ -15,7 +15,7 @@ from vlsi_sim.support.progress import Progress
 from vlsi_sim.theory import Theory, solve
 
 COMPARED = ("gradient", "node", "weight")
-"""Those that the paper compares."""
+"""The rules that the paper compares."""
 PERTURBING = ("node", "weight")
 ALWAYS_FIXED = ("learner.rule", "learner.eta")
 UNREAD = ("spec", "sweep", "size")
@@ -94,9 +94,9 @@ class Planner:
 
     def _refuse_if_fixed(self, path: str, value: object) -> None:
         setting, fixed = f"{path} = {brief(value)}", (*ALWAYS_FIXED, *self.experiment.fixes)
-        if any(_overlap(path, table) for table in UNREAD):
-            raise InputError(f"{setting}: a reproduction reads neither [spec] nor [sweep]")
-        if any(_overlap(path, each) for each in fixed):
+        if (table := path.partition(".")[0]) in UNREAD:
+            raise InputError(f"{setting}: a reproduction does not read [{table}]")
+        if any(f"{path}.".startswith(f"{e}.") or e.startswith(f"{path}.") for e in fixed):
             raise InputError(
                 f"{setting}: '{self.experiment.name}' sets this itself. "
                 f"Any field may be changed except {', '.join(fixed)}"
@@ -109,7 +109,3 @@ def sites(study: Study) -> int:
     if not learner.perturbs:
         return 1
     return chip.outputs if learner.site == "neuron" else chip.shapes.cells
-
-
-def _overlap(one: str, other: str) -> bool:
-    return f"{one}.".startswith(f"{other}.") or f"{other}.".startswith(f"{one}.")

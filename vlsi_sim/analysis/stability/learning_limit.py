@@ -25,24 +25,26 @@ FAILING = 0.1
 UNLEARNED = 0.8
 """A die that ends above this share of its error at the start has stopped learning."""
 DIES = 48
-"""Fewer than 36 could all learn by luck where one in ten fails."""
+"""The fewest that are trained. Under 36 could all learn by luck where one in ten fails."""
 FIRST_DIES = 4
 RUN_WORK = 2e9
 """For all dies at one η, unless the steps are given; see `work.step_cost`."""
 LONGER = (1, 4, 16)
-"""Runs that were cut short are made so much longer, until one learns."""
+"""The factors by which runs that were cut short are made longer, until one learns."""
 DELAYS = 1000
 """A run spans so many delays, for the ringing to grow plainly just above the bound."""
 OCTAVE = 32
 """Grid points in a doubling of η."""
 OCTAVES_DOWN, OCTAVES_UP = 24, 16
 MEASUREMENTS = 4
-"""At the start, and again in the last quarter."""
+"""How often the error is measured at the start, and again in the last quarter."""
 ACTIVITY = "Training at one η after another"
 
 
 @dataclass(frozen=True, kw_only=True)
 class LearningLimit(Bound):
+    """The η at which one die in ten stops learning, with what each η that was tried gave."""
+
     learners: int
     """The dies that learn at a low η. Only these are counted."""
     etas: Array

@@ -64,7 +64,7 @@ class Population:
     """
 
     def __init__(self, study: Study, die: int, number: int, size: int, stop: Integers) -> None:
-        """Populations share their noise only if they share a number. `size` is a power of two."""
+        """Make `size` members, a power of two. Populations of one `number` share their noise."""
         streams = range(number * MOST_MEMBERS, number * MOST_MEMBERS + size)
         self._replicas, self._stop = Replicas(study, die, streams, stop), stop
         self._random = generator(study.run.seed, number, "population")

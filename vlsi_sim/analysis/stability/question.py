@@ -1,4 +1,4 @@
-"""The question and its answer."""
+"""Measures the largest stable η of a study, and sets it beside the predicted one."""
 
 import math
 from dataclasses import dataclass, field, replace
@@ -152,7 +152,8 @@ def stability_of(plan: Plan, effort: float, resources: Resources) -> Stability:
         if all(each.exact for each in bounds):
             corners = [corners[int(np.argmin([each.eta_max for each in bounds]))]]
         each = (stability_of(replace(plan, study=e), effort, resources) for e in corners)
-        return min(each, key=lambda found: found.low)
+        # A limit that is unknown may be as low as 0.
+        return min(each, key=lambda found: (np.nan_to_num(found.low), math.isnan(found.low)))
     reason = nonlinearity(study)
     bound = (measure_learning_limit if reason else measure_mean_bound)(study, effort, resources)
     prediction = prediction_of(Plan(with_run(study, dies=bound.dies)), resources.progress)

@@ -15,9 +15,11 @@ from vlsi_sim.support.statistics import Array
 
 
 class Signal(NamedTuple):
+    """The key of one recorded signal."""
+
     name: str
     layer: int | None = None
-    """None for one that no layer has its own of."""
+    """None for a signal of the whole chip."""
 
 
 class _ProbedLot(SteppedLot):
