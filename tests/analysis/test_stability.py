@@ -254,3 +254,17 @@ def test_the_command_gives_json_and_a_plot(tmp_path):
     assert answer["low"] < answer["eta_max"] < answer["high"]
     assert answer["predicted"] == pytest.approx(2 / 20)
     assert (tmp_path / "a.png").stat().st_size
+
+
+def test_a_limit_on_eta_that_is_unknown_at_one_corner_is_unknown(monkeypatch):
+    limit = "vlsi_sim.analysis.stability.learning_limit"
+    monkeypatch.setattr(f"{limit}.affordable_steps", lambda *_: 20)
+    monkeypatch.setattr(f"{limit}.horizon", lambda _: 10**6)  # So every run is cut short.
+    study = Study(
+        chip={"inputs": 2, "outputs": 1, "neuron": {"activation": "tanh"}},
+        learner={"rule": "gradient"},
+        sweep={"corners": {"room": {}, "hot": {"chip.synapse.update.gain": -1}}},
+    )
+    assert quickly(study).low > 0
+    moved = study.replace({"run.conditions": [[0, "room"], [50, "hot"]]})
+    assert np.isnan(quickly(moved).eta_max)

@@ -39,7 +39,7 @@ class Measurement:
     study: Study
     rounds: Rounds
     pace: GenerationPace
-    """That of the counted rounds."""
+    """The pace of the counted rounds."""
     generations: int
     probes: tuple[Probe, ...] = ()
 
@@ -51,7 +51,7 @@ class Measurement:
     def is_settled(self) -> bool:
         """Whether the run is free of a bias that all populations share and the jackknife misses."""
         estimate = self._estimate(TREND_TAIL)
-        if directions_alike(self.study) or math.isinf(estimate.eta_max) or self._leads_away():
+        if directions_alike(self.study) or math.isinf(estimate.eta_max) or self._grows_at_any_eta():
             return True
         drift, eta = self._drift(), self.pace.eta
         is_steady = drift.low <= SLIGHT_TREND * eta and drift.high >= -SLIGHT_TREND * eta
@@ -64,7 +64,7 @@ class Measurement:
 
         `tail` is the risk at each end. The estimate is NaN if `low` is 0 and `high` is not.
         """
-        eta_max, low, high = (max(eta, 0.0) for eta in self._guarded(tail))
+        eta_max, low, high = (max(eta, 0.0) for eta in self._widened(tail))
         return EtaInterval(math.nan if low == 0 < high else eta_max, low, high)
 
     def courses(self) -> list[list[float]]:
@@ -73,17 +73,18 @@ class Measurement:
         singles = [self.rounds.among([each]) for each in range(len(self.rounds.growths))]
         return [[single.only(span).bound for span in spans] for single in singles]
 
-    def _guarded(self, tail: float) -> EtaInterval:
+    def _widened(self, tail: float) -> EtaInterval:
+        """The estimate's interval, with room for the biases that all populations share."""
         eta_max, low, high = estimate = self._estimate(tail)
         if directions_alike(self.study) or math.isinf(eta_max):
             return estimate
-        if self._leads_away() or _all_lead_away(self.probes, tail):
+        if self._grows_at_any_eta() or _all_grow_at_any_eta(self.probes, tail):
             return EtaInterval(0.0, 0.0, 0.0)
         drift = self._drift()
         high += max(drift.eta_max, 0)
         if not self.is_settled:
-            may_be_swell = self.counted.growth.root <= 0
-            may_rise = may_be_swell or drift.low > 0 or low > (1 + NEAR) * self.pace.eta
+            may_be_transient = self.counted.growth.root <= 0
+            may_rise = may_be_transient or drift.low > 0 or low > (1 + NEAR) * self.pace.eta
             return EtaInterval(0.0, 0.0, math.inf if may_rise else max(high, self.pace.eta))
         low = (low + min(drift.eta_max, 0)) / (1 + self._hidden_share())
         if low < CLEAR_OF_ZERO * eta_max or (self.probes and _is_growing(self.probes)):
@@ -93,7 +94,7 @@ class Measurement:
     def _estimate(self, tail: float) -> EtaInterval:
         return self._spread(lambda rounds: rounds.bound, tail)
 
-    def _leads_away(self) -> bool:
+    def _grows_at_any_eta(self) -> bool:
         """Whether the weights grow at any η, and not just briefly as on a chip that shears them."""
         steps = (ROUNDS - BURN_IN) * self.generations * self.pace.steps
         is_sustained = steps * self.counted.growth.at(self.pace.eta) > SUSTAINED
@@ -120,11 +121,11 @@ class Measurement:
         slope = (2 * counted.growth.scatter * eta - counted.growth.pull) * counted.stiffness
         # A direction whose bound is lower by a share x has gained exp(x·span) on the rest.
         span = ROUNDS * self.generations * self.pace.steps * slope * eta
-        rivals = study.chip.shapes.cells
+        directions = study.chip.shapes.cells
         if circuits_alike(study):
             # Only the inputs differ, so the least stable direction is also the fastest.
-            span, rivals = span * self.pace.concentration, rivals // study.chip.outputs
-        return math.log(rivals) / span if span > 0 else math.inf
+            span, directions = span * self.pace.concentration, directions // study.chip.outputs
+        return math.log(directions) / span if span > 0 else math.inf
 
 
 def _jackknife(statistic: Callable[[list[int]], float], count: int, tail: float) -> EtaInterval:
@@ -138,7 +139,7 @@ def _jackknife(statistic: Callable[[list[int]], float], count: int, tail: float)
     return EtaInterval(value, value - margin, value + margin)
 
 
-def _all_lead_away(probes: tuple[Probe, ...], tail: float) -> bool:
+def _all_grow_at_any_eta(probes: tuple[Probe, ...], tail: float) -> bool:
     def root(some: list[int]) -> float:
         return Growth.mean_of([probes[each].growth for each in some]).root
 

@@ -40,6 +40,7 @@ from vlsi_sim.support.statistics import Array
 
 ACTIVITY = "Measuring the η bound"
 MOST_STRETCH = 32
+"""The most by which a probe has fewer members than its measurement, and goes on longer."""
 
 _Value = TypeVar("_Value")
 
@@ -51,7 +52,7 @@ class MeanBound(Bound):
     die_bounds: Array
     """The estimate, the low end and the high end (columns) for each die (rows)."""
     growth: Growth
-    """Of the die that has the least bound."""
+    """The growth of the die that has the least bound."""
     courses: Array
     """For that die, each population's estimate (rows) after each round."""
 
@@ -62,23 +63,20 @@ def measure_mean_bound(study: Study, effort: float, resources: Resources) -> Mea
     runner.require_room(FEWEST_MEMBERS)
     compiled_engine(resources.progress)
     pace = runner.search()
-    dies, screening, look = sharing.share_out(study, effort, pace)
-    runner.require_room(look.members)
-    plans = [look] * min(dies, CLOSELY_MEASURED) + [screening] * (
-        dies if dies > CLOSELY_MEASURED else 0
-    )
-    runner.planned = ROUNDS * sum(map(math.prod, plans))
-    found, lows = {}, [0.0] * dies
-    if dies > CLOSELY_MEASURED:
-        found = {die: runner.measure(die, pace, screening) for die in range(dies)}
-        lows = [each.interval().low for each in found.values()]
-    has_floor = True
+    dies, screening, closely = sharing.share_out(study, effort, pace)
+    runner.require_room(closely.members)
+    screened = range(dies if dies > CLOSELY_MEASURED else 0)
+    work = min(dies, CLOSELY_MEASURED) * math.prod(closely) + len(screened) * math.prod(screening)
+    runner.planned = ROUNDS * work
+    found = {die: runner.measure(die, pace, screening) for die in screened}
+    lows = [each.interval().low for each in found.values()] or [0.0] * dies
+    are_all_stable = True
     for rank, die in enumerate(sorted(range(dies), key=lows.__getitem__)):
         # A screening that could not tell must not leave the whole answer open.
-        if rank < CLOSELY_MEASURED or (has_floor and not lows[die]):
+        if rank < CLOSELY_MEASURED or (are_all_stable and not lows[die]):
             # On fresh random numbers, since a die may have been picked for its bad luck.
-            found[die] = runner.measure(die, pace, look)
-            has_floor &= found[die].interval().low > 0
+            found[die] = runner.measure(die, pace, closely)
+            are_all_stable &= found[die].interval().low > 0
     resources.progress(ACTIVITY, 1.0)
     return _least(list(found.values()), runner.steps)
 
@@ -148,7 +146,7 @@ class _Runner:
         return self._run([job])[0]
 
     def measure(self, die: int, pace: GenerationPace, allotment: Allotment) -> Measurement:
-        """Starts anew from the η that was reached, for longer, while the die has not settled."""
+        """One die's measurement. Until it settles, a longer one starts from the η reached."""
         found = self._settle(die, pace, allotment)
         for longer in sharing.extensions(self._study, self._effort, pace, allotment):
             if found.is_settled:

@@ -10,7 +10,7 @@ from vlsi_sim.analysis.stability.population import MOVEMENT, Growth, Population
 from vlsi_sim.support.statistics import Array
 
 MOST_SEARCH_ROUNDS = 60
-LEAP = 8.0
+LARGEST_FACTOR = 8.0
 """The most by which one round of the search changes η or lengthens a generation."""
 ROUNDS = 24
 BURN_IN = 8
@@ -19,6 +19,7 @@ TWIN = 0.9
 """A population's twin runs on the same noise, at this share of its η."""
 LEAST_STIFFNESS = 0.05
 RETREAT = 0.75
+"""The factor on η after a round in which a delayed update made the weights grow."""
 PROBE_ROUNDS = 6
 PROBE_STEPS = 6
 """Added to a probe's generations, since renewing a population costs about as much."""
@@ -27,7 +28,7 @@ PROBE_STEPS = 6
 class GenerationPace(NamedTuple):
     eta: float
     steps: int
-    """In a generation."""
+    """The steps in a generation."""
     concentration: float
 
 
@@ -43,9 +44,9 @@ class Rounds(NamedTuple):
     """What independent populations of one die found."""
 
     growths: Array
-    """By population, round, twin (if there is one) and term of `Growth`."""
+    """The growth by population, round, twin (if there is one) and term of `Growth`."""
     etas: Array
-    """In each round."""
+    """The η of each round."""
 
     def only(self, rounds: slice) -> "Rounds":
         return Rounds(self.growths[:, rounds], self.etas[rounds])
@@ -83,15 +84,16 @@ def search(
     population: Population, eta: float, fewest_steps: int, most_steps: int
 ) -> GenerationPace:
     """Roughly the bound, from any guess. A round takes `fewest_steps` or more."""
-    steps, calm_rounds = 1, 0
+    steps, steady_rounds = 1, 0
     for _ in range(MOST_SEARCH_ROUNDS):
         growth = _from_all_directions(population, eta, steps, math.ceil(fewest_steps / steps))
-        previous, eta = (eta, steps), _next_eta(eta, growth, growth.root, LEAP)
+        previous, eta = (eta, steps), _next_eta(eta, growth, growth.root, LARGEST_FACTOR)
         fitting = MOVEMENT / (population.concentration * growth.movement(eta) or MOVEMENT)
-        steps = max(int(min(fitting, LEAP * steps, most_steps)), 1)
-        is_calm = all(0.5 < new / old < 2 for new, old in zip((eta, steps), previous, strict=True))
-        calm_rounds = calm_rounds + 1 if is_calm else 0
-        if calm_rounds == 3:
+        steps = max(int(min(fitting, LARGEST_FACTOR * steps, most_steps)), 1)
+        pairs = zip((eta, steps), previous, strict=True)
+        is_steady = all(0.5 < new / old < 2 for new, old in pairs)
+        steady_rounds = steady_rounds + 1 if is_steady else 0
+        if steady_rounds == 3:
             break
     return GenerationPace(eta, steps, population.concentration)
 
@@ -129,7 +131,7 @@ def settle(
 ) -> Rounds:
     """Steer all populations to the bound, and hold η there for the rounds that count.
 
-    A late update leads away whenever η is well above the bound, which says nothing of a lower one.
+    Well above the bound, a late update points the wrong way, which says nothing of a lower η.
     """
     growths, etas = [], []
     for index in range(ROUNDS):
@@ -157,12 +159,12 @@ def probe(population: Population, pace: GenerationPace, generations: int, stretc
     return Probe(growth, half * math.log(max(1 + steps * growth.at(eta), 1e-300)))
 
 
-def _next_eta(eta: float, growth: Growth, aim: float, leap: float) -> float:
-    """The η of the next round: the aim, within a factor of `leap`.
+def _next_eta(eta: float, growth: Growth, aim: float, factor: float) -> float:
+    """The η of the next round: the aim, within this factor.
 
-    η is held where it moves nothing, and where the mean update itself leads away.
+    η is held where it moves nothing, and where the mean update itself makes the weights grow.
     """
-    leads_away = not growth.leak and -growth.pull > 4 * growth.scatter * eta
-    if leads_away or not growth.scatter:
+    always_grows = not growth.leak and -growth.pull > 4 * growth.scatter * eta
+    if always_grows or not growth.scatter:
         return eta
-    return min(max(aim, eta / leap), eta * leap)
+    return min(max(aim, eta / factor), eta * factor)

@@ -14,7 +14,7 @@ from vlsi_sim.study import Study
 POPULATIONS = 8
 FEWEST_MEMBERS = 4
 WORK = 9e9
-"""For all dies together; see `work.step_cost`."""
+"""The work for all dies together; see `work.step_cost`."""
 ENOUGH = 2**18
 """Members times generations, at which one population is precise enough."""
 ENOUGH_TO_SCREEN = 2**12
@@ -32,7 +32,7 @@ EXTENDED_MEMBERS = 32
 class Allotment(NamedTuple):
     members: int
     generations: int
-    """In a round."""
+    """The generations in a round."""
 
 
 def fewest_steps(study: Study) -> int:
@@ -54,9 +54,8 @@ def share_out(
     screening = max(ENOUGH_TO_SCREEN, fewest)
     dies = study.run.dies if dies_differ(study) else 1
     dies = max(int(min(dies, effort * MOST_DIES, total / 2 / screening)), 1)
-    look = (
-        (total - dies * screening) / CLOSELY_MEASURED if dies > CLOSELY_MEASURED else total / dies
-    )
+    left = total - dies * screening if dies > CLOSELY_MEASURED else total
+    look = left / min(dies, CLOSELY_MEASURED)
     return dies, _plan(study, pace, screening), _plan(study, pace, max(look, fewest))
 
 
@@ -75,9 +74,8 @@ def extensions(
 def _plan(study: Study, pace: GenerationPace, member_generations: float) -> Allotment:
     """A population's size and generations, for so much work.
 
-    A long run finds the least stable direction, and many members keep it.
-
-    It is most easily lost where few weights or a few strong inputs carry the growth.
+    A long run finds the least stable direction, and many members keep it. It is most easily
+    lost where few weights or a few strong inputs carry the growth.
     """
     generations_per_member = min(study.chip.shapes.cells / 4, 16) / pace.concentration
     if directions_alike(study):
