@@ -30,7 +30,7 @@ Products = Callable[[Array, Array], Array]
 """From the weights and the inputs that a layer's cells see to each cell's output."""
 
 
-class Wiring(NamedTuple):
+class LayerPlaces(NamedTuple):
     """Where one layer's cells and input lines lie in a die's circuit."""
 
     layer: int
@@ -77,7 +77,7 @@ class CellArray(ArrayModel):
 
 
 def _in_ngspice(
-    cells: Circuit, wiring: Wiring, scale: float, weights: Array, inputs: Array
+    cells: Circuit, wiring: LayerPlaces, scale: float, weights: Array, inputs: Array
 ) -> Array:
     lines = inputs[: wiring.line_count]
     return cells.currents(weights, lines, wiring.first_cell, wiring.first_line) / scale
@@ -101,20 +101,20 @@ class Pair(NamedTuple):
     """The normalised coefficients of each wired layer's cells."""
 
 
-def wirings(study: Study) -> list[Wiring]:
+def wirings(study: Study) -> list[LayerPlaces]:
     """The wiring of each layer that has a surface."""
-    found: list[Wiring] = []
+    found: list[LayerPlaces] = []
     for index, shape in enumerate(layer.matrix for layer in study.chip.shapes):
         if study.chip.layer(index).synapse.surface:
-            last = found[-1] if found else Wiring(0, (0, 0), 0, 0, 0)
+            last = found[-1] if found else LayerPlaces(0, (0, 0), 0, 0, 0)
             shares_lines = study.place("synapse.input_offset", index).is_ideal
             count = shape[1] if shares_lines else shape[0] * shape[1]
             first_line = last.first_line + last.line_count
-            found.append(Wiring(index, shape, last.cells.stop, first_line, count))
+            found.append(LayerPlaces(index, shape, last.cells.stop, first_line, count))
     return found
 
 
-def surface_in(study: Study, wiring: Wiring) -> Surface:
+def surface_in(study: Study, wiring: LayerPlaces) -> Surface:
     surface = study.chip.layer(wiring.layer).synapse.surface
     assert surface is not None
     return surface

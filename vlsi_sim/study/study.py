@@ -137,12 +137,10 @@ class Study(StudyTables):
 
         A later change will not reach another corner at a path that either of the two has `fixed`.
         """
-        from_here = {
-            other: differences(self, each, fixed={*fixed.get(name, ()), *fixed.get(other, ())})
-            if other != name
-            else {}
-            for other, each in tables.items()
-        }
+        from_here: dict[str, Any] = {other: {} for other in tables}
+        for other in tables.keys() - {name}:
+            paths = {*fixed.get(name, ()), *fixed.get(other, ())}
+            from_here[other] = differences(self, tables[other], fixed=paths)
         own = self.model_copy(update={"sweep": self.sweep.with_corners({name: {}}, from_here)})
         own._find_origin(built)
         return own
@@ -261,6 +259,7 @@ class Study(StudyTables):
                 for table in self.corner_tables
                 if any(getattr(a, table) is not getattr(b, table) for a, b in pairs)
             ]
+            # A corner stays as it was written, unless that would no longer lead there.
             way = differences(new, after, tables, own)
             if way != differences(old, self.others[name], tables, own):
                 corners[name] = {k: v for k, v in own.items() if _table(k) not in tables} | way

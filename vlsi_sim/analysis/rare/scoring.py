@@ -18,7 +18,7 @@ from vlsi_sim.support.statistics import Array
 
 
 @dataclass(frozen=True, eq=False)
-class Population:
+class DiePopulation:
     """All the dies of a study, as rows of standard normals."""
 
     study: Study

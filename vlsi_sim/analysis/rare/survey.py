@@ -8,7 +8,7 @@ import numpy as np
 
 from vlsi_sim.analysis.rare.far_out import FailureMode, FarOut
 from vlsi_sim.analysis.rare.groups import Event, Group
-from vlsi_sim.analysis.rare.scoring import Population
+from vlsi_sim.analysis.rare.scoring import DiePopulation
 from vlsi_sim.analysis.rare.states import rare_states, switches
 from vlsi_sim.analysis.rare.subset import CHAIN
 from vlsi_sim.analysis.rare.tail import Tail, TailSearch
@@ -47,7 +47,7 @@ def survey_of(
     study: Study, size: int, resources: Resources, depth: float | None = None, lot: int = 0
 ) -> Survey:
     """One corner's survey. With a `depth` it goes to that probability, failures or none."""
-    population = Population(study)
+    population = DiePopulation(study)
     draws = population.draws
     require_memory(6 * 8 * size * draws, f"Following {size:,} dies of {draws:,} draws")
     random = generator(study.run.seed, lot, "rare failures")

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from vlsi_sim.analysis.rare.groups import Group
-from vlsi_sim.analysis.rare.scoring import Population
+from vlsi_sim.analysis.rare.scoring import DiePopulation
 from vlsi_sim.analysis.rare.subset import (
     CHAIN,
     FEWEST_FAMILIES,
@@ -31,7 +31,7 @@ POINTS_PER_LEVEL = 12
 class Tail:
     """The worst dies of one group. Its levels' probabilities are within that group."""
 
-    population: Population
+    population: DiePopulation
     group: Group
     first: Draws
     """Dies as they come in that group."""
@@ -65,7 +65,7 @@ class Tail:
 class TailSearch:
     """A search that follows each group of one population from ordinary dies to ever worse ones."""
 
-    population: Population
+    population: DiePopulation
     size: int
     """The dies in a level."""
     resources: Resources

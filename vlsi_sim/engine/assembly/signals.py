@@ -62,7 +62,7 @@ def training_rows(builder: Builder) -> int:
     study, learner = builder.wafer.study, builder.wafer.study.learner
     if length := study.task.length:
         return time_steps_at_a_time(study) if learner.perturbs and not builder.wires_all else length
-    renews_weights = learner.perturbs and learner.site == "weight" and learner.readings == "pattern"
+    renews_weights = learner.perturbs_weights and learner.readings == "pattern"
     return 1 if renews_weights else patterns_at_a_time(study, learner.batch)
 
 

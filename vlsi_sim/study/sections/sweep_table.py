@@ -84,7 +84,9 @@ class Sweep(Component):
             return validate(given)
         written = _by_path({k: v for k, v in given.items() if k not in _OF_CORNERS}, "", info)
         axes = _axes(written)
-        corners, from_here = (_corners(key, given.get(key, {}), info) for key in _OF_CORNERS)
+        corners, from_here = (
+            _corners(k, given[k], info) if k in given else () for k in _OF_CORNERS
+        )
         _check_apart(axes, corners)
         if from_here and (len(corners) != 1 or corners[0] not in from_here or corners[0].changes):
             problem = "needs one empty table under `corners`, for the corner that the study is at"
