@@ -90,12 +90,15 @@ def test_a_die_counts_once_if_it_fails_at_any_corner(means, sides):
     assert rare.failure_high / each == pytest.approx(sides, rel=0.4)
 
 
-def test_dies_above_their_bound_count_at_a_corner_that_they_only_pass_through():
+@pytest.mark.parametrize("is_passed_through", [False, True])
+def test_dies_above_their_bound_count_at_any_corner_however_few_run_dies_are(is_passed_through):
     gain = "chip.synapse.update.gain"
     changes = {gain: {"mismatch": 0.2, "shared_mismatch": "die"}}
-    changes |= {"sweep.corners": {"hot": {}, "room": {f"{gain}.mismatch": 0.01}}}
-    changes |= {"run.conditions": [[0, "hot"], [200, "room"]], "run.steps": 400, "run.dies": 100}
-    changes |= {"learner.eta": 0.3, "spec.weights": "learning", "spec.error": 0.05}
+    changes |= {"run.steps": 400, "run.dies": 1, "learner.eta": 0.3}
+    changes |= {"spec.weights": "learning", "spec.error": 0.05}
+    if is_passed_through:
+        changes["sweep.corners"] = {"hot": {}, "room": {f"{gain}.mismatch": 0.01}}
+        changes["run.conditions"] = [[0, "hot"], [200, "room"]]
     rare = rare_of(changes, 0.9997)
     # With two inputs, η times the gain must stay under 1/2. No ordinary die shows that.
     assert rare.failure_high > stats.norm.sf(0.5 / 0.3, 1, 0.2) > 1 - rare.target_yield

@@ -104,8 +104,5 @@ class Planner:
 
 
 def sites(study: Study) -> int:
-    """D, the dimension of the perturbation, which is 1 for gradient descent."""
-    chip, learner = study.chip, study.learner
-    if not learner.perturbs:
-        return 1
-    return chip.outputs if learner.site == "neuron" else chip.shapes.cells
+    """D, the dimension of the perturbation."""
+    return study.learner.site_count(study.chip)

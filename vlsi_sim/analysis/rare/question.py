@@ -23,6 +23,7 @@ from vlsi_sim.verdicts.rules import DEFAULT_YIELD
 
 FEWEST_PER_LEVEL, MOST_PER_LEVEL = 100, 1_000_000
 ORDINARY_DIES = 100
+"""Those that show how the bound on η varies, however few `run.dies` are."""
 
 
 def rare_failures(
@@ -66,9 +67,8 @@ def rare_failures(
     >>> rare.failure < rare.failure_high < 0.1
     True
     """
-    few = with_run(study, dies=min(study.run.dies, ORDINARY_DIES))
     target = target_of(study, target_yield)
-    plan = signoff_plan(few, target)
+    plan = signoff_plan(with_run(study, dies=ORDINARY_DIES), target)
     if not study.spec.limits_dies:
         raise InputError("spec: a failure rate needs spec.error, spec.rms or spec.accuracy")
     if not isinstance(dies_per_level, int) or not (

@@ -54,7 +54,7 @@ class Search:
     ) -> None:
         self.trials, self._target = trials, target
         self._resources = resources
-        self._dies = dies = plan.study.run.dies
+        dies = plan.study.run.dies
         needed = math.ceil(round(FEWEST_FAILURES / (1 - target), 6))
         self.fresh_dies = max(FRESH_FACTOR * dies, needed)
         self.is_rare = needed > max(MOST_COUNTED, FRESH_FACTOR * dies)
@@ -138,7 +138,7 @@ class Search:
     def check(self, plan: Plan, lot: int) -> DieYield | RareFailures:
         """The yield of one lot of fresh dies. They count from 1."""
         if self.is_rare:
-            few = plan.changed(partial(with_run, dies=min(self._dies, ORDINARY_DIES)))
+            few = plan.changed(partial(with_run, dies=ORDINARY_DIES))
             return rare_of(few, self._target, DIES_PER_LEVEL, self._resources, 1 - self.aim, lot)
         checking = self._resources.stage(f"Checking on {self.fresh_dies:,} fresh dies")
         first = lot * self.fresh_dies
