@@ -83,7 +83,7 @@ def test_with_all_tensors_on_the_brute_force_finds_no_better_neighbour(kind, eta
 
     def exact(sigma):
         changed = study.replace({"learner.sigma": sigma})
-        return BruteForce(changed).residual(eta or solve(changed).eta_fastest)
+        return BruteForce(changed).residual(eta or solve(changed).eta_safe)
 
     assert_allclose(best.residual, exact(best.sigma), rtol=1e-7)
     assert exact(best.sigma * 0.99) > best.residual < exact(best.sigma * 1.01)

@@ -45,7 +45,7 @@ class SigmaOptimum:
 
 
 def best_sigma(study: Study, progress: Progress = silent, *, briefly: bool = False) -> SigmaOptimum:
-    """The σ with the least residual, at `learner.eta` if given, or else at each σ's fastest η.
+    """The σ with the least residual, at `learner.eta` if given, or else at each σ's `eta_safe`.
 
     `briefly` solves fewer dies of a chip that is not uniform, and none unless that is quick.
     """

@@ -138,7 +138,7 @@ def optimal_sigma(
     Parameters
     ----------
     study
-        Its `learner.eta` is held if it is given. Otherwise theory uses each σ's fastest η, and
+        Its `learner.eta` is held if it is given. Otherwise theory uses each σ's default η, and
         simulation its best η within `run.steps`.
     threads
         How many to use; one for each core by default.

@@ -28,7 +28,7 @@ def describe(result: OptimalSigma) -> str:
     found = result.found
     if found and not result.sigma:
         title = "The residual by σ"
-    eta_source = f"the {'best' if found else 'fastest'} at this σ"
+    eta_source = f"the {'best' if found else 'fastest that is safe'} at this σ"
     if result.holds_eta:
         eta_source = f"{result.held_from}, held"
     return page(
@@ -64,7 +64,7 @@ def summary(result: OptimalSigma) -> str:
 def _eta_policy(result: OptimalSigma) -> str:
     if result.holds_eta:
         return "at the given η" if result.held_from == GIVEN else "at the η of all corners"
-    return f"each σ at its {'best' if result.found else 'fastest'} η"
+    return f"each σ at its {'best' if result.found else 'fastest safe'} η"
 
 
 def _rows(result: OptimalSigma) -> Iterator[Row]:
