@@ -26,6 +26,7 @@ from vlsi_sim.engine.machine.blocks import OFF, Integers, Vector, Words
 from vlsi_sim.fabrication.cells import Cells
 from vlsi_sim.fabrication.seeds import noise_words
 from vlsi_sim.fabrication.wafer import Wafer
+from vlsi_sim.study.notes import effects_of, noted
 from vlsi_sim.tasks.source import Source
 
 REFILL = 1024
@@ -81,6 +82,12 @@ class Builder:
     @cached_property
     def source(self) -> Source:
         return self.wafer.study.source
+
+    @cached_property
+    def effects(self) -> set[str]:
+        """The names of the effects that are on in any layer. The others need no closer look."""
+        chip = self.wafer.study.chip
+        return noted(chip, "names of effects", lambda: {e.field.name for e in effects_of(chip)})
 
     @cached_property
     def groups(self) -> int:

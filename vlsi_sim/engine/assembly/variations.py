@@ -18,7 +18,6 @@ from vlsi_sim.engine.kernels.chip.variations import Pace, Varying
 from vlsi_sim.engine.machine.blocks import OFF, Vector
 from vlsi_sim.fabrication import Cells
 from vlsi_sim.fabrication.wafer import Wafer, draw_shape, draw_source
-from vlsi_sim.study.notes import effects_of, noted
 
 MASKED_GAINS = ("synapse.gain", "synapse.update.gain")
 """A cell that a mask leaves out has 0 for these, so that it gives nothing and is never written."""
@@ -35,13 +34,10 @@ def is_needed(builder: Builder, name: str, layer: int = 0) -> bool:
 def varying(builder: Builder, name: str, layer: int = 0) -> Varying:
     """A variation such as "neuron.offset", with noise from the builder's own streams."""
     study = builder.wafer.study
-    chip, statics = study.chip, builder.ledger.statics
-    masks = name in MASKED_GAINS and chip.shapes[layer].mask
-    # Most are off in every layer, and need no closer look.
-    on = noted(chip, "names of effects", lambda: {each.field.name for each in effects_of(chip)})
-    if name not in on and not masks:
+    masks = name in MASKED_GAINS and study.chip.shapes[layer].mask
+    if name not in builder.effects and not masks:
         return OFF  # type: ignore[no-any-return]
-    placed = study.place(name, layer)
+    placed, statics = study.place(name, layer), builder.ledger.statics
     if not masks and (placed.is_ideal or not is_needed(builder, name, layer)):
         return OFF  # type: ignore[no-any-return]
     if (name, layer) not in statics:
@@ -105,21 +101,21 @@ def _slow(builder: Builder, placed: Placement, kind: str, sources: int) -> SlowN
     variation, effect = placed.variation, f"{placed.name}.{kind}"
     origin = draw_source(effect, placed.layer, variation.shared_noise)
     if kind == "telegraph" and (telegraph := variation.telegraph):
-        part, kept, share_high = AMPLITUDE, [telegraph.correlation], telegraph.share_high
+        part, kept, share_high = AMPLITUDE, np.array([telegraph.correlation]), telegraph.share_high
         stream = builder.stream(*origin, 2 * sources, UNIFORM)
     else:
-        part, kept, share_high = kind, list(np.exp(-2 * np.pi * variation.flicker_poles)), None
+        part, kept, share_high = kind, np.exp(-2 * np.pi * variation.flicker_poles), None
         stream = builder.stream(*origin, sources)
     states = builder.memory(effect, placed.layer, len(kept) * sources)
-    state = SlowState(builder.by_die(states), *origin, share_high)
-    state.draw(builder.wafer, "start")
-    builder.slow_states.append(state)
+    if builder.purpose != "measuring ":  # Which starts each time from a copy of training's.
+        builder.slow_states.append(state := SlowState(builder.by_die(states), *origin, share_high))
+        state.draw(builder.wafer, "start")
     return SlowNoise(
         on=True,
         sizes=_sizes(builder, placed, part),
         values=builder.buffer(sources),
         states=states,
-        kept=flat_copy([kept]),
+        kept=flat_copy(kept[None]),
         stream=stream,
         share_high=share_high or OFF,
     )
