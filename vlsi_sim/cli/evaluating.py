@@ -9,6 +9,7 @@ import typer
 from vlsi_sim.analysis import prediction
 from vlsi_sim.analysis import stability as measuring
 from vlsi_sim.analysis.comparing import question as comparing
+from vlsi_sim.analysis.comparing.result import WayComparison
 from vlsi_sim.analysis.evaluation import evaluation, simulation
 from vlsi_sim.cli.options import Corner, Force, Request, Scheduler, Sets, StudyFile
 from vlsi_sim.cli.running import question
@@ -89,7 +90,7 @@ def compare(
     ] = None,
     scheduler: Scheduler = None,
     request: Request,
-) -> comparing.WayComparison:
+) -> WayComparison:
     """Should it learn on-chip, and by which rule?"""
     return comparing.compare(
         request.study(), ways or None, passes, scheduler=scheduler, **request.resources

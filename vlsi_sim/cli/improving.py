@@ -9,6 +9,7 @@ from vlsi_sim.analysis import sweeping
 from vlsi_sim.analysis.signoff import budget as budgeting
 from vlsi_sim.analysis.signoff import tolerance as tolerancing
 from vlsi_sim.analysis.sizing import question as sizing
+from vlsi_sim.analysis.sizing.result import Sizing
 from vlsi_sim.analysis.sweeping.grid import SweepError
 from vlsi_sim.analysis.tuning import sigma, tuning
 from vlsi_sim.cli.options import Force, Request, Scheduler, TargetYield, flag
@@ -101,7 +102,7 @@ def size(
     scheduler: Scheduler = None,
     force: Force = False,
     request: Request,
-) -> sizing.Sizing:
+) -> Sizing:
     """What is the cheapest design that meets the yield?"""
     return sizing.size(
         request.study(),
