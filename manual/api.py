@@ -10,6 +10,7 @@ from manual.fields import heading_of
 from manual.markdown import fenced, link, page, prose, table
 from manual.results import key_table, keys_of, records, results
 from vlsi_sim.devices.schema.component import Component
+from vlsi_sim.runs.result import Result
 from vlsi_sim.support.signatures import Signature
 
 INTRODUCTION = """\
@@ -76,11 +77,17 @@ def _members(item: Any) -> Iterator[tuple[str, Any]]:
     if item is vs.Study:
         yield from ((name, getattr(item, name)) for name in OF_A_STUDY)
         return
-    for name, member in vars(item).items() if isinstance(item, type) else ():
+    for name, member in _own_attributes(item).items() if isinstance(item, type) else ():
         is_callable = inspect.isfunction(member) or isinstance(member, property | cached_property)
         is_key = item in results() and name in keys_of(item)
         if is_callable and not is_key and not name.startswith(("_", "model_")) and member.__doc__:
             yield name, member
+
+
+def _own_attributes(kind: type) -> dict[str, Any]:
+    """A result's include those of its bases that have no entry of their own."""
+    bases = [each for each in kind.__mro__ if issubclass(each, Result) and each not in results()]
+    return {name: value for each in (*bases[::-1], kind) for name, value in vars(each).items()}
 
 
 def _plain(name: str, item: Any) -> str:
@@ -115,6 +122,8 @@ def _directive(name: str, item: Any) -> str:
         if item in results():  # Its keys have a table.
             keys = "|".join(keys_of(item))
             options += f", filters: ['!^_', '!^(keys|reporter|judges|{keys})$']"
+            inherited = [each for each, _ in _members(item) if each not in vars(item)]
+            options += f", inherited_members: {inherited}" if inherited else ""
         return f"{call}\n\n::: {path}{options}}}"
     methods = [
         f"::: {path}.{each}{options}, show_root_heading: true}}" for each, _ in _members(item)

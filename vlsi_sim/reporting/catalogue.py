@@ -11,7 +11,16 @@ import numpy as np
 
 from vlsi_sim.analysis.catalogue import ASSUMED, CHANGED, Catalogue, Design, SourcedValue
 from vlsi_sim.devices import Curve, SoftBounds, Variation
-from vlsi_sim.reporting.common.layout import WIDTH, Row, detail, page, paragraph, section, table
+from vlsi_sim.reporting.common.layout import (
+    WIDTH,
+    Row,
+    detail,
+    page,
+    paragraph,
+    section,
+    shortened,
+    table,
+)
 from vlsi_sim.reporting.common.settings import setting_rows
 from vlsi_sim.reporting.common.style import BLUE, GREEN, ORANGE, PURPLE, RED, show_message
 
@@ -64,7 +73,7 @@ def _in_full(design: Design) -> str:
 
 
 def _shown(setting: SourcedValue) -> str:
-    return json.dumps(setting.value, ensure_ascii=False)[:40]
+    return shortened(json.dumps(setting.value, ensure_ascii=False), 40)
 
 
 def _by_table(design: Design) -> Iterator[str]:

@@ -41,10 +41,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class Simulation(RunFigures):
-    """The trained dies. If any diverged, every mean here is that of the survivors.
-
-    `die_residuals` and `die_accuracies` have each die's mean over the last quarter of the run.
-    """
+    """The trained dies. If any diverged, every mean here is that of the survivors."""
 
     eta_source: str
     steps_source: str

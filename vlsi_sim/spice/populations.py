@@ -46,8 +46,9 @@ class MismatchRatio:
 
     value: float
     low: float
+    """The truth lies below this once in twenty times."""
     high: float
-    """The truth lies beyond each end once in twenty times."""
+    """The truth lies above this once in twenty times."""
 
     @property
     def is_near_one(self) -> bool:

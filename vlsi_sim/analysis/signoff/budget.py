@@ -59,8 +59,9 @@ class Removal(Share):
     """How many fewer dies diverge without it."""
     settled: bool
     eta: float
+    """The η of the run without it."""
     sigma: float | None
-    """The η and σ of the run without it."""
+    """The σ of that run."""
     retuned: bool
     """Whether those were chosen anew."""
 

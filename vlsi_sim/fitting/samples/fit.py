@@ -54,8 +54,9 @@ class SampleFit(Fit):
     normality: Normality
     """Whether they could be normal."""
     log_std: float | None
-    """The deviation of their logarithms, and `log_normality` the test of those."""
+    """The deviation of their logarithms."""
     log_normality: Normality | None
+    """Whether their logarithms could be normal."""
     into: str | None
     """The variation's path, or None if it was not given and the unit does not show it."""
     dies: int | None = None

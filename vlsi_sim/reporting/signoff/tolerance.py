@@ -44,7 +44,7 @@ def describe(result: Tolerance) -> str:
 
 
 def summary(result: Tolerance) -> str:
-    goal = f"{100 * result.target_yield:g}% of dies {_limits(result)}"
+    goal = f"{100 * result.target_yield:.10g}% of dies {_limits(result)}"
     if result.value is None:
         best = max(result.trials, key=lambda trial: trial.fraction)
         ends = f"from {_show(result, result.trials[0].value)} to "
