@@ -113,12 +113,14 @@ class GeneralSolver:
         return self._stand_ins.errors_of_all(errors_along(kept[2], steps))
 
     def settled(self, eta: float) -> Iterator[WeightMoments]:
-        for die, residual in zip(self.dies, self.at(eta).residual, strict=True):
+        for index, die in enumerate(self.dies):
             with one_blas_thread():
                 recursion = AffineRecursion(replace(die, hold=0.0, judged=None))
-                is_apart = die.hold or die.judged
-                before = sum(_errors(Subspace(recursion), eta)) if is_apart else residual
-                weights = _settled(recursion, eta, before)
+                if die.hold or die.judged:  # The residual that is reported comes after those.
+                    residual = sum(_errors(Subspace(recursion), eta))
+                else:
+                    residual = self.at(eta).residual[index]
+                weights = _settled(recursion, eta, residual)
             yield weights
 
     def initial_error(self, start: WeightMoments) -> float:
