@@ -3,6 +3,7 @@
 import json
 import pickle
 
+import numpy as np
 import pytest
 
 import vlsi_sim as vs
@@ -109,3 +110,50 @@ def test_a_sweep_at_one_corner_gives_its_row_of_the_whole_again(tmp_path):
     again = vs.sweep(vs.load_sweep(tmp_path / "hot.nc").study)
     assert again["outcome"].values.tolist() == [["pass", "fail"]]
     assert vs.sweep(whole)["outcome"].sel(corner="hot").values.tolist() == ["pass", "fail"]
+
+
+@pytest.mark.parametrize("table", [{"run.seed": [0]}, vs.Sweep(**{"run.seed": [0]}), {}, None])
+def test_a_new_sweep_leaves_a_study_at_its_corner(table, tmp_path):
+    hot = chip({"spec.error": 0.01, "run.dies": 40}).at_corner("hot")
+    hot.save(tmp_path / "hot.toml")
+    for study in (hot.replace({"sweep": table}), vs.load(tmp_path / "hot.toml", {"sweep": table})):
+        assert (vs.die_yield(study).decision, vs.sweep(study).decision) == ("fail", "fail")
+    assert vs.load(tmp_path / "hot.toml", {"sweep.corners": WARMING}).origin is None
+
+
+@pytest.mark.parametrize(
+    "asked",
+    [
+        lambda study: study.at_corner("hot"),
+        lambda study: study.replace({"spec.trained_at": "hot"}).at_corner("room"),
+        lambda study: vs.simulate(study.replace({"run.conditions": [[8, "room"], [9, "hot"]]})),
+    ],
+    ids=["alone", "where the dies train", "on the way"],
+)
+def test_a_corner_that_reaches_no_layer_is_refused_wherever_dies_meet_it(asked):
+    with pytest.raises(vs.InputError, match=r"every layer overrides.*'hot'"):
+        asked(chip({"spec.error": 0.01, "chip.layers.0.neuron.offset.mean": 0}))
+
+
+def test_a_record_is_not_refused_for_a_change_to_the_chip_that_its_layers_spell_out():
+    own = IN_VOLTS | {"chip.layers.0.neuron.offset.mean": 0, "spec.error": 0.01}
+    whole = chip(own, {"room": {}, "hot": {"chip.neuron.unit": "0.1V", HEAT: 0.2}})
+    assert vs.die_yield(recorded(whole)).corners == vs.die_yield(whole).corners
+
+
+@pytest.mark.parametrize("own", [{}, LAYERED], ids=["plain", "layers"])
+def test_a_record_names_the_file_of_a_corners_array(own, tmp_path):
+    np.save(file := tmp_path / "gains.npy", np.full((3, chip().chip.inputs + 1), 0.987654))
+    hot = {"chip.neuron.unit": "0.1V", "chip.synapse.gain": file}
+    whole = chip(IN_VOLTS | own, {"room": {}, "hot": hot})
+    assert "0.987654" not in vs.predict(whole).to_json()
+    assert circuits(recorded(whole).visit("hot")) == circuits(whole.replace(hot))
+
+
+def test_a_corner_is_judged_on_the_weights_that_are_the_worse_there():
+    """At `slow` a die is still on its way, and at `hot` only moved weights fail."""
+    corners = {"room": {}, "slow": {"chip.synapse.update.gain": 0.1}, "hot": {SHIFT: 0.2}}
+    whole = chip({"spec.error": 0.01, "run.dies": 40, "run.steps": 520}, corners)
+    counted, alone = vs.die_yield(whole), vs.die_yield(whole.at_corner("slow"))
+    assert (counted.weights, alone.weights) == ("frozen", "learning")
+    assert counted.by_corner["slow"].fraction == alone.fraction < alone.frozen_fraction

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from vlsi_sim.checks.idle import idle_corners, idle_in_a_run, idle_settings, no_effect
+from vlsi_sim.checks.idle import idle_in_a_run, idle_settings, no_effect
 from vlsi_sim.checks.judged_patterns import missing_test_set, pattern_concerns
 from vlsi_sim.checks.layer_concerns import layer_concerns
 from vlsi_sim.checks.learning import learning_concerns
@@ -38,7 +38,7 @@ def findings_of(study: Study, *, is_judged: bool = True, may_wait: bool = False)
             k: findings_of(v, is_judged=is_judged, may_wait=may_wait)
             for k, v in study.others.items()
         }
-        return (*moving, *over_visits(each))
+        return (*moving, *over_visits(each), *study._idle_corners(each if is_judged else ()))
     variations = list(study.placements())
     found = [*obstacles(study), *missing_test_set(study)] if is_judged else []
     found += [*moving, *idle_settings(study, variations)]
@@ -58,7 +58,7 @@ def findings_of(study: Study, *, is_judged: bool = True, may_wait: bool = False)
 def corner_findings(plan: Plan) -> Findings:
     """What the checks find, at every corner."""
     found = {name: findings_of(each) for name, each in plan.studies.items()}
-    return (*over_corners(found), *idle_corners(plan.study))
+    return (*over_corners(found), *plan.study._idle_corners(dict(plan.study.sweep.corners)))
 
 
 def _inverting_gains(study: Study, variations: list[Placement]) -> Iterator[Finding]:

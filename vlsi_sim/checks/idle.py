@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from contextlib import suppress
 from functools import partial
 
 from vlsi_sim.devices import ArrayModel, Chip, Transistors, Variation
@@ -11,41 +10,19 @@ from vlsi_sim.devices.placement import Placement, path_of
 from vlsi_sim.devices.schema.component import Component
 from vlsi_sim.devices.schema.extensible import Extensible
 from vlsi_sim.devices.schema.subclasses import added_fields, is_users, overrides
-from vlsi_sim.errors import InputError, brief, listed
-from vlsi_sim.findings import Bearing, CornerName, Finding, doubt
+from vlsi_sim.errors import listed
+from vlsi_sim.findings import Bearing, Finding, doubt
 from vlsi_sim.learners import Learner
 from vlsi_sim.runs.unread import TRIAL_STEPS, unread_settings
 from vlsi_sim.study import Study
 from vlsi_sim.study.converters import converters
 from vlsi_sim.study.notes import noted
-from vlsi_sim.study.overrides import is_inherited, is_overridden, overridden
 from vlsi_sim.study.sections.fields import is_idle
-from vlsi_sim.study.sections.sweep_table import Sweep
 
 
 def no_effect(path: str, cause: str) -> Finding:
     """The finding that a setting changes nothing. The cause follows "… has no effect"."""
     return Finding("no-effect", path, f"{path} has no effect{cause}")
-
-
-def reaches_no_layer(study: Study, path: str, corner: CornerName = None) -> Finding:
-    """Of a corner's or an axis's change. A verdict would be on a chip that has not met it."""
-    where = f" (in corner {brief(corner)})" if corner else ""
-    bearing: Bearing = "obstacle" if study.is_specified else "note"
-    return Finding("no-effect", path, overridden(path) + where, corner, bearing)
-
-
-def idle_corners(study: Study) -> Iterator[Finding]:
-    """The changes of its corners that every layer overrides."""
-    for name, changes in study.sweep.corners:
-        has_layers = study.chip.layers or any(each.startswith("chip.layers") for each in changes)
-        for path in filter(is_inherited, changes if has_layers else ()):
-            others = {key: value for key, value in changes.items() if key != path}
-            bare = Sweep(corners={each.name: {} for each in study.sweep.corners})
-            chips = (study.replace({**each, "sweep": bare}).chip for each in (changes, others))
-            with suppress(InputError):  # The corner's other changes may need this one.
-                if is_overridden(path, chips):
-                    yield reaches_no_layer(study, path, name)
 
 
 def idle_settings(study: Study, variations: list[Placement]) -> Iterator[Finding]:

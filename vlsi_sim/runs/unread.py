@@ -24,7 +24,8 @@ def unread_settings(study: Study) -> tuple[str, ...]:
     names = [name for name in _SHARED if name in given and learner.uses(f"learner.{name}")]
     if learner.is_compiled or not names:
         return ()
-    changes: dict[str, Any] = {"run": {"steps": TRIAL_STEPS}, "spec": {}, "sweep": {}, "size": {}}
+    changes: dict[str, Any] = {"run": {"steps": TRIAL_STEPS}, "spec": {}, "size": {}}
+    changes["sweep"] = {"corners": {}}
     changes["learner.eta"] = learner.eta or TRIAL_ETA
     # A schedule may start late, so one that starts at once stands in for it.
     changes |= {f"learner.{name}": 0.5 for name in names if name.startswith("anneal.")}

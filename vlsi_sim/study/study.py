@@ -1,7 +1,7 @@
 """A study: its tables, the same design at each of its corners, and its file form."""
 
 import json
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import cache
 from itertools import pairwise
 from pathlib import Path
@@ -9,10 +9,11 @@ from typing import Any, Self
 
 from pydantic import PrivateAttr, ValidationError, ValidationInfo, model_validator
 
-from vlsi_sim.devices.schema.component import Component, as_table, files_behind
+from vlsi_sim.devices.schema.component import ABSENT, Component, as_table, files_behind
 from vlsi_sim.devices.schema.frozen_table import FrozenTable
 from vlsi_sim.devices.schema.refusal import explain
 from vlsi_sim.errors import InputError, brief, suggest
+from vlsi_sim.findings import Finding, announce
 from vlsi_sim.study.differences import differences
 from vlsi_sim.study.editing import (
     UNSET,
@@ -24,6 +25,7 @@ from vlsi_sim.study.editing import (
 )
 from vlsi_sim.study.inputs import files_named, files_of_base
 from vlsi_sim.study.layer_changes import changed
+from vlsi_sim.study.overrides import overridden_among, reaches_no_layer
 from vlsi_sim.study.recorded import as_a_design
 from vlsi_sim.study.sections.conditions import (
     CONDITIONS,
@@ -36,7 +38,7 @@ from vlsi_sim.study.sections.conditions import (
     training_corner,
     why_no_move,
 )
-from vlsi_sim.study.sections.sweep_table import NO_CHANGES, TABLES, Changes
+from vlsi_sim.study.sections.sweep_table import NO_CHANGES, OF_CORNERS, TABLES, Changes
 from vlsi_sim.study.tables import StudyTables
 from vlsi_sim.support.outputs import inputs_so_far, remembering_inputs, write_output
 from vlsi_sim.support.reading import is_json, read_document
@@ -94,7 +96,17 @@ class Study(StudyTables):
         --------
         >>> hot = vs.simulate(study.at_corner("hot"))  # doctest: +SKIP
         """
-        return self._at_corners([name])[name]
+        own = self._at_corners([name])[name]
+        announce(self._idle_corners([name, *own.others]))
+        return own
+
+    def _idle_corners(self, names: Iterable[str]) -> Iterator[Finding]:
+        """The changes of these corners, as they were written, that every layer overrides."""
+        written, alone = dict(self.sweep.places), self.alone
+        for name in (each for each in names if each in written):
+            own = written[name]
+            for path in overridden_among(own, self.chip, lambda e: alone().replace(e).chip):
+                yield reaches_no_layer(path, self.is_specified, name)
 
     def _at_corners(self, names: Iterable[str]) -> dict[str, Self]:
         built, named = cache(self._changed_by), dict(self.sweep.named)
@@ -304,9 +316,7 @@ class Study(StudyTables):
     @remembering_inputs
     def replace(self, changes: Mapping[str, Any]) -> Self:
         """A copy with new values at dotted paths, such as "learner.sigma", checked again."""
-        if self.sweep.from_here and "sweep.corners" in changes:
-            changes = {"sweep.from_here": UNSET, **changes}
-        new = self._checked(changed(self, changes, {}), changes)
+        new = self._checked(changed(self, _keeping_the_corner(self, changes), {}), changes)
         new._kept["_files_read"] |= files_behind(changes)
         return new
 
@@ -352,6 +362,22 @@ def _table(path: str) -> str:
     return path.partition(".")[0]
 
 
+def _keeping_the_corner(tables: Any, changes: Mapping[str, Any]) -> Mapping[str, Any]:
+    """A study at one corner stays there under a new `[sweep]`, unless it is given other corners."""
+    if "sweep" not in changes and "sweep.corners" not in changes:
+        return changes
+    old = as_table((as_table(tables) or {}).get("sweep")) or {}
+    if "from_here" not in old:
+        return changes
+    if "sweep.corners" in changes:
+        return {"sweep.from_here": UNSET, **changes}
+    given = changes["sweep"]
+    new = {} if given in (None, UNSET, ABSENT) else as_table(given)
+    if new is None or "corners" in new:
+        return changes
+    return {**changes, "sweep": {k: v for k, v in old.items() if k in OF_CORNERS} | new}
+
+
 @remembering_inputs
 def load(path: str | Path, changes: Mapping[str, Any] | None = None) -> Study:
     """Read a study from a file.
@@ -375,7 +401,8 @@ def load(path: str | Path, changes: Mapping[str, Any] | None = None) -> Study:
     """
     path = Path(path)
     context = {"folder": path.parent}
-    tables = changed(as_a_design(read_document(path)), changes or {}, context)
+    tables = as_a_design(read_document(path))
+    tables = changed(tables, _keeping_the_corner(tables, changes or {}), context)
     try:
         study = Study.model_validate(tables, context=context)
     except ValidationError as error:

@@ -14,6 +14,9 @@ from vlsi_sim.support.statistics import Array
 from vlsi_sim.verdicts import binomial, samples
 from vlsi_sim.verdicts.dies import DieResults, State, gaps, states_of, weights_in
 
+OPEN_STATES: tuple[State, ...] = ("learning", "frozen", "moved")
+"""What `spec.weights` and `spec.trained_at` may say where they do not. The worst counts."""
+
 
 @dataclass(frozen=True, eq=False)
 class Count:
@@ -22,8 +25,6 @@ class Count:
     corners: Mapping[CornerName, DieResults]
     numbers: Sequence[int]
     """The number of each die, which fixes its mismatch and its noise."""
-    open_states: tuple[State, ...] = ("learning", "frozen", "moved")
-    """What `spec.weights` and `spec.trained_at` may say where they do not. The worst counts."""
 
     @property
     def dies(self) -> int:
@@ -31,15 +32,15 @@ class Count:
 
     @cached_property
     def by_state(self) -> dict[State, Array]:
-        """The `shortfalls` for each of the `open_states`."""
+        """The `shortfalls` for each of the `OPEN_STATES`."""
         return {
             state: np.max([each.shortfalls(_own(each, state)) for each in self.corners.values()], 0)
-            for state in self.open_states
+            for state in OPEN_STATES
         }
 
     @cached_property
     def _worse_state(self) -> State:
-        return max(self.open_states, key=lambda state: _badness(self.by_state[state]))
+        return max(OPEN_STATES, key=lambda state: _badness(self.by_state[state]))
 
     @property
     def shortfalls(self) -> Array:
@@ -95,9 +96,8 @@ class Count:
         return replace(self, corners=corners)
 
     def at(self, corner: CornerName) -> "Count":
-        """The count at one corner alone, with the weights that decide the whole."""
-        own = {corner: self.corners[corner]}
-        return replace(self, corners=own, open_states=(self._worse_state,))
+        """The count at one corner alone, with the weights that are the worse there."""
+        return replace(self, corners={corner: self.corners[corner]})
 
     @cached_property
     def corner(self) -> CornerName:

@@ -103,7 +103,7 @@ def _with_rule(rule: str, study: Study) -> Study:
 def _off_chip(stand_in: Change, study: Study) -> Study:
     learner = _learner("gradient", study, _OF_ANY_RULE)
     changes = {"learner": learner, "run.hold": 0, "run.program": EXACT}
-    changes |= {"run.conditions": (), "spec": {}, "sweep": {}, "size": {}}
+    changes |= {"run.conditions": (), "spec": {}, "sweep": {"corners": {}}, "size": {}}
     return stand_in(lacking(study, "backward").replace(changes))
 
 

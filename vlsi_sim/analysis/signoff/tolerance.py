@@ -24,7 +24,7 @@ from vlsi_sim.runs.result import StudyResult
 from vlsi_sim.search.parameter import Parameter, parameter_of
 from vlsi_sim.search.planning import resolve
 from vlsi_sim.study import Study
-from vlsi_sim.study.overrides import is_overridden_at_every_corner
+from vlsi_sim.study.overrides import is_overridden
 from vlsi_sim.support.progress import Progress, silent
 from vlsi_sim.support.resources import Resources
 from vlsi_sim.verdicts import binomial
@@ -237,7 +237,9 @@ def _check_free(study: Study, parameter: Parameter) -> None:
                     f"corners. Find that corner's limit with --corner, or `at_corner` in Python"
                 )
     other = next(parameter.outward(parameter.start, "up"), parameter.start / 2)
-    if is_overridden_at_every_corner(path, [parameter.at(parameter.start), parameter.at(other)]):
+    ends = parameter.at(parameter.start), parameter.at(other)
+    chips = ((each.visit(name).chip for each in ends) for name, _ in study.sweep.places)
+    if study.sweep.places and all(is_overridden(path, each) for each in chips):
         raise InputError(f"{path}: every corner overrides it in every layer, so it has no effect")
 
 

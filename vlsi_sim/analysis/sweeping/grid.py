@@ -15,7 +15,6 @@ import numpy as np
 
 from vlsi_sim.analysis.sweeping.origin import inputs_digest
 from vlsi_sim.checks.concerns import findings_of
-from vlsi_sim.checks.idle import idle_corners, reaches_no_layer
 from vlsi_sim.devices import Chip
 from vlsi_sim.devices.schema.component import ABSENT, Component
 from vlsi_sim.devices.schema.subclasses import code_digest
@@ -25,7 +24,7 @@ from vlsi_sim.search.pilot import require_room
 from vlsi_sim.study import Study
 from vlsi_sim.study.editing import document
 from vlsi_sim.study.layer_changes import check_swept_layers
-from vlsi_sim.study.overrides import is_inherited, is_overridden
+from vlsi_sim.study.overrides import is_inherited, is_overridden, reaches_no_layer
 from vlsi_sim.study.sections.sweep_table import Sweep
 from vlsi_sim.support.resources import Resources
 from vlsi_sim.version import build
@@ -163,7 +162,7 @@ class SweepGrid:
         self.findings = (
             *map(self._placed, seen.values()),
             *self._idle_axes(),
-            *idle_corners(self.study),
+            *self.study._idle_corners(self._names),
         )
         if "outputs" in self.records:
             message = "run.record: a sweep keeps no 'outputs'. Simulate the point alone"
@@ -198,7 +197,7 @@ class SweepGrid:
             if is_inherited(axis.path) and all(
                 is_overridden(axis.path, chips) for chips in self._chips_along(dimension)
             ):
-                yield reaches_no_layer(self.study, axis.path)
+                yield reaches_no_layer(axis.path, self.study.is_specified)
 
     def _chips_along(self, dimension: int) -> Iterator[Iterator[Chip]]:
         others = set(self._setters["chip"]) - {dimension}

@@ -30,7 +30,7 @@ from vlsi_sim.tasks.files import DATA_FIELDS
 TABLES = ("chip", "learner", "task", "run", "spec")
 _WEIGHT_FIELDS = ("run.initial_weights", "task.teacher_weights")
 FILE_FIELDS = ("chip.base", *_WEIGHT_FIELDS, *(f"task.{name}" for name in DATA_FIELDS))
-_OF_CORNERS = ("corners", "from_here")
+OF_CORNERS = ("corners", "from_here")
 
 Changes = Mapping[str, Mapping[str, Any]]
 """By the name of each corner, and then by dotted path."""
@@ -82,11 +82,9 @@ class Sweep(Component):
     ) -> Self:
         if not isinstance(given, Mapping):
             return validate(given)
-        written = _by_path({k: v for k, v in given.items() if k not in _OF_CORNERS}, "", info)
+        written = _by_path({k: v for k, v in given.items() if k not in OF_CORNERS}, "", info)
         axes = _axes(written)
-        corners, from_here = (
-            _corners(k, given[k], info) if k in given else () for k in _OF_CORNERS
-        )
+        corners, from_here = (_corners(k, given[k], info) if k in given else () for k in OF_CORNERS)
         _check_apart(axes, corners)
         if from_here and (len(corners) != 1 or corners[0] not in from_here or corners[0].changes):
             problem = "needs one empty table under `corners`, for the corner that the study is at"
@@ -98,8 +96,8 @@ class Sweep(Component):
         return sweep
 
     def _set_corners(self, *tables: Changes) -> None:
-        written = {k: v for k, v in self._kept["_written"].items() if k not in _OF_CORNERS}
-        for key, given in zip(_OF_CORNERS, tables, strict=True):
+        written = {k: v for k, v in self._kept["_written"].items() if k not in OF_CORNERS}
+        for key, given in zip(OF_CORNERS, tables, strict=True):
             self.__dict__[key] = own = tuple(Corner(k, FrozenTable(v)) for k, v in given.items())
             written |= {key: FrozenTable(dict(own))} if own else {}
         self._kept["_written"] = written
