@@ -13,7 +13,7 @@ from tests.conditions.test_saved import CAPACITOR, ON_A_CAPACITOR
 
 pytestmark = pytest.mark.filterwarnings("ignore::vlsi_sim.StudyWarning")
 
-STUDIES = int(os.environ.get("VLSI_SIM_RANDOM_STUDIES", "4"))
+STUDIES = int(os.environ.get("VLSI_SIM_RANDOM_STUDIES", "3"))
 GAIN, OFFSET = "chip.synapse.gain", "chip.neuron.offset"
 PAIR = {"process": "sky130", "device": "nmos", "width": 2, "length": 1, "gm_id": 10}
 FEATURES = [

@@ -174,6 +174,14 @@ def test_a_moving_world_passes_only_with_weights_that_are_said_to_keep_learning(
     assert vs.simulate(design.replace({"spec.weights": "learning"})).decision == "pass"
 
 
+@pytest.mark.parametrize("plant", [Walk(), Wander(), Wander(calm=50)])
+def test_no_copy_is_compared_in_a_moving_world(plant):
+    design = study(plant, {"task.test_patterns": 1, "run.initial_weights": np.zeros((3, 2))})
+    with pytest.raises(vs.InputError, match="no copy can follow"):
+        vs.compare(design, "given", passes=60)
+    assert vs.compare(design.replace({"task.plant": Bowl()}), "given", passes=60).best == "given"
+
+
 def test_a_cost_that_changes_the_state_is_refused():
     class Hasty(Walk):
         def cost(self, dies, state, outputs):

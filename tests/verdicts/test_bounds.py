@@ -1,8 +1,12 @@
 """A trace of flicker takes a chip out of exact theory, and must not take away its bound on η."""
 
+from unittest.mock import Mock
+
 import pytest
 
 import vlsi_sim as vs
+from vlsi_sim.analysis.stability import mean_bound
+from vlsi_sim.analysis.stability.bound import Bound
 
 BOUND = 2 / (2 + 2)
 """That of gradient descent on two Gaussian inputs."""
@@ -34,6 +38,49 @@ def test_a_mean_that_is_unbounded_does_not_meet_its_limit(question):
     below, above = (question(chip_at(share * BOUND)) for share in (0.8, 1.15))
     assert (below.decision, above.decision) == ("pass", "undecided")
     assert [each.code for each in above.findings if each.code == CODE] == [CODE]
+
+
+def at_the_best_sigma(study):
+    """With one output, binary node perturbation has the bound of gradient descent."""
+    changes = {"learner.rule": "node", "learner.distribution": "binary", "learner.sigma": 0.01}
+    return vs.optimal_sigma(study.replace(changes | {"chip.readout.offset.noise": 1e-5}))
+
+
+def sized(study):
+    pair = {"process": "sky130", "device": "nmos", "width": 2, "length": 1, "gm_id": 10}
+    size = {"target_yield": 0.9, "vary": {"chip.neuron.offset.mismatch.width": [1, 4]}}
+    changes = {"chip.neuron.unit": "1V", "chip.neuron.offset.mismatch": pair, "size": size}
+    return vs.size(study.replace(changes))
+
+
+def rare(study):
+    return vs.rare_failures(study, dies_per_level=440)
+
+
+@pytest.mark.filterwarnings("ignore::vlsi_sim.StudyWarning")
+@pytest.mark.parametrize(
+    "question", [at_the_best_sigma, sized, pytest.param(rare, marks=pytest.mark.slow)]
+)
+def test_a_search_at_an_eta_above_the_bound_ends_in_no_pass(question):
+    below, above = (question(chip_at(share * BOUND)) for share in (0.8, 1.15))
+    assert (below.decision, above.decision) == ("pass", "undecided")
+    assert [each.code for each in above.findings if each.code == CODE] == [CODE]
+
+
+def test_a_report_measures_the_bound_once_and_holds_its_yield_to_it(monkeypatch):
+    spy = Mock(wraps=mean_bound.measure_mean_bound)
+    monkeypatch.setattr(mean_bound, "measure_mean_bound", spy)
+    review = vs.report(chip_at(1.15 * BOUND))
+    assert (review.decision, review.die_yield.decision) == ("undecided", "undecided")
+    assert ([each.code for each in review.findings], spy.call_count) == ([CODE], 1)
+
+
+def test_a_tuned_eta_is_held_to_the_bound_too(monkeypatch):
+    """Tuning stays far under this chip's real bound, so a lower one stands in."""
+    assert vs.tune(chip_at(BOUND / 2)).decision == "pass"
+    low = Bound(eta_max=1e-6, low=1e-6, high=1e-6, dies=1, steps=1)
+    monkeypatch.setattr(mean_bound, "measure_mean_bound", lambda *_: low)
+    assert CODE in [each.code for each in vs.tune(chip_at(BOUND / 2)).grounds]
 
 
 @pytest.mark.parametrize("question", [vs.simulate, swept])

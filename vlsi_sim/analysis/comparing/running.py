@@ -30,6 +30,7 @@ from vlsi_sim.support.statistics import Array
 
 TUNING = "Tuning each way"
 COUNTED_STEPS = 100
+WATCHED_DIES = 8
 
 
 class Tuned(NamedTuple):
@@ -68,8 +69,8 @@ def entry_of(way: Way, plan: Plan, passes: int, resources: Resources) -> Entry:
     if way.is_copied:
         if plan.study.task.teacher_drift:
             raise InputError("task.teacher_drift: moves the target, which no copy can follow")
-        if plan.study.task.plant and plan.study.task.plant.has("act"):
-            raise InputError("task.plant: acts on its world, which no copy can follow")
+        if _world_moves(plan.study, passes, resources):
+            raise InputError("task.plant: moves its world on, which no copy can follow")
         if plan.study.run.conditions:  # Weights that never change meet each corner as they are.
             plan = Plan.at_corners(plan.study.replace({"run.conditions": ()}))
         source = with_passes(plan.study)
@@ -84,6 +85,17 @@ def entry_of(way: Way, plan: Plan, passes: int, resources: Resources) -> Entry:
     findings = corner_findings(judged)
     refuse(findings, "obstacle")
     return Entry(way, tuple(trained), judged, findings)
+
+
+def _world_moves(study: Study, rounds: int, resources: Resources) -> bool:
+    """Whether a plant acts, or moves in `observe`, which only a run shows."""
+    if (plant := study.task.plant) is None or plant.has("act"):
+        return plant is not None
+    changes = {"run.steps": rounds, "run.dies": min(study.run.dies, WATCHED_DIES)}
+    # A world is watched where frozen weights are judged.
+    watched = {"spec": {"error": 1.0, "weights": "frozen"}, "learner.eta": NO_LEARNING}
+    idle = study.alone().replace(UNRECORDED | changes | watched)
+    return bool(train(idle, np.array([0, rounds]), resources.quiet()).world_moves.any())
 
 
 def _trained(way: Way, study: Study) -> Study:

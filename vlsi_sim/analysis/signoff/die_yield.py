@@ -257,8 +257,15 @@ def yield_of(
     plan: Plan, target: float, resources: Resources, dies: Sequence[int] | None = None
 ) -> DieYield:
     """Train and count a resolved plan's own dies, or those of these numbers."""
+    result = count_of(plan, target, resources, dies)
+    return held_to_bounds(result, resources, result.count)
+
+
+def count_of(
+    plan: Plan, target: float, resources: Resources, dies: Sequence[int] | None = None
+) -> DieYield:
+    """`yield_of` for a caller that takes the last step, `held_to_bounds`, itself."""
     runs, count = judge(plan, resources, dies)
-    result = DieYield(
+    return DieYield(
         study=plan.study, noted=plan.findings, count=count, runs=runs, target_yield=target
     )
-    return held_to_bounds(result, resources, count)

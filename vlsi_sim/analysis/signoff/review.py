@@ -8,10 +8,10 @@ from typing import Any, Literal
 from vlsi_sim.analysis.evaluation.evaluation import Evaluation, evaluation_of
 from vlsi_sim.analysis.provenance import Provenance, provenance_of
 from vlsi_sim.analysis.signoff.budget import Budget, budget_of
-from vlsi_sim.analysis.signoff.die_yield import DieYield, yield_of
+from vlsi_sim.analysis.signoff.die_yield import DieYield, count_of
 from vlsi_sim.analysis.signoff.judging import signoff_plan, target_of
 from vlsi_sim.analysis.stability import Stability
-from vlsi_sim.analysis.stability.measured_bound import ABOVE_THE_BOUND
+from vlsi_sim.analysis.stability.measured_bound import ABOVE_THE_BOUND, held_to_bounds
 from vlsi_sim.analysis.stability.question import stability_of
 from vlsi_sim.analysis.tuning.sigma import OptimalSigma, sigma_of
 from vlsi_sim.checks.concerns import corner_findings
@@ -138,17 +138,28 @@ def review_of(given: Plan, target_yield: float | None, resources: Resources) -> 
     """Ask every question of a plan that is not yet resolved. Each finding is held once."""
     plan, counted = resolve(given, resources), None
     if plan.study.is_specified:
-        counted = yield_of(plan, target_of(plan.study, target_yield), resources)
+        counted = count_of(plan, target_of(plan.study, target_yield), resources)
     evaluation = evaluation_of(plan, resources, counted.runs if counted else None)
     corner = counted.corner if counted else evaluation.corner
-    found = {
-        name: _at_corner(
-            each,
-            evaluation.by_corner.get(name, evaluation),
-            counted and counted.by_corner.get(name, counted),
-            resources,
-        )
+    evaluations = {name: evaluation.by_corner.get(name, evaluation) for name in given.studies}
+    bounds = {
+        name: stability_of(Plan(each), 1.0, resources)
         for name, each in given.studies.items()
+        if each.run.trains and not evaluations[name].predicted.exact
+    }
+    if counted:
+        # Through several corners, a `Stability` is only that of the least bound.
+        places = {name: counted.count.corners[name].study.learning_at for name in bounds}
+        known = {at[0]: bounds[name].bound for name, at in places.items() if len(at) == 1}
+        counted = held_to_bounds(counted, resources, counted.count, known=known)
+    found = {
+        name: CornerReview(
+            study=each.study,
+            evaluation=each,
+            stability=bounds.get(name),
+            die_yield=counted and counted.by_corner.get(name, counted),
+        )
+        for name, each in evaluations.items()
     }
     worst, best = found[corner], None
     if worst.study.learner.perturbs and worst.study.run.trains:
@@ -171,15 +182,4 @@ def review_of(given: Plan, target_yield: float | None, resources: Resources) -> 
         provenance=provenance_of(given.studies[corner]),
         corner=corner,
         by_corner=found if plan.corners else {},
-    )
-
-
-def _at_corner(
-    given: Study, evaluation: Evaluation, counted: DieYield | None, resources: Resources
-) -> CornerReview:
-    bound = None
-    if given.run.trains and not evaluation.predicted.exact:
-        bound = stability_of(Plan(given), 1.0, resources)
-    return CornerReview(
-        study=evaluation.study, evaluation=evaluation, stability=bound, die_yield=counted
     )

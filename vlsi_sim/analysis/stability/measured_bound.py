@@ -4,12 +4,13 @@ Above the bound, the mean error grows by bursts so rare that a run may show none
 """
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from functools import cache
 from itertools import chain
 from typing import TypeVar
 
+from vlsi_sim.analysis.stability.bound import Bound
 from vlsi_sim.analysis.stability.structure import dies_differ, nonlinearity
 from vlsi_sim.errors import InputError
 from vlsi_sim.findings import Finding, doubt, over_corners
@@ -35,11 +36,13 @@ MOST_CELLS = 2000
 _Result = TypeVar("_Result", bound=StudyResult)
 
 
-def held_to_bounds(result: _Result, resources: Resources, *counts: Count) -> _Result:
+def held_to_bounds(
+    result: _Result, resources: Resources, *counts: Count, known: Mapping[Study, Bound] = {}
+) -> _Result:
     """The last step of every verdict on dies. Only what would be a pass is worth the measuring."""
     if result.decision != "pass":
         return result
-    doubts_at = cache(lambda study: tuple(_doubts(study, resources)))
+    doubts_at = cache(lambda study: tuple(_doubts(study, resources, known.get(study))))
     doubts: list[Finding] = []
     for count in counts:
         corners = count.corners.items()
@@ -55,17 +58,21 @@ def _to_measure(results: DieResults) -> list[Study]:
     return [each for each in study.learning_at if is_small and nonlinearity(each) is None]
 
 
-def _doubts(study: Study, resources: Resources) -> Iterator[Finding]:
+def _measured(study: Study, eta: float, resources: Resources) -> Bound:
     from vlsi_sim.analysis.stability.mean_bound import measure_mean_bound
 
+    bound = measure_mean_bound(study, FIRST_EFFORT, resources)
+    clear = bound.low * (CLEAR_OF_OTHER_DIES if dies_differ(study) else 1)
+    # A longer look is wasted where no η is too large, as when no weight can move.
+    is_close = clear <= eta <= bound.high < math.inf
+    return measure_mean_bound(study, 1.0, resources) if is_close else bound
+
+
+def _doubts(study: Study, resources: Resources, known: Bound | None) -> Iterator[Finding]:
     eta = study.learner.eta
     assert eta is not None
     try:
-        bound = measure_mean_bound(study, FIRST_EFFORT, resources)
-        clear = bound.low * (CLEAR_OF_OTHER_DIES if dies_differ(study) else 1)
-        # A longer look is wasted where no η is too large, as when no weight can move.
-        if clear <= eta <= bound.high < math.inf:
-            bound = measure_mean_bound(study, 1.0, resources)
+        bound = known or _measured(study, eta, resources)
     except InputError as error:
         yield doubt("bound-unknown", "learner.eta", f"the bound on η is unknown. {error}")
         return
