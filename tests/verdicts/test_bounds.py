@@ -126,3 +126,14 @@ def test_a_long_tail_of_low_bounds_is_not_missed_by_the_first_few_dies():
     counted = vs.die_yield(study, 0.99)
     assert counted.decision == "fail"
     assert counted.fraction == pytest.approx(0.948, abs=0.03)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("share", "decision"), [(0.35, "pass"), (0.6, "undecided")])
+def test_a_rare_die_s_bound_counts_though_no_ordinary_die_is_near_its_own(share, decision):
+    """A die's bound is BOUND/gain, and one die in 10,000 has a gain over exp(3.72·0.17) = 1.9."""
+    gain = {"mean": 1, "mismatch": 0.17, "lognormal": True, "shared_mismatch": "die"}
+    study = chip_at(share * BOUND).replace({"chip.synapse.update.gain": gain, "spec.error": 1e3})
+    result = vs.rare_failures(study, 1 - 1e-4)
+    assert result.low > result.target_yield
+    assert result.decision == decision

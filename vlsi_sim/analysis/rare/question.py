@@ -11,7 +11,7 @@ from vlsi_sim.analysis.rare.survey import survey_of
 from vlsi_sim.analysis.rare.tail import DIES_PER_LEVEL
 from vlsi_sim.analysis.signoff.die_yield import yield_of
 from vlsi_sim.analysis.signoff.judging import signoff_plan, target_of
-from vlsi_sim.analysis.stability.measured_bound import held_to_bounds
+from vlsi_sim.analysis.stability.measured_bound import held_to_rare_bounds
 from vlsi_sim.errors import InputError, brief
 from vlsi_sim.findings import announce
 from vlsi_sim.runs.plan import Plan, with_run
@@ -110,4 +110,4 @@ def rare_of(
         ordinary=ordinary,
         target_yield=target_yield,
     )
-    return held_to_bounds(result, resources, ordinary.count)
+    return held_to_rare_bounds(result, resources, ordinary.count, 1 - target_yield)

@@ -5,10 +5,14 @@ Above the bound, the mean error grows by bursts so rare that a run may show none
 
 import math
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from dataclasses import replace
 from functools import cache
 from itertools import chain
+from statistics import NormalDist
 from typing import TypeVar
+
+import numpy as np
 
 from vlsi_sim.analysis.stability.bound import Bound
 from vlsi_sim.analysis.stability.structure import dies_differ, nonlinearity
@@ -17,6 +21,7 @@ from vlsi_sim.findings import Finding, doubt, over_corners
 from vlsi_sim.runs.result import StudyResult
 from vlsi_sim.study import Study
 from vlsi_sim.support.resources import Resources
+from vlsi_sim.support.statistics import Array
 from vlsi_sim.verdicts.count import Count
 from vlsi_sim.verdicts.dies import DieResults
 
@@ -29,6 +34,7 @@ FIRST_EFFORT = 0.01
 """The effort of a first measurement, which takes in one die."""
 CLEAR_OF_OTHER_DIES = 0.4
 """The share of that die's bound under which no other die is measured."""
+FEWEST_FOR_A_SPREAD = 4
 MOST_CELLS = 2000
 """A larger chip's steps average over so many weights that its own run shows the growth."""
 
@@ -84,3 +90,30 @@ def _doubts(study: Study, resources: Resources, known: Bound | None) -> Iterator
     elif eta >= bound.low:
         message = "η is not clearly below its measured bound. Lower learner.eta"
         yield doubt("near-bound", "learner.eta", message)
+
+
+def held_to_rare_bounds(
+    result: _Result, resources: Resources, count: Count, share: float
+) -> _Result:
+    """As `held_to_bounds`, where all but a small `share` of the dies must be stable."""
+    from vlsi_sim.analysis.stability.mean_bound import measure_mean_bound
+
+    if result.decision != "pass":
+        return result
+    differing = {e for own in count.corners.values() for e in _to_measure(own) if dies_differ(e)}
+    known = {}
+    for study in differing:
+        with suppress(InputError):  # Which `held_to_bounds` will meet and report.
+            found = measure_mean_bound(study, 1.0, resources)
+            known[study] = replace(found, low=_far_bound(found.die_bounds[:, 0], found.low, share))
+    return held_to_bounds(result, resources, count, known=known)
+
+
+def _far_bound(bounds: Array, least: float, share: float) -> float:
+    """The bound that so small a share of the dies lie under, if the bounds are log-normal."""
+    if not 0 < least < math.inf:
+        return least
+    logs = np.log(bounds[np.isfinite(bounds)])
+    if len(logs) < FEWEST_FOR_A_SPREAD:
+        return CLEAR_OF_OTHER_DIES * least
+    return min(least, math.exp(NormalDist().inv_cdf(share) * logs.std(ddof=1) + logs.mean()))
