@@ -85,7 +85,7 @@ def inference_energy(study: Study) -> float | None:
     """The energy of one pass in J: each cell and each converter, in each use."""
     if study.chip.cost.read_energy is None:
         return None
-    return sum(_layer_energy(study, layer) or 0.0 for layer in range(study.chip.depth))
+    return rounded(sum(_layer_energy(study, k) or 0.0 for k in range(study.chip.depth)))
 
 
 def run_costs(study: Study) -> dict[str, float | None]:
