@@ -29,6 +29,8 @@ from vlsi_sim.devices.units.quantities import has_unit, sizes_and_unit
 from vlsi_sim.errors import InputError
 from vlsi_sim.study import Study
 from vlsi_sim.study.physical import Written, as_written, normalised, with_leakage_fixed
+from vlsi_sim.study.programming import program_of
+from vlsi_sim.study.sections.program import WINDOW_SHARE
 from vlsi_sim.study.workload import perturbs_by_writes
 
 MOST_BITS = 32
@@ -155,7 +157,16 @@ def _without(study: Study, removed: list[Imperfection]) -> Study:
     widened = {block for each in removed for block in each.widens}
     widened = {block for block in widened if _block(study, *block)}
     widened = {block for block in widened if not _maps_conductances(study, *block)}
-    return study.replace({k: v for block in widened for k, v in _widened(study, *block).items()})
+    wider = {k: v for block in widened for k, v in _widened(study, *block).items()}
+    return study.replace(wider | _window_kept(study, widened))
+
+
+def _window_kept(study: Study, widened: Iterable[tuple[str, int]]) -> dict[str, float]:
+    """Programming's default window would widen with the range. Of several, the least is kept."""
+    ranges = [_block(study, *each).range for each in widened if each[0] == "synapse"]
+    if not ranges or (program := program_of(study)) is None or program.window:
+        return {}
+    return {"run.program.window": WINDOW_SHARE * min(high - low for low, high in ranges)}
 
 
 def ideal(study: Study) -> Study:
