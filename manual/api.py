@@ -120,10 +120,8 @@ def _directive(name: str, item: Any) -> str:
     if _group(item) != "studies":
         call = "" if isinstance(item, type) else fenced(f"vs.{_call(name, item)}", "python")
         if item in results():  # Its keys have a table.
-            keys = "|".join(keys_of(item))
-            options += f", filters: ['!^_', '!^(keys|reporter|judges|{keys})$']"
-            inherited = [each for each, _ in _members(item) if each not in vars(item)]
-            options += f", inherited_members: {inherited}" if inherited else ""
+            shown = list(dict(_members(item))) or "false"  # An empty list would show them all.
+            options += f", members: {shown}, inherited_members: {shown}"
         return f"{call}\n\n::: {path}{options}}}"
     methods = [
         f"::: {path}.{each}{options}, show_root_heading: true}}" for each, _ in _members(item)

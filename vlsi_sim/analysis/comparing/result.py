@@ -44,14 +44,17 @@ class WayResult:
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class WayComparison(StudyResult):
-    """The same dies under each way of getting weights onto them."""
+    """The same dies under each way of getting weights onto them.
+
+    By the name of a way, `studies` has its tuned study, and `die_errors` and `die_accuracies` have
+    each die's result. A copy has a study if it fine-tunes given weights for one task.
+    """
 
     ways: tuple[WayResult, ...]
     """How the dies did under each way."""
     passes: int
     """What each way was allowed."""
     studies: dict[str, Study]
-    """Each way's tuned study. A copy has one if it fine-tunes given weights for one task."""
     die_errors: dict[str, Array]
     """By way and die, and NaN where one diverged."""
     die_accuracies: dict[str, Array]
