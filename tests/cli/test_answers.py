@@ -115,6 +115,12 @@ def test_nothing_that_bears_on_a_verdict_needs_verbose(ask):
     assert re.search(r"assumed +\d+ of the design's", programmed)
 
 
+@pytest.mark.parametrize(("loss", "is_shown"), [("squared", True), ("cross-entropy", False)])
+def test_the_levels_of_classes_are_shown_only_where_they_are_targets(loss, is_shown):
+    xor = {"chip.inputs": 2, "task": {"data": "xor", "loss": loss}, "run.dies": 1}
+    assert ("classes coded" in str(vs.simulate(small(**xor)))) == is_shown
+
+
 @pytest.mark.parametrize("name", ["", *dict(commands())])
 def test_help_shows_no_type_for_a_flag(name):
     shown = run_command(f"vlsi-sim {name} --help").stdout

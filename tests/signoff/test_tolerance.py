@@ -7,6 +7,7 @@ import pytest
 from scipy import optimize, stats
 
 import vlsi_sim as vs
+from tests.quoting import on_one_line
 from tests.signoff.chips import BOUND, found, residual, study
 from vlsi_sim.analysis.signoff.boundary import Boundary
 from vlsi_sim.search.parameter import parameter_of
@@ -76,6 +77,15 @@ def test_sigma_has_a_window_that_is_found_from_outside_it():
     assert (result.value, result.other_limit) == pytest.approx(tuple(ends), rel=0.06)
     assert result.worse == "down"
     assert result.value < result.safe < result.other_safe < result.other_limit
+    assert "0.0001, which is NOT within" in on_one_line(str(result))
+
+
+@pytest.mark.parametrize(("noise", "is_good"), [(1e-4, True), (0.1, False)])
+def test_a_pass_at_the_limit_is_not_taken_for_one_of_the_study(noise, is_good):
+    own = study(chip__readout__offset__noise=noise)
+    text = on_one_line(str(vs.tolerance(own, NOISE)))
+    assert "PASS at the limit" in text
+    assert vs.die_yield(own).meets_spec == is_good == ("NOT within the limit" not in text)
 
 
 def test_confirmation_is_on_other_dies_at_the_held_eta():

@@ -36,7 +36,7 @@ def describe(result: Sizing) -> str:
     title = "Specifications, which hold all together" if result.confirmed else "The nearest design"
     return page(
         paragraph(summary(result)),
-        paragraph(target_line(result, result.target_yield)),
+        paragraph(target_line(result, result.target_yield, " as sized")),
         section(title + " (before the corners' changes)" * bool(result.corners), _rows(result)),
         section("Fresh dies at each corner", corners),
         settings(result.study, plan.eta_source, plan.steps_source, programming_rows(run)),

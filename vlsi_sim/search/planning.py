@@ -15,7 +15,7 @@ from vlsi_sim.runs.curves.trend import ROUNDING_LEVEL
 from vlsi_sim.runs.plan import NOT_NEEDED, Plan, with_eta, with_run
 from vlsi_sim.runs.work import affordable_steps, round_up
 from vlsi_sim.search import pilot
-from vlsi_sim.search.pilot import REFERENCE, Choice, safe_eta
+from vlsi_sim.search.pilot import Choice, safe_eta
 from vlsi_sim.study import Study
 from vlsi_sim.study.route import route_of
 from vlsi_sim.support.resources import DEFAULT, Resources
@@ -159,7 +159,7 @@ def _choose_eta(study: Study, theory: Theory, resources: Resources) -> Choice:
             return safe_eta(theory)
         return pilot.choose_eta(study, theory, resources)
     uniform = reference(study, resources.progress)
-    best = _best_eta(study, theory, safe_eta(uniform, REFERENCE)) if theory.exact else None
+    best = _best_eta(study, theory, uniform.eta_safe) if theory.exact else None
     if best is None or not _at_eta(theory, study, with_eta(study, best.value), resources).exact:
         return _under_the_bounds(pilot.choose_eta(study, uniform, resources), theory)
     if theory.varies and len(theory.dies) < study.run.dies:
@@ -202,19 +202,21 @@ def _choose_steps(
     return Choice(most, "cut short")
 
 
-def _best_eta(study: Study, theory: Theory, uniform: Choice) -> Choice | None:
+def _best_eta(study: Study, theory: Theory, uniform: float) -> Choice | None:
     """The fastest η, unless that of the uniform chip leaves less error. None if neither learns.
 
     Unequal gains move the fastest η toward the bound, where the residual is far larger.
     """
-    if not 0 < uniform.value <= NEAR_THE_BOUND * theory.eta_max:
+    if not 0 < uniform <= NEAR_THE_BOUND * theory.eta_max:
         return None
-    fastest, other = (_error_left(study, theory, e) for e in (theory.eta_fastest, uniform.value))
+    fastest, other = (_error_left(study, theory, e) for e in (theory.eta_fastest, uniform))
     if not other < pilot.LEARNED * theory.initial_error:
         return None
-    if fastest <= other * (1 + 1e-6) and theory.eta_fastest <= NEAR_THE_BOUND * theory.eta_max:
+    if theory.eta_fastest > NEAR_THE_BOUND * theory.eta_max:
+        return Choice(uniform, "by theory, since the fastest is too near the bound")
+    if fastest <= other * (1 + 1e-6):
         return Choice(theory.eta_fastest, FASTEST)
-    return Choice(uniform.value, f"{uniform.source}, which by theory suits this one better")
+    return Choice(uniform, "by theory, since the fastest would leave more error")
 
 
 def _error_left(study: Study, theory: Theory, eta: float) -> float:

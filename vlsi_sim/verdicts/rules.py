@@ -105,7 +105,8 @@ def on_theory(
     elif theory.varies and _too_many(int(np.sum(margin.excess[:solved] > 0)), solved):
         yield failure("yield-missed", "learner.eta", "too many dies are unstable")
     elif margin.unstable or (limit is not None and errors.mean() > limit):
-        yield from (doubt("mean-missed", "spec", "the mean error misses its limit"), MEAN_ONLY)
+        message = "the mean error misses its limit, but only `yield` counts the dies that do"
+        yield doubt("mean-missed", "spec", message)
     elif limit is not None and _too_many(missing := int(np.sum(errors > limit)), solved):
         message = f"the mean meets the limit, but {missing:,} of {solved:,} dies miss it"
         yield from (doubt("dies-missed", "spec", message), MEAN_ONLY)

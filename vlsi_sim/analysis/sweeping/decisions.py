@@ -43,5 +43,5 @@ def gathered(points: Mapping[int, Any], size: int) -> Iterator[Finding]:
             counts[kind] += 1
     for kind, finding in first.items():
         where = f"at {counts[kind]:,} of {size:,} points"
-        lead = f"{where}, as at the first of them: " if counts[kind] > 1 else f"{where}: "
+        lead = f"{where}, with the first one's figures: " if counts[kind] > 1 else f"{where}: "
         yield finding._replace(message=lead + finding.message)

@@ -89,7 +89,8 @@ def setting_rows(study: Study, eta_source: str = "", steps_source: str = "") -> 
     if (training := source.training) and (test := source.test):
         judged = "none held out" if test is training else f"{len(test.x):,} held out"
         judged += " (each die its own)" if source.differs_by_die else ""
-        coding = ", classes coded {:g} and {:g}".format(*source.coding) if source.coding else ""
+        levels = None if source.loss.takes_logits else source.coding
+        coding = ", classes coded {:g} and {:g}".format(*levels) if levels else ""
         yield "patterns", f"{len(training.x):,} for training, {judged}{coding}"
     if learner.perturbs and run.trains:
         yield "learner.sigma", both_forms(study, "learner.sigma", learner.sigma)

@@ -24,10 +24,10 @@ def spec_line(result: StudyResult, study: Study | None = None) -> str:
     return paragraph(" ".join([lead, *sentences(result.grounds)]))
 
 
-def target_line(result: StudyResult, target: float) -> str:
-    """The verdict of a question that counts dies."""
-    goal = f"the target yield of {100 * target:.10g}%"
-    leads = {"pass": f"PASS: {goal} is demonstrated.", "fail": "FAIL.", "undecided": "UNDECIDED."}
+def target_line(result: StudyResult, target: float, found: str = "") -> str:
+    """The verdict of a question that counts dies, of the study or of a design that it `found`."""
+    passed = f"PASS{found}: the target yield of {100 * target:.10g}% is demonstrated."
+    leads = {"pass": passed, "fail": "FAIL.", "undecided": "UNDECIDED."}
     return " ".join([leads[result.decision or "undecided"], *sentences(result.grounds)])
 
 

@@ -1,5 +1,6 @@
 """Presents the worst value that a field may have."""
 
+import math
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
@@ -35,7 +36,7 @@ def describe(result: Tolerance) -> str:
     sources = f"{plan.eta_source}, held", f"{plan.steps_source}, held"
     return page(
         paragraph(summary(result)),
-        paragraph(target_line(result, result.target_yield)),
+        paragraph(target_line(result, result.target_yield, " at the limit")),
         paragraph(ALONE if result.value is not None else ""),
         detail(section(tried, _rows(result))),
         section("The fresh dies at each corner", corner_rows(fresh) if fresh else ()),
@@ -97,7 +98,17 @@ def _remarks(result: Tolerance) -> Iterator[str]:
             f"The limit holds in {result.steps:,} steps, and in the {result.longer_steps:,} that "
             "`yield` needs to see whether the loop rings up."
         )
-    yield f"The study has {'none' if result.present is None else _show(result, result.present)}."
+    yield _own_value(result)
+
+
+def _own_value(result: Tolerance) -> str:
+    """A pass is for the limit, so it must not be taken for one of a study that lies beyond it."""
+    if result.present is None:
+        return "The study has none."
+    own, (first, *others) = abs(result.present), map(abs, result.ends)
+    low, high = sorted([first, *(others or [0 if result.worse == "up" else math.inf])])
+    beyond = "" if low <= own <= high else ", which is NOT within the limit"
+    return f"The study has {_show(result, own)}{beyond}."
 
 
 def _limits(result: Tolerance) -> str:

@@ -44,7 +44,7 @@ class Tables(Protocol):
 
 
 def _entry(given: Any) -> Condition:
-    form = "a list of [step or time, corner], as in [[0, 'room'], ['2s', 'hot']]"
+    form = "a list of [step or time, corner], as in [[0, 'room'], ['2s', 'hot']], or [] for none"
     when, corner = pair(given, form)
     if not isinstance(corner, str):
         raise ValueError(f"must be {form}")
