@@ -24,6 +24,23 @@ OF_A_STUDY = (
     *("at_corner", "replace", "save"),
 )
 """Its other members serve the package itself, and what the manual shows is promised."""
+INTERNAL = {
+    "Budget": "is_significant largest_gain",
+    "Chip": "layer_tables backward_layers",
+    "Convolution": "window",
+    "Learner": "perturbs_weights is_serial holds_baseline going_back readings_per_step "
+    "delay_resolved",
+    "Plant": "has",
+    "RareFailures": "tails",
+    "Run": "program_on",
+    "Simulation": "while_learning results count meets_on_average",
+    "Surface": "is_drawn",
+    "Sweep": "with_corners changed_at places named under",
+    "Task": "judged_by judged_targets teacher_shapes source",
+    "Variation": "is_bare with_parts has_mismatch active_terms",
+    "WayComparison": "by_accuracy losses ranked",
+}
+"""The members of other classes that are left out for the same reason."""
 
 
 def api_pages(for_site: bool) -> dict[str, str]:
@@ -77,7 +94,10 @@ def _members(item: Any) -> Iterator[tuple[str, Any]]:
     if item is vs.Study:
         yield from ((name, getattr(item, name)) for name in OF_A_STUDY)
         return
+    hidden = INTERNAL.get(item.__name__, "").split()
     for name, member in _own_attributes(item).items() if isinstance(item, type) else ():
+        if name in hidden:
+            continue
         is_callable = inspect.isfunction(member) or isinstance(member, property | cached_property)
         is_key = item in results() and name in keys_of(item)
         if is_callable and not is_key and not name.startswith(("_", "model_")) and member.__doc__:
