@@ -121,6 +121,11 @@ def test_the_levels_of_classes_are_shown_only_where_they_are_targets(loss, is_sh
     assert ("classes coded" in str(vs.simulate(small(**xor)))) == is_shown
 
 
+def test_only_theory_alone_advises_simulating():
+    xor = small(**{"chip.inputs": 2, "task.data": "xor", "run.dies": 1})
+    assert ["`simulate`" in str(ask(xor)) for ask in (vs.predict, vs.evaluate)] == [True, False]
+
+
 @pytest.mark.parametrize("name", ["", *dict(commands())])
 def test_help_shows_no_type_for_a_flag(name):
     shown = run_command(f"vlsi-sim {name} --help").stdout

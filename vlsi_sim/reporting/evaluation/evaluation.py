@@ -40,7 +40,8 @@ def describe(result: Evaluation) -> str:
 def agreement(result: Evaluation) -> str:
     """A sentence or two on whether simulation and theory agree."""
     if not result.predicted.exact:
-        return f"No exact theory covers this chip. {result.predicted.reason}"
+        reason = result.predicted.reason.replace(", so use `simulate`", "")  # That is done.
+        return f"No exact theory covers this chip. {reason}"
     note = f" {result.predicted.note}" if result.predicted.note else ""
     where = f" on the {some}" if (some := _some_dies(result)) else ""
     if result.agrees is None:
