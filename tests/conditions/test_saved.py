@@ -135,6 +135,12 @@ def test_a_corner_that_reaches_no_layer_is_refused_wherever_dies_meet_it(asked):
         asked(chip({"spec.error": 0.01, "chip.layers.0.neuron.offset.mean": 0}))
 
 
+def test_a_later_change_to_a_layer_cannot_hide_the_way_from_the_training_corner():
+    hot = chip({"spec.error": 0.01}).at_corner("hot")
+    with pytest.raises(vs.InputError, match="every layer overrides"):
+        vs.simulate(hot.replace({"chip.layers.0.neuron.offset.mean": 0.2}))
+
+
 def test_a_record_is_not_refused_for_a_change_to_the_chip_that_its_layers_spell_out():
     own = IN_VOLTS | {"chip.layers.0.neuron.offset.mean": 0, "spec.error": 0.01}
     whole = chip(own, {"room": {}, "hot": {"chip.neuron.unit": "0.1V", HEAT: 0.2}})

@@ -42,6 +42,7 @@ def findings_of(study: Study, *, is_judged: bool = True, may_wait: bool = False)
     variations = list(study.placements())
     found = [*obstacles(study), *missing_test_set(study)] if is_judged else []
     found += [*moving, *idle_settings(study, variations)]
+    found += study._idle_corners(study.others if is_judged and study.is_specified else ())
     found += () if may_wait else idle_in_a_run(study)
     found += _undersized(variations)
     found += _doubtful_spreads(variations)
@@ -58,7 +59,7 @@ def findings_of(study: Study, *, is_judged: bool = True, may_wait: bool = False)
 def corner_findings(plan: Plan) -> Findings:
     """What the checks find, at every corner."""
     found = {name: findings_of(each) for name, each in plan.studies.items()}
-    return (*over_corners(found), *plan.study._idle_corners(dict(plan.study.sweep.corners)))
+    return (*plan.study._idle_corners(dict(plan.study.sweep.corners)), *over_corners(found))
 
 
 def _inverting_gains(study: Study, variations: list[Placement]) -> Iterator[Finding]:

@@ -101,12 +101,17 @@ class Study(StudyTables):
         return own
 
     def _idle_corners(self, names: Iterable[str]) -> Iterator[Finding]:
-        """The changes of these corners, as they were written, that every layer overrides."""
-        written, alone = dict(self.sweep.places), self.alone
-        for name in (each for each in names if each in written):
-            own = written[name]
-            for path in overridden_among(own, self.chip, lambda e: alone().replace(e).chip):
-                yield reaches_no_layer(path, self.is_specified, name)
+        """The changes on the way to these corners that every layer overrides."""
+
+        def idle(changes: Mapping[str, Any]) -> Iterator[str]:
+            return overridden_among(changes, self.chip, lambda e: self.alone().replace(e).chip)
+
+        for name in names:
+            for path in idle(changes := dict(self.sweep.named)[name]):
+                if not self.sweep.from_here:
+                    yield reaches_no_layer(path, self.is_specified, name)
+                elif any(idle({path: changes[path]})):  # Either corner may have set it.
+                    yield reaches_no_layer(path, self.is_specified)
 
     def _at_corners(self, names: Iterable[str]) -> dict[str, Self]:
         built, named = cache(self._changed_by), dict(self.sweep.named)
