@@ -40,7 +40,7 @@ def describe(result: Evaluation) -> str:
 def agreement(result: Evaluation) -> str:
     """A sentence or two on whether simulation and theory agree."""
     if not result.predicted.exact:
-        reason = result.predicted.reason.replace(", so use `simulate`", "")  # That is done.
+        reason = (result.predicted.reason or "").replace(", so use `simulate`", "")  # It was.
         return f"No exact theory covers this chip. {reason}"
     note = f" {result.predicted.note}" if result.predicted.note else ""
     where = f" on the {some}" if (some := _some_dies(result)) else ""
