@@ -141,6 +141,13 @@ def test_a_later_change_to_a_layer_cannot_hide_the_way_from_the_training_corner(
         vs.simulate(hot.replace({"chip.layers.0.neuron.offset.mean": 0.2}))
 
 
+def test_a_run_needs_no_eta_of_its_own_if_each_corner_on_its_way_has_one():
+    corners = {"room": {"learner.eta": 0.001}, "hot": {"learner.eta": 0.002}}
+    way = {"run.conditions": [[0, "room"], [20, "hot"]], "run.steps": 40}
+    left_out, idle = (vs.simulate(chip(way | {"learner.eta": e}, corners)) for e in (None, 0.1))
+    assert left_out.residual == idle.residual
+
+
 def test_a_record_is_not_refused_for_a_change_to_the_chip_that_its_layers_spell_out():
     own = IN_VOLTS | {"chip.layers.0.neuron.offset.mean": 0, "spec.error": 0.01}
     whole = chip(own, {"room": {}, "hot": {"chip.neuron.unit": "0.1V", HEAT: 0.2}})

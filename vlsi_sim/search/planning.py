@@ -58,6 +58,10 @@ def filled(plan: Plan, resources: Resources) -> Plan:
     at all of them, and the most steps that any needs. A corner that states its own keeps it.
     """
     plan = with_eta_of_all_corners(plan, resources)
+    if (conditions := plan.study.run.conditions) and lacks_eta(plan.study):
+        # Where each corner on the way states its own, the study's is that with which it starts.
+        first = plan.study.others[conditions[0][1]].learner.eta
+        plan = plan.of(plan.study.replace({"learner.eta": first})) if first else plan
     unplanned = {name: each for name, each in _learning(plan).items() if _leaves_out_any(each)}
     if not unplanned:
         is_idle = not plan.study.run.trains and plan.study.learner.eta is None
