@@ -102,3 +102,10 @@ def test_any_sweep_can_be_printed_and_drawn(axes):
 def test_a_reduction_is_not_drawn_as_a_sweep():
     with pytest.raises(vs.InputError, match="all its variables"):
         theory({"run.seed": [0, 1]})[["residual"]].plot()
+
+
+def test_a_point_that_is_undecided_is_not_shown_as_a_miss():
+    """Too few dies to show a yield missed, at a limit that no mean meets."""
+    result = vs.sweep(small({"learner.sigma": [0.02]}, {"spec.error": 1e-12, "run.dies": 1}))
+    (row,) = (line for line in str(result.summary).splitlines() if line.startswith("  0.02"))
+    assert row.split()[-1] == result["outcome"].item() == "undecided"

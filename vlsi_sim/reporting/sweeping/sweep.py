@@ -154,8 +154,14 @@ def _columns(data: SweepResult) -> dict[str, Callable[[Point], str]]:
         columns["steps"] = lambda point: f"{point['steps']:,}"
         columns["status"] = _status
     if data["within_spec"].notnull().any():
-        columns["spec"] = lambda point: {1: "meets", 0: "MISSES"}.get(point["within_spec"], "")
+        columns["spec"] = _against_the_spec
     return columns
+
+
+def _against_the_spec(point: Point) -> str:
+    if point.get("outcome") == "undecided":
+        return "undecided"
+    return {1: "meets", 0: "MISSES"}.get(point["within_spec"], "")
 
 
 def _judged(point: Point) -> tuple[float, float | None]:
