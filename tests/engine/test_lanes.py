@@ -16,6 +16,7 @@ from vlsi_sim.devices.effects import EFFECTS, is_per_layer
 from vlsi_sim.engine import widths
 from vlsi_sim.engine.lot import Lot
 from vlsi_sim.engine.replicas import Replicas
+from vlsi_sim.runs.shares import share_out
 from vlsi_sim.runs.training import train
 from vlsi_sim.support.resources import Resources
 
@@ -67,8 +68,10 @@ def history(described, dies):
 
 
 def assert_as_alone(described, dies):
-    assert widths.dies_abreast(described, len(dies)) > 1
-    together = history(described, dies)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(widths, "LAYER_OVERHEAD", 10**6)  # So that lanes pay for any dies.
+        assert widths.dies_abreast(described, len(dies)) > 1
+        together = history(described, dies)
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(widths, "MOST_CELLS", 0)
         np.testing.assert_array_equal(together, history(described, dies))
@@ -143,6 +146,20 @@ def test_whole_runs_at_every_width_and_on_any_threads(rule, monkeypatch):
         assert widths.dies_abreast(described, 96) == width
         for threads in (1, 2, 5):
             np.testing.assert_equal(run(threads), alone)
+
+
+@pytest.mark.parametrize("threads", [1, 2, 16])
+def test_threads_do_not_cut_small_dies_into_lots_too_few_for_lanes(threads):
+    described = study(4, 2).replace({"run.dies": 16, "run.steps": 10**7})
+    lots = share_out(described, 50, threads).lots
+    assert len(lots) == min(threads, 2)
+    assert all(widths.dies_abreast(described, len(lot)) > 1 for lot in lots)
+
+
+def test_larger_dies_run_alone_where_lanes_or_threads_would_idle():
+    described = study(20, 25).replace({"run.dies": 16, "run.steps": 10**7})
+    assert [widths.dies_abreast(described, dies) for dies in (5, 9, 16)] == [1, 1, 8]
+    assert len(share_out(described, 50, 16).lots) == 16
 
 
 def test_weights_that_are_set_between_instalments_and_replicas_go_by_die():

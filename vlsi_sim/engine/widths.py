@@ -12,8 +12,10 @@ MULTIPLE = 8
 FEWEST_DIES = 4
 """Fewer are quicker one after another."""
 MOST_DIES = 64
-MOST_CELLS = 256
+MOST_CELLS = 512
 """On a larger chip, one die's own rows fill the lanes."""
+LAYER_OVERHEAD = 150
+"""What a layer costs however small it is, in weights. Dies side by side share that."""
 CACHED_CELLS = 1024
 """Of all dies together. Beyond that their arrays leave the fastest cache."""
 CACHED_CELLS_IN_TIME = 3072
@@ -54,9 +56,24 @@ def _is_suited(effect: Active) -> bool:
     return effect.path in _SUITED and not shares_noise
 
 
+def lanes_gain(study: Study) -> float:
+    """About how many times as fast dies train in full lanes as alone. It is 1 if they cannot."""
+    if not suits_lanes(study):
+        return 1.0
+    # The arithmetic itself gets slower, since the arrays of several dies leave the fastest cache.
+    arithmetic = 0.7 if study.learner.perturbs_weights else 0.95
+    return max(arithmetic + LAYER_OVERHEAD * study.chip.depth / study.chip.shapes.cells, 1.0)
+
+
+def _lanes_pay(study: Study, dies: int, threads: int = 1) -> bool:
+    """Whether the busiest thread ends sooner with whole groups of dies than with single ones."""
+    groups = math.ceil(math.ceil(dies / MULTIPLE) / threads)
+    return dies >= FEWEST_DIES and groups * MULTIPLE < lanes_gain(study) * math.ceil(dies / threads)
+
+
 def dies_abreast(study: Study, dies: int) -> int:
     """How many of so many dies lie side by side, with as few lanes to spare as may be."""
-    if dies < FEWEST_DIES or not suits_lanes(study):
+    if not _lanes_pay(study, dies):
         return 1
     cached = CACHED_CELLS_IN_TIME if study.task.length else CACHED_CELLS
     widest = max(min(MOST_DIES, cached // study.chip.shapes.cells), MULTIPLE)
@@ -65,7 +82,9 @@ def dies_abreast(study: Study, dies: int) -> int:
     return min(widths, key=lambda width: math.ceil(dies / width) * (width + MULTIPLE))
 
 
-def whole_lanes(study: Study, dies: int) -> int:
-    """So many dies, and those that would fill their spare lanes."""
-    abreast = dies_abreast(study, dies)
+def whole_lanes(study: Study, dies: int, threads: int) -> int:
+    """A lot of so many of the study's dies, and those that would fill its spare lanes."""
+    if not _lanes_pay(study, study.run.dies, threads):
+        return dies
+    abreast = dies_abreast(study, math.ceil(dies / MULTIPLE) * MULTIPLE)
     return math.ceil(dies / abreast) * abreast

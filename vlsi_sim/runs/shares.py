@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from vlsi_sim.engine.error_method import error_method
 from vlsi_sim.engine.memory import driven_bytes, working_bytes
-from vlsi_sim.engine.widths import suits_lanes, whole_lanes
+from vlsi_sim.engine.widths import lanes_gain, whole_lanes
 from vlsi_sim.runs.work import step_cost
 from vlsi_sim.study import Study
 from vlsi_sim.support.memory import require_memory
@@ -17,8 +17,8 @@ LOTS_PER_THREAD = 3
 """Several, so that a thread that finishes early finds more to do."""
 LOT_WORK = 3e7
 """Less than this is not worth a lot of its own, which takes a fifth as long just to build."""
-LANES_GAIN = 4
-"""About how much less the work of dies takes where they lie side by side."""
+MOST_LANES_GAIN = 4
+"""The most that lanes are taken to save of a lot's work, since they do not speed up building it."""
 
 
 class Shares(NamedTuple):
@@ -49,7 +49,7 @@ def share_out(
     if study.is_compiled:
         lots = threads * min(math.ceil(worth / threads), LOTS_PER_THREAD) if threads > 1 else 1
         size = max(int(min(math.ceil(dies / lots), LOT_BYTES / die_bytes)), 1)
-        size = min(whole_lanes(study, size), dies) if size < dies else dies
+        size = min(whole_lanes(study, size, threads), dies) if size < dies else dies
     else:
         size = max(int(min(dies, STEPPED_LOT_BYTES / die_bytes)), 1)
     _require_room(study, measurements, min(threads, dies) * max(size * die_bytes, LOT_BYTES))
@@ -61,7 +61,7 @@ def _lots_worth(study: Study, measurements: int) -> int:
     """How many lots the work of training and measuring can fill."""
     measuring = measurements * max(error_method(study)[1], 1) / study.learner.batch
     work = study.run.dies * ((study.run.steps or 0) + measuring) * step_cost(study)
-    work /= LANES_GAIN if suits_lanes(study) else 1
+    work /= min(lanes_gain(study), MOST_LANES_GAIN)
     return max(math.ceil(work / LOT_WORK), 1)
 
 

@@ -2,10 +2,9 @@
 
 import math
 
+from vlsi_sim.engine.widths import LAYER_OVERHEAD
 from vlsi_sim.study import Study
 
-LAYER_OVERHEAD = 150
-"""What a layer costs however small it is, in weights."""
 USE_OVERHEAD = 30
 """What each further position of a convolution adds."""
 WIRED_WEIGHT = 20
