@@ -189,12 +189,15 @@ def _fire_round(pulsing: Pulsing, firing: int) -> None:
     line, spread = pulsing.line, pulsing.cycle_spread
     places = (firing + STRIDE - 1) & -STRIDE
     normals = take_padded(pulsing.cycles, firing, places) if spread else pulsing.cycles.buffer
+    # What all cells share stays in a register, since the loop waits on its loads.
+    is_plain, low, high = not (line.has_own_rails or pulsing.tabulated), line.lows[0], line.highs[0]
     for k in range(places):
         weight, size = line.weights[k], line.sizes[k]
         if spread:
             size *= multiply_add(spread, np.float64(normals[k]), 1.0)
-        response = multiply_add(-line.softness[k], weight, line.responses[k])
-        pulsed = clip(multiply_add(size, response, weight), line.lows[k], line.highs[k])
+        response = multiply_add(-line.softness[k], weight, 1.0 if is_plain else line.responses[k])
+        pulsed = multiply_add(size, response, weight)
+        pulsed = clip(pulsed, low, high) if is_plain else clip(pulsed, line.lows[k], line.highs[k])
         line.weights[k] = pulsed if k < firing else weight
 
 
