@@ -179,7 +179,7 @@ def test_no_copy_is_compared_in_a_moving_world(plant):
     design = study(plant, {"task.test_patterns": 1, "run.initial_weights": np.zeros((3, 2))})
     with pytest.raises(vs.InputError, match="no copy can follow"):
         vs.compare(design, "given", passes=60)
-    assert vs.compare(design.replace({"task.plant": Bowl()}), "given", passes=60).best == "given"
+    assert vs.compare(design.replace({"task.plant": Lottery()}), "given", passes=60).best == "given"
 
 
 def test_a_cost_that_changes_the_state_is_refused():

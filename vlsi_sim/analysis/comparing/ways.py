@@ -110,7 +110,8 @@ def _off_chip(stand_in: Change, study: Study) -> Study:
 def _untrained(study: Study) -> Study:
     if study.run.initial_weights is None:
         raise InputError("run.initial_weights: is missing, so there are no weights to program")
-    return study.replace({"learner": _learner("gradient", study, _OF_ANY_RULE)})
+    rule = "node" if study.task.plant else "gradient"  # A plant need not have a gradient.
+    return study.replace({"learner": _learner(rule, study, _OF_ANY_RULE)})
 
 
 def for_programming(source: Study, study: Study) -> Study:
