@@ -83,9 +83,9 @@ def inference_time(study: Study) -> float | None:
 
 def inference_energy(study: Study) -> float | None:
     """The energy of one pass in J: each cell and each converter, in each use."""
-    if study.chip.cost.read_energy is None:
-        return None
-    return rounded(sum(_layer_energy(study, k) or 0.0 for k in range(study.chip.depth)))
+    energy = study.chip.cost.read_energy
+    reads = sum(each.synapses * each.uses for each in study.chip.shapes) * study.time_steps
+    return None if energy is None else energy * reads + conversion_energy(study, "forward")
 
 
 def run_costs(study: Study) -> dict[str, float | None]:
