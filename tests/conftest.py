@@ -1,5 +1,6 @@
 import gc
 import os
+from collections import Counter
 
 import pytest
 
@@ -11,9 +12,21 @@ os.environ["MPLBACKEND"] = "Agg"
 gc.set_threshold(100_000, 20, 100)
 
 
+def left_to_ci(items):
+    """The slow tests, and three cases in four of those that are sampled."""
+    cases = Counter()
+    for item in items:
+        if item.get_closest_marker("slow"):
+            yield item
+        elif item.get_closest_marker("sampled"):
+            cases[item.function] += 1
+            if cases[item.function] % 4 != 1:
+                yield item
+
+
 def pytest_collection_modifyitems(items):
     if not os.environ.get("VLSI_SIM_SLOW_EXAMPLES"):
-        for item in filter(lambda each: each.get_closest_marker("slow"), items):
+        for item in left_to_ci(items):
             item.add_marker(pytest.mark.skip("takes seconds: set VLSI_SIM_SLOW_EXAMPLES=1"))
     # One worker compiles the checked engine while another compiles the usual one for both.
     items.sort(key=lambda item: item.path.name != "test_checked.py")

@@ -75,6 +75,7 @@ def numbers(study):
     return variations, study.learner.sigma
 
 
+@pytest.mark.slow
 @seeded
 @given(changes, changes, st.sampled_from(["study.toml", "study.json"]))
 def test_copies_are_equal_and_respond_alike_to_a_change(tmp_path_factory, first, then, name):
@@ -86,6 +87,7 @@ def test_copies_are_equal_and_respond_alike_to_a_change(tmp_path_factory, first,
     assert changed == {study.replace(then)}
 
 
+@pytest.mark.slow
 @seeded
 @given(changes)
 def test_changes_made_one_at_a_time_end_in_the_same_study(all_at_once):

@@ -25,6 +25,7 @@ def test_a_wrong_prediction_is_called_a_disagreement():
         assert "DISAGREES" in str(mistaken)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("learner", "share"),
     [
@@ -125,6 +126,7 @@ def test_trained_weights_can_start_another_run():
     assert second.initial_error == pytest.approx(float(first.curves[1, -1]))
 
 
+@pytest.mark.sampled
 @pytest.mark.filterwarnings("error:Pydantic")
 @pytest.mark.parametrize("question", [vs.predict, vs.simulate, vs.evaluate, vs.optimal_sigma])
 @pytest.mark.parametrize(

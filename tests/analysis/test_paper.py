@@ -58,6 +58,7 @@ def test_every_reproduction_is_tested():
     assert [each["name"] for each in contents().reproductions] == list(REDUCED)
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize("name", REDUCED)
 def test_no_claim_is_refuted_and_the_result_presents_itself(name, tmp_path):
     result = reduced(name)

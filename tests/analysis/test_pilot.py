@@ -36,6 +36,7 @@ def brief_runs(monkeypatch):
     monkeypatch.setattr(pilot, "RUN_WORK", 1e8)
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize("name", HARD)
 def test_the_chosen_eta_learns(name):
     run = vs.simulate(HARD[name].replace({"run.dies": 8}), threads=1)

@@ -153,6 +153,7 @@ def test_leak_raises_the_bound():
     assert_finds(result, np.roots([6, -2, 1 - 1 / 0.7**2]).max(), within=0.1)
 
 
+@pytest.mark.slow
 def test_with_mismatch_it_is_the_least_over_the_dies_that_it_names():
     mismatch = {"mismatch": 0.5, "lognormal": True}
     study = NODE.replace({"chip.readout.gain": mismatch})

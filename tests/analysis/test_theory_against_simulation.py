@@ -30,6 +30,7 @@ def assert_sharp_agreement(result, sharpness=0.05):
     assert result.agrees is True
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize("learner", PERTURBING, ids=name)
 def test_residual_and_decay_agree_with_the_closed_forms(learner):
     result = evaluated(learner, {"chip.readout.offset": {"mean": 1e-3, "noise": 2e-3}})
@@ -53,6 +54,7 @@ def test_gradient_descent_reaches_rounding_level_at_the_predicted_speed(learner)
     assert result.agrees is True
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("rule", "schedule", "formula"),
     [
@@ -104,6 +106,7 @@ def random_chip(generator, learner):
     return errors, {"outputs": outputs, "inputs": inputs}
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize("learner", PERTURBING + GRADIENT, ids=name)
 def test_random_chips_agree_with_the_general_solver(learner):
     generator = np.random.default_rng((PERTURBING + GRADIENT).index(learner))

@@ -84,6 +84,7 @@ def test_the_residual_is_that_of_dies_that_took_no_part():
     assert "own values did better" in " ".join(str(beaten).split())
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("usual", "rescaled", "eta_factor", "sigma_factor"),
     [
@@ -175,6 +176,7 @@ def test_a_study_of_two_noisy_dies_is_tuned_as_well_as_a_grid_on_many(seed):
     assert error(tuned.eta, tuned.sigma) < 1.1 * least
 
 
+@pytest.mark.slow
 def test_a_budget_advises_what_exact_theory_finds_best():
     offsets = {"chip.readout.offset.mismatch": 0.01, "chip.neuron.offset.mismatch": 0.02}
     base = study(NOISY | offsets, eta=0.02, sigma=0.02)
@@ -206,6 +208,7 @@ def test_the_search_keeps_to_its_limit_and_says_so(monkeypatch):
     assert "used up its trials" in " ".join(str(tuned).split())
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("rule", ["node", "gradient", "hebbian"])
 def test_the_command_gives_the_same_answer_on_any_threads_and_plots(rule, tmp_path):
     base = study(NOISY | BRIEF, rule=rule, eta=10.0)

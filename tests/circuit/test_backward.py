@@ -100,6 +100,7 @@ def test_transposed_wires_against_nodal_analysis(mapping, tile):
     assert np.abs(found - (delta @ (above * present))[:11]).max() > 0.05
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize("array", [{}, WIRES], ids=["ideal", "wires"])
 @CHIPS
 def test_against_the_transcription(chip, task, array):

@@ -66,6 +66,7 @@ def small(**changes):
     return study.replace({"spec.error": 10.0} | changes)
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize(
     "name", [name for name, each in commands() if takes_a_study(each) and name not in NEEDS_NGSPICE]
 )
@@ -99,6 +100,7 @@ def test_what_was_left_out_of_a_study_is_shown_and_what_was_given_is_not():
             assert [f"\n  {path} " in text for text in texts] == [True, False], path
 
 
+@pytest.mark.sampled
 @pytest.mark.filterwarnings("ignore::vlsi_sim.errors.StudyWarning")
 @pytest.mark.parametrize("ask", [vs.simulate, vs.evaluate, vs.die_yield, vs.budget])
 def test_nothing_that_bears_on_a_verdict_needs_verbose(ask):

@@ -132,6 +132,7 @@ def test_predict_loads_no_heavy_library():
     assert heavy.isdisjoint(printed.split())
 
 
+@pytest.mark.slow
 def test_ctrl_c_ends_a_run_that_would_never_finish():
     command = [
         sys.executable,

@@ -48,6 +48,7 @@ def test_a_start_is_valid_with_its_comments_off_and_on(use):
         COMMANDS[name].make_context(name, arguments)
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize("use", [None, *sorted(USES.keys() - {"bench", "netlist"})])
 def test_a_start_passes_its_command_without_a_warning(use):
     text, _ = starter({}, use)

@@ -46,6 +46,7 @@ def course(lot, *steps):
     return np.hstack([lot.train_to(steps).errors, *(w.reshape(4, -1) for w in lot.weights)])
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize("number", range(16))
 def test_random_chips(number):
     room = KINDS[number % 4](1000 * SEED + number, 0.6).replace({"run.program": "exact"})
@@ -62,6 +63,7 @@ def test_random_chips(number):
     assert np.array_equal(course(built_hot, 0, 9), course(moved, 0, 9), equal_nan=True)
 
 
+@pytest.mark.slow
 def test_other_amounts_need_no_new_wiring_and_give_the_dies_that_are_built_with_them():
     served = 0
     for number in range(int(os.environ.get("VLSI_SIM_RANDOM_STUDIES", 24))):

@@ -140,6 +140,7 @@ def test_only_corners_of_one_library_are_one_die():
         assert {each.bearing for each in grounds if each.code == "other-process"} == {"doubt"}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("trained_at", [None, "room"])
 def test_every_question_judges_the_moved_weights(trained_at):
     given = chip({"spec.error": 0.015, "spec.trained_at": trained_at, "run.dies": 40})
@@ -283,6 +284,7 @@ def test_a_slow_start_is_not_taken_for_having_settled():
     assert run.while_learning[0].max() < 0.2 * run.initial_error
 
 
+@pytest.mark.slow
 def test_tune_gains_nothing_by_settling_after_the_first_corner():
     route = {"run.conditions": [[3000, "room"], [4000, "hot"]], "spec.error": 1.0}
     tuned = vs.tune(chip(LATCH | route, {"room": {}, "hot": {SHIFT: 0.01}}, rule="weight"))
@@ -333,6 +335,7 @@ def test_size_keeps_the_moved_weights_within_the_limit(trained_at, gain):
     assert found.study.chip.neuron.gain.mean == pytest.approx(gain, rel=0.02)
 
 
+@pytest.mark.slow
 def test_a_report_fails_moved_weights_and_a_bad_stretch():
     given = chip({"spec.error": 0.9 * SHIFTED, "run.dies": 40, "run.steps": 400})
     for changes in ({}, {"run.conditions": [[300, "room"], [301, "hot"]]}):

@@ -108,6 +108,7 @@ def assert_same(one, other):
     assert (one.fraction, one.frozen_fraction) == (other.fraction, other.frozen_fraction)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(STUDIES))
 def test_a_stored_study_has_the_same_corners_and_the_same_yield(seed, folder, tmp_path):
     whole, of_all = design(seed, folder)

@@ -68,6 +68,7 @@ def test_a_recorded_run_through_conditions_still_meets_them():
     assert again.worst_error == run.worst_error > 1e-4
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize("stored", [saved, recorded])
 @pytest.mark.parametrize(("own", "hot"), DESIGNS.values(), ids=DESIGNS)
 def test_each_corner_is_reached_from_any_that_was_stored(own, hot, stored, tmp_path):

@@ -264,6 +264,7 @@ def test_serial_steps_reach_only_the_cells_that_are_there():
     assert ((dies.weights[0] != before).sum(axis=(1, 2)) == 1).all()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("inputs", "convolution", "bound"),
     [

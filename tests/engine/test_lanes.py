@@ -79,6 +79,7 @@ def assert_as_alone(described, dies):
     return together
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize("number", range(RANDOM_CHIPS))
 def test_random_chips(number, monkeypatch):
     monkeypatch.setattr(widths, "MOST_CELLS", 1499)

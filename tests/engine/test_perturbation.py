@@ -51,6 +51,7 @@ def test_a_full_batch_of_gradient_descent_is_the_finite_difference_gradient():
     )
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize(
     ("rule", "sites", "learner"),
     [
@@ -77,6 +78,7 @@ def test_with_no_baseline_the_mean_update_is_still_the_gradient(rule):
     assert_mean(-updates, finite_difference_gradient(), 0.12)
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize(
     ("rule", "schedule", "distribution", "p", "k", "a"),
     [

@@ -36,6 +36,7 @@ def watched(described, dies):
     return lot, first
 
 
+@pytest.mark.sampled
 @STUDIES
 def test_threads_lots_and_instalments_give_the_same_bits(described):
     lot, first = watched(described, range(described.run.dies))
@@ -56,6 +57,7 @@ def test_measuring_changes_neither_weights_nor_tallies(described):
     assert_same_dies(often.weights, often.tallies(), once)
 
 
+@pytest.mark.sampled
 @STUDIES
 def test_dies_that_a_search_keeps_run_as_new_ones_do(described):
     keeping = Resources(1).keeping_dies()
@@ -66,6 +68,7 @@ def test_dies_that_a_search_keeps_run_as_new_ones_do(described):
         np.testing.assert_equal(vars(kept), vars(new))
 
 
+@pytest.mark.sampled
 @STUDIES
 def test_kept_dies_take_on_the_mismatch_and_noise_of_each_design(described):
     keeping = Resources(1).keeping_dies()

@@ -38,6 +38,7 @@ def test_a_blas_of_64_bit_integers_is_never_called(monkeypatch):
     assert not calls
 
 
+@pytest.mark.slow
 def test_with_numba_switched_off_the_command_says_so(monkeypatch):
     monkeypatch.setenv("NUMBA_DISABLE_JIT", "1")
     command = [sys.executable, "-m", "vlsi_sim", "simulate", "examples/small.toml"]

@@ -66,6 +66,7 @@ def every_tensor(inputs, outputs, rule, **learner):
     )
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize("batch", [1, 3])
 @pytest.mark.parametrize("baseline", BASELINES)
 @pytest.mark.parametrize("distribution", ["gaussian", "binary"])
@@ -76,6 +77,7 @@ def test_perturbing_rules_with_all_seven_tensors(rule, schedule, distribution, b
     assert assert_same_steps(every_tensor(9, 3, rule, batch=batch, **learner)) > 0
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize("activation", ACTIVATIONS, ids=lambda each: str(each)[:7])
 @pytest.mark.parametrize("schedule", SCHEDULES)
 @pytest.mark.parametrize("rule", ["gradient", "hebbian", "perceptron", "delta"])
@@ -124,22 +126,26 @@ def test_trains_so_long_that_the_cells_are_lined_up_again(bound_spread):
     assert assert_same_steps(study(7, 5, eta=0.05, synapse=synapse), steps=3) > 0.1
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize("number", range(40))
 @pytest.mark.parametrize("chance", [0.15, 0.5, 0.9])
 def test_random_chips(chance, number):
     assert_same_steps(random_study(1000 * SEED + int(100 * chance) * 10 + number, chance))
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize("number", range(30))
 def test_random_chips_on_data_sets(number):
     assert_same_steps(random_study(1000 * SEED + number, chance=0.4, data=True), steps=7)
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize("number", range(50))
 def test_random_chips_that_learn_in_further_ways(number):
     assert_same_steps(modern_study(1000 * SEED + number))
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize("number", range(60))
 def test_batches_through_matrix_products(number, monkeypatch):
     """Two patterns at a time, so that a batch ends with rows to spare."""
@@ -149,6 +155,7 @@ def test_batches_through_matrix_products(number, monkeypatch):
     assert_same_steps(described, steps=3)
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize("number", range(40))
 def test_random_chips_with_convolutions_and_masks(number, monkeypatch):
     if number % 2:  # Several patterns at a time.
@@ -157,6 +164,7 @@ def test_random_chips_with_convolutions_and_masks(number, monkeypatch):
     assert_same_steps(layered_study(1000 * SEED + number, (0.1, 0.3, 0.6)[number % 3]), steps=3)
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize("number", range(36))
 def test_random_chips_on_sequences(number, monkeypatch):
     if number % 2:  # Several time steps in one product.
@@ -165,6 +173,7 @@ def test_random_chips_on_sequences(number, monkeypatch):
     assert_same_steps(sequence_study(1000 * SEED + number, (0.1, 0.3, 0.6)[number % 3]), steps=2)
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize("number", range(50))
 def test_random_chips_with_the_learning_circuit_as_built(number):
     chance = (0.15, 0.4, 0.7)[number % 3]
@@ -172,6 +181,7 @@ def test_random_chips_with_the_learning_circuit_as_built(number):
     assert_same_steps(circuit_study(1000 * SEED + number, chance, kind), steps=3)
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize("number", range(30))
 def test_random_chips_with_a_delay_and_further_losses(number):
     chance = (0.15, 0.4, 0.7)[number % 3]

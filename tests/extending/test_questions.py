@@ -35,6 +35,7 @@ QUESTIONS = {
 }
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize("question", QUESTIONS)
 def test_every_question_takes_them_and_records_them(question):
     result = QUESTIONS[question](BOTH)
@@ -138,6 +139,7 @@ def test_files_open_where_the_classes_are_missing_and_say_why_they_cannot_run(tm
     assert vs.load(tmp_path / "again.toml").learner == study.learner
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize(
     ("example", "worse", "better"),
     [

@@ -55,6 +55,7 @@ def assert_step_equals_kernel(study):
     return np.abs(flat(compiled.weights) - start).max()
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize(
     ("rule", "baseline"),
     [
@@ -74,11 +75,13 @@ def test_with_every_tensor_and_a_physical_synapse(rule, baseline, schedule):
     assert assert_step_equals_kernel(study) > 1e-3
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize("number", range(40))
 def test_on_a_random_chip(number):
     assert_step_equals_kernel(random_study(1000 * SEED + number, data=number % 4 == 0))
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize("number", range(30))
 def test_with_the_further_ways_of_learning(number):
     assert_step_equals_kernel(modern_study(1000 * SEED + number))
@@ -89,11 +92,13 @@ def test_with_convolutions_and_masks(number):
     assert_step_equals_kernel(layered_study(1000 * SEED + number))
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize("number", range(20))
 def test_on_sequences(number):
     assert_step_equals_kernel(sequence_study(1000 * SEED + number))
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize("number", range(30))
 def test_with_the_learning_circuit_as_built(number):
     kind = (layered_study, sequence_study, *[modern_study] * 3)[number % 5]

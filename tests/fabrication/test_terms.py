@@ -135,6 +135,7 @@ def test_tolerance_and_rare_failures_find_what_a_shift_of_the_die_gives():
     assert rare["drivers"][0]["name"] == "terms.vth"
 
 
+@pytest.mark.sampled
 @pytest.mark.filterwarnings("ignore::vlsi_sim.StudyWarning")
 @pytest.mark.parametrize("way", ["as written", "corners", "one corner", "conditions"])
 def test_tolerance_scales_a_term_in_all_blocks_and_at_all_corners(way):

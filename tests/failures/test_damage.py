@@ -42,6 +42,7 @@ def damaged(content, rng):
     ][rng.integers(7)]
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize("name", NAMES)
 def test_each_of_200_damaged_copies_is_refused_or_loads_equal(name, whole, tmp_path, monkeypatch):
     content, expected = (whole / name).read_bytes(), vs.load_result(whole / name)
@@ -98,6 +99,7 @@ def test_a_table_may_be_saved_again_but_not_rounded(name, whole, tmp_path):
         vs.load_result(copy)
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize(
     "edit",
     [
@@ -115,6 +117,7 @@ def test_the_checksum_covers_the_verdict(edit, whole, tmp_path):
         vs.load_sweep(tmp_path / "edited.nc")
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize(
     "name", ["hangs.nc", "runtime_error.nc", "study_cut.nc", "corner_value.csv"]
 )

@@ -26,6 +26,7 @@ def contents(folder):
     return {path.name: path.read_bytes() for path in folder.iterdir() if path.suffix != ".partial"}
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize(
     "line",
     [

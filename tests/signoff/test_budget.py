@@ -31,6 +31,7 @@ def by_path(result):
     return {source.path: source for source in result.sources}
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize(
     ("culprit", "value"),
     [
@@ -98,6 +99,7 @@ def test_runs_are_paired():
     assert abs(by_path(result)["chip.eligibility.input.noise"].amount) < 0.01 * result.total_sem
 
 
+@pytest.mark.slow
 def test_error_bars_match_the_spread_over_seeds():
     chip = study(chip__readout__offset__noise=0.005, run__dies=16, run__steps=1200)
     first = chip.run.seed * 40

@@ -42,6 +42,7 @@ def run(tmp_path):
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("command", "keys"),
     [
@@ -76,6 +77,7 @@ def test_exit_status(run, command, status, words):
     assert words in " ".join(result.output.split())
 
 
+@pytest.mark.slow
 def test_the_report_is_whole_and_self_contained(run, tmp_path):
     out = tmp_path / "review.html"
     out.write_text("mine")
@@ -137,12 +139,14 @@ def test_a_report_passes_only_the_yield_that_its_dies_show():
     assert outcomes == ["passes", "undecided"]
 
 
+@pytest.mark.slow
 def test_without_exact_theory_the_bound_is_measured(classes):
     result = vs.report(classes.replace({"chip.neuron.activation": "sigmoid", "run.dies": 4}))
     assert result.eta_max == result.stability.eta_max
     assert "the bound was measured" in result.html
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("target", [None, 0.9])
 def test_a_single_die_is_spoken_of_in_the_singular(classes, target):
     single = classes.replace({"run.dies": 1})

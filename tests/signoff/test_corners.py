@@ -168,6 +168,7 @@ def test_a_sweep_counts_dies_and_leads_with_the_worst_corner():
     assert "corners is hot" in " ".join(str(result).split())
 
 
+@pytest.mark.slow
 def test_no_line_joins_named_corners(tmp_path):
     corners = {f"c{k}": {"chip.readout.offset.noise": 2e-3 * k} for k in range(9)}
     chip = study(sweep={"learner.sigma": [0.003, 0.05], "corners": corners})

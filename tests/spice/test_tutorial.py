@@ -32,6 +32,7 @@ def figures(corner, text):
     return [float(each) for each in row.groups()]
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(not shutil.which("ngspice"), reason="ngspice is not installed")
 def test_the_page_runs_as_it_is(tmp_path, monkeypatch):
     monkeypatch.chdir(shutil.copytree(ROOT / "examples" / "gilbert", tmp_path / "my copy"))

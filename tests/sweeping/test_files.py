@@ -31,6 +31,7 @@ def test_a_compressed_file_loads_back_identical(tmp_path, monkeypatch):
     assert xr.load_dataset(tmp_path / "out.nc")["residual"].encoding["zlib"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["out.nc", "out.csv"])
 def test_a_file_loads_back_identical_and_is_not_computed_again(tmp_path, name):
     axes = {
@@ -110,6 +111,7 @@ def test_another_study_is_refused_unless_forced(tmp_path):
     assert theory(normalised, out, force=True).computed == 2
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["out.nc", "out.csv"])
 def test_another_build_computes_again_and_keeps_the_old_file(tmp_path, monkeypatch, caplog, name):
     out, old = tmp_path / name, []

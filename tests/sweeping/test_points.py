@@ -171,6 +171,7 @@ def test_a_warning_is_given_once_with_its_points():
     assert "at 2 of 3 points" in warning
 
 
+@pytest.mark.slow
 def test_heavy_libraries_wait_until_they_are_needed():
     script = (
         "import sys, vlsi_sim.cli.improving, vlsi_sim as vs\n"

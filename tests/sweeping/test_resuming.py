@@ -75,6 +75,7 @@ def test_ctrl_c_then_kill_9_then_the_same_command(tmp_path):
     assert records(out) == 0
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize(
     ("damage", "lost"),
     [

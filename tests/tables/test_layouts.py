@@ -183,6 +183,7 @@ def test_text_as_excel_saves_it(tmp_path, encoding):
     assert read_table(tmp_path / "data.csv").column().numbers().values.tolist() == [2e-6, 3e-6]
 
 
+@pytest.mark.slow
 def test_size_limits(tmp_path, monkeypatch):
     path = tmp_path / "huge.csv"
     with path.open("wb") as file:

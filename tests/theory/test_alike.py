@@ -40,6 +40,7 @@ def assert_as_alone(dies, start):
             np.testing.assert_allclose(next(curves)[index], next(curves)[0], rtol=1e-8)
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize("name", ADDED)
 @pytest.mark.parametrize("kind", [LEARNERS[0], LEARNERS[2], LEARNERS[-1]], ids="-".join)
 def test_a_few_stand_ins_give_the_errors_of_all_dies(kind, name):
@@ -49,6 +50,7 @@ def test_a_few_stand_ins_give_the_errors_of_all_dies(kind, name):
     assert_as_alone(dies, start)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["synapse.gain", "driver.offset", "perturbation.error"])
 def test_dies_that_differ_in_what_multiplies_have_their_own_bounds(name):
     dies, start = dies_and_start(LEARNERS[2], {f"chip.{name}.mismatch": 0.01})

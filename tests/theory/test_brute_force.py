@@ -56,6 +56,7 @@ def assert_exact(study, random):
     assert slowest_rate(fastest * 0.9999) < slowest_rate(fastest) > slowest_rate(fastest * 1.0001)
 
 
+@pytest.mark.sampled
 @each_learner
 @pytest.mark.parametrize("shape", [(2, 3), (1, 3), (3, 1), (1, 1)], ids=str)
 def test_all_tensors_on(kind, shape):
@@ -63,6 +64,7 @@ def test_all_tensors_on(kind, shape):
     assert_exact(random_study(random, kind, *shape), random)
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize("kind", [*LEARNERS[:6], LEARNERS[6], LEARNERS[9]], ids="-".join)
 @pytest.mark.parametrize("inputs", ["white", "unequal", "correlated"])
 @pytest.mark.parametrize("letters", ["", "af", "fg", "bd", "aeg"])
@@ -85,6 +87,7 @@ def test_sides_long_enough_that_a_small_basis_leaves_most_matrices_out(kind, sha
     assert_exact(study.replace({"task.input_covariance": None}), random)
 
 
+@pytest.mark.sampled
 @each_learner
 def test_the_iteration_that_large_chips_need(kind, monkeypatch):
     monkeypatch.setattr(subspace, "WHOLE_SPACE", 0)

@@ -33,6 +33,7 @@ def test_theory_gives_the_reference_values(case):
     assert outcome.rate[0] == pytest.approx(1 - case["alpha"], rel=1e-6)
 
 
+@pytest.mark.sampled
 @each_case
 def test_the_brute_force_of_the_other_tests_gives_them_too(case):
     study = Study.model_validate(case["study"])

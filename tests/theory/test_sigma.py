@@ -72,6 +72,7 @@ def test_with_d_and_g_at_the_fastest_eta(kind):
     assert_allclose(best.residual, residual, rtol=1e-8)
 
 
+@pytest.mark.sampled
 @each_perturbing
 @pytest.mark.parametrize("eta", [None, 1e-3])
 def test_with_all_tensors_on_the_brute_force_finds_no_better_neighbour(kind, eta):

@@ -40,6 +40,7 @@ def bound_of_the_mean_error(delay, rate, undelayed):
     return brentq(lambda eta: gain(eta) - 1, 1e-9, 0.999 * CURVATURE * bound(delay) / rate)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("rule", "schedule", "rate", "delay"),
     [

@@ -149,6 +149,7 @@ def test_an_offset_leaves_digits_for_the_cost():
     assert "-119.985" in str(vs.die_yield(design))
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize(
     "changes",
     [
@@ -224,6 +225,7 @@ def test_a_budget_shares_out_what_the_chip_adds_to_the_cost():
     assert own.sources[0].share == pytest.approx(1, abs=0.05)
 
 
+@pytest.mark.slow
 def test_a_retuned_budget_counts_from_the_best_ideal_chip():
     design = study(Bowl(shift=-5), {"chip.readout.offset.noise": 1e-3}, steps=24, dies=16)
     result = vs.budget(design, retune=True)

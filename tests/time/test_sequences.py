@@ -69,6 +69,7 @@ def test_gradient_descent_through_time_is_that_of_finite_differences(variant):
     np.testing.assert_allclose(mean_updates(described, 1, 1)[0], -gradient, rtol=0, atol=1e-8)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("rule", ["node", "weight"])
 def test_the_mean_update_of_a_perturbing_rule_is_that_gradient(rule):
     described = recurrent(rule, sigma=1e-5).replace(VARIANTS["forced"])

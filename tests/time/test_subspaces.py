@@ -77,6 +77,7 @@ def test_the_bound_is_that_of_the_inputs_that_are_there():
     assert vs.predict(wide).alpha == pytest.approx(vs.predict(study(inputs=2)).alpha)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("rule", ["gradient", "node"])
 def test_a_weight_that_is_felt_but_never_moved_is_not_called_unstable(rule):
     """The stimulus's noise reaches the weight of an absent input, and the eligibility does not."""
@@ -92,6 +93,7 @@ def test_the_inputs_have_their_singular_covariance():
     assert_allclose(x.T @ x / len(x), PLANE, atol=5 * np.sqrt(2 / len(x)) * PLANE.max())
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("rule", ["gradient", "node", "weight"])
 def test_simulation_and_the_measured_bound_agree_with_theory(rule):
     task = {"input_covariance": PLANE, "output_weights": [2, 0.5, 0], "label_noise": 0.1}

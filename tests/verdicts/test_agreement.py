@@ -55,6 +55,7 @@ def decisions():
     return found
 
 
+@pytest.mark.slow
 def test_no_command_passes_what_another_fails(decisions):
     for study, own in decisions:
         for weights, made in own.items():

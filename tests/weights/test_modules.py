@@ -41,6 +41,7 @@ def study_of(model, activation="tanh", **chip):
     )
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize("axes", range(3))
 @pytest.mark.parametrize("seed", range(12))
 def test_a_random_network_gives_pytorchs_outputs_and_is_left_as_it_was(seed, axes):
@@ -53,6 +54,7 @@ def test_a_random_network_gives_pytorchs_outputs_and_is_left_as_it_was(seed, axe
     assert all(torch.equal(before[name], each) for name, each in model.state_dict().items())
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize("axes", range(3))
 @pytest.mark.parametrize("seed", range(6))
 def test_a_trained_die_goes_back_as_stored_or_as_read(seed, axes):

@@ -77,6 +77,7 @@ def functional():
     return seeded(Calls(forward, **parts, norm=nn.BatchNorm1d(5), out=nn.Linear(5, 3))), (2, 8, 8)
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize("axes", range(3))
 @pytest.mark.parametrize("seed", range(6))
 def test_an_exported_random_network_gives_pytorchs_outputs(seed, axes):
