@@ -9,6 +9,7 @@ from tests.engine.bench import SEED, TAUGHT, flat, study, trained
 from tests.engine.random_studies import RULES, random_study
 from vlsi_sim import Variation
 from vlsi_sim.engine.lot import Lot
+from vlsi_sim.engine.widths import dies_abreast
 from vlsi_sim.runs.training import train
 from vlsi_sim.support.resources import Resources
 
@@ -82,6 +83,17 @@ def test_kept_dies_take_on_the_mismatch_and_noise_of_each_design(described):
     for each in (described, described.replace(spreads), described):
         kept, new = (train(each, CHECKPOINTS, given, frozen=2) for given in (keeping, Resources(1)))
         np.testing.assert_equal(vars(kept), vars(new))
+
+
+def test_kept_dies_go_frozen_to_a_corner_whose_dies_would_run_alone():
+    here = study(20, 25, "node", eta=1e-4).replace({"run.dies": 16})
+    there = here.replace({"learner.rule": "weight", "chip.neuron.offset.mean": 0.2})
+    assert dies_abreast(here, 16) > dies_abreast(there, 16)
+    kept, new = (
+        train(here, CHECKPOINTS, given, frozen=2, then_at=[(there, 2)])
+        for given in (Resources(1).keeping_dies(), Resources(1))
+    )
+    np.testing.assert_equal(vars(kept), vars(new))
 
 
 def test_a_search_builds_its_dies_once_for_all_sizes_of_a_mismatch():

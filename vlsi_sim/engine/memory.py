@@ -6,7 +6,7 @@ The assembly is run for a wafer with no dies, for which it counts every array an
 from weakref import ref
 
 from vlsi_sim.engine.outline import outline
-from vlsi_sim.engine.widths import MULTIPLE, suits_lanes
+from vlsi_sim.engine.widths import MULTIPLE, dies_abreast
 from vlsi_sim.fabrication import Cells, Wafer
 from vlsi_sim.study import Study
 
@@ -67,7 +67,7 @@ def _count(study: Study, is_driven: bool) -> float:
     if is_driven:
         descriptions += len(controls(builder, die).networks)
         copies += RULE_COPIES
-    elif suits_lanes(study):
+    elif dies_abreast(study, MULTIPLE) > 1:
         descriptions /= MULTIPLE  # Dies that lie side by side share one.
     return (
         sum(builder.ledger.taken)

@@ -86,6 +86,7 @@ class Wiring:
 
     def take_over(self, other: "Wiring") -> None:
         """Become a copy of the same dies at another corner, but measure with noise of its own."""
+        assert self.builder.abreast == other.builder.abreast
         if self._visited is None or self._visited[0] is not other:
             theirs = {place: held for place, held in other.memory.items() if place[1] != "meter"}
             self._visited = other, pairs_of(self.memory, theirs)

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from vlsi_sim.engine.widths import suits_lanes
+from vlsi_sim.engine.widths import lanes_gain
 from vlsi_sim.runs.checkpoints import Steps, norm_indices
 from vlsi_sim.runs.shares import share_out
 from vlsi_sim.study import Study
@@ -92,7 +92,8 @@ def train(
     # Keeping all the lots that a search ever tries would have no limit.
     is_kept = numbers == dies and study.is_compiled and shares.is_small
     is_kept &= not (study.run.conditions or study.learns_elsewhere)
-    is_kept &= all(suits_lanes(each) >= suits_lanes(study) for each, _ in then_at)
+    # A kept lot is as wide as its own corner allows, and must fit any that its weights go to.
+    is_kept &= all(lanes_gain(each) >= lanes_gain(study) for each, _ in then_at)
     ends, stop = norm_indices(checkpoints).tolist(), np.zeros(1, np.int64)
     run = LotRun(with_counted_calls(study), checkpoints, ends, frozen, then_at, stop)
     training = _Training(run, numbers, resources.kept if is_kept else None)
