@@ -21,7 +21,6 @@ from vlsi_sim.findings import Finding, doubt, over_corners
 from vlsi_sim.runs.result import StudyResult
 from vlsi_sim.study import Study
 from vlsi_sim.support.resources import Resources
-from vlsi_sim.support.statistics import Array
 from vlsi_sim.verdicts.count import Count
 from vlsi_sim.verdicts.dies import DieResults
 
@@ -34,7 +33,8 @@ FIRST_EFFORT = 0.01
 """The effort of a first measurement, which takes in one die."""
 CLEAR_OF_OTHER_DIES = 0.4
 """The share of that die's bound under which no other die is measured."""
-FEWEST_FOR_A_SPREAD = 4
+SPREAD_DIES, SPREAD_MARGIN = 24, 1.25
+"""The deviation of so many dies' bounds, times this, lies above the true one nine times in ten."""
 MOST_CELLS = 2000
 """A larger chip's steps average over so many weights that its own run shows the growth."""
 
@@ -96,24 +96,30 @@ def held_to_rare_bounds(
     result: _Result, resources: Resources, count: Count, share: float
 ) -> _Result:
     """As `held_to_bounds`, where all but a small `share` of the dies must be stable."""
-    from vlsi_sim.analysis.stability.mean_bound import measure_mean_bound
-
     if result.decision != "pass":
         return result
     differing = {e for own in count.corners.values() for e in _to_measure(own) if dies_differ(e)}
     known = {}
     for study in differing:
         with suppress(InputError):  # Which `held_to_bounds` will meet and report.
-            found = measure_mean_bound(study, 1.0, resources)
-            known[study] = replace(found, low=_far_bound(found.die_bounds[:, 0], found.low, share))
+            known[study] = _rare_bound(study, share, resources)
     return held_to_bounds(result, resources, count, known=known)
 
 
-def _far_bound(bounds: Array, least: float, share: float) -> float:
-    """The bound that so small a share of the dies lie under, if the bounds are log-normal."""
-    if not 0 < least < math.inf:
+def _rare_bound(study: Study, share: float, resources: Resources) -> Bound:
+    """Its `low` is what so small a share of the dies lie under, if their bounds are log-normal."""
+    from vlsi_sim.analysis.stability.mean_bound import measure_mean_bound
+
+    def brief(seed: int) -> Bound:
+        other = study.replace({"run.seed": study.run.seed + seed})
+        bound = measure_mean_bound(other, FIRST_EFFORT, resources)
+        return bound if bound.low else measure_mean_bound(other, 1.0, resources)
+
+    # One die of each seed, since a large chip's own measurement has time for too few.
+    bounds = [brief(seed) for seed in range(SPREAD_DIES)]
+    least = min(bounds, key=lambda each: each.low)
+    logs = np.log([each.eta_max for each in bounds if 0 < each.eta_max < math.inf])
+    if len(logs) < 2:
         return least
-    logs = np.log(bounds[np.isfinite(bounds)])
-    if len(logs) < FEWEST_FOR_A_SPREAD:
-        return CLEAR_OF_OTHER_DIES * least
-    return min(least, math.exp(NormalDist().inv_cdf(share) * logs.std(ddof=1) + logs.mean()))
+    far = logs.mean() + NormalDist().inv_cdf(share) * SPREAD_MARGIN * logs.std(ddof=1)
+    return replace(least, low=min(least.low, math.exp(far)))
