@@ -1,16 +1,17 @@
 """A run through conditions beside the plain one: python -m benchmarks.conditions
 
 Each is a whole `simulate` of 10,000 steps on one thread, with the study built anew. Rounds
-alternate, and a time is the least CPU time of its rounds. It exits with 1 if the goal is missed.
+alternate, and each figure is their median, in CPU time. It exits with 1 if the goal is missed.
 """
 
 import sys
 import time
+from statistics import median
 
 import vlsi_sim as vs
 from benchmarks.workloads import SHAPES, study_of
 
-STEPS, DIES, ROUNDS, GOAL = 10_000, 100, 7, 1.5
+STEPS, DIES, ROUNDS, GOAL = 10_000, 100, 11, 1.5
 PULSE_STEP = "chip.synapse.update.pulse.step"
 RAILS = {"chip.synapse.range": 4.0}
 CAPACITOR = {"capacitance": "1pF", "swing": "1V", "leakage": "1fA"}
@@ -40,10 +41,11 @@ def ratio(shape, change):
     route = {"run.conditions": [[0, "room"], [STEPS, "hot"]]}
     route["sweep.corners"] = {"room": {}, "hot": hot}
     rounds = [[seconds(study, each) for each in (hot, route)] for _ in range(ROUNDS)]
-    plain, warming = map(min, zip(*rounds, strict=True))
-    verdict = "" if warming <= GOAL * plain else "  missed"
-    print(f"{shape:15}{change:13}{plain:8.3f} s{warming:8.3f} s{warming / plain:7.2f}×{verdict}")
-    return warming / plain
+    plain, warming = map(median, zip(*rounds, strict=True))
+    times = median(slow / fast for fast, slow in rounds)
+    verdict = "" if times <= GOAL else "  missed"
+    print(f"{shape:15}{change:13}{plain:8.3f} s{warming:8.3f} s{times:7.2f}×{verdict}")
+    return times
 
 
 if __name__ == "__main__":
