@@ -1,6 +1,6 @@
 import gc
 import os
-from collections import Counter
+import zlib
 
 import pytest
 
@@ -13,15 +13,16 @@ gc.set_threshold(100_000, 20, 100)
 
 
 def left_to_ci(items):
-    """The slow tests, and three cases in four of those that are sampled."""
-    cases = Counter()
+    """The slow tests, and of those that are sampled all but the first case and one in five."""
+    seen = set()
     for item in items:
         if item.get_closest_marker("slow"):
             yield item
         elif item.get_closest_marker("sampled"):
-            cases[item.function] += 1
-            if cases[item.function] % 4 != 1:
+            # Not every fourth, since many tests cycle through their kinds of case.
+            if item.function in seen and zlib.crc32(item.name.encode()) % 5:
                 yield item
+            seen.add(item.function)
 
 
 def pytest_collection_modifyitems(items):
