@@ -14,7 +14,6 @@ def assert_gives_nothing(theory, reason):
     assert not theory.available
     assert not theory.exact
     assert reason in theory.reason
-    assert "simulate" in theory.reason
     numbers = theory.eta_max, theory.eta_fastest, theory.initial_error
     assert np.isnan([*numbers, *theory.at(0.01).residual, *theory.curve(0.01, [0, 5])[0]]).all()
 

@@ -102,7 +102,7 @@ def _listed(names: list[str]) -> str:
 
 
 def _declined(cause: Obstacle) -> Theory:
-    return Theory.unavailable(f"{cause.message}, so use `simulate`.")
+    return Theory.unavailable(f"{cause.message}.")
 
 
 def _as_reference(theory: Theory, cause: str, chip: str) -> Theory:

@@ -40,8 +40,7 @@ def describe(result: Evaluation) -> str:
 def agreement(result: Evaluation) -> str:
     """A sentence or two on whether simulation and theory agree."""
     if not result.predicted.exact:
-        reason = (result.predicted.reason or "").replace(", so use `simulate`", "")  # It was.
-        return f"No exact theory covers this chip. {reason}"
+        return f"No exact theory covers this chip. {result.predicted.reason}"
     note = f" {result.predicted.note}" if result.predicted.note else ""
     where = f" on the {some}" if (some := _some_dies(result)) else ""
     if result.agrees is None:

@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 def describe(result: Prediction) -> str:
     study = settings(result.study, result.eta_source)
     if not result.solved.available:
-        lead = paragraph(f"No theory covers this chip. {result.reason}")
+        lead = paragraph(f"No theory covers this chip. {result.reason} Use `simulate`.")
         return page(lead, spec_line(result), study)
     shown = result.reference_chip or result
     return page(
