@@ -113,8 +113,9 @@ def load_some(typing: Any, array: Any, first: Any, count: Any) -> Any:
         positions = ir.VectorType(_LONG, LANES)(list(range(LANES)))
         mask = builder.icmp_signed("<", positions, _repeat(builder, arguments[2], LANES))
         address = _address(context, builder, signature, arguments, arguments[2])
-        name = "llvm.masked.load.v4f64.p0"
-        return _call(builder, name, address, _INDEX(_ALIGNMENT), mask, _VECTOR(None))
+        # Numba 0.61 still has typed pointers.
+        name, pointer = "llvm.masked.load.v4f64.p0", builder.bitcast(address, _VECTOR.as_pointer())
+        return _call(builder, name, pointer, _INDEX(_ALIGNMENT), mask, _VECTOR(None))
 
     return _lanes(array, types.int64, types.int64), generate
 
