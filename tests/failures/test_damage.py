@@ -81,7 +81,8 @@ def test_damaged_weights_are_refused_or_load_equal_too(name, tmp_path):
 def test_other_programs_open_a_file_and_may_save_it_unchanged(name, whole, tmp_path):
     data, copy = xr.load_dataset(whole / name), tmp_path / name
     with h5py.File(whole / name) as file:
-        assert file.attrs["study"] == data.attrs["study"]
+        # An older h5netcdf stores the text so that h5py gives bytes.
+        assert np.asarray(file.attrs["study"], str).item() == data.attrs["study"]
     data.to_netcdf(copy)
     xr.testing.assert_identical(vs.load_result(copy), vs.load_result(whole / name))
     data.assign_attrs(study=data.attrs["study"].replace("0.01", "0.04")).to_netcdf(copy)
